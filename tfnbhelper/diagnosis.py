@@ -1,0 +1,123 @@
+"""The frozen plain data that every other package shares."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+SCHEMA = 1
+UNKNOWN = "unknown"
+
+Shape = tuple[int | None, ...]
+Verdict = Literal["passed", "untried", "withdrawn"]
+
+
+def shape_text(shape: Shape | None) -> str:
+    return "unknown rank" if shape is None else str(tuple(shape))
+
+
+@dataclass(frozen=True)
+class Location:
+    """One line of a cell or of a file."""
+
+    cell: int | None
+    file: str | None
+    line: int
+    code: str
+
+    def __str__(self) -> str:
+        place = self.file or (f"In[{self.cell}]" if self.cell else "input")
+        return f"{place} line {self.line}"
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """A value as the card shows it. Shapes stand in columns, of which it leaves `gaps` empty.
+
+    `marks` are the columns at fault, and `remark` says why.
+    """
+
+    name: str
+    shape: Shape | None
+    dtype: str | None = None
+    detail: str = ""
+    gaps: tuple[int, ...] = ()
+    marks: tuple[int, ...] = ()
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replace the characters from `start` to `end` in the cell or file that `unit` names."""
+
+    unit: str
+    start: int
+    end: int
+    text: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """The whole text of a cell or file, before and after a fix."""
+
+    cell: int | None
+    cell_id: str | None
+    file: str | None
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A corrected cell. `continues` names the lines of the failing cell that it leaves out."""
+
+    number: int
+    title: str
+    code: str
+    consequence: str | None = None
+    trial: Verdict = "untried"
+    trial_note: str = ""
+    continues: str = ""
+    rewrites: tuple[Rewrite, ...] = ()
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What went wrong, where it began, and the ways to mend it."""
+
+    kind: str
+    summary: str
+    explanation: str
+    error_type: str
+    error_message: str
+    failed_at: Location | None = None
+    origin: Location | None = None
+    tensors: tuple[TensorInfo, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    related: tuple[Diagnosis, ...] = ()
+
+    @property
+    def standing_fixes(self) -> list[Fix]:
+        """The fixes that are not withdrawn, best first."""
+        standing = [fix for fix in self.fixes if fix.trial != "withdrawn"]
+        return sorted(standing, key=lambda fix: (fix.trial != "passed", fix.number))
+
+    def to_json(self) -> dict[str, Any]:
+        """The record that `%tfnb json` prints."""
+        fields = ("number", "title", "code", "consequence", "trial", "trial_note")
+        return {
+            "schema": SCHEMA,
+            "kind": self.kind,
+            "summary": self.summary,
+            "explanation": self.explanation,
+            "error": {"type": self.error_type, "message": self.error_message},
+            "failed_at": asdict(self.failed_at) if self.failed_at else None,
+            "origin": asdict(self.origin) if self.origin else None,
+            "tensors": [
+                {"name": t.name, "shape": None if t.shape is None else list(t.shape), "dtype": t.dtype}
+                for t in self.tensors
+            ],
+            "fixes": [{name: getattr(fix, name) for name in fields} for fix in self.standing_fixes],
+            "related": [other.to_json() for other in self.related],
+        }

@@ -1,0 +1,1 @@
+"""Text, HTML and widgets from a Diagnosis."""

@@ -1,0 +1,42 @@
+"""The card as static HTML, which is saved with the notebook."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from tfnbhelper.diagnosis import Diagnosis
+from tfnbhelper.display import parts
+
+_LONGEST_HIGHLIGHTED = 20_000
+
+
+def highlighted(code: str) -> Markup:
+    """Pygments escapes the code, and its classes take their colours from the notebook's theme."""
+    if len(code) > _LONGEST_HIGHLIGHTED:
+        return Markup.escape(code)
+    lexer = PythonLexer(stripnl=False, ensurenl=False)
+    return Markup(highlight(code, lexer, HtmlFormatter(nowrap=True)).removesuffix("\n"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tfnbhelper.display"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals["parts"] = parts
+    environment.filters["highlighted"] = highlighted
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def html_card(diagnosis: Diagnosis, under_traceback: bool = False) -> str:
+    return render("card.html", diagnosis=diagnosis, under_traceback=under_traceback)

@@ -1,0 +1,64 @@
+"""The pieces of a card that its text and HTML forms share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from tfnbhelper.diagnosis import UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+
+MOST_TENSORS = 8
+_MOST_DIFF_LINES = 8
+
+
+@dataclass(frozen=True)
+class ShapeRow:
+    """`sizes` has one text for each column, empty where the tensor has no axis. None is an unknown rank."""
+
+    info: TensorInfo
+    sizes: list[str] | None
+
+    @property
+    def about(self) -> str:
+        return ", ".join(filter(None, [self.info.dtype, self.info.detail]))
+
+
+def shape_rows(tensors: Sequence[TensorInfo]) -> list[ShapeRow]:
+    width = max((len(t.shape or ()) + len(t.gaps) for t in tensors), default=0)
+    rows = []
+    for info in tensors:
+        sizes = [str(size) for size in info.shape or ()]
+        for gap in sorted(info.gaps):
+            sizes.insert(gap, "")
+        rows.append(ShapeRow(info, None if info.shape is None else sizes + [""] * (width - len(sizes))))
+    return rows
+
+
+def places(diagnosis: Diagnosis) -> list[tuple[str, Location]]:
+    origin, failed = diagnosis.origin, diagnosis.failed_at
+    first = "Made" if diagnosis.kind == UNKNOWN else "Cause"
+    labelled = [(first, origin)] if origin == failed else [(first, origin), ("Failed", failed)]
+    return [(label, place) for label, place in labelled if place]
+
+
+def diff_lines(fix: Fix) -> list[tuple[str, str]]:
+    """The lines that a fix takes out (-) and puts in (+), under the name (@) of any file."""
+    found: list[tuple[str, str]] = []
+    for rewrite in fix.rewrites:
+        before, after = rewrite.before.split("\n"), rewrite.after.split("\n")
+        found += [("@", rewrite.file)] if rewrite.file else []
+        for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after).get_opcodes():
+            changed = [("-", line) for line in before[i:i_end]] + [("+", line) for line in after[j:j_end]]
+            changed = [(sign, line) for sign, line in changed if line.strip() and tag != "equal"]
+            indent = min((len(line) - len(line.lstrip()) for _, line in changed), default=0)
+            found += [(sign, line[indent:]) for sign, line in changed]
+    hidden = len(found) - _MOST_DIFF_LINES
+    if hidden > 1 and not any(rewrite.file for rewrite in fix.rewrites):
+        return [*found[:_MOST_DIFF_LINES], ("@", f"and {hidden} more lines")]
+    return found
+
+
+def verdict(fix: Fix) -> str:
+    word = {"passed": "tried", "untried": "not tried", "withdrawn": "withdrawn"}[fix.trial]
+    return f"{word}: {fix.trial_note}" if fix.trial_note else word

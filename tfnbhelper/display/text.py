@@ -1,0 +1,111 @@
+"""The card as text, for Spyder, the terminal and the saved twin of the HTML."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from wcwidth import wcwidth
+
+from tfnbhelper.diagnosis import UNKNOWN, Diagnosis, Fix, TensorInfo
+from tfnbhelper.display.parts import MOST_TENSORS, diff_lines, places, shape_rows, verdict
+
+_STYLES = {"bold": "1", "dim": "2", "struck": "9", "-": "31", "+": "32", "@": "2", "mark": "1;31", "warn": "33"}
+_PLAIN = {"─": "-", "·": "-", "…": "...", "×": "x", "•": "*"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def width_of(text: str) -> int:
+    return sum(max(wcwidth(character), 0) for character in text)
+
+
+def pad(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
+
+
+def encodable(text: str, encoding: str | None) -> str:
+    """The text for a console that cannot print every character."""
+
+    def printable(match: re.Match[str]) -> str:
+        try:
+            match.group().encode(encoding or "utf-8")
+        except (UnicodeError, LookupError):
+            return _PLAIN.get(match.group(), "?" * width_of(match.group()))
+        return match.group()
+
+    return re.sub(r"[^\x00-\x7f]", printable, text)
+
+
+class Pen:
+    def __init__(self, colour: bool = False, width: int = 88) -> None:
+        self.colour, self.width = colour, max(width, 40)
+
+    def __call__(self, text: str, style: str = "") -> str:
+        text = _CONTROL.sub("?", text)  # a name must not steer the terminal
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text else text
+
+    def rule(self, title: str) -> str:
+        return self(f"── {title} " + "─" * max(self.width - width_of(title) - 4, 2), "dim")
+
+    def paragraph(self, text: str, indent: int = 0, style: str = "") -> list[str]:
+        narrower = self.width * len(text) // max(width_of(text), 1)
+        lines = textwrap.wrap(text, max(narrower - indent, 20), break_long_words=False, break_on_hyphens=False)
+        return [" " * indent + self(line, style) for line in lines]
+
+    def code(self, text: str) -> str:
+        return text if len(text) <= 2 * self.width else text[: 2 * self.width] + "..."
+
+
+def shape_table(tensors: Sequence[TensorInfo], pen: Pen) -> list[str]:
+    rows = shape_rows(tensors)
+    names = max((width_of(row.info.name) for row in rows), default=0)
+    columns = [max(map(len, column)) or 1 for column in zip(*(r.sizes for r in rows if r.sizes), strict=True)]
+    lines, notes = [], []
+    for row in rows:
+        shape = "unknown rank"
+        if row.sizes is not None:
+            cells = []
+            for index, (size, width) in enumerate(zip(row.sizes, columns, strict=True)):
+                comma = size and (any(row.sizes[index + 1 :]) or len(row.info.shape or ()) == 1)
+                cells.append(pen(size.rjust(width), "mark" * (index in row.info.marks)) + ("," if comma else " "))
+            shape = "(" + " ".join(cells) + ")"
+        lines.append(f"  {pad(pen(row.info.name), names)}  {shape}  {pen(row.about, 'dim')}".rstrip())
+        if row.info.remark:
+            carets = "  ".join(("^" if i in row.info.marks else " ") * width for i, width in enumerate(columns))
+            notes.append(" " * (names + 5) + pen(f"{carets.rstrip()} {row.info.remark}", "mark"))
+    return lines + notes
+
+
+def _fix_lines(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
+    title = f"{fix.number}. {fix.title}"
+    styled = pen(title, "struck" if fix.trial == "withdrawn" else "bold")
+    state, gap = verdict(fix), max(46 - width_of(title), 2)
+    style = "+" if fix.trial == "passed" else "dim"
+    if width_of(title) + gap + len(state) + 2 <= pen.width:
+        lines = [f"  {styled}{' ' * gap}{pen(state, style)}"]
+    else:
+        lines = [f"  {styled}", *pen.paragraph(state, 5, style)]
+    if fix.trial == "withdrawn":
+        return lines
+    if in_full or any(rewrite.file for rewrite in fix.rewrites):
+        lines += [f"     {pen(pen.code(f'{sign} {line}'.removeprefix('@ ')), sign)}" for sign, line in diff_lines(fix)]
+    lines += pen.paragraph(fix.consequence or "", 5, "warn")
+    return lines + (pen.paragraph(fix.continues, 5, "dim") if in_full else [])
+
+
+def text_card(diagnosis: Diagnosis, pen: Pen | None = None, commands: bool = True) -> str:
+    pen = pen or Pen()
+    blocks = [[pen.rule(f"tfnbhelper · {diagnosis.kind}"), *pen.paragraph(diagnosis.summary, style="bold")]]
+    blocks.append(shape_table(diagnosis.tensors[:MOST_TENSORS], pen))
+    where = places(diagnosis)
+    widest = max((width_of(str(place)) for _, place in where), default=0)
+    blocks.append([f"  {label:<7} {pad(pen(str(p)), widest)}   {pen(pen.code(p.code))}".rstrip() for label, p in where])
+    best = diagnosis.standing_fixes[:1]
+    blocks.append([line for fix in diagnosis.fixes for line in _fix_lines(fix, pen, fix in best)])
+    for other in diagnosis.related:
+        blocks.append(pen.paragraph(f"Also, apart from this ({other.kind}): {other.summary}", 2, "warn"))
+    hints = [f"%tfnb fix   inserts fix {fix.number}" for fix in best]
+    hints += ["%tfnb why   explains this error"] * (diagnosis.kind != UNKNOWN)
+    blocks.append(["  " + pen("       ".join(hints), "dim")] if hints and commands else [])
+    return "\n\n".join("\n".join(block) for block in blocks if block)

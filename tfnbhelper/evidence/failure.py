@@ -1,0 +1,92 @@
+"""Everything that can be read from one exception."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from tfnbhelper._guard import optional
+from tfnbhelper.evidence import datasets, keras_calls
+from tfnbhelper.evidence.operations import Operation, find_operation
+from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read, sequence
+from tfnbhelper.evidence.stack import Frame, IsUser, exception_chain, failure_stack
+from tfnbhelper.evidence.values import Value
+
+LONGEST_MESSAGE = 40_000
+ANSI = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+
+
+@dataclass
+class Evidence:
+    """`reload_of` names the module whose reload raised the error."""
+
+    error: str
+    message: str
+    frames: list[Frame] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)
+    in_framework: bool = False
+    reload_of: str | None = None
+    syntax_at: tuple[str, int] | None = None
+    subject: Value | None = None  # the object that lacks an attribute
+    operation: Operation | None = None
+    run: keras_calls.Run | None = None
+    layer_calls: list[keras_calls.LayerCall] = field(default_factory=list)
+    loss: keras_calls.LossCall | None = None
+    step: dict[str, Value] = field(default_factory=dict)
+    dataset: Value | None = None
+    records: RecordScan | None = None
+
+
+@dataclass(frozen=True)
+class RecordScan:
+    """What the trial saw in the records: how many had each size, and the first odd one."""
+
+    sizes: dict[int, int]
+    first_of: dict[int, str]
+    complete: bool
+
+
+def clip(message: str, most: int = LONGEST_MESSAGE) -> str:
+    """The cause may sit at either end of a long message."""
+    if len(message) > most:
+        message = f"{message[: most // 2]} [...] {message[-most // 2 :]}"
+    return ANSI.sub("", message)
+
+
+def message_of(error: BaseException) -> str:
+    """The error's text, without calling a `__str__` or `__repr__` of the user's."""
+    if "OpError" in ancestry(error) and type(message := read(error, "_message")) is str:
+        return clip(message)
+    if "SyntaxError" in ancestry(error) and type(message := read(error, "msg")) is str:
+        return clip(message)
+    parts = [part for part in sequence(read(error, "args")) if type(part) in (str, int, float)]
+    if "KeyError" in ancestry(error) and len(parts) == 1 and len(str(parts[0])) < 200:
+        return repr(parts[0])
+    return clip(" ".join(str(part)[: 50 * LONGEST_MESSAGE] if len(parts) > 1 else str(part) for part in parts))
+
+
+def gather(error: BaseException, is_user: IsUser, reload_of: str | None = None) -> Evidence:
+    frames = failure_stack(error, is_user)
+    evidence = Evidence(class_name(type(error)), message_of(error), frames, reload_of=reload_of)
+    evidence.causes = [message_of(link) for link in exception_chain(error)[1:]]
+    evidence.in_framework = any(frame.in_framework for frame in frames) or any(
+        package(cls) in FRAMEWORK for cls in classes(error)
+    )
+    names = ancestry(error)
+    if "SyntaxError" in names and type(filename := read(error, "filename")) is str:
+        evidence.syntax_at = (filename, line if type(line := read(error, "lineno")) is int else 1)
+    if "AttributeError" in names and read(error, "obj") is not None:
+        evidence.subject = Value.of(read(error, "obj"))
+    if not evidence.in_framework:
+        return evidence
+    with optional():
+        evidence.run = run = keras_calls.find_run(frames)
+        evidence.layer_calls = keras_calls.find_layer_calls(frames)
+        evidence.loss = keras_calls.find_loss_call(frames)
+        evidence.step = keras_calls.find_step_values(frames)
+        given = run.x if run and run.x and run.x.kind == "dataset" else None
+        evidence.dataset = datasets.mapped_dataset(frames) or given or datasets.iterated_dataset(frames)
+    with optional():
+        pipeline = datasets.stages(evidence.dataset) if evidence.dataset else []
+        evidence.operation = find_operation(evidence.message, frames, pipeline, is_user)
+    return evidence

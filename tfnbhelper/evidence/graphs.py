@@ -1,0 +1,107 @@
+"""Reading traced graphs: a node by its name, the lines that made it, and its operands' real shapes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tfnbhelper.evidence.reading import ancestry, loaded, read, sequence
+from tfnbhelper.evidence.stack import Frame, IsUser
+from tfnbhelper.evidence.values import Value
+
+_MOST_NODES = 3000
+
+
+def function_graphs(function: Any, depth: int = 0) -> Iterator[Any]:
+    """The graph of a traced function, then those of its loops, branches and calls."""
+    graph = read(function, "graph")
+    if graph is not None:
+        yield graph
+        for child in sequence(read(function, "children")) if depth < 6 else []:
+            yield from function_graphs(child, depth + 1)
+
+
+def nodes_named(graphs: list[Any], name: str) -> list[Any]:
+    """A gradient's node stands for the forward operation that it belongs to."""
+    names = [name]
+    if forward := re.fullmatch(r"gradient_tape/(.*)/\w+", name):
+        names.insert(0, forward[1])
+    for wanted in names:
+        by_name = (read(graph, "_nodes_by_name") or {} for graph in graphs)
+        if found := [nodes[wanted] for nodes in by_name if wanted in nodes]:
+            return found
+    return []
+
+
+def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
+    """The stack that made a node, from the user's outermost line on."""
+    frames = []
+    for entry in list(read(node, "traceback") or []):
+        filename, line, function = entry.filename, entry.lineno or 0, entry.name
+        library = re.search(r"(?:site|dist)-packages[\\/](.*)\.py$", filename)
+        module = re.sub(r"[\\/]", ".", library[1]) if library else ""
+        frames.append(Frame(filename, line, function, module, is_user(filename, line, function)))
+    return frames
+
+
+def constant_shape(tensor: Any) -> Value | None:
+    """A small constant of a graph, such as a reshape's shape."""
+    if tensor.op.type != "Const" or (tensor.shape.num_elements() or 17) > 16:
+        return None
+    return Value.of(loaded("tensorflow").get_static_value(tensor))
+
+
+def operands_at_run_time(node: Any, arguments: list[Any]) -> list[Value]:
+    """Trace the node's ancestors again in a scratch graph, with the shapes that the call really had."""
+    static = [Value.of(tensor) for tensor in node.inputs]
+    if all(value.size is not None for value in static) or len(arguments) != len(node.graph.inputs):
+        return static
+    real = {
+        placeholder.op.name: Value.of(argument).shape
+        for placeholder, argument in zip(node.graph.inputs, arguments, strict=True)
+    }
+    copier = _Copier(real)
+    with copier.graph.as_default():
+        try:
+            return [Value("symbolic", Value.of(copier.copy(t)).shape, t.dtype.name) for t in node.inputs]
+        except (ValueError, TypeError, RecursionError):
+            return static
+
+
+class _Copier:
+    def __init__(self, real: dict[str, Any]) -> None:
+        self._tf = loaded("tensorflow")
+        self._real = real
+        self._copies: dict[str, Any] = {}
+        self.graph = self._tf.Graph()
+
+    def copy(self, tensor: Any) -> Any:
+        node = tensor.op
+        if node.name in self._copies:
+            return self._copies[node.name].outputs[tensor.value_index]
+        spells_shape = tensor.dtype.is_integer and (tensor.shape.num_elements() or 17) <= 16
+        known = tensor.shape.is_fully_defined() and not spells_shape
+        if node.name in self._real or known or self._opaque(node):
+            return self._tf.compat.v1.placeholder(tensor.dtype, self._real.get(node.name, tensor.shape))
+        attributes = {key: value for key, value in node.node_def.attr.items() if not key.startswith("_")}
+        self._copies[node.name] = self.graph.create_op(
+            node.type, [self.copy(t) for t in node.inputs], [t.dtype for t in node.outputs], attrs=attributes
+        )
+        return self._copies[node.name].outputs[tensor.value_index]
+
+    def _opaque(self, node: Any) -> bool:
+        return (
+            len(self._copies) > _MOST_NODES
+            or any(tensor.dtype.name in ("resource", "variant") for tensor in node.inputs)
+            or any(value.HasField("func") for value in node.node_def.attr.values())
+        )
+
+
+def running_function(frames: list[Frame]) -> tuple[list[Any], list[Any]]:
+    """The graphs that were running when the error came, and the arguments of the outermost."""
+    for frame in reversed(frames):
+        function = frame.locals.get("self") if frame.in_framework else None
+        if ancestry(function) & {"AtomicFunction", "_EagerDefinedFunction"} and "args" in frame.locals:
+            return list(function_graphs(function)), sequence(frame.locals["args"])
+    return [], []

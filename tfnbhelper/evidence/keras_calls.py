@@ -1,0 +1,119 @@
+"""The Keras calls that a failure passed through: fit and its kin, the layer, and the loss or metric."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tfnbhelper.evidence.models import Layer, Model, callable_name
+from tfnbhelper.evidence.reading import ancestry, fields, mapping, sequence
+from tfnbhelper.evidence.stack import Frame
+from tfnbhelper.evidence.values import Value, kind_of
+
+RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A call of `fit` or its kin. While `validating`, `x` and `y` are the validation data."""
+
+    method: str
+    model: Model
+    x: Value | None
+    y: Value | None
+    caller: Frame | None
+    validating: bool
+    stepped: bool
+
+
+@dataclass(frozen=True)
+class LayerCall:
+    layer: Layer
+    given: Value | None
+    caller: Frame | None
+
+    @property
+    def inputs(self) -> list[Value]:
+        return self.given.leaves if self.given else []
+
+
+@dataclass(frozen=True)
+class LossCall:
+    name: str
+    target: Value | None
+    output: Value | None
+    is_metric: bool
+    caller: Frame | None
+
+
+def _caller(frames: list[Frame], index: int) -> Frame | None:
+    return next((frame for frame in reversed(frames[:index]) if frame.user), None)
+
+
+def _given(frame: Frame, name: str) -> Value | None:
+    value = frame.value(name)
+    return None if value is None or value.kind == "none" else value
+
+
+def find_run(frames: list[Frame]) -> Run | None:
+    runs = [
+        (index, frame)
+        for index, frame in enumerate(frames)
+        if frame.in_keras and frame.function in RUNS and kind_of(frame.locals.get("self")) == "model"
+    ]
+    if not runs:
+        return None
+    caller = _caller(frames, runs[-1][0])
+    runs = [(index, frame) for index, frame in runs if _caller(frames, index) is caller]
+    (index, outer), inner = runs[0], runs[-1][1]
+    stepped = any(frame.function.endswith(("_step", "call_flat", "quick_execute")) for frame in frames[index:])
+    model = Model(outer.locals["self"])
+    return Run(outer.function, model, _given(inner, "x"), _given(inner, "y"), caller, inner is not outer, stepped)
+
+
+def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:
+    """Outermost first, so a model comes before its layers."""
+    calls: list[LayerCall] = []
+    for index, frame in enumerate(frames):
+        layer = frame.locals.get("self") if frame.in_keras and frame.function == "__call__" else None
+        kind = kind_of(layer)
+        if kind not in ("layer", "model") or (calls and calls[-1].layer.live is layer):
+            continue
+        scope = frame.locals
+        arguments = sequence(scope.get("original_args") or scope.get("args"))
+        arguments += mapping(scope.get("kwargs")).values()
+        given = Value.of(scope["inputs"]) if "inputs" in scope else Value.of(next(iter(arguments), None))
+        calls.append(LayerCall((Model if kind == "model" else Layer)(layer), given, _caller(frames, index)))
+    return calls
+
+
+def find_loss_call(frames: list[Frame]) -> LossCall | None:
+    found: list[tuple[int, Frame]] = []
+    for index, frame in enumerate(frames):
+        if frame.in_keras and {"y_true", "y_pred"} <= set(frame.parameters):
+            owner = ancestry(frame.locals.get("self"))
+            if not any(name.startswith("Compile") or name.endswith("Container") for name in owner):
+                found.append((index, frame))
+    if not found:
+        return _raw_loss_call(frames)
+    index, frame = found[0]
+    owner = frame.locals.get("self")
+    name = frame.function
+    if owner is not None:
+        own = fields(owner)
+        name = callable_name(own.get("fn", own.get("_fn", owner)))
+    is_metric = kind_of(owner) == "metric" or ".metrics" in frame.module
+    return LossCall(name, frame.value("y_true"), frame.value("y_pred"), is_metric, _caller(frames, index))
+
+
+def _raw_loss_call(frames: list[Frame]) -> LossCall | None:
+    for index, frame in enumerate(frames):
+        if frame.in_framework and {"labels", "logits"} <= set(frame.parameters):
+            name = frame.function.removesuffix("_v2")
+            return LossCall(name, frame.value("labels"), frame.value("logits"), False, _caller(frames, index))
+    return None
+
+
+def find_step_values(frames: list[Frame]) -> dict[str, Value]:
+    """`x`, `y` and `y_pred` of the batch in Keras's own train or test step."""
+    steps = [f for f in frames if f.in_keras and f.function in ("train_step", "test_step", "predict_step")]
+    return {name: value for f in steps[-1:] for name in ("x", "y", "y_pred") if (value := _given(f, name))}

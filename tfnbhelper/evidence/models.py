@@ -1,0 +1,197 @@
+"""Keras layers and models, alike for Keras 2 and Keras 3."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+from tfnbhelper.diagnosis import Shape
+from tfnbhelper.evidence.reading import (
+    FRAMEWORK,
+    ancestry,
+    class_name,
+    fields,
+    flatten,
+    function_name,
+    mapping,
+    package,
+    read,
+    sequence,
+)
+from tfnbhelper.evidence.statistics import as_array
+from tfnbhelper.evidence.values import Value, kind_of, plain_shape
+
+
+def _tensors(nest: object) -> list[Value]:
+    return Value.of(nest).leaves
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    live: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layer) and other.live is self.live
+
+    def __hash__(self) -> int:
+        return id(self.live)
+
+    @property
+    def value(self) -> Value:
+        return Value.of(self.live)
+
+    @property
+    def cls(self) -> str:
+        return class_name(type(self.live))
+
+    @property
+    def name(self) -> str:
+        own = fields(self.live)
+        name = own.get("name", own.get("_name"))
+        return name if type(name) is str else self.cls
+
+    @property
+    def custom(self) -> bool:
+        return package(type(self.live)) not in FRAMEWORK
+
+    @property
+    def is_model(self) -> bool:
+        return kind_of(self.live) == "model"
+
+    @property
+    def built(self) -> bool:
+        return fields(self.live).get("built") is True
+
+    def is_a(self, *classes: str) -> bool:
+        return bool(ancestry(self.live) & set(classes))
+
+    @property
+    def core(self) -> Layer:
+        """The layer inside a Bidirectional or TimeDistributed wrapper, or else this one."""
+        own = fields(self.live)
+        inner = own.get("forward_layer", own.get("layer"))
+        return Layer(inner) if self.is_a("Bidirectional", "TimeDistributed") and inner is not None else self
+
+    def setting(self, name: str) -> Any:
+        """A constructor argument, where it is plain data. An activation is given by its name."""
+        own = fields(self.live)
+        found = own.get(name, fields(own.get("cell")).get(name))
+        if type(found) is FunctionType:
+            return found.__name__.removesuffix("_v2")
+        return found if type(found) in (int, float, str, bool) else plain_shape(found)
+
+    @property
+    def _nodes(self) -> list[Any]:
+        own = fields(self.live)
+        return sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value")))
+
+    @property
+    def inputs(self) -> list[Value]:
+        """The symbolic tensors of its latest use in a model."""
+        return _tensors(read(self._nodes[-1], "input_tensors")) if self._nodes else []
+
+    @property
+    def outputs(self) -> list[Value]:
+        return _tensors(read(self._nodes[-1], "output_tensors")) if self._nodes else []
+
+    @property
+    def output_shape(self) -> Shape | None:
+        return next((output.shape for output in self.outputs), None)
+
+    @property
+    def built_for(self) -> Shape | None:
+        """The shape of the input that it was built with."""
+        own = fields(self.live)
+        shapes = list(mapping(own.get("_build_shapes_dict")).values()) or [own.get("_build_input_shape")]
+        return plain_shape(shapes[0]) if not any(sequence(size) for size in sequence(shapes[0])) else None
+
+    @property
+    def weights(self) -> list[Value]:
+        """Its own variables, without those of the layers inside it."""
+        names = ("_trainable_variables", "_non_trainable_variables", "_trainable_weights", "_non_trainable_weights")
+        own = fields(self.live)
+        found = {id(w): w for name in names for w in sequence(own.get(name))}
+        return [Value.of(weight) for weight in found.values()]
+
+    @cached_property
+    def children(self) -> list[Layer]:
+        own = fields(self.live)
+        found = own.get("_operations") or own.get("_layers") or own.get("_self_tracked_trackables")
+        leaves = [leaf for item in sequence(found) for leaf in flatten(item)]
+        inner = [x for x in leaves if kind_of(x) in ("layer", "model") or "Operation" in ancestry(x)]
+        return list(dict.fromkeys(map(Layer, inner)))
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """All the layers inside, with nested models opened."""
+        found: dict[Layer, None] = {}
+        pending = self.children[::-1]
+        seen = {self}
+        while pending:
+            if (layer := pending.pop()) in seen:
+                continue
+            seen.add(layer)
+            if not layer.is_model and not layer.is_a("InputLayer"):
+                found[layer] = None
+            if layer.is_model or layer.custom:
+                pending += layer.children[::-1]
+        return list(found)
+
+
+class Model(Layer):
+    def _graph(self, side: str) -> list[Any]:
+        own = fields(self.live)
+        own = fields(own["_functional"]) if own.get("_functional") is not None else own
+        return sequence(own.get("_" + side, own.get(side)))
+
+    @property
+    def inputs(self) -> list[Value]:
+        first = self.children[:1]
+        declared = first[0].outputs if first and first[0].is_a("InputLayer") else []
+        return _tensors(self._graph("inputs")) or declared
+
+    @property
+    def outputs(self) -> list[Value]:
+        return _tensors(self._graph("outputs"))
+
+    @property
+    def input_names(self) -> list[str]:
+        keys = [key for key in mapping(fields(self.live).get("_inputs_struct")) if type(key) is str]
+        return keys or [layer.name for value in self.inputs if (layer := made_by(value))]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [layer.name for value in self.outputs if (layer := made_by(value))]
+
+    @property
+    def optimizer(self) -> Value:
+        return self.value.attribute("optimizer")
+
+    @property
+    def losses(self) -> list[str]:
+        """The names of the losses that it was compiled with."""
+        return [callable_name(loss) for loss in flatten(fields(self.live).get("loss"))]
+
+    @property
+    def from_logits(self) -> bool:
+        losses = flatten(fields(self.live).get("loss"))
+        return any(mapping(read(loss, "_fn_kwargs")).get("from_logits") is True for loss in losses)
+
+
+def callable_name(obj: object) -> str:
+    return obj if type(obj) is str else function_name(obj)
+
+
+def made_by(tensor: Value) -> Layer | None:
+    """The layer that put out a symbolic Keras tensor."""
+    history = sequence(fields(tensor.live).get("_keras_history"))
+    return Layer(history[0]) if history else None
+
+
+def steps_taken(optimizer: Value) -> int:
+    own = fields(optimizer.live)
+    own = fields(own["inner_optimizer"]) if own.get("inner_optimizer") is not None else own
+    count = as_array(own.get("_iterations", own.get("iterations")))
+    return 0 if count is None else int(count)

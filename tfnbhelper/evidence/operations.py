@@ -1,0 +1,129 @@
+"""The TensorFlow operation that failed, whether eagerly, while tracing, or in a running graph."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from tfnbhelper.diagnosis import Shape
+from tfnbhelper.evidence import graphs
+from tfnbhelper.evidence.datasets import Stage
+from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.stack import Frame, IsUser
+from tfnbhelper.evidence.values import Value
+
+_NOT_OPERATIONS = ("IteratorGetNext", "__inference", "MultiDeviceIterator")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`frames` made it. `arguments` are all its inputs by name, and `operands` the tensors among them."""
+
+    type: str
+    operands: list[Value]
+    frames: list[Frame]
+    arguments: dict[str, Value] = field(default_factory=dict)
+    node: str = ""
+    in_dataset: bool = False
+
+    @property
+    def direct(self) -> bool:
+        """Whether the user's line called it, and not a layer, a loss or an optimizer."""
+        users = [index for index, frame in enumerate(self.frames) if frame.user]
+        below = self.frames[users[-1] :] if users else []
+        inner = ("__call__", "call", "update_state", "apply", "fit", "evaluate", "predict")
+        return bool(users) and not any(f.in_keras and f.function in inner for f in below)
+
+
+def shapes_in(text: str) -> list[Shape]:
+    """Every shape that a message spells out, as `(None, 3)` or `[?,3]`."""
+    size = r"(?:-?\d{1,18}|None|\?)"
+    found = re.findall(rf"[(\[]({size}(?:, ?{size}){{0,12}},?)[)\]]", text)
+    return [tuple(None if s in ("None", "?") else int(s) for s in re.findall(size, shape)) for shape in found]
+
+
+def operation_in_message(message: str, frames: list[Frame]) -> Operation | None:
+    """As much as the text says."""
+    named = re.search(r"\}\}\s*=\s*(\w+)\[|\(op: '(\w+)'\)|\[Op:(?!__inference|Iterator)(\w+)\]|of '(\w+)' Op", message)
+    node = re.search(r"\{\{node ([^}\s]+)\}\}|\[\[node (\S+)|Detected at node '?([^\s']+)", message)
+    node_name = next(filter(None, node.groups())) if node else ""
+    if not named and not node:
+        return None
+    kind = next(filter(None, named.groups())) if named else re.sub(r"_\d+$", "", node_name.split("/")[-1])
+    listed = re.search(r"with input shapes: (.*)|Incompatible shapes: (.*)|(In\[0\].*)|(shape\[0\] = .*)", message)
+    text = re.sub(r"(In|shape)\[\d\]", "", next(filter(None, listed.groups()), "")) if listed else ""
+    operands = [Value("symbolic", shape) for shape in shapes_in(text.partition(" and with")[0])]
+    kind = kind[:1].upper() + kind[1:]
+    return Operation(kind, operands, frames, node=node_name, in_dataset="IteratorGetNext" in message)
+
+
+def _called(frames: list[Frame]) -> Operation | None:
+    """The generated wrapper of an operation holds its operands, eagerly and while tracing."""
+    last_user = max((index for index, frame in enumerate(frames) if frame.user), default=0)
+    wrappers = [f for f in frames[last_user:] if f.in_framework and ".gen_" in f.module]
+    if not wrappers:
+        return None
+    frame = wrappers[0]
+    name = "".join(word.capitalize() for word in frame.function.split("_"))
+    if name.startswith(_NOT_OPERATIONS):
+        return None
+    arguments = {p: value for p in frame.parameters if p != "name" and (value := frame.value(p))}
+    return Operation(name, _operands(arguments), frames, arguments)
+
+
+def _operands(arguments: dict[str, Value]) -> list[Value]:
+    data = [v for name, v in arguments.items() if name not in ("shape", "axis", "perm", "dim")]
+    return [leaf for value in data for leaf in value.leaves]
+
+
+def _from_node(node: Any, values: list[Value], is_user: IsUser, in_dataset: bool) -> Operation:
+    names = [argument.name for argument in node.op_def.input_arg]
+    if len(names) != len(values):
+        names = [f"values{index}" for index in range(len(values))]
+        names[-1] = "axis" if node.type == "ConcatV2" else names[-1]
+    arguments = {
+        name: (name in ("shape", "axis") and graphs.constant_shape(tensor)) or value
+        for name, tensor, value in zip(names, node.inputs, values, strict=True)
+    }
+    frames = graphs.frames_of(node, is_user)
+    return Operation(node.type, _operands(arguments), frames, arguments, node.name, in_dataset)
+
+
+def _fits_message(node: Any, message: str) -> bool:
+    """One name can stand in several graphs; the message may tell which node is meant."""
+    requested = re.search(r"requested shape has (\d+)", message)
+    shape = graphs.constant_shape(node.inputs[1]) if requested and node.type == "Reshape" else None
+    if requested and shape and shape.as_shape:
+        return math.prod(filter(None, shape.as_shape)) == int(requested[1])
+    return True
+
+
+def find_operation(message: str, frames: list[Frame], pipeline: list[Stage], is_user: IsUser) -> Operation | None:
+    said = operation_in_message(message, frames)
+    if called := _called(frames):
+        return called
+    if not said or not said.node or not loaded("tensorflow"):
+        return said
+    running, arguments = graphs.running_function(frames)
+    nodes = [] if said.in_dataset else graphs.nodes_named(running, said.node)
+    in_dataset = not nodes and bool(pipeline)
+    if in_dataset:
+        nodes = graphs.nodes_named([s.graph for s in pipeline if s.graph is not None], said.node)
+    candidates = []
+    for node in (node for node in nodes if _fits_message(node, message)):
+        outermost = bool(running) and node.graph is running[0]
+        values = graphs.operands_at_run_time(node, arguments if outermost else [])
+        candidates.append(_from_node(node, values, is_user, in_dataset))
+    if len(candidates) > 1:  # a node whose shapes are all known would have failed while tracing
+        candidates = [c for c in candidates if any(v.size is None for v in c.operands)] or candidates
+    if len(candidates) != 1:
+        return Operation(said.type, said.operands, [], node=said.node, in_dataset=in_dataset)
+    (found,) = candidates
+    if len(said.operands) == len(found.operands):
+        found.operands[:] = [
+            Value("symbolic", told.shape, known.dtype) if known.size is None else known
+            for told, known in zip(said.operands, found.operands, strict=True)
+        ]
+    return found

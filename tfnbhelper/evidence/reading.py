@@ -1,0 +1,99 @@
+"""Looking at an object without running any of its author's code."""
+
+from __future__ import annotations
+
+import sys
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
+from typing import Any
+
+KERAS = ("keras", "tf_keras")
+FRAMEWORK = ("tensorflow", "tensorflow_core", *KERAS)
+_TRUSTED = (*FRAMEWORK, "numpy", "pandas", "builtins")
+
+
+def classes(obj: object) -> tuple[type, ...]:
+    """Even `isinstance` may run a `__class__` property, so types are told by their ancestry."""
+    return vars(type)["__mro__"].__get__(type(obj))  # type: ignore[no-any-return]
+
+
+def class_name(cls: type) -> str:
+    return str(vars(type)["__name__"].__get__(cls))
+
+
+def members(cls: type) -> Any:
+    return vars(type)["__dict__"].__get__(cls)
+
+
+def package(cls: type) -> str:
+    try:
+        module = vars(type)["__module__"].__get__(cls)
+    except AttributeError:
+        return ""
+    return module.partition(".")[0] if type(module) is str else ""
+
+
+def ancestry(obj: object) -> set[str]:
+    """The names of the library classes that an object is an instance of."""
+    return {class_name(cls) for cls in classes(obj) if package(cls) in _TRUSTED}
+
+
+def fields(obj: object) -> dict[str, Any]:
+    """An object's own attributes."""
+    for cls in classes(obj):
+        slot = members(cls).get("__dict__")
+        if type(slot) in (GetSetDescriptorType, MemberDescriptorType):
+            found = slot.__get__(obj)
+            return found if type(found) is dict else {}
+    return {}
+
+
+def read(obj: object, *path: str) -> Any:
+    """An attribute, or None. Properties run only where a library defines them."""
+    for name in path:
+        obj = _read(obj, name)
+    return obj
+
+
+def _read(obj: object, name: str) -> Any:
+    own = fields(obj)
+    if name in own:
+        return own[name]
+    for cls in classes(obj):
+        if package(cls) in _TRUSTED and name in members(cls):
+            member = members(cls)[name]
+            try:
+                return member.__get__(obj, cls) if hasattr(member, "__get__") else member
+            except Exception:
+                return None
+    return None
+
+
+def sequence(obj: Any) -> list[Any]:
+    """The members of a list or tuple, also of the subclasses in which Keras tracks them."""
+    for cls in (list, tuple):
+        if cls in classes(obj):
+            return list(cls.__iter__(obj))
+    return []
+
+
+def mapping(obj: Any) -> dict[Any, Any]:
+    if class_name(type(obj)) == "_DictWrapper" and package(type(obj)) in FRAMEWORK:
+        obj = obj.__wrapped__
+    return dict(dict.items(obj)) if dict in classes(obj) else {}
+
+
+def flatten(obj: object, depth: int = 0) -> list[Any]:
+    inner = sequence(obj) or list(mapping(obj).values())
+    if not inner or depth > 6:
+        return [] if obj is None or list in classes(obj) or tuple in classes(obj) else [obj]
+    return [leaf for item in inner[:256] for leaf in flatten(item, depth + 1)]
+
+
+def function_name(obj: object) -> str:
+    """The name of a function, or the class name of any other callable."""
+    return obj.__name__ if type(obj) is FunctionType else class_name(type(obj))
+
+
+def loaded(name: str) -> Any:
+    """A module if the user has imported it. We never import TensorFlow for them."""
+    return sys.modules.get(name)

@@ -1,0 +1,177 @@
+"""The frames of a failure, with those that TensorFlow and Keras filtered out of the traceback."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from types import FrameType, TracebackType
+from typing import Any
+
+from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read
+from tfnbhelper.evidence.values import Value
+
+_LONGEST_CHAIN = 12
+_MOST_FRAMES = 400
+IsUser = Callable[[str, int, str], bool]
+
+
+@dataclass(eq=False)
+class Frame:
+    """`end` is the lines further down, and the column, at which the failing expression ends."""
+
+    filename: str
+    line: int
+    function: str
+    module: str = ""
+    user: bool = False
+    column: int | None = None
+    end: tuple[int, int] | None = None
+    locals: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    globals: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    parameters: tuple[str, ...] = ()
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
+    def in_framework(self) -> bool:
+        return not self.user and self.package in FRAMEWORK
+
+    @property
+    def in_keras(self) -> bool:
+        return not self.user and (self.package in KERAS or self.module.startswith("tensorflow.python.keras"))
+
+    def value(self, name: str) -> Value | None:
+        return Value.of(self.locals[name]) if name in self.locals else None
+
+
+def exception_chain(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while len(chain) < _LONGEST_CHAIN:
+        last = chain[-1]
+        earlier = read(last, "__cause__")
+        earlier = read(last, "__context__") if earlier is None else earlier
+        if earlier is None or any(earlier is seen for seen in chain):
+            break
+        chain.append(earlier)
+    return chain
+
+
+def _entries(error: BaseException) -> list[TracebackType]:
+    entries, entry = [], read(error, "__traceback__")
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    return entries
+
+
+def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
+    """Filtering drops traceback entries, but each frame still knows its caller."""
+    frames: list[FrameType] = []
+    seen: set[FrameType] = set()
+    for entry in entries:
+        callers: list[FrameType] = []
+        frame: FrameType | None = entry.tb_frame
+        while frame is not None and frame not in seen:
+            seen.add(frame)
+            callers.append(frame)
+            frame = frame.f_back
+        frames += reversed(callers)
+    half = _MOST_FRAMES // 2
+    return frames if len(frames) <= _MOST_FRAMES else frames[:half] + frames[-half:]
+
+
+def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:
+    """The frames from the user's outermost one to the place where the error was first raised."""
+    chain = [_entries(link) for link in exception_chain(error)]
+    places = {entry.tb_frame: entry for entries in reversed(chain) for entry in entries}
+    best = _whole_stack(chain[0])
+    outermost = chain[0][0].tb_frame if chain[0] else None
+    described = _describe(best, places, is_user)
+    for entries in chain[1:]:
+        rethrown = described and not described[-1].user or any(f.in_framework for f in described)
+        if not rethrown:
+            break
+        other = _whole_stack(entries)
+        if outermost not in other:  # raised in a replica's thread
+            other = [frame for frame in best if frame not in other] + other
+        candidate = _describe(other, places, is_user)
+        # TensorFlow also chains attempts that it gave up on, such as the reflected operator.
+        deeper = _count_user(candidate) > _count_user(described) or (
+            _count_user(candidate) == _count_user(described) and _continues(best, other)
+        )
+        if deeper:
+            best, described = other, candidate
+    start = best.index(outermost) if outermost in best else 0
+    return _from_first_user(_describe(best[start:], places, is_user))
+
+
+def _count_user(frames: list[Frame]) -> int:
+    return sum(frame.user for frame in frames)
+
+
+def _continues(stack: list[FrameType], other: list[FrameType]) -> bool:
+    """Whether `other` goes on from where `stack` caught it and raised again."""
+    while stack and stack[-1] not in other and stack[-1].f_code.co_name in ("error_handler", "reraise"):
+        stack = stack[:-1]
+    return bool(stack) and stack[-1] in other and len(other) > len(stack)
+
+
+def _from_first_user(frames: list[Frame]) -> list[Frame]:
+    return frames[next((i for i, frame in enumerate(frames) if frame.user), 0) :]
+
+
+def _describe(stack: list[FrameType], places: dict[FrameType, TracebackType], is_user: IsUser) -> list[Frame]:
+    frames: list[Frame] = []
+    source_map: dict[Any, Any] = {}
+    for raw in stack:
+        code, entry = raw.f_code, places.get(raw)
+        line = (entry.tb_lineno if entry else raw.f_lineno) or 0
+        module = dict.get(raw.f_globals, "__name__")
+        scope = raw.f_locals
+        frame = Frame(code.co_filename, line, code.co_name, module if type(module) is str else "")
+        frame.locals = scope if type(scope).__name__ in ("dict", "FrameLocalsProxy") else {}
+        frame.globals, frame.parameters = raw.f_globals, code.co_varnames[: code.co_argcount]
+        if code.co_name == "converted_call":
+            source_map.update(read(frame.locals.get("converted_f"), "ag_source_map") or {})
+        generated = "__autograph_generated_file" in code.co_filename
+        if generated and not _map_back(frame, source_map, frames):
+            continue
+        frame.user = is_user(frame.filename, frame.line, frame.function)
+        if frame.user and not generated:
+            _find_expression(frame, raw, entry)
+        frames.append(frame)
+    return frames
+
+
+def _map_back(frame: Frame, source_map: dict[Any, Any], outer: list[Frame]) -> bool:
+    """Turn a frame of AutoGraph's generated code into one of the user's function."""
+    origin = source_map.get((frame.filename, frame.line))
+    if origin is None:
+        return False
+    nested = not frame.function.startswith("tf__")
+    frame.filename, frame.line = origin.loc.filename, origin.loc.lineno
+    frame.function = origin.function_name or "<lambda>"
+    if nested:  # the body of a loop or a branch: one frame with the function around it
+        for index in reversed(range(len(outer))):
+            if (outer[index].filename, outer[index].function) == (frame.filename, frame.function):
+                frame.locals = {**outer.pop(index).locals, **frame.locals}
+                break
+    return True
+
+
+def _find_expression(frame: Frame, raw: FrameType, entry: TracebackType | None) -> None:
+    if sys.version_info >= (3, 11):
+        instruction = max(entry.tb_lasti if entry else raw.f_lasti, 0) // 2
+        line, end_line, column, end_column = next(islice(raw.f_code.co_positions(), instruction, None))
+    else:
+        import executing
+
+        place = vars(executing.Source.executing(entry or raw).node or frame)
+        end_line, column, end_column = (place.get(k) for k in ("end_lineno", "col_offset", "end_col_offset"))
+        line = place.get("lineno")
+    if line and end_line and end_column is not None:
+        frame.column, frame.end = column, (end_line - frame.line, end_column)

@@ -1,0 +1,160 @@
+"""From a failure and the code's history to a Diagnosis. It knows no shell."""
+
+from __future__ import annotations
+
+import ast
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tfnbhelper._guard import optional
+from tfnbhelper.diagnosis import UNKNOWN, Diagnosis, Fix, Location
+from tfnbhelper.evidence.failure import Evidence, clip, gather
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.registry import Rule, all_rules
+from tfnbhelper.rules.shared.damage import kernel_state
+from tfnbhelper.rules.shared.reloads import caused_by_reload
+from tfnbhelper.rules.shared.unknown import UNKNOWN_EXPLANATION, bare_finding
+from tfnbhelper.source.builder import Cell, Recipe, build
+from tfnbhelper.source.history import History
+from tfnbhelper.source.imports import with_imports
+from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.revision import CannotBuild
+from tfnbhelper.source.selection import KernelState
+from tfnbhelper.source.units import Statement, Unit
+
+_MESSAGE_KEPT = 4000
+_MOST_FIXES = 4
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An exception. `reload_of` names the module whose reload raised it, just before `cell` ran."""
+
+    error: BaseException
+    reload_of: str | None = None
+    cell: Unit | None = None
+
+
+@dataclass
+class Outcome:
+    """A diagnosis, with what the trial and the panel need. `case` holds live frames, so it is not kept."""
+
+    diagnosis: Diagnosis
+    case: Case
+    state: KernelState = field(default_factory=KernelState)
+    recipes: list[Recipe] = field(default_factory=list)
+    cells: list[Cell] = field(default_factory=list)
+
+
+def diagnose(
+    failures: Sequence[Failure], cells: list[Unit], namespace: Mapping[str, Any], seconds: float = math.inf
+) -> Outcome | None:
+    """One cell's failures: any failed reloads, then its own error. None if none of them is ours."""
+    deadline = time.monotonic() + seconds
+    history = History(cells)
+    cases = [open_case(failure, history, namespace) for failure in failures]
+    reloads = [case for case in cases if case.evidence.reload_of]
+    own = [c for c in cases if c not in reloads and not any(caused_by_reload(c, r) for r in reloads)]
+    outcomes = [outcome for case in (*own, *reloads) if (outcome := judge(case, deadline))]
+    if not outcomes:
+        return None
+    lead, *others = outcomes
+    lead.diagnosis = replace(lead.diagnosis, related=tuple(replace(o.diagnosis, fixes=()) for o in others))
+    return lead
+
+
+def open_case(failure: Failure, history: History, namespace: Mapping[str, Any]) -> Case:
+    evidence = gather(failure.error, lambda *place: bool(history.locate(*place)), failure.reload_of)
+    failing = next(iter(failure.cell.statements), None) if failure.reload_of and failure.cell else None
+    failing = failing or failing_statement(evidence, history)
+    if not failing and failure.cell:  # %run and Spyder leave the cell's own frame out of the traceback
+        failing = next((s for s in reversed(failure.cell.statements) if history.script_of(s)), None)
+    case = Case(evidence, history, namespace, failing)
+    if failing and not failure.reload_of:
+        for site in case.sites:
+            if site.unit.file and not site.function:
+                site.unit.stopped_at = site.span[0]
+    return case
+
+
+def failing_statement(evidence: Evidence, history: History) -> Statement | None:
+    found = None
+    for frame in evidence.frames:
+        place = history.locate(frame.filename, frame.line, frame.function) if frame.user else None
+        if place and frame.function == "<module>" and not place[0].file:
+            unit, line = place
+            there = [s for s in unit.statements if s.line <= line <= s.last_line]
+            end = unit.offset(line + frame.end[0], frame.end[1]) if frame.end and len(there) > 1 else 0
+            found = next((s for s in there if s.end >= end), found)
+    return found
+
+
+def judge(case: Case, deadline: float = math.inf) -> Outcome | None:
+    for rule in all_rules():
+        if time.monotonic() > deadline:
+            break
+        with optional():
+            if finding := rule.find(case):
+                return conclude(case, rule, finding, deadline)
+    if case.evidence.reload_of or (case.evidence.in_framework and not _raised_by_user(case)):
+        return conclude(case, None, bare_finding(case), deadline)
+    return None
+
+
+def _raised_by_user(case: Case) -> bool:
+    """An error of the user's own making is not ours, even if it came up through a callback."""
+    last = case.evidence.frames[-1:]
+    site = case.at(last[0]) if last else None
+    return bool(site and isinstance(site.statement.node, (ast.Raise, ast.Assert)))
+
+
+def conclude(case: Case, rule: Rule | None, finding: Finding, deadline: float = math.inf) -> Outcome:
+    origin = finding.origin.location if isinstance(finding.origin, Ref) else finding.origin
+    diagnosis = Diagnosis(
+        kind=rule.kind if rule else UNKNOWN,
+        summary=finding.summary,
+        explanation=rule.explanation if rule else UNKNOWN_EXPLANATION,
+        error_type=case.error,
+        error_message=clip(case.message, _MESSAGE_KEPT),
+        failed_at=_failed_at(case),
+        origin=origin,
+        tensors=tuple(dict.fromkeys(filter(None, finding.tensors))),
+    )
+    outcome = Outcome(diagnosis, case)
+    recipes = [recipe for recipe in finding.fixes if recipe][:_MOST_FIXES]
+    with optional():
+        if recipes and case.failing:
+            outcome.state = kernel_state(case)
+    for recipe in recipes:
+        if time.monotonic() < deadline:
+            with optional():
+                _add_fix(outcome, with_imports(recipe, case.history, case.imports))
+    return outcome
+
+
+def _add_fix(outcome: Outcome, recipe: Recipe) -> None:
+    case, fixes = outcome.case, outcome.diagnosis.fixes
+    if not case.failing:
+        return
+    try:
+        cell = build(case.history, case.failing, outcome.state, recipe)
+    except CannotBuild:
+        return
+    outcome.recipes.append(recipe)
+    outcome.cells.append(cell)
+    outcome.diagnosis = replace(outcome.diagnosis, fixes=(*fixes, as_fix(len(fixes) + 1, recipe, cell)))
+
+
+def as_fix(number: int, recipe: Recipe, cell: Cell) -> Fix:
+    return Fix(number, recipe.title, cell.code, cell.consequence, continues=cell.continues, rewrites=cell.rewrites)
+
+
+def _failed_at(case: Case) -> Location | None:
+    for frame in reversed(case.frames):
+        if place := case.history.locate(frame.filename, frame.line, frame.function):
+            return place[0].location(place[1])
+    return case.failing.unit.location(case.failing.line) if case.failing else None

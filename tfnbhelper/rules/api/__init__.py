@@ -1,0 +1,1 @@
+"""Code written for TensorFlow 1 or Keras 2."""

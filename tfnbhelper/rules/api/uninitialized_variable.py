@@ -1,0 +1,53 @@
+"""A TensorFlow 1 variable is used in a session that never initialized it.
+
+In graph mode a variable has no value until its initializer has run in that very session. Variables made
+later, such as an optimizer's, need it too.
+
+Before:
+    sess = tf.compat.v1.Session()
+    sess.run(train_op)
+
+After:
+    sess = tf.compat.v1.Session()
+    sess.run(tf.compat.v1.global_variables_initializer())
+    sess.run(train_op)
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import definition, dotted_name, resolve
+
+_INITIALIZE = """\
+# Only the variables without a value, so that trained ones keep theirs.
+with {session}.graph.as_default():
+    _variables = {v1}.global_variables() + {v1}.local_variables()
+    _ready = {session}.run([{v1}.is_variable_initialized(v) for v in _variables])
+    {session}.run([v.initializer for v, done in zip(_variables, _ready) if not done])"""
+
+
+def find(case: Case) -> Finding | None:
+    said = case.says(r"(?:Could not find variable|uninitialized value|reading resource variable) ([^\s]+?)\.?(?:\s|$)")
+    if not said or case.error != "FailedPreconditionError":
+        return None
+    summary = say("The variable {name} is used before its initializer has run in this session.", name=said[1])
+    call = case.call("run")
+    session = call.receiver if call else None
+    if not call or not session:
+        return Finding(summary, case.site)
+    found = definition(session)
+    anchor = call.statement
+    while (loop := anchor.enclosing(ast.For, ast.While)) and not (found and loop.contains(found.target)):
+        anchor = loop
+    is_v1 = dotted_name(resolve(session)).startswith("tensorflow.compat.v1") and definition(call, "tf")
+    v1 = "tf" if is_v1 and resolve(session).text.startswith("tf.Session") else f"{case.tf}.compat.v1"
+    code = _INITIALIZE.format(session=session.text, v1=v1)
+    return Finding(
+        summary,
+        found.target if found else call,
+        fixes=[fix("Initialize the variables first", edits.insert_before(anchor, code))],
+    )

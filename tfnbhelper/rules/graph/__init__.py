@@ -1,0 +1,1 @@
+"""Python code that cannot be traced as a graph."""

@@ -1,0 +1,53 @@
+"""Python iterates over a tensor while a graph is being traced.
+
+A symbolic tensor has no values yet. AutoGraph can turn a plain `for` statement into a graph loop, but not a
+comprehension, `enumerate`, `zip` or unpacking, and Keras 3 traces without AutoGraph. Use tensor operations,
+or let the function run eagerly.
+
+Before:
+    @tf.function
+    def doubled(values):
+        return [2 * v for v in values]
+
+After:
+    @tf.function
+    def doubled(values):
+        return [2 * v for v in tf.unstack(values)]
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.tracing import run_eagerly, tracer
+from tfnbhelper.source import edits
+from tfnbhelper.source.effects import COMPREHENSIONS
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(r"(?i)iterating over (a symbolic )?`tf.Tensor` is not allowed|only iterable when eager"):
+        return None
+    site = case.site
+    loops = case.candidates(ast.Assign, *COMPREHENSIONS, site=site.statement) if site else []
+    sources = [clause.child("iter") for loop in loops for clause in loop.children("generators")]
+    sources += [loop.child("value") for loop in loops if any(t.items for t in loop.children("targets"))]
+    sources += [site.statement.child("iter")] if site else []
+    inner = [part for s in sources if s for part in (s.args if s.word in ("enumerate", "zip") else [s])]
+    symbolic = [ref for ref in inner if (value := case.value(ref)) is None or value.kind == "symbolic"]
+    subject = next(iter(symbolic), None)
+    value = case.value(subject)
+    summary = say(
+        "{subject} is symbolic inside {tracer}, so Python cannot iterate over it.",
+        subject=subject or "A tensor",
+        tracer=tracer(case),
+    )
+    needs_values = bool(site and site.statement.calls("numpy"))
+    known_length = subject and (subject.word == "shape" or (value and value.shape and value.shape[0] is not None))
+    unstack = (
+        [e for ref in symbolic for e in edits.wrap(ref, f"{case.tf}.unstack(", ")")]
+        if known_length and not needs_values
+        else []
+    )
+    return Finding(summary, site, [tensor(subject, value)], [fix("Unstack it first", unstack), run_eagerly(case)])

@@ -1,0 +1,46 @@
+"""`.numpy()` is called on a tensor while a graph is being traced.
+
+Inside `tf.function`, `Dataset.map`, and the losses, metrics and layers that `fit` runs, tensors are symbolic
+and have no values to hand over. Keep to tensor operations, or run that code eagerly.
+
+Before:
+    @tf.function
+    def mean_error(errors):
+        return tf.reduce_mean(errors).numpy()
+
+After:
+    @tf.function
+    def mean_error(errors):
+        return tf.reduce_mean(errors)
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.tracing import run_eagerly, tracer
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(r"'(Symbolic)?Tensor' object has no attribute 'numpy'|numpy\(\) is only available when eager"):
+        return None
+    failing = case.call("numpy", site=case.site and case.site.statement)
+    subject = failing.receiver if failing else None
+    summary = say(
+        "{subject} is symbolic inside {tracer}, so it has no value for .numpy().",
+        subject=subject or "A tensor",
+        tracer=tracer(case),
+    )
+    scope = failing and (failing.function or failing.statement)
+    calls = [call for call in scope.calls("numpy") if call.receiver] if scope else []
+    as_python = any(
+        isinstance(c.parent.node, (ast.Attribute, ast.FormattedValue, ast.Dict, ast.DictComp))
+        or c.parent.word in ("append", "print")
+        or c.parent.child("slice") == c
+        for c in calls
+    )
+    keep = fix("Keep it a tensor", [] if as_python else [edit for call in calls for edit in edits.remove_call(call)])
+    return Finding(summary, failing or case.site, [tensor(subject, case.value(subject))], [keep, run_eagerly(case)])

@@ -1,0 +1,50 @@
+"""Every pass of a loop writes to the same place of a TensorArray.
+
+The index is set before the loop and never advanced, so each value replaces the one before, and the array
+ends with a single element.
+
+Before:
+    k = 0
+    for i in tf.range(n):
+        rows = rows.write(k, x[i])
+
+After:
+    k = 0
+    for i in tf.range(n):
+        rows = rows.write(k, x[i])
+        k += 1
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.tensor_arrays import writes_behind
+from tfnbhelper.rules.shared.tracing import graph_loop
+from tfnbhelper.rules.shared.unknown import involved
+from tfnbhelper.source import edits
+from tfnbhelper.source.effects import effects_of
+from tfnbhelper.source.origins import resolve
+
+
+def find(case: Case) -> Finding | None:
+    for write in writes_behind(case):
+        loop, index = graph_loop(write), write.arg(0, "index")
+        if not loop or not index or not write.receiver or isinstance(write.parent.node, ast.Expr):
+            continue
+        if not isinstance(resolve(index).literal, int) or index.name in effects_of(loop.node).binds:
+            continue
+        summary = say(
+            "The index {index} never advances, so every pass overwrites the same element of {array}.",
+            index=index,
+            array=write.receiver,
+        )
+        advance = (
+            edits.insert_after(write, f"{index.name} += 1")
+            if index.name
+            else edits.replace(index, f"{write.receiver.text}.size()")
+        )
+        return Finding(summary, write, involved(case)[:3], [fix("Advance the index", advance)])
+    return None

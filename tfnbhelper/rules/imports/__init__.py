@@ -1,0 +1,1 @@
+"""Imports, reloads and the installation."""

@@ -1,0 +1,40 @@
+"""Autoreload could not load your edited module, so its old code is still running.
+
+A failed reload raises nothing: it prints a traceback, and the cell runs with the previous version of the
+module. Results look fine but do not include your edit, and new names are missing. Mend the line on the card
+and save the file; the next cell reloads it.
+
+Before:
+    images =* gain  # in augment.py
+
+After:
+    images *= gain
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.diagnosis import Location
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, say
+from tfnbhelper.rules.shared.text import gist
+from tfnbhelper.source.refs import Ref
+
+FALLBACK = True
+
+
+def find(case: Case) -> Finding | None:
+    module = case.evidence.reload_of
+    if not module:
+        return None
+    place = case.evidence.syntax_at
+    unit = case.history.file(place[0]) if place else None
+    origin: Ref | Location | None = case.sites[-1] if case.sites else None
+    if place:
+        origin = unit.location(place[1]) if unit else Location(None, place[0], place[1], "")
+    summary = say(
+        "{module} could not be reloaded, so its old code is still running. {error}: {gist}",
+        module=module,
+        error=case.error,
+        gist=gist(case.message),
+    )
+    return Finding(summary, origin)

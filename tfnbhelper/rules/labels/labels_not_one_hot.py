@@ -1,0 +1,45 @@
+"""The labels are class ids, but the loss expects one-hot rows.
+
+`categorical_crossentropy` compares each row of predictions with a row that has a 1 for the right class.
+`sparse_categorical_crossentropy` computes the same loss from the class id alone, and needs less memory.
+
+Before:
+    model.compile("adam", loss="categorical_crossentropy")  # labels: 3, 0, 7
+
+After:
+    model.compile("adam", loss="sparse_categorical_crossentropy")
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import Change
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.targets import loss_refs, swap_loss, targets
+
+
+def find(case: Case) -> Finding | None:
+    found = targets(case)
+    if not found or found.family != "categorical" or not found.one_per_output or found.output[-1] == 1:
+        return None
+    numbers = found.numbers
+    if numbers and not numbers.whole:
+        return None
+    summary = say("{labels} holds class ids, but {loss} needs one-hot rows.", labels=found.data.label, loss=found.loss)
+    classes, column = found.output[-1], len(found.target) == len(found.output)
+    ids = "{}[..., 0]" if column else "{}"
+    one_hot = Change(
+        f"{case.keras}.utils.to_categorical({{}}, {classes})", f'{{tf}}.one_hot({{tf}}.cast({ids}, "int32"), {classes})'
+    )
+    fixes = [
+        fix("Use the sparse metric" if found.is_metric else "Use the sparse loss", swap_loss(case, found, "sparse")),
+        None
+        if found.is_metric
+        else fix(
+            say("One-hot encode {labels}", labels=found.data.label), change_data(case, found.data, one_hot, keep=True)
+        ),
+    ]
+    origin = next(iter(loss_refs(case, found)), made_at(found.data.ref))
+    gaps = () if column else (len(found.target),)
+    return Finding(summary, origin, found.tensors("one column for each class is needed here", gaps), fixes)

@@ -1,0 +1,45 @@
+"""The labels are one-hot rows, but the sparse loss expects class ids.
+
+`sparse_categorical_crossentropy` takes one integer for each sample. Labels that went through `to_categorical`
+or `tf.one_hot`, or that a loader made with `label_mode="categorical"`, go with `categorical_crossentropy`.
+
+Before:
+    model.compile("adam", loss="sparse_categorical_crossentropy")  # labels: [0, 0, 1]
+
+After:
+    model.compile("adam", loss="categorical_crossentropy")
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import Change, fits, mark
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.targets import loss_refs, swap_loss, targets
+
+
+def find(case: Case) -> Finding | None:
+    found = targets(case)
+    if not found or found.family != "sparse" or len(found.target) != len(found.output) or len(found.target) < 2:
+        return None
+    numbers = found.numbers
+    one_hot = numbers.one_hot if numbers else fits(found.target, found.output)
+    if found.target[-1] == 1 or not one_hot:
+        return None
+    summary = say("{labels} holds one-hot rows, but {loss} needs class ids.", labels=found.data.label, loss=found.loss)
+    ids = Change("{np}.argmax({}, axis=-1)", "{tf}.argmax({}, axis=-1)")
+    fixes = [
+        fix(
+            "Use the one-hot metric" if found.is_metric else "Use the one-hot loss",
+            swap_loss(case, found, "categorical"),
+        ),
+        None
+        if found.is_metric
+        else fix(
+            say("Turn {labels} into class ids", labels=found.data.label), change_data(case, found.data, ids, keep=True)
+        ),
+    ]
+    labels, output = found.tensors()
+    shown = [mark(labels, -1, remark="the sparse loss takes no column for each class"), output]
+    return Finding(summary, next(iter(loss_refs(case, found)), made_at(found.data.ref)), shown, fixes)

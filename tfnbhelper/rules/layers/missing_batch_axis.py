@@ -1,0 +1,45 @@
+"""One sample is given to a model, which always takes a batch.
+
+The first axis of a model's input counts the samples. Without it, Keras takes the rows of your one sample for
+a batch, and reports a shape that you never wrote. `x[None]` makes a batch of one.
+
+Before:
+    model.predict(image)  # (48, 64, 3)
+
+After:
+    model.predict(image[None])
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import Change, fits
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.feeding import feeding
+
+
+def find(case: Case) -> Finding | None:
+    found = feeding(case)
+    if not found or found.data.is_dataset or (case.run and case.run.method == "fit"):
+        return None
+    has, sample = found.has, found.wants[1:]
+    if not found.model and has[:1] == (32,) and sample[:1] > (32,):
+        has = (*sample[:1], *has[1:])  # the message shows the first 32 rows
+    lacks_channel = sample[-1:] == (1,) and fits(has, sample[:-1]) and len(has) > 0
+    if not fits(has, sample) and not lacks_channel:
+        return None
+    summary = say(
+        "{data} is one sample of shape {has}, but {model} takes a batch of samples.",
+        data=found.data.label,
+        has=has,
+        model=found.model_name,
+    )
+    change = Change("{}[None, ..., None]" if lacks_channel else "{}[None]")
+    if found.data.whole and found.data.whole.kind == "table":
+        change = Change(change.array.replace("{}", '{np}.asarray({}, "float32")'))
+    changes = change_data(case, found.data, change, keep=True)
+    made = made_at(found.data.ref)
+    origin = made if made and found.data.ref and made.function == found.data.ref.function else found.data.ref
+    shown = found.tensors("the batch axis is missing", (0, len(sample)) if lacks_channel else (0,))
+    return Finding(summary, origin or case.site, shown, [fix("Make it a batch of one", changes)])

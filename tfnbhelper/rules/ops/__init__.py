@@ -1,0 +1,1 @@
+"""TensorFlow operations on tensors that do not fit."""

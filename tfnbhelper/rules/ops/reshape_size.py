@@ -1,0 +1,58 @@
+"""A reshape asks for another number of values than the tensor has.
+
+Reshaping only regroups values, so the sizes must multiply to the number that is there. Usually one
+size was mistyped, or was written for other data. To change an image's size, resize it instead.
+
+Before:
+    image = tf.reshape(pixels, [64, 46])  # 4096 pixels
+
+After:
+    image = tf.reshape(pixels, [64, 64])
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.reshapes import fitting_shapes, reshaping
+from tfnbhelper.rules.shared.sizes import correct
+
+FALLBACK = True
+
+
+def find(case: Case) -> Finding | None:
+    found = reshaping(case)
+    if not found or not case.evidence.in_framework:
+        return None
+    scan, function = case.evidence.records, found.call and found.call.function
+    mapped = re.search(r"Dataset_map_(\w+?)_\d+", case.message)
+    name = getattr(function and function.node, "name", None) or (mapped[1] if mapped else "the map function")
+    sentence = "{source} has {values} values, but the reshape to {wants} needs {needs}."
+    if -1 in found.wants:
+        sentence = "{source} has {values} values, but the reshape to {wants} needs a multiple of {needs}."
+    if found.in_dataset:
+        who = "Every record" if scan and scan.complete else "A record"
+        sentence = who + " holds {values} values, but {name} reshapes it to {wants}, which needs {needs}."
+    summary = say(
+        sentence,
+        source=found.source or "The tensor",
+        values=found.values,
+        wants=found.wants,
+        needs=found.needs,
+        name=name,
+    )
+    caveat = None
+    if found.in_dataset and not (scan and scan.complete):
+        caveat = say("This holds only if every record has {values} values.", values=found.values)
+    origin, fixes = found.call or case.site, []
+    shapes = fitting_shapes(found) if len(found.sizes) == len(found.wants) else []
+    for shape in shapes[:2]:
+        wrong = {ref: new for ref, old, new in zip(found.sizes, found.wants, shape, strict=True) if new and old != new}
+        parts = [correct(case, ref, size, tuple(wrong)) for ref, size in wrong.items()]
+        if not fixes and len({part.origin for part in parts}) == 1:
+            origin = parts[0].origin
+        changes = dict.fromkeys(edit for part in parts for edit in part.edits)
+        fixes.append(fix(say("Reshape to {shape}", shape=shape), changes, caveat))
+    return Finding(summary, origin, found.tensors(), fixes)

@@ -1,0 +1,89 @@
+"""An element-wise operation got two shapes that do not broadcast.
+
+Shapes are lined up from their last axis, and each pair of sizes must be equal or contain a 1. A value per
+row needs an axis of size one at its end. If the error comes only at the end of an epoch, look for a fixed
+batch size that meets the short last batch; otherwise look for a wrong argument.
+
+Before:
+    shares = counts / totals  # (64, 10) and (64,)
+
+After:
+    shares = counts / totals[:, None]
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.diagnosis import Edit, Location
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.axes import Change, add_axes, broadcasts, compare, fits, reordering, transpose
+from tfnbhelper.rules.shared.data import template
+from tfnbhelper.rules.shared.operands import Operand, op_name, operands, operation_site
+from tfnbhelper.source import edits
+from tfnbhelper.source.builder import Recipe
+
+FALLBACK = True
+
+
+def _repairs(case: Case, a: Operand, b: Operand) -> list[Recipe | None]:
+    short, long = sorted((a, b), key=lambda operand: len(operand.shape))
+
+    def changed(operand: Operand, change: Change) -> list[Edit]:
+        return edits.fill(operand.ref, template(case, change, operand.value)) if operand.ref else []
+
+    rank, spare = len(long.shape), len(long.shape) - len(short.shape)
+    if spare:
+        starts = [i for i in range(spare) if fits(short.shape, long.shape[i : i + len(short.shape)])]
+        axes = tuple(range(len(short.shape), rank - starts[0])) if starts else ()
+        title = say("Line {short} up with the matching axis of {long}", short=short.label, long=long.label)
+        return [fix(title, changed(short, add_axes(axes, max(axes) + 1)))] if axes else []
+    if rank == 2 and fits(a.shape, b.shape[::-1]):
+        return [fix(say("Transpose {b}", b=b.label), changed(b, transpose((1, 0))))]
+    if order := reordering(b.shape, a.shape):
+        return [fix(say("Reorder the axes of {b}", b=b.label), changed(b, transpose(order)))]
+    if rank == 2 and a.shape[1] == b.shape[1] and op_name(case) in ("sub", "squareddifference"):
+        many = max((a, b), key=lambda operand: operand.shape[0] or 0)
+        few = b if many is a else a
+        result = (many.shape[0], *few.shape)
+        meaning = say(
+            "The result is {shape}: each row of {many} against each row of {few}.",
+            shape=result,
+            many=many.label,
+            few=few.label,
+        )
+        return [fix("Take the differences between all pairs", changed(many, Change("{}[:, None, :]")), meaning)]
+    return []
+
+
+def find(case: Case) -> Finding | None:
+    if not case.op or not case.says(r"Incompatible shapes|Dimensions must be equal|required broadcastable shapes"):
+        return None
+    pair = operands(case)[-2:] if op_name(case) == "select" else operands(case)
+    if op_name(case) in ("matmul", "einsum", "concat", "conv2d", "pack"):
+        return None
+    if len(pair) < 2 and case.says("broadcastable shapes"):
+        sources = re.findall(
+            r"^\s*\S+ \(defined at (?:.*[\\/])?(.+?):(\d+)\)", case.message.partition("Input Source")[2], re.M
+        )
+        sentence = "{op} got two shapes that do not broadcast: likely a wrong argument, or a fixed batch size meeting a short last batch."
+        if sources:
+            sentence += " Its operands are made at {sources}."
+        lines = sorted(f"{file}:{line}" for file, line in sources)
+        place = case.says(r"node \S+ \(defined at (.+?):(\d+)\)")
+        origin = Location(None, place[1], int(place[2]), "") if place else case.site
+        return Finding(say(sentence, op=case.op.type, sources=lines), origin)
+    if len(pair) != 2 or broadcasts(pair[0].shape, pair[1].shape) or (case.op.frames and not case.op.direct):
+        return None
+    a, b = pair
+    summary = say(
+        "{a} is {a_shape} and {b} is {b_shape}, and these shapes do not broadcast.",
+        a=a.label,
+        a_shape=a.shape,
+        b=b.label,
+        b_shape=b.shape,
+    )
+    gaps = tuple(range(abs(len(a.shape) - len(b.shape))))
+    shown = compare(tensor(a.label, a.value), tensor(b.label, b.value), "shapes are lined up from the right", gaps)
+    return Finding(summary, operation_site(case) or case.site, shown, _repairs(case, a, b))

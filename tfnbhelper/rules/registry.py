@@ -1,0 +1,49 @@
+"""Finds the rules. A rule is a module with a `find(case)`; its name is its kind and its docstring its manual."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding
+
+# Families that recognise a fault by its own marks come before those that reason from shapes alone.
+FAMILIES = ("imports", "resources", "api", "state", "graph", "dtypes", "data", "labels", "layers", "ops")
+
+
+@dataclass(frozen=True)
+class Rule:
+    kind: str
+    family: str
+    manual: str
+    find: Callable[[Case], Finding | None]
+    fallback: bool
+
+    @property
+    def title(self) -> str:
+        return self.manual.partition("\n")[0]
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(self.manual.partition("\n")[2].partition("\nBefore:")[0].split())
+
+
+@cache
+def all_rules() -> list[Rule]:
+    """In the order in which they are asked. One that sets `FALLBACK` waits for all the others."""
+    rules = []
+    for family in FAMILIES:
+        package = importlib.import_module(f"tfnbhelper.rules.{family}")
+        for entry in pkgutil.iter_modules(package.__path__):
+            module = importlib.import_module(f"{package.__name__}.{entry.name}")
+            kind, manual = entry.name.replace("_", "-"), (module.__doc__ or "").strip()
+            rules.append(Rule(kind, family, manual, module.find, getattr(module, "FALLBACK", False)))
+    return sorted(rules, key=lambda rule: rule.fallback)
+
+
+def rule_named(kind: str) -> Rule | None:
+    return next((rule for rule in all_rules() if rule.kind == kind), None)

@@ -1,0 +1,36 @@
+"""TensorFlow cannot start on the GPU, because its memory is already taken.
+
+By default a TensorFlow process claims nearly all of the GPU's memory and keeps it until it ends. A second
+notebook, or a crashed run, then leaves none. Your model and batch size are not at fault: the error comes
+before they are used. `nvidia-smi` lists the processes. Shut the other one down, then restart this kernel.
+
+Before:
+    # two kernels on one GPU
+
+After:
+    # in each of them, before any other use of TensorFlow
+    for gpu in tf.config.list_physical_devices("GPU"):
+        tf.config.experimental.set_memory_growth(gpu, True)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.evidence.system import other_gpu_processes
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, say
+
+_SAID = (
+    r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain|failed initializing StreamExecutor)"
+    r".{0,200}(out of memory|OUT_OF_MEMORY|busy or unavailable)|all CUDA-capable devices are busy"
+)
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(_SAID):
+        return None
+    others = other_gpu_processes() if case.namespace else []
+    if not others:
+        summary = "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with nvidia-smi and close it."
+        return Finding(summary, case.site)
+    names = [say("{name} (PID {pid}, {memory})", name=p.name, pid=p.pid, memory=p.memory) for p in others[:3]]
+    return Finding(say("The GPU is held by {names}; close that and restart this kernel.", names=names), case.site)

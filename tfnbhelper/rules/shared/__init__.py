@@ -1,0 +1,1 @@
+"""The reasoning that several rules share."""

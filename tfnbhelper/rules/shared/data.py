@@ -1,0 +1,203 @@
+"""The data that a model was given: its names, its twins, where it was made, and how to change it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from tfnbhelper.diagnosis import Edit, Shape
+from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.shared.axes import Change
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import aliases, definition, local_scope, resolve
+from tfnbhelper.source.refs import Ref, ref_of
+
+Role = Literal["x", "y"]
+RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
+_SPLIT_WORDS = re.compile(r"train(ing)?|test(ing)?|valid(ation)?|val|dev|eval|(?<![a-z])(tr|te|va)(?![a-z])", re.I)
+
+
+@dataclass(frozen=True)
+class Data:
+    """`whole` is what `ref` stands for, and `value` the tensor in it: for a dataset, one batch."""
+
+    ref: Ref | None
+    whole: Value | None
+    value: Value | None
+    role: Role = "x"
+
+    @property
+    def is_dataset(self) -> bool:
+        return bool(self.whole and self.whole.kind == "dataset")
+
+    @property
+    def shape(self) -> Shape | None:
+        return self.value.shape if self.value else None
+
+    @property
+    def label(self) -> str:
+        part = "inputs" if self.role == "x" else "labels"
+        if not self.ref:
+            return f"the {part}" if self.role == "y" else "the input"
+        loader = self.whole and self.whole.kind in ("dataset", "other") and self.role == "y"
+        return f"the {part} in {self.ref.label}" if loader else self.ref.label
+
+
+def part_of(whole: Value | None, role: Role) -> Value | None:
+    """The inputs or labels that a dataset gives. Any other value stands for itself."""
+    if not whole or whole.kind != "dataset":
+        return whole
+    element = element_of(whole)
+    if element.kind != "tuple":
+        return element if role == "x" else None
+    return next(iter(element.items[role == "y" :]), None)
+
+
+def given(call: Ref, role: Role, validation: bool = False) -> Ref | None:
+    """The argument of `fit` or its kin that holds the inputs or the labels."""
+    if not validation:
+        return call.arg(0, "x") if role == "x" else call.arg(1, "y") or call.arg(0, "x")
+    pair = call.arg(None, "validation_data")
+    items = resolve(pair).items if pair else []
+    return items[role == "y"] if len(items) > 1 else pair
+
+
+def run_data(case: Case, role: Role) -> Data | None:
+    """The inputs or labels of the failing `fit`, `evaluate` or `predict`."""
+    run, call = case.run, case.run_call or (None if case.run else case.call(*RUNS, site=_run_site(case)))
+    if not run and not call:
+        return None
+    ref = call and (given(call, role, bool(run and run.validating)) or given(call, role))
+    whole = (run.y if role == "y" and run.y else run.x) if run else None
+    if call and call.arg(None, "validation_split"):  # fit has cut its own copy short
+        named = case.value(ref)
+        whole = named if named and named.is_tensor else whole
+    value = part_of(whole, role)
+    if not value or value.kind == "other":
+        value = case.evidence.step.get(role)
+    return Data(ref, whole, value, role)
+
+
+def _run_site(case: Case) -> Ref | None:
+    return next((site for site in reversed(case.sites) if case.calls(*RUNS, site=site)), None)
+
+
+def following_calls(case: Case, start: Ref) -> list[Ref]:
+    """The calls from a statement to the end of its function, cell or script."""
+    scope = start.function
+    tops = [scope] if scope else [ref_of(case.history, s) for s in start.unit.statements if s.end >= start.span[0]]
+    return [call for top in tops for call in top.calls() if call.span[1] >= start.statement.span[0]]
+
+
+def _alike(case: Case, data: Data, other: Ref | Value) -> bool:
+    whole = case.value(other) if isinstance(other, Ref) else other
+    if not whole or not data.whole:
+        return False
+    mine, theirs = part_of(data.whole, data.role), part_of(whole, data.role)
+    if not mine or not theirs or (whole.kind == "dataset") != data.is_dataset:
+        return False
+    if mine.shape is None or theirs.shape is None:
+        return mine.kind == theirs.kind and mine.shape == theirs.shape and mine.kind != "none"
+    return (mine.shape[1:], mine.rank, mine.dtype) == (theirs.shape[1:], theirs.rank, theirs.dtype)
+
+
+def uses(case: Case, data: Data) -> list[Ref]:
+    """The data's place in the failing call, and the places further on that take data like it."""
+    if not data.ref:
+        return []
+    found = [data.ref]
+    anchor = case.run_call or case.site or data.ref
+    for call in following_calls(case, anchor):
+        if call.word in RUNS and not (data.role == "y" and call.word.startswith("predict")):
+            others = [given(call, data.role), given(call, data.role, validation=True)]
+        else:
+            model = case.value(call.child("func")) if data.role == "x" else None
+            others = call.args[:1] if model and model.kind == "model" else []
+        found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
+    return list(dict.fromkeys(found))
+
+
+def twins(case: Case, data: Data, name: str) -> list[str]:
+    """`x_test` beside `x_train`: the same name but for the split, and the same kind of value."""
+    stem = _SPLIT_WORDS.sub("", name)
+    names = [n for n in case.namespace if n != name and stem != name and _SPLIT_WORDS.sub("", n) == stem]
+    return [n for n in names if n != stem and _alike(case, data, Value.of(case.namespace[n]))]
+
+
+def _global_name(case: Case, ref: Ref) -> str | None:
+    """The notebook's variable that an argument is, if the failing statement does not itself make it."""
+    for link in aliases(ref):
+        found = definition(link)
+        if not link.name or not found or link.unit.file and not local_scope(link, link.name):
+            return None
+        if not local_scope(link, link.name):
+            early = case.failing and not found.target.unit.file and found.target.top.order < case.failing.order
+            return link.name if early else None
+        if not isinstance(found.target.node, ast.arg):
+            return None
+    return None
+
+
+def template(case: Case, change: Change, whole: Value | None, role: Role = "x") -> str:
+    """The code of a change for this kind of value."""
+    kind = whole.kind if whole else "array"
+    uses_np, uses_tf = "{np}" in change.array, "{tf}" in change.tensor + change.array
+    code = change.code(kind in ("array", "table", "list"), case.np if uses_np else "", case.tf if uses_tf else "")
+    if whole and kind == "dataset":
+        element = element_of(whole)
+        names = ["x", "y", "weight"][: len(element.items)] if element.kind == "tuple" else ["x"]
+        parts = [code.replace("{}", name) if name == role else name for name in names]
+        return f"{{}}.map(lambda {', '.join(names)}: {'(' + ', '.join(parts) + ')' if len(parts) > 1 else parts[0]})"
+    if kind == "list" or (kind == "table" and code.startswith("{}[")):
+        return code.replace("{}", f"{case.np}.asarray({{}})") if code.startswith("{}") else code
+    return code
+
+
+def change_data(case: Case, data: Data, change: Change | str, keep: bool = False) -> list[Edit]:
+    """Change the data and its twins. With `keep`, the variables stay as they are and only their uses change."""
+    if not data.ref or (data.whole and data.whole.kind == "other" and isinstance(change, Change)):
+        return []
+    code = change if isinstance(change, str) else template(case, change, data.whole, data.role)
+    changes: list[Edit] = []
+    names: list[str] = []
+    for use in uses(case, data):
+        name = None if keep or not case.top else _global_name(case, use)
+        if name:
+            names += [name, *twins(case, data, name)]
+        else:
+            changes += edits.fill(use, code)
+    if names and case.top:
+        lines = [f"{name} = {code.replace('{}', name)}" for name in dict.fromkeys(names)]
+        changes = edits.insert_before(case.top, "\n".join(lines)) + changes
+    return changes
+
+
+def _selected_from(ref: Ref) -> Ref | None:
+    """The data of which `ref` is only some rows."""
+    if isinstance(ref.node, ast.Subscript):
+        index = ref.node.slice
+        return ref.child("value") if isinstance(index, ast.Slice) else None
+    found = definition(ref)
+    if not found or not found.value:
+        return None
+    if found.value.word == "train_test_split" and found.target in (targets := found.target.parent.items):
+        return found.value.arg(targets.index(found.target) // 2)
+    return None
+
+
+def made_at(ref: Ref | None) -> Ref | None:
+    """The line that gave data its shape and type, behind any aliases and splits."""
+    for _ in range(12):
+        if not ref:
+            break
+        ref = resolve(ref)
+        source = _selected_from(ref)
+        if not source:
+            found = definition(ref)
+            return found.target if found and not isinstance(found.target.node, ast.arg) else ref
+        ref = source
+    return ref

@@ -1,0 +1,1 @@
+"""Cells and objects left from an earlier run."""

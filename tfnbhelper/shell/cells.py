@@ -1,0 +1,37 @@
+"""The log of the cells that ran, and of how far each got."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from tfnbhelper.source.units import Unit
+
+
+class CellLog:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self.units: list[Unit] = []
+        # Cells that ran before we were loaded are known from IPython's own history.
+        for number, text in enumerate(getattr(shell.history_manager, "input_hist_raw", [])):
+            if text.strip():
+                self._add(text, number, None)
+
+    def _add(self, text: str, number: int | None, cell_id: str | None) -> None:
+        self.units.append(Unit(text.replace("\r\n", "\n"), len(self.units), number, cell_id))
+
+    def running(self) -> Unit | None:
+        """The cell that is running, with its number."""
+        unit, result = self.units[-1] if self.units else None, self._shell.displayhook.exec_result
+        if unit and result is not None and result.execution_count:
+            unit.cell = result.execution_count  # the shell's own count is one too high on IPython 9
+        return unit
+
+    def record(self, info: Any) -> None:
+        self._add(info.raw_cell, None, getattr(info, "cell_id", None))
+
+    def finish(self, result: Any) -> None:
+        for unit in self.units[-1:]:
+            unit.cell = result.execution_count
+            if result.error_before_exec is not None:
+                unit.stopped_at = -1

@@ -1,0 +1,95 @@
+"""The extension's state and settings. It lives on the shell, since Spyder may evict our modules."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from traitlets import Bool, Enum, Float, Int
+from traitlets.config import Configurable
+
+from tfnbhelper.shell.cells import CellLog
+from tfnbhelper.shell.hooks import Hooks
+from tfnbhelper.shell.magics import TFNBMagics
+
+if TYPE_CHECKING:
+    from tfnbhelper.diagnosis import Diagnosis, Rewrite
+    from tfnbhelper.shell.reporter import Reporter
+
+
+class TFNBHelper(Configurable):
+    """Diagnoses failing TensorFlow cells."""
+
+    trial = Enum(("auto", "ask", "off"), "auto", help="Try fixes at once, only after %tfnb try, or never.").tag(
+        config=True
+    )
+    trial_seconds = Float(60, min=0.1, help="The longest that one fix is tried.").tag(config=True)
+    trial_memory_mb = Int(4096, min=1, help="The most memory that a trial may add.").tag(config=True)
+    trial_idle_seconds = Float(300, min=0.1, help="An idle worker ends after this long.").tag(config=True)
+    trial_fork = Bool(True, help="Fork the worker for each trial, where that is safe.").tag(config=True)
+    trial_landlock = Bool(True, help="Confine trials with Landlock, where Linux has it.").tag(config=True)
+    diagnosis_seconds = Float(3, min=0, help="A diagnosis shows what it has after this long.").tag(config=True)
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(parent=shell)
+        self.shell = shell
+        self.cells = CellLog(shell)
+        self.patches: dict[str, tuple[Rewrite, ...]] = {}
+        self._reporter: Reporter | None = None
+        self._missed_error = hasattr(sys, "last_value")
+        self._hooks = Hooks(shell, self)
+        self._magics = TFNBMagics(shell, self)
+        shell.register_magics(self._magics)
+        shell.configurables.append(self)
+
+    def unload(self) -> None:
+        self._hooks.remove()
+        manager = self.shell.magics_manager
+        for kind, table in self._magics.magics.items():
+            for name in table:
+                manager.magics[kind].pop(name, None)
+        manager.registry.pop(type(self._magics).__name__, None)
+        self.shell.configurables[:] = [c for c in self.shell.configurables if c not in (self, self._magics)]
+        if self._reporter:
+            self._reporter.close()
+
+    @property
+    def reporter(self) -> Reporter:
+        """Made at the first error that may be ours, so that loading stays cheap."""
+        if not self._reporter:
+            from tfnbhelper.shell.reporter import Reporter
+
+            self._reporter = Reporter(self)
+        return self._reporter
+
+    def on_failure(
+        self, error: BaseException | None, reloads: Sequence[tuple[BaseException, str]], in_cell: bool
+    ) -> None:
+        from tfnbhelper.shell.triage import may_be_ours, note_stop
+
+        self._missed_error = False
+        cell = self.cells.running() if in_cell else None
+        if error is not None:
+            note_stop(error, self.cells.units, cell)
+            if self._reporter:
+                self._reporter.let_go()
+        if reloads or (error is not None and may_be_ours(error)):
+            self.reporter.report(error, reloads, cell)
+
+    def last(self) -> Diagnosis | None:
+        if self._missed_error:
+            from tfnbhelper.shell.triage import note_stop
+
+            self._missed_error = False
+            if isinstance(error := getattr(sys, "last_value", None), Exception):
+                cell = note_stop(error, self.cells.units, None)
+                self.reporter.report(error, (), cell, show=False)
+        return self._reporter.diagnosis if self._reporter else None
+
+    def show_again(self) -> None:
+        self.reporter.show(under_traceback=False)
+
+    def wait_for_trial(self, permitted: bool = False, quietly: bool = False) -> None:
+        if self.last():
+            self.reporter.wait(permitted, quietly)

@@ -1,0 +1,102 @@
+"""Watches the shell: records the cells that run, and passes failures on. This is all that runs when idle."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tfnbhelper._guard import strict
+from tfnbhelper.shell.reloads import ReloadWatch
+
+if TYPE_CHECKING:
+    from tfnbhelper.shell.helper import TFNBHelper
+
+_SEEN = "_tfnbhelper_seen"
+
+
+class Hooks:
+    def __init__(self, shell: Any, helper: TFNBHelper) -> None:
+        self._shell, self._helper = shell, helper
+        self._watch = ReloadWatch(shell, self._reload_failed)
+        self._reloads: list[tuple[BaseException, str]] = []
+        self._depth = 0
+        self._active = True
+        self._own_showtraceback = vars(shell).get("showtraceback")
+        self._showtraceback = shell.showtraceback
+        self._events = {"pre_execute": self._watch.arm, "pre_run_cell": self._start, "post_run_cell": self._end}
+        for event, hook in self._events.items():
+            shell.events.register(event, hook)
+        shell.showtraceback = self.showtraceback
+
+    def remove(self) -> None:
+        self._active = False
+        for event, hook in self._events.items():
+            self._shell.events.unregister(event, hook)
+        self._watch.disarm()
+        if self._shell.showtraceback != self.showtraceback:
+            return  # another tool has wrapped ours, which now only passes calls on
+        if self._own_showtraceback:
+            self._shell.showtraceback = self._own_showtraceback
+        else:
+            del self._shell.showtraceback
+
+    def _reload_failed(self, error: BaseException, module: str) -> None:
+        if all(module != earlier for _, earlier in self._reloads):
+            self._reloads.append((error, module))
+
+    def _start(self, info: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:  # %%capture runs its body as a cell inside the cell
+            self._helper.cells.record(info)
+
+    def _end(self, result: Any) -> None:
+        self._depth = max(self._depth - 1, 0)
+        if self._depth == 0 and result is not None:
+            self._helper.cells.finish(result)
+            if self._reloads:
+                self._guarded(lambda: self._report(None))
+
+    def showtraceback(self, *args: Any, **kwargs: Any) -> Any:
+        given = args[0] if args else kwargs.get("exc_tuple")
+        error = sys.exc_info()[1]
+        if error is None and given:
+            error = given[1]
+        # %tb and %debug show an old error again; Spyder and %run may show one error twice.
+        new = self._active and isinstance(error, BaseException) and _first_sight(error)
+        card_first = new and self._shell.call_pdb
+        if card_first:
+            self._guarded(lambda: self._report(error))
+        result = self._showtraceback(*args, **kwargs)
+        if new and not card_first:
+            self._guarded(lambda: self._report(error))
+        return result
+
+    def _report(self, error: BaseException | None) -> None:
+        reloads, self._reloads = self._reloads, []
+        self._helper.on_failure(error, reloads, in_cell=self._depth > 0 or error is None)
+
+    @staticmethod
+    def _guarded(action: Callable[[], None]) -> None:
+        try:
+            action()
+        except KeyboardInterrupt:
+            print("tfnbhelper: the diagnosis was interrupted.", file=sys.stderr)
+        except Exception as bug:
+            if strict():
+                import traceback
+
+                traceback.print_exc()
+            print(f"tfnbhelper could not diagnose this error ({type(bug).__name__}).", file=sys.stderr)
+
+
+def _first_sight(error: BaseException) -> bool:
+    """Marked on the exception, since keeping it would keep its frames alive."""
+    marks = vars(BaseException)["__dict__"].__get__(error)
+    entry = vars(BaseException)["__traceback__"].__get__(error)
+    while entry is not None and entry.tb_next is not None and entry.tb_frame.f_code.co_name != "<module>":
+        entry = entry.tb_next
+    raised_at = id(entry and entry.tb_frame)
+    first = marks.get(_SEEN) != raised_at
+    marks[_SEEN] = raised_at
+    return bool(first)

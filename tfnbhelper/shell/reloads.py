@@ -1,0 +1,44 @@
+"""Sees the failures of %autoreload, which raises nothing."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Report = Callable[[BaseException, str], None]
+
+
+class _Failures(dict[str, float]):
+    """Stands in for the reloader's record of failures, which it writes while the exception is live."""
+
+    report: Report
+
+    def __setitem__(self, filename: str, modified: float) -> None:
+        super().__setitem__(filename, modified)
+        _, error, entry = sys.exc_info()
+        if error is not None and entry is not None:
+            self.report(error, str(entry.tb_frame.f_locals.get("modname", filename)))
+
+
+class ReloadWatch:
+    def __init__(self, shell: Any, report: Report) -> None:
+        self._shell, self._report = shell, report
+        self._callbacks: list[Any] = []
+
+    def _reloaders(self) -> list[Any]:
+        """Found through their hooks, because `%reload_ext autoreload` leaves the old one running too."""
+        owners = [getattr(hook, "__self__", None) for hook in self._shell.events.callbacks["pre_run_cell"]]
+        return [owner._reloader for owner in owners if type(owner).__name__ == "AutoreloadMagics"]
+
+    def arm(self) -> None:
+        callbacks = self._shell.events.callbacks["pre_run_cell"]
+        if callbacks != self._callbacks:
+            self._callbacks = list(callbacks)
+            for reloader in self._reloaders():
+                reloader.failed = _Failures(reloader.failed)
+                reloader.failed.report = self._report
+
+    def disarm(self) -> None:
+        for reloader in self._reloaders():
+            reloader.failed = dict(reloader.failed)

@@ -1,0 +1,58 @@
+"""The little that is done for every error, ours or not."""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType
+
+from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read, sequence
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import Unit
+
+# Errors that a rule may tie to a model, a tensor or an import, though they never entered TensorFlow.
+_TIEABLE = {"AttributeError", "ImportError", "KeyError", "NameError", "TypeError", "ValueError", "IndexError"}
+
+
+def _frames(error: BaseException) -> list[tuple[FrameType, int, int]]:
+    frames, entry = [], read(error, "__traceback__")
+    while entry is not None:
+        frames.append((entry.tb_frame, entry.tb_lineno, entry.tb_lasti))
+        entry = entry.tb_next
+    return frames
+
+
+def _first_words(error: BaseException) -> str:
+    return next((part[:300] for part in sequence(read(error, "args")) if type(part) is str), "")
+
+
+def may_be_ours(error: BaseException) -> bool:
+    names = ancestry(error)
+    if "Exception" not in names or class_name(type(error)) == "UsageError":
+        return False
+    if any(package(cls) in FRAMEWORK for cls in classes(error)):
+        return True
+    if any(str(dict.get(f.f_globals, "__name__")).partition(".")[0] in FRAMEWORK for f, _, _ in _frames(error)):
+        return True
+    words = _first_words(error)
+    related = any(name in sys.modules or name in words for name in (*FRAMEWORK, "IPython.extensions.autoreload"))
+    return related and bool(names & _TIEABLE)
+
+
+def note_stop(error: BaseException, cells: list[Unit], cell: Unit | None) -> Unit | None:
+    """Record where the failing cell stopped, so that its later lines are not taken to have run."""
+    history, stopped = History(cells), None
+    for frame, line, instruction in _frames(error):
+        code = frame.f_code
+        place = history.locate(code.co_filename, line, "<module>") if code.co_name == "<module>" else None
+        if place and not place[0].file:
+            stopped, line = place
+            there = [s for s in stopped.statements if s.line <= line <= s.last_line]
+            if len(there) > 1 and sys.version_info >= (3, 11):
+                column = list(code.co_positions())[max(instruction, 0) // 2][2] or 0
+                there = [s for s in there if s.end >= stopped.offset(line, column)]
+            stopped.stopped_at = there[0].start if there else stopped.line_start(line)
+    if stopped:
+        stopped.error = f"{class_name(type(error))}: {_first_words(error)}"
+    if stopped or cell:
+        return stopped or cell
+    return next((u for u in reversed(cells) if "run" in u.text and any(map(history.script_of, u.statements))), None)

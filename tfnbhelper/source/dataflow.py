@@ -1,0 +1,78 @@
+"""Dependencies between statements, seen through the user's functions and classes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from tfnbhelper.source.history import END, History
+from tfnbhelper.source.units import Order, Statement
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Dataflow:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._reads: dict[tuple[Statement, bool], set[str]] = {}
+        self._users: dict[str, list[Statement]] = {}
+
+    def _through_functions(self, names: set[str], when: Order, late: bool) -> set[str]:
+        found, pending = set(names), list(names)
+        while pending:
+            if binder := self._history.binder(pending.pop(), when):
+                inner = binder.effects.late if late else binder.effects.on_call
+                pending += inner - found
+                found |= inner
+        return found
+
+    def reads(self, statement: Statement, late: bool = False) -> set[str]:
+        """The globals that running a statement reads. `late` adds those of its objects' other methods."""
+        if (statement, late) not in self._reads:
+            names = statement.effects.reads
+            if isinstance(statement.node, _DEFINITIONS):
+                found = set(names)
+            else:
+                compound = statement.effects.on_call - statement.effects.binds
+                found = self._through_functions(names | compound, statement.order, late)
+            self._reads[statement, late] = found
+        return self._reads[statement, late]
+
+    def late_reads(self, statement: Statement) -> set[str]:
+        """The globals that calling what a statement defines would read now."""
+        return self._through_functions(statement.effects.late | statement.effects.reads, END, late=True)
+
+    def trains(self, statement: Statement) -> bool:
+        if isinstance(statement.node, _DEFINITIONS):
+            return False
+        binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
+        functions = [b for b in binders if b and isinstance(b.node, ast.FunctionDef)]
+        return any(s.effects.trains for s in (statement, *functions))
+
+    def users(self, name: str) -> list[Statement]:
+        """The statements that mention a name, or mention a function or class that does."""
+        if name not in self._users:
+            found: dict[Statement, None] = {}
+            seen, pending = {name}, [name]
+            while pending:
+                for statement in self._history.naming(current := pending.pop()):
+                    found[statement] = None
+                    if current in statement.effects.on_call:
+                        pending += statement.effects.binds - seen
+                        seen |= statement.effects.binds
+            self._users[name] = list(found)
+        return self._users[name]
+
+    def slice(self, statements: Iterable[Statement]) -> set[Statement]:
+        """The statements, and all the earlier ones that they depend on."""
+        found = set(statements)
+        pending = list(found)
+        while pending:
+            statement = pending.pop()
+            now, late = self.reads(statement), self.reads(statement, late=True)
+            wanted = [(name, statement.order) for name in now] + [(name, END) for name in late - now]
+            for name, when in wanted:
+                new = [s for s in self._history.writers(name, when) if s not in found]
+                found.update(new)
+                pending += new
+        return found

@@ -1,0 +1,182 @@
+"""Changes to the user's code as text spans, so that comments and formatting survive."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace as with_fields
+
+from tfnbhelper.diagnosis import Edit
+from tfnbhelper.source.refs import Ref
+
+_ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict)
+
+
+class Conflict(Exception):
+    """Two edits claim the same text."""
+
+
+def replace(ref: Ref, text: str) -> list[Edit]:
+    return [Edit(ref.unit.key, *ref.span, text)]
+
+
+def wrap(ref: Ref, before: str, after: str) -> list[Edit]:
+    """Put text around an expression. Other edits may still change its inside."""
+    start, end = ref.span
+    bare_tuple = isinstance(ref.node, ast.Tuple) and not ref.text.startswith("(")
+    if bare_tuple or (not before and after[:1] in ".[" and not isinstance(ref.node, _ATOMS)):
+        before, after = before + "(", ")" + after
+    key = ref.unit.key
+    return [edit for edit in (Edit(key, start, start, before), Edit(key, end, end, after)) if edit.text]
+
+
+def fill(ref: Ref, template: str) -> list[Edit]:
+    """Put an expression in place of the `{}` in `template`."""
+    before, _, after = template.partition("{}")
+    edits = wrap(ref, before, after)
+    loose = not before and after[:1] == " " and isinstance(ref.parent.node, (*_ATOMS[1:3], ast.BinOp))
+    return [*wrap(ref, "(", ""), *edits, *wrap(ref, "", ")")] if loose else edits
+
+
+def operand(ref: Ref) -> str:
+    """An expression's text, in brackets where it needs them."""
+    return ref.text if isinstance(ref.node, (*_ATOMS, ast.Constant)) else f"({ref.text})"
+
+
+def rename(ref: Ref, word: str) -> list[Edit]:
+    """Change the last word of a dotted name, or of what a call calls."""
+    end = (ref.child("func") or ref).span[1]
+    return [Edit(ref.unit.key, end - len(ref.word), end, word)]
+
+
+def set_string(ref: Ref, value: str) -> list[Edit]:
+    """Change a string literal, keeping its kind of quotes."""
+    quote = ref.text[-1]
+    plain = quote in "'\"" and value.isprintable() and not set(value) & {quote, "\\"}
+    return replace(ref, quote + value + quote if plain else repr(value))
+
+
+def _arguments(call: Ref) -> list[Ref]:
+    return sorted([*call.args, *call.children("keywords")], key=lambda ref: ref.span)
+
+
+def set_argument(call: Ref, name: str, text: str, position: int | None = None) -> list[Edit]:
+    if given := call.arg(position, name):
+        return replace(given, text)
+    close = call.span[1] - 1
+    arguments = _arguments(call)
+    if not arguments:
+        return [Edit(call.unit.key, close, close, f"{name}={text}")]
+    end = arguments[-1].span[1]
+    code_after = call.unit.text[end:close].partition("#")[0]
+    end += code_after.rfind(")") + 1  # the last argument may stand in brackets of its own
+    return [Edit(call.unit.key, end, end, f", {name}={text}")]
+
+
+def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
+    start = call.keywords[old].parent.span[0]
+    return [Edit(call.unit.key, start, start + len(old), new)]
+
+
+def remove_item(item: Ref) -> list[Edit]:
+    """Take an argument out of its call, or a member out of its list."""
+    if isinstance(item.parent.node, ast.keyword):
+        item = item.parent
+    siblings = item.parent.items or _arguments(item.parent)
+    index = siblings.index(item)
+    start, end = item.span
+    if index + 1 < len(siblings):
+        end = siblings[index + 1].span[0]
+    elif index:
+        start = siblings[index - 1].span[1]
+    elif (rest := item.unit.text[end : item.parent.span[1]]).lstrip().startswith(","):
+        end += rest.index(",") + 1
+    return [Edit(item.unit.key, start, end, "")]
+
+
+def _indented(code: str, indent: str) -> str:
+    return textwrap.indent(code, indent).lstrip(" \t")
+
+
+def _starts_its_line(statement: Ref) -> bool:
+    start = statement.span[0]
+    return not statement.unit.text[statement.unit.line_start(statement.unit.line_at(start)) : start].strip()
+
+
+def insert_before(ref: Ref, code: str) -> list[Edit]:
+    statement = ref.statement
+    start = statement.top.start if statement.node is statement.top.node else statement.span[0]
+    own_line = _starts_its_line(statement) or statement.node is statement.top.node
+    text = f"{_indented(code, ref.indent)}\n{ref.indent}" if own_line else "; ".join([*code.split("\n"), ""])
+    return [Edit(ref.unit.key, start, start, text)]
+
+
+def insert_after(ref: Ref, code: str) -> list[Edit]:
+    unit = ref.unit
+    line = unit.line_at(ref.statement.span[1])
+    end = unit.line_start(line) + len(unit.lines[line - 1])
+    return [Edit(unit.key, end, end, "\n" + textwrap.indent(code, ref.indent))]
+
+
+def replace_statement(ref: Ref, code: str) -> list[Edit]:
+    return replace(ref.statement, _indented(code, ref.indent))
+
+
+def remove_statement(ref: Ref) -> list[Edit]:
+    statement, unit = ref.statement, ref.unit
+    start, end = statement.span
+    block = next(b for b in vars(statement.parent.node).values() if isinstance(b, list) and statement.node in b)
+    last = unit.line_at(end)
+    rest = unit.text[end : unit.line_start(last + 1)].strip()
+    alone = len(block) == 1 and statement.node is not statement.top.node
+    if alone or not _starts_its_line(statement) or rest.startswith(";"):
+        return replace(statement, "pass")
+    return [Edit(unit.key, unit.line_start(unit.line_at(start)), unit.line_start(last + 1), "")]
+
+
+def remove_call(call: Ref) -> list[Edit]:
+    """Take one link out of a chain of methods. `x = x.link()` goes altogether."""
+    receiver, statement = call.receiver, call.statement
+    assert receiver, "only a method call is a link"
+    if call.parent == statement and [t.text for t in statement.children("targets")] == [receiver.text]:
+        return remove_statement(call)
+    start, end = receiver.span[1], call.span[1]
+    between = call.unit.text[start:end].partition(".")[0]
+    return [Edit(call.unit.key, start + between.rfind(")") + 1, end, "")]
+
+
+def in_order(edits: Sequence[Edit]) -> list[Edit]:
+    """Sorted by place. Insertions at one place keep the order in which they were given."""
+    ordered = sorted(edits, key=lambda edit: (edit.unit, edit.start, edit.end))
+    for first, second in zip(ordered, ordered[1:], strict=False):
+        if first.unit == second.unit and second.start < first.end:
+            raise Conflict(first, second)
+    return ordered
+
+
+def apply(text: str, edits: Sequence[Edit]) -> str:
+    parts, position = [], 0
+    for edit in in_order(edits):
+        parts += [text[position : edit.start], edit.text]
+        position = edit.end
+    return "".join([*parts, text[position:]])
+
+
+def landed(edits: Sequence[Edit]) -> list[Edit]:
+    """The same edits of one unit, with the spans that their new text has once they are applied."""
+    found, shift = [], 0
+    for edit in in_order(edits):
+        found.append(with_fields(edit, start=edit.start + shift, end=edit.start + shift + len(edit.text)))
+        shift += len(edit.text) - (edit.end - edit.start)
+    return found
+
+
+def original_offset(offset: int, edits: Sequence[Edit]) -> int:
+    """Where a place in the edited text was before. New text stands for the start of what it replaced."""
+    shift = 0
+    for old, new in zip(in_order(edits), landed(edits), strict=True):
+        if offset < new.end:
+            return offset - shift if offset < new.start else old.start
+        shift = new.end - old.end
+    return offset - shift

@@ -1,0 +1,185 @@
+"""Which global names a statement reads, binds and changes in place."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+IMPORTS = (ast.Import, ast.ImportFrom)
+
+_TRAINING = {"fit", "fit_generator", "train_on_batch", "apply_gradients", "minimize", "gradient"}
+# Calls that set an object up. Running one again replaces its effect instead of adding to it.
+_TUNING = _TRAINING | {
+    *("compile", "build", "adapt", "load_weights", "set_weights", "fit_transform", "fit_on_texts"),
+    *("assign", "assign_add", "assign_sub", "apply", "run", "restore", "update_state", "reset_state"),
+}
+_GROWING = {"add", "append", "extend", "insert", "pop", "remove", "update", "sort", "reverse", "clear"}
+
+
+@dataclass
+class Effects:
+    reads: set[str] = field(default_factory=set)  # before the statement itself binds them
+    binds: set[str] = field(default_factory=set)
+    scratch: set[str] = field(default_factory=set)  # bound by `for` or `with`
+    grows: set[str] = field(default_factory=set)  # changed in place, more with each run
+    tunes: set[str] = field(default_factory=set)
+    late: set[str] = field(default_factory=set)  # read when a function defined here is called
+    on_call: set[str] = field(default_factory=set)  # the part of `late` that calling the name itself reads
+    calls: set[str] = field(default_factory=set)  # the last word of everything called, bodies included
+
+    @property
+    def writes(self) -> set[str]:
+        return self.binds | self.grows | self.tunes
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.calls & _TRAINING)
+
+
+def root_name(node: ast.AST) -> str | None:
+    """The `a` of `a.b[0].c`."""
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def last_word(node: ast.AST) -> str:
+    """The `c` of `a.b.c`, or of a call to it."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def bound_by(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def parameters(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> list[ast.arg]:
+    args = function.args
+    return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, [args.vararg, args.kwarg])]
+
+
+def effects_of(*nodes: ast.AST) -> Effects:
+    walker = _Walker()
+    for node in nodes:
+        walker.visit(node)
+    return walker.effects
+
+
+class _Walker(ast.NodeVisitor):
+    """Visits in the order of evaluation, so that a read after a binding is not counted."""
+
+    def __init__(self) -> None:
+        self.effects = Effects()
+
+    def _visit_all(self, *nodes: ast.AST | None) -> None:
+        for node in filter(None, nodes):
+            self.visit(node)
+
+    def _read(self, names: set[str]) -> None:
+        self.effects.reads |= names - self.effects.binds
+
+    def _change(self, target: ast.AST, how: set[str]) -> None:
+        if name := root_name(target):
+            how.add(name)
+
+    def visit_Name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Load):
+            self._read({node.id})
+        else:
+            self.effects.binds.add(node.id)
+
+    def visit_Subscript(self, node: ast.Subscript) -> None:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            self._change(node, self.effects.grows)
+
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            self._change(node, self.effects.tunes)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        self._visit_all(node.value, *node.targets)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
+        self._visit_all(node.value, node.target)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> None:
+        if name := root_name(node.target):
+            self._read({name})
+        self._visit_all(node.value, node.target)
+
+    def visit_For(self, node: ast.For) -> None:
+        self._visit_all(node.iter, node.target, *node.body, *node.orelse)
+        self.effects.scratch |= effects_of(node.target).binds
+        if any(isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store) for n in ast.walk(node)):
+            self._change(node.iter, self.effects.tunes)  # for layer in model.layers: layer.trainable = …
+
+    def visit_withitem(self, node: ast.withitem) -> None:
+        self.generic_visit(node)
+        if node.optional_vars:
+            self.effects.scratch |= effects_of(node.optional_vars).binds
+
+    def visit_alias(self, node: ast.alias) -> None:
+        self.effects.binds.add(bound_by(node))
+
+    def visit_Call(self, node: ast.Call) -> None:
+        self.generic_visit(node)
+        word = last_word(node)
+        self.effects.calls.add(word)
+        if not isinstance(node.func, ast.Attribute):
+            return
+        if word in _GROWING or any(keyword.arg == "inplace" for keyword in node.keywords):
+            self._change(node.func.value, self.effects.grows)
+        elif word in _TUNING:
+            self._change(node.func.value, self.effects.tunes)
+
+    def visit_Expr(self, node: ast.Expr) -> None:
+        self.generic_visit(node)
+        if isinstance(node.value, ast.Call) and last_word(node.value) == "shuffle" and node.value.args:
+            self._change(node.value.args[0], self.effects.grows)
+
+    def _free_names(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:
+        self._visit_all(*node.args.defaults, *node.args.kw_defaults)
+        inner = effects_of(*(node.body if isinstance(node.body, list) else [node.body]))
+        self.effects.calls |= inner.calls
+        shared = {name for n in ast.walk(node) if isinstance(n, ast.Global) for name in n.names}
+        local = inner.binds | {parameter.arg for parameter in parameters(node)}
+        return (inner.reads | inner.late) - (local - shared)
+
+    def visit_Lambda(self, node: ast.Lambda) -> None:
+        names = self._free_names(node)
+        self._read(names)
+        self.effects.late |= names
+
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self._visit_all(*node.decorator_list)
+        names = self._free_names(node)
+        self.effects.late |= names
+        self.effects.on_call |= names
+        self.effects.binds.add(node.name)
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        self._visit_all(*node.decorator_list, *node.bases, *node.keywords)
+        inner = effects_of(*node.body)
+        self._read(inner.reads)
+        self.effects.late |= inner.late
+        self.effects.calls |= inner.calls
+        for method in node.body:
+            if isinstance(method, ast.FunctionDef) and method.name in ("__init__", "build"):
+                self.effects.on_call |= effects_of(method).late
+        self.effects.binds.add(node.name)
+
+    def _visit_comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> None:
+        outer = set(self.effects.binds)
+        for clause in node.generators:
+            self._visit_all(clause.iter, clause.target, *clause.ifs)
+        self._visit_all(*([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]))
+        self.effects.binds = outer
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension

@@ -1,0 +1,160 @@
+"""The cells that ran, in order, and the files that they use."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+from tfnbhelper.source.files import is_library, read_source
+from tfnbhelper.source.units import Order, Statement, Unit
+
+END: Order = (sys.maxsize, 0, 0)
+_RUNS_SCRIPT = re.compile(
+    r"""(?:%?run|%runfile|%runcell|%debugfile)\s.*?(?:["']([^"']+\.i?py)["']|(\S+\.i?py)\b)"""
+    r"""|(?:runfile|runcell|debugfile)\(.*?["']([^"']+\.i?py)["']"""
+)
+_TIMED_FILES = ("<timed exec>", "<timed eval>")
+
+
+class History:
+    """A view for one diagnosis: it remembers the files that it has read."""
+
+    def __init__(self, cells: list[Unit]) -> None:
+        self.cells = cells
+        self._files: dict[str, Unit | None] = {}
+        self._places: dict[str, tuple[Unit, int] | None] = {}
+        self._naming: dict[str, list[Statement]] = {}
+
+    def file(self, path: str) -> Unit | None:
+        path = os.path.abspath(path)
+        if path not in self._files:
+            text = None if is_library(path) else read_source(path)
+            self._files[path] = None if text is None else Unit(text, file=path)
+        return self._files[path]
+
+    def module(self, name: str) -> Unit | None:
+        """The source of an imported module of the user's own."""
+        module = sys.modules.get(name)
+        path = vars(module).get("__file__") if type(module) is type(sys) else None
+        return self.file(path) if isinstance(path, str) and path.endswith(".py") else None
+
+    def unit(self, key: str) -> Unit | None:
+        return self.cells[int(key[5:])] if key.startswith("cell ") else self.file(key)
+
+    @property
+    def files(self) -> list[Unit]:
+        return [unit for unit in self._files.values() if unit]
+
+    def script_of(self, statement: Statement) -> Unit | None:
+        """The file that a `%run` or one of Spyder's commands runs."""
+        match = _RUNS_SCRIPT.match(statement.code)
+        if not match:
+            bare = re.match(r"%run\s+(?:-\w\s+)*([^\s-]\S*)", statement.magic)
+            return self.file(bare[1] + ".py") if bare else None
+        return self.file(next(filter(None, match.groups())))
+
+    def statements(self, unit: Unit) -> list[Statement]:
+        return unit.statements
+
+    def naming(self, name: str) -> list[Statement]:
+        """The statements of cells that may mention `name`, oldest first. Other cells are never parsed."""
+        if name not in self._naming:
+            word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+            units = [
+                unit
+                for unit in self.cells
+                if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text)
+            ]
+            self._naming[name] = [
+                s for unit in units for s in self.statements(unit) if name in s.code or name in self.binds(s)
+            ]
+        return self._naming[name]
+
+    def binds(self, statement: Statement) -> set[str]:
+        if script := self.script_of(statement):
+            return {name for inner in script.statements for name in inner.effects.binds}
+        node = statement.node
+        if isinstance(node, ast.ImportFrom) and "*" in statement.effects.binds:
+            module = sys.modules.get(node.module or "")
+            return set(vars(module)) if module else set()
+        return statement.effects.binds
+
+    def writers(self, name: str, before: Order = END) -> list[Statement]:
+        """The last statement that bound `name`, and those that changed it since."""
+        found: list[Statement] = []
+        for statement in reversed(self.naming(name)):
+            same_cell = statement.order[0] == before[0]
+            if statement.order >= before or not (same_cell or self.counts(statement)):
+                continue
+            if name in self.binds(statement):
+                return [statement, *found]
+            if name in statement.effects.writes:
+                found.insert(0, statement)
+        return found
+
+    def counts(self, statement: Statement) -> bool:
+        """Whether a statement left its mark. A loop that failed has done part of its work."""
+        return statement.finished or (statement.started and hasattr(statement.node, "body"))
+
+    def binder(self, name: str, before: Order = END) -> Statement | None:
+        writers = self.writers(name, before)
+        return writers[0] if writers and name in self.binds(writers[0]) else None
+
+    def locate(self, filename: str, line: int, function: str = "") -> tuple[Unit, int] | None:
+        """The unit and line that a frame's place stands for, if it is the user's code."""
+        if filename in _TIMED_FILES:
+            return next(self._timed_places(line, function), None)
+        if filename not in self._places:
+            self._places[filename] = self._find(filename)
+        place = self._places[filename]
+        return (place[0], line + place[1]) if place and 0 < line + place[1] <= len(place[0].lines) else None
+
+    def _find(self, filename: str) -> tuple[Unit, int] | None:
+        if is_library(filename):
+            return None
+        cached = linecache.cache.get(filename)
+        if cached and len(cached) == 4 and cached[1] is None:  # IPython's cells have no time stamp
+            ran = [line.rstrip() for line in cached[2]]
+            sample = max((line for line in ran if "get_ipython()" not in line), key=len, default="")
+            for unit in reversed(self.cells):
+                if sample in unit.text and (shift := _shift(unit, ran)) is not None:
+                    return unit, shift
+        file = self.file(filename) if filename.endswith((".py", ".ipy", ".pyw")) else None
+        return (file, 0) if file else None
+
+    def _timed_places(self, line: int, function: str) -> Iterator[tuple[Unit, int]]:
+        """Code under %%time has no source, and counts its lines from the magic's body."""
+        for unit in reversed(self.cells):
+            if not unit.header:
+                if function == "<module>":
+                    return
+                continue
+            there = line + _first_code_row(unit.lines, unit.header.count("\n"))
+            if there <= len(unit.lines) and (function.startswith("<") or f"def {function}" in unit.text):
+                yield unit, there
+
+
+def _may_bind_anything(text: str) -> bool:
+    return "import *" in text or (".py" in text and "run" in text) or "%run " in text
+
+
+def _first_code_row(lines: list[str], start: int) -> int:
+    return next((row for row in range(start, len(lines)) if lines[row].strip()), start)
+
+
+def _shift(unit: Unit, ran: list[str]) -> int | None:
+    """How many lines IPython dropped from the top of `unit` to get `ran`, if it is that cell."""
+    if len(ran) == 1 and "run_cell_magic(" in ran[0]:
+        first = _first_code_row(unit.lines, 0)
+        return first if unit.lines[first].startswith("%%") else None
+    for shift in (_first_code_row(unit.lines, unit.header.count("\n")), 0):
+        typed = [line.strip() for line in unit.lines[shift:]]
+        if len(typed) >= len(ran) - 1 and not any(typed[len(ran) :]):
+            pairs = zip(typed, ran, strict=False)
+            if all(a == b.strip() or ("get_ipython()" in b and re.search(r"[%!?]|^\w+ ", a)) for a, b in pairs):
+                return shift
+    return None

@@ -1,0 +1,33 @@
+"""Adds the imports that a fix's new code needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tfnbhelper.diagnosis import Edit
+from tfnbhelper.source.builder import Recipe
+from tfnbhelper.source.history import History
+
+
+def with_imports(recipe: Recipe, history: History, lines: Mapping[str, str]) -> Recipe:
+    """`lines` gives the import for each alias that new code may use."""
+    added: list[Edit] = []
+    for alias, line in lines.items():
+        served: set[str] = set()
+        used = [edit for edit in recipe.edits if re.search(rf"(?<![\w.]){alias}\.", edit.text)]
+        for edit in sorted(used, key=lambda edit: (len(edit.unit), edit.unit, edit.start)):
+            unit = history.unit(edit.unit)
+            before = [s for s in unit.statements if s.start <= edit.start] if unit else []
+            if not unit or not before or (unit.file or "") in served:
+                continue
+            served.add(unit.file or "")
+            bound = any(alias in s.effects.binds for s in before) or (
+                not unit.file and history.binder(alias, before[-1].order)
+            )
+            if not bound:
+                start = before[-1].start
+                sharing = unit.text[:start].endswith((" ", ";"))
+                added.append(Edit(edit.unit, start, start, line + ("; " if sharing else "\n")))
+    return replace(recipe, edits=(*added, *recipe.edits))

@@ -1,0 +1,97 @@
+"""Everything that went into a value: the backward slice, in the order in which it ran."""
+
+from __future__ import annotations
+
+import ast
+from itertools import islice
+
+from tfnbhelper.source.effects import FUNCTIONS, effects_of
+from tfnbhelper.source.origins import callee, definition, local_scope, own_nodes, resolve, returned, step_back
+from tfnbhelper.source.refs import Ref, ref_of
+
+_MOST_NODES = 6000
+_DEEPEST = 250
+
+
+def lineage(ref: Ref) -> list[Ref]:
+    """The expressions behind `ref`, oldest first, through names, calls to the user's functions and classes."""
+    tracer = _Tracer()
+    tracer.follow(ref, 0)
+    return tracer.found
+
+
+def calls_behind(ref: Ref | None, *words: str) -> list[Ref]:
+    return [r for r in lineage(ref) if r.is_call and (not words or r.word in words)] if ref else []
+
+
+def changers(ref: Ref) -> list[Ref]:
+    """The calls and stores that changed a named object in place, between its binding and this use."""
+    name, found = ref.name, definition(ref)
+    if not name or not found:
+        return []
+    if scope := local_scope(ref, name):
+        holders = [scope]
+    elif found.target.unit.file:
+        holders = [ref_of(ref.history, s) for s in found.target.unit.statements if name in s.effects.writes]
+    else:
+        holders = [ref_of(ref.history, s) for s in ref.history.writers(name, ref.when)]
+        holders += [] if ref.function else [ref.at(ref.top.node)]
+    changes = []
+    for holder in dict.fromkeys(holders):
+        nodes = [n for n in (holder.node, *own_nodes(holder.node)) if isinstance(n, (ast.Expr, ast.Assign))]
+        for change in sorted((holder.at(node) for node in nodes), key=lambda r: r.span):
+            if name not in change.text:
+                continue
+            early = change.unit is found.target.unit and change.span[0] < found.target.span[0]
+            late = change.unit is ref.unit and change.function == ref.function and change.span[1] > ref.span[0]
+            effects = effects_of(change.node)
+            if name in effects.grows | effects.tunes and not (early or late or effects.trains):
+                changes.append(change)
+    return changes
+
+
+class _Tracer:
+    def __init__(self) -> None:
+        self.found: list[Ref] = []
+        self._seen: set[tuple[object, ...]] = set()
+
+    def follow(self, ref: Ref, depth: int) -> None:
+        key = (ref.node, *(call.node for _, call in ref.via if call))
+        if key in self._seen or len(self._seen) > _MOST_NODES or depth > _DEEPEST:
+            return
+        self._seen.add(key)
+        for earlier in self._sources(ref):
+            self.follow(earlier, depth + 1)
+        if isinstance(ref.node, ast.expr):
+            self.found.append(ref)
+
+    def _sources(self, ref: Ref) -> list[Ref]:
+        node = ref.node
+        if isinstance(node, FUNCTIONS):
+            return returned(ref)
+        if isinstance(node, ast.ClassDef):
+            return [inner for method in ref.children("body") for inner in method.children("body")]
+        if isinstance(node, ast.Name):
+            found = definition(ref) if isinstance(node.ctx, ast.Load) else None
+            if not found:
+                return []
+            sources = [found.value] if found.value else []
+            if isinstance(found.target.parent.node, ast.AugAssign):
+                sources.insert(0, _earlier_value(found.target))
+            return [*sources, *changers(ref)]
+        if isinstance(node, (ast.Attribute, ast.Subscript)) and (entry := step_back(ref)):
+            return [entry]
+        parts = [ref.at(child) for child in islice(ast.iter_child_nodes(node), 200)]
+        if isinstance(node, ast.Call):
+            func, arguments = parts[0], parts[1:]
+            if entered := callee(ref):
+                return [*arguments, *filter(None, [func.receiver]), entered]
+            if func.is_call or resolve(func).is_call:  # Dense(4)(x): x is older than the layer
+                return [*arguments, func]
+        return parts
+
+
+def _earlier_value(target: Ref) -> Ref:
+    """What `x` was before `x /= 255`."""
+    found = definition(target)
+    return found.value if found and found.value else target

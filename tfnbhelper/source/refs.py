@@ -1,0 +1,180 @@
+"""A node of the user's code, together with how execution reached it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from tfnbhelper.diagnosis import Location
+from tfnbhelper.source.effects import FUNCTIONS, last_word
+from tfnbhelper.source.history import END, History
+from tfnbhelper.source.units import Order, Statement, Unit
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+@dataclass(frozen=True)
+class Ref:
+    """`via` pairs each function being followed with the call that entered it: None for a library's call."""
+
+    history: History = field(compare=False, repr=False)
+    unit: Unit = field(repr=False)
+    node: ast.AST
+    via: tuple[tuple[ast.AST, Ref | None], ...] = field(default=(), compare=False, repr=False)
+
+    def at(self, node: ast.AST) -> Ref:
+        return replace(self, node=node)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.unit.span(self.node)
+
+    @property
+    def text(self) -> str:
+        return self.unit.text[slice(*self.span)]
+
+    @property
+    def label(self) -> str:
+        """The text on one short line, for a sentence."""
+        text = re.sub(r"\s*\n\s*", " ", self.text)
+        return text if len(text) <= 44 else text[:41] + "..."
+
+    @property
+    def location(self) -> Location:
+        return self.unit.location(vars(self.node)["lineno"])
+
+    @property
+    def name(self) -> str | None:
+        return self.node.id if isinstance(self.node, ast.Name) else None
+
+    @property
+    def word(self) -> str:
+        """The last word of a dotted name, or of what a call calls."""
+        return last_word(self.node)
+
+    @property
+    def is_call(self) -> bool:
+        return isinstance(self.node, ast.Call)
+
+    @property
+    def literal(self) -> object:
+        """The value of a literal, or None."""
+        try:
+            return ast.literal_eval(self.node) if isinstance(self.node, ast.expr) else None
+        except (ValueError, TypeError):
+            return None
+
+    @property
+    def parent(self) -> Ref:
+        return self.at(self.unit.parents.get(self.node, self.node))
+
+    def enclosing(self, *types: type[ast.AST]) -> Ref | None:
+        return next((self.at(n) for n in self.unit.ancestors(self.node) if isinstance(n, types)), None)
+
+    @property
+    def function(self) -> Ref | None:
+        return self.enclosing(*FUNCTIONS)
+
+    @property
+    def statement(self) -> Ref:
+        """The innermost statement that holds this node."""
+        return self if isinstance(self.node, ast.stmt) else self.enclosing(ast.stmt) or self
+
+    @property
+    def top(self) -> Statement:
+        statement = self.unit.statement_at(self.span[0])
+        assert statement, "every node lies in a statement"
+        return statement
+
+    @property
+    def when(self) -> Order:
+        """The moment at which this code saw the notebook's globals."""
+        if not self.unit.file and not self.function:
+            return self.top.order
+        call = self.via[-1][1] if self.via else None
+        return call.when if call else END
+
+    @property
+    def indent(self) -> str:
+        line = self.unit.lines[self.unit.line_at(self.statement.span[0]) - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    def child(self, name: str) -> Ref | None:
+        node = getattr(self.node, name, None)
+        return self.at(node) if isinstance(node, ast.AST) else None
+
+    def children(self, name: str) -> list[Ref]:
+        nodes = getattr(self.node, name, None)
+        return [self.at(node) for node in nodes if node] if isinstance(nodes, list) else []
+
+    @property
+    def items(self) -> list[Ref]:
+        """The members of a list or tuple display."""
+        return self.children("elts")
+
+    @property
+    def args(self) -> list[Ref]:
+        return self.children("args")
+
+    @property
+    def keywords(self) -> dict[str, Ref]:
+        keywords = self.node.keywords if isinstance(self.node, ast.Call) else []
+        return {keyword.arg: self.at(keyword.value) for keyword in keywords if keyword.arg}
+
+    def arg(self, position: int | None, *names: str) -> Ref | None:
+        """A call's argument, given by position or under one of `names`."""
+        for name in names:
+            if name in self.keywords:
+                return self.keywords[name]
+        args = self.args
+        if position is None or position >= len(args):
+            return None
+        return None if any(isinstance(a.node, ast.Starred) for a in args[: position + 1]) else args[position]
+
+    @property
+    def receiver(self) -> Ref | None:
+        """The `a` of `a.b` or of `a.b()`."""
+        node = self.node.func if isinstance(self.node, ast.Call) else self.node
+        return self.at(node.value) if isinstance(node, ast.Attribute) else None
+
+    def walk(self, *types: type[ast.AST]) -> Iterator[Ref]:
+        """This node and those under it, operands before the operation that uses them."""
+        for node in _inner_first(self.node):
+            if hasattr(node, "lineno") and (not types or isinstance(node, types)):
+                yield self.at(node)
+
+    def calls(self, *words: str) -> list[Ref]:
+        return [call for call in self.walk(ast.Call) if not words or call.word in words]
+
+    def contains(self, other: Ref) -> bool:
+        (start, end), (inner_start, inner_end) = self.span, other.span
+        return self.unit is other.unit and start <= inner_start and inner_end <= end
+
+    def mentions(self, name: str) -> bool:
+        return any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(self.node))
+
+
+def _inner_first(root: ast.AST) -> list[ast.AST]:
+    order, pending = [], [root]
+    while pending:
+        order.append(pending.pop())
+        pending.extend(ast.iter_child_nodes(order[-1]))
+    return order[::-1]
+
+
+def ref_of(history: History, statement: Statement) -> Ref:
+    return Ref(history, statement.unit, statement.node)
+
+
+def ref_on_line(history: History, unit: Unit, line: int) -> Ref | None:
+    """The innermost statement that covers a line."""
+    found: ast.AST | None = None
+    for top in unit.statements:
+        if top.line <= line <= top.last_line:
+            for node in ast.walk(top.node):
+                if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0):
+                    found = node
+            found = found or top.node
+    return Ref(history, unit, found) if found else None

@@ -1,0 +1,110 @@
+"""What must follow a fix in a file: reloading its module, or running its script again."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+
+from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.revision import Revision
+from tfnbhelper.source.units import Statement, Unit
+
+
+def module_name(unit: Unit) -> str | None:
+    """The name under which a file is imported."""
+    stem = os.path.splitext(os.path.basename(unit.file or ""))[0]
+    stem = os.path.basename(os.path.dirname(unit.file or "")) if stem == "__init__" else stem
+    for name, module in list(sys.modules.items()):
+        if name.rpartition(".")[2] == stem and type(module) is type(sys):
+            path = vars(module).get("__file__")
+            if isinstance(path, str) and os.path.abspath(path) == unit.file:
+                return name
+    return None
+
+
+def imported_modules(node: ast.AST) -> set[str]:
+    """Every module that the imports under `node` may name."""
+    names: set[str] = set()
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Import):
+            names |= {alias.name for alias in inner.names}
+        elif isinstance(inner, ast.ImportFrom) and inner.module:
+            names |= {inner.module, *(f"{inner.module}.{alias.name}" for alias in inner.names)}
+    return names
+
+
+def _cell_imports(revision: Revision) -> list[Statement]:
+    units = [unit for unit in revision.original.cells if "import " in unit.text]
+    return [s for unit in units for s in unit.statements if isinstance(s.node, IMPORTS) and s.finished]
+
+
+def _stale_modules(revision: Revision) -> list[str]:
+    """The edited modules, then the user's other modules that took names from them."""
+    edited = [name for old in revision.edited if old.file and (name := module_name(old))]
+    if not edited:
+        return []
+    last_words = {name.rpartition(".")[2] for name in edited}
+    others = sorted({name for s in _cell_imports(revision) for name in imported_modules(s.node)} - {*edited})
+    return edited + [
+        name
+        for name in others
+        if (unit := revision.module(name))
+        and last_words & {module.rpartition(".")[2] for module in imported_modules(unit.tree)}
+    ]
+
+
+def _changed_names(revision: Revision, unit: Unit) -> set[str]:
+    statements = revision.statements(revision.edited[unit])
+    names = {name for s in statements if s in revision.changed for name in s.effects.writes}
+    while (
+        more := {name for s in statements if names & (s.effects.reads | s.effects.late) for name in s.effects.binds}
+        - names
+    ):
+        names |= more
+    return names
+
+
+def import_statements(revision: Revision) -> list[Statement]:
+    """The statements of cells that brought in what the fix changes in files."""
+    files = [old for old in revision.edited if old.file]
+    if not files:
+        return []
+    stale = set(_stale_modules(revision))
+    latest = {s.code: s for s in _cell_imports(revision) if imported_modules(s.node) & stale}
+    runs = [s for unit in revision.original.cells if "run" in unit.text for s in unit.statements]
+    scripts = {script: s for s in runs if (script := revision.script_of(s)) in files}
+    return [*latest.values(), *scripts.values()]
+
+
+def feels_edit(revision: Revision, statement: Statement, name: str) -> bool:
+    """False where a statement uses only parts of an edited module that the fix leaves alone."""
+    binder = revision.binder(name, statement.order)
+    if not binder or not isinstance(binder.node, IMPORTS):
+        return True
+    units = [revision.module(module) for module in imported_modules(binder.node)]
+    edited = [unit for unit in units if unit and unit in revision.edited]
+    if not edited or name not in statement.effects.reads:
+        return True
+    words = set(re.findall(r"\w+", statement.code)) | {a.name for a in binder.node.names if a.asname == name}
+    return any(words & _changed_names(revision, unit) for unit in edited)
+
+
+def reload_lines(revision: Revision) -> list[str]:
+    """Autoreload acts only between cells, so the cell reloads for itself."""
+    reloads = [f'importlib.reload(importlib.import_module("{name}"))' for name in _stale_modules(revision)]
+    return ["import importlib", *reloads] if reloads else []
+
+
+def rerun_line(revision: Revision, statement: Statement) -> str | None:
+    """Spyder runs one `# %%` section of a file. An edit in an earlier section needs the whole file."""
+    script = revision.script_of(statement) if "runcell" in statement.code else None
+    if not script or script not in revision.edited or script.stopped_at is None:
+        return None
+    sections = [m.start() for m in re.finditer(r"^# ?%%", script.text[: script.stopped_at], flags=re.M)]
+    start = sections[-1] if sections else 0
+    if revision.edited[script].text[:start] == script.text[:start]:
+        return None
+    path = repr((script.file or "").replace("\\", "/"))
+    return f"%runfile {path} --current-namespace" if statement.magic else f"runfile({path}, current_namespace=True)"

@@ -1,0 +1,76 @@
+"""The history as it would read with a fix's edits made."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tfnbhelper.diagnosis import Edit, Rewrite
+from tfnbhelper.source.edits import apply, original_offset
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import Statement, Unit
+
+
+class CannotBuild(Exception):
+    """No cell can be written that is sure to be right."""
+
+
+class Revision(History):
+    """Statements that an edit left alone are the very objects of the original history."""
+
+    def __init__(self, original: History, edits: Sequence[Edit]) -> None:
+        super().__init__(list(original.cells))
+        self.original = original
+        self.changed: set[Statement] = set()
+        self.removed: set[Statement] = set()
+        self.edited: dict[Unit, Unit] = {}
+        self._statements: dict[Unit, list[Statement]] = {}
+        for key in dict.fromkeys(edit.unit for edit in edits):
+            old = original.unit(key)
+            if not old:
+                raise CannotBuild(f"{key} cannot be read")
+            own = [edit for edit in edits if edit.unit == key]
+            new = replace(old, text=apply(old.text, own), stopped_at=None)
+            if new.text.strip() and not new.statements and not _only_comments(new):
+                raise CannotBuild("the edited code does not parse")
+            self.edited[old] = new
+            self._statements[new] = self._align(old, new, own)
+            if not old.file:
+                self.cells[old.index] = new
+
+    def _align(self, old: Unit, new: Unit, edits: list[Edit]) -> list[Statement]:
+        before, aligned = old.statements, []
+        for number, statement in enumerate(new.statements, start=-len(new.statements)):
+            was_at = original_offset(statement.start, edits)
+            position = next((i for i, s in enumerate(before) if s.end > was_at), len(before))
+            if position < len(before) and before[position].code == statement.code:
+                aligned.append(before[position])
+            else:
+                # A new statement sorts just ahead of the old one that it replaces or precedes.
+                statement.order = (old.index, position, number)
+                aligned.append(statement)
+                self.changed.add(statement)
+        self.removed |= set(before) - set(aligned)
+        return aligned
+
+    def statements(self, unit: Unit) -> list[Statement]:
+        return self._statements.get(unit, unit.statements)
+
+    def counts(self, statement: Statement) -> bool:
+        if statement not in self.changed:
+            return super().counts(statement)
+        index, position, _ = statement.order
+        earlier = self.original.cells[index].statements[:position]
+        return not earlier or earlier[-1].finished
+
+    def file(self, path: str) -> Unit | None:
+        return self.original.file(path)
+
+    @property
+    def rewrites(self) -> tuple[Rewrite, ...]:
+        pairs = sorted(self.edited.items(), key=lambda pair: (not pair[0].file, pair[0].index))
+        return tuple(Rewrite(old.cell, old.cell_id, old.file, old.text, new.text) for old, new in pairs)
+
+
+def _only_comments(unit: Unit) -> bool:
+    return all(line.strip()[:1] in ("", "#", "%") for line in unit.lines)

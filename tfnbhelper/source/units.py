@@ -1,0 +1,183 @@
+"""A cell or a file as the user typed it, parsed so that every node keeps its place in that text."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from tfnbhelper.diagnosis import Location
+from tfnbhelper.source.effects import Effects, effects_of
+
+_PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|shapes|debug)\b.*\n")
+_TIMED_LINE = re.compile(r"(\s*)%time (?=\s*[^-\s])")
+_MAGIC_LINE = re.compile(
+    r"(\s*)((?:[\w, ]+=\s*)?)([%!?].*|[\w.]+\?\??\s*|(?:pip|conda|cd|ls|run|pwd)\s.*)$",
+)
+_MOST_MAGIC_LINES = 200
+
+Order = tuple[int, int, int]
+
+
+@dataclass(eq=False)
+class Statement:
+    """A top-level statement. `order` sorts statements by when they ran."""
+
+    unit: Unit
+    node: ast.stmt
+    start: int
+    end: int
+    order: Order
+    magic: str = ""
+
+    @property
+    def code(self) -> str:
+        return self.unit.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.unit.line_at(self.start)
+
+    @property
+    def last_line(self) -> int:
+        return self.unit.line_at(self.end)
+
+    @cached_property
+    def effects(self) -> Effects:
+        return effects_of(self.node)
+
+    @property
+    def finished(self) -> bool:
+        return self.unit.stopped_at is None or self.end < self.unit.stopped_at
+
+    @property
+    def started(self) -> bool:
+        return self.unit.stopped_at is None or self.start <= self.unit.stopped_at
+
+
+@dataclass(eq=False)
+class Unit:
+    """`index` is a cell's place in the history, and `stopped_at` the offset at which it failed."""
+
+    text: str
+    index: int = 0
+    cell: int | None = None
+    cell_id: str | None = None
+    file: str | None = None
+    stopped_at: int | None = None
+    error: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.file or f"cell {self.index}"
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def header(self) -> str:
+        """The line of a cell magic whose body is Python."""
+        match = _PYTHON_CELL_MAGIC.match(self.text)
+        return match.group() if match else ""
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _parsed(self) -> tuple[ast.Module, list[str]]:
+        lines = list(self.lines)
+        if self.header:
+            lines[self.header.count("\n") - 1] = ""
+        elif self.text.lstrip().startswith("%%"):
+            return ast.Module([], []), lines
+        return _parse_masking_magics(lines), lines
+
+    @property
+    def tree(self) -> ast.Module:
+        """Empty if the text does not parse."""
+        return self._parsed[0]
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        found: list[Statement] = []
+        for node in self.tree.body:
+            start, end = self.span(node)
+            line = self.lines[node.lineno - 1]
+            masked = line != self._parsed[1][node.lineno - 1]
+            timed = masked and _TIMED_LINE.match(line)
+            if timed and isinstance(node, ast.Pass):
+                continue
+            if masked:
+                start = self.line_start(node.lineno) if timed else start
+                end = max(end, self.line_start(node.lineno) + len(line))
+            magic = line.strip() if masked and not timed else ""
+            found.append(Statement(self, node, start, end, (self.index, len(found), 0), magic))
+        return found
+
+    def line_start(self, line: int) -> int:
+        return self._line_starts[line - 1] if line <= len(self.lines) else len(self.text)
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def offset(self, line: int, byte_column: int) -> int:
+        text = self._parsed[1][line - 1]
+        column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))
+        return self.line_start(line) + column
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        """Where a node starts and ends in the text, with its decorators."""
+        place = vars(node)
+        start = self.offset(place["lineno"], place["col_offset"])
+        if decorators := place.get("decorator_list"):
+            start = self.text.rindex("@", 0, self.span(decorators[0])[0])
+        return start, self.offset(place["end_lineno"], place["end_col_offset"])
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def statement_at(self, offset: int) -> Statement | None:
+        return next((s for s in self.statements if s.start <= offset <= s.end), None)
+
+    def location(self, line: int) -> Location:
+        code = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        return Location(self.cell, self.file, line, code)
+
+
+def _parse_masking_magics(lines: list[str]) -> ast.Module:
+    """Parse `lines`, overwriting each IPython line that the parser stops at with harmless Python."""
+    for _ in range(_MOST_MAGIC_LINES):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return ast.parse("\n".join(lines))
+        except SyntaxError as error:
+            row = (error.lineno or 0) - 1
+            if not 0 <= row < len(lines):
+                break
+            if timed := _TIMED_LINE.match(lines[row]):
+                lines[row] = timed[1] + "pass; " + lines[row][timed.end() :]
+            elif magic := _MAGIC_LINE.match(lines[row]):
+                lines[row] = magic[1] + magic[2] + "0"
+                while magic[3].endswith("\\") and row + 1 < len(lines):
+                    row += 1
+                    continued, lines[row] = lines[row], ""
+                    if not continued.endswith("\\"):
+                        break
+            else:
+                break
+        except (ValueError, RecursionError, MemoryError):
+            break
+    return ast.Module([], [])
