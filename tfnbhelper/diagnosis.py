@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 SCHEMA = 1
 UNKNOWN = "unknown"
+TRYING = "being tried"
 
 Shape = tuple[int | None, ...]
 Verdict = Literal["passed", "untried", "withdrawn"]
@@ -80,6 +81,7 @@ class Fix:
     trial_note: str = ""
     continues: str = ""
     rewrites: tuple[Rewrite, ...] = ()
+    faults: int = 1  # more where the trial met further faults and mended them too
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,11 @@ class Diagnosis:
     def standing_fixes(self) -> list[Fix]:
         """The fixes that are not withdrawn, best first."""
         standing = [fix for fix in self.fixes if fix.trial != "withdrawn"]
-        return sorted(standing, key=lambda fix: (fix.trial != "passed", fix.number))
+        return sorted(standing, key=lambda fix: (fix.trial != "passed", fix.faults, fix.number))
+
+    def with_note(self, note: str) -> Diagnosis:
+        """With the same reason on every fix for not having been tried."""
+        return replace(self, fixes=tuple(replace(fix, trial_note=note) for fix in self.fixes))
 
     def to_json(self) -> dict[str, Any]:
         """The record that `%tfnb json` prints."""

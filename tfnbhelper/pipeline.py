@@ -127,7 +127,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding, deadline: float = 
     outcome = Outcome(diagnosis, case)
     recipes = [recipe for recipe in finding.fixes if recipe][:_MOST_FIXES]
     with optional():
-        if recipes and case.failing:
+        if case.failing and (recipes or (case.op and case.op.in_dataset)):
             outcome.state = kernel_state(case)
     for recipe in recipes:
         if time.monotonic() < deadline:

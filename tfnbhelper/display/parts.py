@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from tfnbhelper.diagnosis import UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+from tfnbhelper.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix, Location, TensorInfo
 
 MOST_TENSORS = 8
 _MOST_DIFF_LINES = 8
@@ -60,5 +60,7 @@ def diff_lines(fix: Fix) -> list[tuple[str, str]]:
 
 
 def verdict(fix: Fix) -> str:
+    if fix.trial_note == TRYING:
+        return TRYING
     word = {"passed": "tried", "untried": "not tried", "withdrawn": "withdrawn"}[fix.trial]
     return f"{word}: {fix.trial_note}" if fix.trial_note else word

@@ -14,6 +14,9 @@ from tfnbhelper.shell import screen
 from tfnbhelper.shell.frames import panel_for
 from tfnbhelper.source.files import patch_id
 from tfnbhelper.source.units import Unit
+from tfnbhelper.trial.coordinator import Coordinator, Trial
+from tfnbhelper.trial.job import Limits
+from tfnbhelper.trial.packing import pack
 
 if TYPE_CHECKING:
     from tfnbhelper.shell.helper import TFNBHelper
@@ -25,8 +28,14 @@ class Reporter:
     def __init__(self, helper: TFNBHelper) -> None:
         self._helper, self._shell = helper, helper.shell
         self._panels: deque[Panel] = deque()
+        self._coordinator = Coordinator()
         self._cards: list[screen.Card] = []
-        self.diagnosis: Diagnosis | None = None
+        self._trial: Trial | None = None
+        self._diagnosis: Diagnosis | None = None
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        return self._trial.diagnosis if self._trial else self._diagnosis
 
     def report(
         self,
@@ -41,13 +50,45 @@ class Reporter:
         outcome = pipeline.diagnose(failures, helper.cells.units, self._shell.user_ns, helper.diagnosis_seconds)
         if not outcome:
             return
-        self.diagnosis, self._cards = outcome.diagnosis, []
-        for fix in outcome.diagnosis.fixes:
-            helper.patches[patch_id(fix.rewrites)] = fix.rewrites
+        if self._trial:
+            self._trial.cancel()
+        self._diagnosis, self._trial, self._cards = outcome.diagnosis, None, []
+        self._remember_patches(outcome.diagnosis)
+        with optional():
+            self._prepare_trial(outcome)
         if show:
             self.show(under_traceback=error is not None and not self._shell.call_pdb)
             with optional():
                 self._show_panel(outcome)
+        if self._trial and screen.has_front_end(self._shell):
+            self._coordinator.submit(self._trial)
+
+    def _remember_patches(self, diagnosis: Diagnosis) -> None:
+        for fix in diagnosis.fixes:
+            if files := tuple(rewrite for rewrite in fix.rewrites if rewrite.file):
+                self._helper.patches[patch_id(files)] = files
+
+    def _prepare_trial(self, outcome: pipeline.Outcome) -> None:
+        helper, cards = self._helper, self._cards
+
+        def changed(diagnosis: Diagnosis) -> None:
+            self._remember_patches(diagnosis)
+            for card in cards:
+                card.update(diagnosis)
+
+        limits = Limits(
+            helper.trial_seconds,
+            helper.trial_memory_mb,
+            helper.trial_idle_seconds,
+            helper.trial_fork,
+            helper.trial_landlock,
+        )
+        if helper.trial == "off":
+            self._diagnosis = outcome.diagnosis.with_note("trials are switched off")
+        elif outcome.case.evidence.reload_of:
+            self._diagnosis = outcome.diagnosis.with_note("it depends on what this kernel has imported")
+        elif job := pack(outcome, limits):
+            self._trial = Trial(job, changed, ask=helper.trial == "ask")
 
     def show(self, under_traceback: bool) -> None:
         if self.diagnosis:
@@ -66,8 +107,20 @@ class Reporter:
             self._panels[-1].freeze()
 
     def wait(self, permitted: bool, quietly: bool) -> None:
-        pass
+        trial = self._trial
+        if not trial:
+            return
+        if permitted:
+            trial.permit()
+        self._coordinator.submit(trial)
+        with screen.progress("Trying the fixes (interrupt to skip)", hidden=quietly) as tick:
+            while trial.busy:
+                trial.wait(0.1)
+                tick()
 
     def close(self) -> None:
+        if self._trial:
+            self._trial.cancel()
+        self._coordinator.close()
         while self._panels:
             self._panels.pop().close()

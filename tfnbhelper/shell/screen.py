@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import time
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tfnbhelper.diagnosis import Diagnosis
@@ -33,6 +36,24 @@ def console_pen(shell: Any) -> Pen:
 def write(text: str) -> None:
     sys.stderr.flush()
     print(encodable(text, getattr(sys.stdout, "encoding", None)), flush=True)
+
+
+@contextmanager
+def progress(label: str, hidden: bool) -> Iterator[Callable[[], None]]:
+    """A line that counts the seconds of a wait. An interrupt ends the wait, and nothing else."""
+    start, shown = time.monotonic(), ""
+
+    def tick() -> None:
+        nonlocal shown
+        line = f"{label}: {time.monotonic() - start:.0f} s"
+        if line != shown and not hidden:
+            shown = line
+            print("\r" + line, end="", flush=True)
+
+    with suppress(KeyboardInterrupt):
+        yield tick
+    if shown:
+        print("\r" + " " * (len(shown) + 2) + "\r", end="", flush=True)
 
 
 def show_widget(shell: Any, widget: Any) -> None:

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 
+from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import is_library, read_source
 from tfnbhelper.source.units import Order, Statement, Unit
 
@@ -103,6 +104,19 @@ class History:
     def binder(self, name: str, before: Order = END) -> Statement | None:
         writers = self.writers(name, before)
         return writers[0] if writers and name in self.binds(writers[0]) else None
+
+    def overwritten(self, name: str, since: Order) -> bool:
+        """Whether the kernel's `name` is no longer what it was at that moment."""
+        for later in self.naming(name):
+            if later.order < since or isinstance(later.node, IMPORTS) or not later.started:
+                continue
+            effects = later.effects
+            if self.counts(later):
+                if name in self.binds(later) | effects.grows:
+                    return True
+            elif name in effects.grows and "add" in effects.calls:  # a failed add() keeps the layer
+                return True
+        return False
 
     def locate(self, filename: str, line: int, function: str = "") -> tuple[Unit, int] | None:
         """The unit and line that a frame's place stands for, if it is the user's code."""

@@ -91,23 +91,9 @@ class Selection:
                     self._add(writer)
                 self._add_dependents(name, place, dirty=True)
 
-    def _overwritten(self, name: str, since: Order) -> bool:
-        """Whether the kernel's `name` is no longer what it was at that moment."""
-        history = self._revision.original
-        for later in history.naming(name):
-            if later.order < since or isinstance(later.node, IMPORTS) or not later.started:
-                continue
-            effects = later.effects
-            if history.counts(later):
-                if name in history.binds(later) | effects.grows:
-                    return True
-            elif name in effects.grows and "add" in effects.calls:  # a failed add() keeps the layer
-                return True
-        return False
-
     def _refresh_inputs(self, statement: Statement) -> None:
         for name in self._flow.reads(statement):
-            if self._kind(name) == "module" or not self._overwritten(name, statement.order):
+            if self._kind(name) == "module" or not self._revision.original.overwritten(name, statement.order):
                 continue
             writers = self._revision.writers(name, statement.order)
             if not self._revision.binder(name, statement.order) and name in statement.effects.writes:

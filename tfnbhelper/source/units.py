@@ -103,6 +103,11 @@ class Unit:
         """Empty if the text does not parse."""
         return self._parsed[0]
 
+    @property
+    def python_lines(self) -> list[str]:
+        """The lines with IPython's own syntax masked."""
+        return self._parsed[1]
+
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}

@@ -1,0 +1,84 @@
+"""The messages between the kernel and the worker."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tfnbhelper.diagnosis import Diagnosis, Fix
+from tfnbhelper.source.builder import Recipe
+from tfnbhelper.source.history import History
+from tfnbhelper.source.selection import KernelState
+from tfnbhelper.source.units import Statement, Unit
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory_mb: int
+    idle_seconds: float
+    fork: bool
+    landlock: bool
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A variable, pickled at the moment of the failure. A large one may exist only in its cut-down form."""
+
+    sample: bytes
+    whole: bytes | None = None
+    rows: tuple[int, int] | None = None  # kept, and in all
+
+
+@dataclass(frozen=True)
+class Job:
+    """A failure, with all that it takes to bring it about again."""
+
+    diagnosis: Diagnosis
+    recipes: tuple[Recipe | None, ...]
+    cells: tuple[tuple[str, int | None, str | None, int | None], ...]
+    failing: tuple[int, int]
+    kinds: dict[str, str]
+    trained: frozenset[str]
+    broken: frozenset[str]
+    failed_models: frozenset[str]
+    parcels: dict[str, Parcel]
+    folder: str
+    path: tuple[str, ...]
+    limits: Limits
+    scans: bool = False
+    unvetted: str = ""  # a call that only the system could keep from doing harm
+
+    def history(self) -> History:
+        units = [
+            Unit(text, index, cell, cell_id, None, stop) for index, (text, cell, cell_id, stop) in enumerate(self.cells)
+        ]
+        return History(units)
+
+    def failing_in(self, history: History) -> Statement:
+        return history.cells[self.failing[0]].statements[self.failing[1]]
+
+    @property
+    def state(self) -> KernelState:
+        return KernelState(lambda name: self.kinds.get(name, ""), self.trained, self.broken, self.failed_models)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run in the worker. Without a fix it only scans the records; with `whole`, no data is cut down."""
+
+    job: Job
+    fix: Fix | None
+    recipe: Recipe | None
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """`further` are fixes that also mend the next fault. `hopeless` says that no other fix can be judged."""
+
+    verdict: str
+    note: str
+    further: list[tuple[Fix, Recipe]] = field(default_factory=list)
+    hopeless: bool = False
+    needs_whole: bool = False
+    rediagnosed: tuple[Diagnosis, list[Recipe]] | None = None

@@ -1,0 +1,121 @@
+"""Which statements bring the kernel's state about again, and which variables travel by value instead."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Collection
+
+from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.effects import last_word
+from tfnbhelper.source.history import END, History
+from tfnbhelper.source.units import Order, Statement
+
+_SETTINGS = (
+    *("disable_eager_execution", "disable_v2_behavior", "enable_eager_execution", "run_functions_eagerly"),
+    *("set_global_policy", "set_dtype_policy", "set_floatx", "set_image_data_format", "enable_numpy_behavior"),
+    *("reset_default_graph", "register_keras_serializable", "get_custom_objects", "enable_unsafe_deserialization"),
+    *("set_random_seed", "set_seed"),
+)
+_SETTING = re.compile("|".join(_SETTINGS))
+_STATEFUL = ("model", "layer", "optimizer", "tf.function")
+
+
+class ReplayPlan:
+    """The history's last cell may be a fix: what it needs is planned, and it is not itself replayed."""
+
+    def __init__(self, history: History, failing: Statement, kind: Callable[[str], str], by_value: Collection[str]):
+        self._history, self._failing, self._kind, self._by_value = history, failing, kind, by_value
+        self._flow = Dataflow(history)
+        self._seen: set[tuple[str, Order]] = set()
+        self._fix_index = len(history.cells)
+        self._past = history
+        self.statements: set[Statement] = set()
+        self.values: dict[str, Order] = {}  # each is set just after the statement that last wrote it
+        self.names: set[str] = set()
+
+    def cover(self, fix: list[Statement], past: History) -> ReplayPlan:
+        """`past` is the history without the fix."""
+        self._past, self._fix_index = past, len(past.cells)
+        for unit in past.cells:
+            for statement in unit.statements if _SETTING.search(unit.text) else []:
+                if _is_setting(statement) and statement.order < self._failing.order:
+                    self._replay(statement)
+        for statement in (self._failing, *fix):
+            self._supply(statement)
+        size = -1
+        while size != len(self.statements):
+            size = len(self.statements)
+            for name in [name for name in self.names if self._kind(name) in _STATEFUL]:
+                self._first_use(name)
+        return self
+
+    def steps(self) -> list[Statement | str]:
+        timed: list[tuple[Order, int, Statement | str]] = [(s.order, 0, s) for s in self.statements]
+        timed += [(order, 1, name) for name, order in self.values.items()]
+        return [step for _, _, step in sorted(timed, key=lambda entry: entry[:2])]
+
+    def _replay(self, statement: Statement) -> None:
+        if statement not in self.statements:
+            self.statements.add(statement)
+            self._supply(statement)
+
+    def _supply(self, statement: Statement) -> None:
+        now = self._flow.reads(statement)
+        for name in now:
+            self._need(name, statement.order)
+        at_end = self._failing.order if statement.order <= self._failing.order else statement.order
+        for name in (self._flow.reads(statement, late=True) | statement.effects.late) - now:
+            self._need(name, at_end)
+        if "-i" in statement.magic and (script := self._history.script_of(statement)):
+            for name in {n for inner in script.statements for n in inner.effects.reads | inner.effects.late}:
+                self._need(name, statement.order)
+
+    def _need(self, name: str, when: Order) -> None:
+        if (name, when) in self._seen:
+            return
+        self._seen.add((name, when))
+        binder = self._history.binder(name, when)
+        if binder and binder.order[0] >= self._fix_index:
+            return
+        self.names.add(name)
+        when = min(when, self._failing.order)
+        writers = self._past.writers(name, when)
+        if name in self._by_value and not (writers and self._past.overwritten(name, when)):
+            self.values[name] = writers[-1].order if writers else (-1, 0, 0)
+            return
+        for writer in writers:
+            only_trains = name not in self._past.binds(writer) and "fit" in writer.effects.calls
+            if not (only_trains and self._kind(name) == "model"):
+                self._replay(writer)
+
+    def _first_use(self, name: str) -> None:
+        """A first call builds or traces an object. One step of it stands in for all the training since."""
+        binder = self._past.binder(name, END)
+        if not binder or (self._kind(name) == "model" and self._has_input(binder)):
+            return
+        holders = {name}
+        for user in sorted(self._flow.users(name), key=lambda s: s.order):
+            if self._kind(name) == "optimizer" and user.order > binder.order:
+                holders |= {n for n in user.effects.writes if self._kind(n) == "model"}
+        users = sorted({s for holder in holders for s in self._flow.users(holder)}, key=lambda s: s.order)
+        for user in users:
+            ran = binder.order < user.order < self._failing.order and user.finished
+            calls = name in user.effects.calls or user.effects.calls & {"predict", "evaluate"}
+            uses = holders & self._flow.reads(user) and not isinstance(user.node, (ast.FunctionDef, ast.ClassDef))
+            if ran and uses and (self._flow.trains(user) or (calls and self._kind(name) != "optimizer")):
+                self._replay(user)
+                return
+
+    def _has_input(self, binder: Statement) -> bool:
+        name = next(iter(binder.effects.binds), "")
+        made_by = self._flow.slice([s for s in self._past.writers(name) if not s.effects.trains])
+        return any(re.search(r"\bInput\w*\(|input_(shape|dim)\s*=|load_model\(", s.code) for s in made_by)
+
+
+def _is_setting(statement: Statement) -> bool:
+    node = statement.node
+    if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+        return any(last_word(decorator) in _SETTINGS for decorator in node.decorator_list)
+    simple = isinstance(node, (ast.Expr, ast.Assign))
+    return simple and statement.finished and any(word.endswith(_SETTINGS) for word in statement.effects.calls)

@@ -1,0 +1,150 @@
+"""Packs variables by value, cut down to a few batches that keep what makes data fail."""
+
+from __future__ import annotations
+
+import math
+import pickle
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tfnbhelper.evidence.reading import class_name, loaded, package
+from tfnbhelper.evidence.statistics import MOST_VALUES, as_array
+from tfnbhelper.evidence.values import kind_of
+from tfnbhelper.trial.job import Parcel
+
+_FEW_ROWS = 256
+_WHOLE_BYTES = 4 << 20
+_MOST_BYTES = 256 << 20
+_MOST_OBJECTS = 50_000
+_ATOMS = (int, float, complex, bool, str, bytes, type(None), range, slice)
+
+
+class _NotPlain(Exception):
+    """Pickling it could run the user's code, or would cost too much."""
+
+
+@dataclass(frozen=True)
+class EagerTensor:
+    """Stands for a tensor until the worker makes it one again."""
+
+    values: Any
+
+
+def _rows(obj: Any) -> int | None:
+    if type(obj) is list:
+        return len(obj)
+    return obj.shape[0] if _is_block(obj) and len(obj.shape) else None
+
+
+def _is_block(obj: Any) -> bool:
+    name = class_name(type(obj))
+    blocks = ("ndarray", "memmap", "DataFrame", "Series", "EagerTensor")
+    return name in blocks and package(type(obj)) in ("numpy", "pandas", "tensorflow")
+
+
+def _members(obj: Any, depth: int = 0) -> Iterable[Any]:
+    yield obj
+    if depth < 3 and type(obj) in (list, tuple, dict) and len(obj) <= 32:
+        for member in obj.values() if type(obj) is dict else obj:
+            yield from _members(member, depth + 1)
+
+
+def _telling_rows(obj: Any) -> set[int]:
+    """The rows with the extreme labels or ids, with a NaN, or of another length than the rest."""
+    np = loaded("numpy")
+    if type(obj) is list and len(obj) <= _MOST_OBJECTS and all(type(row) in (list, tuple) for row in obj):
+        obj = np.array([len(row) for row in obj])
+    array = as_array(obj) if class_name(type(obj)) != "DataFrame" else None
+    if array is None or len(array) != len(obj) or not 0 < array.size <= 10 * MOST_VALUES:
+        return set()
+    if array.dtype.kind in "OUS" and array.ndim == 1:
+        cells = array[:_MOST_OBJECTS].tolist()
+        firsts = {cell: row for row, cell in reversed(list(enumerate(cells))) if type(cell) in (str, int, float)}
+        return set(firsts.values()) if len(firsts) <= 100 else set()
+    if array.dtype.kind not in "iuf" or array.ndim > 2 or (array.dtype.kind == "f" and array.size > 4 * len(array)):
+        return set()
+    width = array.size // len(array)
+    return {int(array.argmin()) // width, int(array.argmax()) // width}
+
+
+class Sampler:
+    """All values with the same number of rows keep the same rows, so that inputs and labels still match."""
+
+    def __init__(self, values: Mapping[str, Any], batch_sizes: Iterable[int], sizes_in_models: set[int]) -> None:
+        self._values = values
+        self._batch = math.lcm(*batch_sizes) or 32
+        self._kept: dict[int, list[int]] = {}
+        telling: dict[int, set[int]] = {}
+        for member in (member for value in values.values() for member in _members(value)):
+            rows = _rows(member) or 0
+            # An embedding matrix has as many rows as a layer says, and they are not samples.
+            if rows > max(_FEW_ROWS, 3 * self._batch) and rows not in sizes_in_models and loaded("numpy"):
+                telling.setdefault(rows, set()).update(_telling_rows(member))
+        for rows, special in telling.items():
+            batches = max(2, -(-len(special) // self._batch) + 1)
+            wanted = batches * self._batch + rows % self._batch
+            spread = [row for row in range(0, rows, max(rows // wanted, 1)) if row not in special]
+            self._kept[rows] = [*sorted(special), *spread][:wanted]
+        self._objects = self._bytes = 0
+        self._cut: tuple[int, int] | None = None
+
+    def parcels(self) -> dict[str, Parcel]:
+        found = {}
+        for name, value in self._values.items():
+            self._cut = None
+            if sample := self._pickled(value, self._kept, _MOST_BYTES):
+                rows = self._cut
+                found[name] = Parcel(sample, self._pickled(value, {}, _WHOLE_BYTES) if rows else None, rows)
+        return found
+
+    def _pickled(self, value: Any, kept: dict[int, list[int]], most_bytes: int) -> bytes | None:
+        self._objects, self._bytes = _MOST_OBJECTS, most_bytes
+        try:
+            return pickle.dumps(self._plain(value, kept), pickle.HIGHEST_PROTOCOL)
+        except (_NotPlain, RecursionError):
+            return None
+
+    def _spend(self, objects: int, size: int = 0) -> None:
+        self._objects, self._bytes = self._objects - objects, self._bytes - size
+        if min(self._objects, self._bytes) < 0:
+            raise _NotPlain
+
+    def _plain(self, obj: Any, kept: dict[int, list[int]]) -> Any:
+        self._spend(1, len(obj) if type(obj) in (str, bytes) else 0)
+        library = package(type(obj))
+        if type(obj) in _ATOMS or library == "pathlib" or (library == "numpy" and kind_of(obj) == "number"):
+            return obj
+        rows = kept.get(_rows(obj) or 0)
+        self._cut = (len(rows), len(obj)) if rows else self._cut
+        if type(obj) in (list, tuple, set):
+            members = [obj[row] for row in rows] if rows else obj
+            return type(obj)(self._plain(member, kept) for member in members)
+        if type(obj) is dict:
+            return {self._plain(key, {}): self._plain(member, kept) for key, member in obj.items()}
+        if not _is_block(obj):
+            raise _NotPlain
+        return self._table(obj, rows) if library == "pandas" else self._array(obj, rows)
+
+    def _array(self, obj: Any, rows: list[int] | None) -> Any:
+        array = as_array(obj)
+        if array is None:
+            raise _NotPlain
+        self._spend(0, array.nbytes * len(rows) // len(array) if rows else array.nbytes)
+        array = array[rows] if rows else array
+        if array.dtype.hasobject:
+            self._check(array.flat)
+        return EagerTensor(array) if package(type(obj)) == "tensorflow" else array
+
+    def _table(self, table: Any, rows: list[int] | None) -> Any:
+        table = table.take(rows) if rows else table
+        self._spend(0, 8 * table.size)
+        frame = table.to_frame() if table.ndim == 1 else table
+        self._check(frame.select_dtypes("object").to_numpy().flat)
+        self._check(table.attrs.values())
+        return table
+
+    def _check(self, cells: Iterable[Any]) -> None:
+        for cell in cells:
+            if package(type(cell)) not in ("pandas", "datetime", "numpy") or _is_block(cell):
+                self._plain(cell, {})

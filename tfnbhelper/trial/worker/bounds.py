@@ -1,0 +1,142 @@
+"""Keeps training short, and watches it for the faults that raise nothing."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tfnbhelper.trial.worker.redirects import patch
+
+_GRACE_SECONDS = 0.4
+_FEWEST_STEPS = 2
+
+
+class Bounds:
+    """A tick is one batch or one pass of a loop. Nothing is cut short before `fewest_ticks` of them."""
+
+    def __init__(self) -> None:
+        self.begin(0)
+
+    def begin(self, fewest_ticks: float, grace: float = _GRACE_SECONDS) -> None:
+        self.fewest_ticks, self._grace = fewest_ticks, grace
+        self.ticks = self.steps = self.passes = 0
+        self.training = self.cut_short = False
+        self.loss: float | None = None
+        self.broadcast = ""
+
+    def _enough(self, done: int, since: float) -> bool:
+        over = done >= _FEWEST_STEPS and self.ticks > self.fewest_ticks and time.monotonic() - since >= self._grace
+        self.cut_short |= over
+        return over
+
+    def saw_loss(self, loss: float) -> None:
+        if self.loss is None or math.isfinite(self.loss):
+            self.loss = loss
+
+    def loop(self, iterable: Any) -> Iterable[Any]:
+        """Stands in front of every `for` loop of the user's."""
+        tf = sys.modules.get("tensorflow")
+        if not tf or not tf.executing_eagerly() and tf.inside_function():
+            return iterable  # type: ignore[no-any-return]
+        return self._passes(iterable) if self.training or isinstance(iterable, tf.data.Dataset) else iterable
+
+    def _passes(self, iterable: Any) -> Iterator[Any]:
+        since = math.inf
+        for done, item in enumerate(iterable):
+            if self._enough(done, since):
+                return
+            self.ticks += 1
+            self.passes += 1
+            yield item
+            since = min(since, time.monotonic())  # the first pass is slow with tracing
+
+    def install(self, tf: Any) -> None:
+        for keras in {
+            tf.keras.Model: tf.keras,
+            **{k.Model: k for k in filter(None, [sys.modules.get("keras")])},
+        }.values():
+            for method in ("fit", "evaluate"):
+                patch(keras.Model, method, self._bounded(keras, method))
+        patch(tf.GradientTape, "gradient", self._gradient)
+        operations = sys.modules["tensorflow.python.ops.gen_math_ops"]
+        for owner, name in (
+            (operations, "sub"),
+            (operations, "mul"),
+            (operations, "squared_difference"),
+            (tf.math, "squared_difference"),
+        ):
+            patch(owner, name, self._elementwise)
+
+    def _bounded(self, keras: Any, method: str) -> Any:
+        def run(original: Any, *args: Any, **kwargs: Any) -> Any:
+            if kwargs.get("_use_cached_eval_dataset"):
+                return original(*args, **kwargs)
+            call = inspect.signature(original).bind(*args, **kwargs)
+            given = call.arguments
+            first, last = given.get("initial_epoch", 0), given.get("epochs", 1)
+            given |= {"verbose": 0, "callbacks": [*(given.get("callbacks") or []), self._callback(keras)]}
+            if method == "fit" and last > first + 2:
+                given["epochs"], self.cut_short = first + 2, True
+            result = original(*call.args, **call.kwargs)
+            if method == "fit":  # later code may plot it against the number of epochs
+                result.epoch = list(range(first, last))
+                for values in result.history.values():
+                    values += values[-1:] * (last - first - len(values))
+            return result
+
+        return run
+
+    def _callback(self, keras: Any) -> Any:
+        bounds = self
+
+        class Watch(keras.callbacks.Callback):  # type: ignore[misc]
+            since = {"stop_training": math.inf, "stop_evaluating": math.inf}
+
+            def _batch_ended(self, batch: int, logs: Any, switch: str) -> None:
+                bounds.ticks += 1
+                for name in (name for name in logs or {} if "loss" in name):
+                    bounds.saw_loss(float(logs[name].numpy().mean() if hasattr(logs[name], "numpy") else logs[name]))
+                self.since[switch] = min(self.since[switch], time.monotonic())
+                if bounds._enough(batch + 1, self.since[switch]):
+                    setattr(self.model, switch, True)
+
+            def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+                bounds.steps += 1
+                self._batch_ended(batch, logs, "stop_training")
+
+            def on_test_batch_end(self, batch: int, logs: Any = None) -> None:
+                self._batch_ended(batch, logs, "stop_evaluating")
+
+        return Watch()
+
+    def _gradient(self, original: Any, tape: Any, target: Any, *args: Any, **kwargs: Any) -> Any:
+        if type(target).__name__ == "EagerTensor":
+            self.saw_loss(float(target.numpy().mean()))
+        return original(tape, target, *args, **kwargs)
+
+    def _elementwise(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+        shapes = sorted(
+            (tuple(a.shape) for a in args[:2] if getattr(getattr(a, "shape", None), "rank", 1) and hasattr(a, "shape")),
+            key=len,
+        )
+        if len(shapes) == 2 and len(shapes[0]) == 1 and shapes[0] != (1,) and shapes[1] == (*shapes[0], 1):
+            if _measures_error():
+                self.broadcast = f"it broadcasts {shapes[1]} against {shapes[0]}"
+        return original(*args, **kwargs)
+
+
+def _measures_error() -> bool:
+    """Whether this is part of a loss. All pairs of two vectors are fine anywhere else."""
+    recorder = sys.modules.get("tensorflow.python.eager.record") or sys.modules["tensorflow.python.eager.tape"]
+    frame, in_loss = sys._getframe(), False
+    while frame.f_back and not in_loss:
+        frame = frame.f_back
+        in_loss = "loss" in frame.f_code.co_name.lower()
+    return in_loss or bool(recorder.could_possibly_record())
+
+
+BOUNDS = Bounds()

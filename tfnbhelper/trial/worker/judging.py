@@ -1,0 +1,228 @@
+"""One attempt: bring the failure about again, run the corrected cell in that state, and give a verdict."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from tfnbhelper import pipeline
+from tfnbhelper.diagnosis import UNKNOWN, Fix
+from tfnbhelper.evidence.failure import message_of
+from tfnbhelper.evidence.stack import exception_chain
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.shared.text import gist
+from tfnbhelper.source.builder import Recipe, build
+from tfnbhelper.source.combining import combine
+from tfnbhelper.source.history import History
+from tfnbhelper.source.revision import CannotBuild
+from tfnbhelper.source.units import Statement, Unit
+from tfnbhelper.trial.job import Attempt, Result
+from tfnbhelper.trial.replay_plan import ReplayPlan
+from tfnbhelper.trial.worker import records
+from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.guards import Guards
+from tfnbhelper.trial.worker.overlay import Blocked
+from tfnbhelper.trial.worker.session import Session
+
+_MOST_FURTHER_FIXES = 2
+_prepared: list[Any] = []
+
+
+def judge(attempt: Attempt, guards: Guards) -> Result:
+    if tf := sys.modules.get("tensorflow"):
+        if not _prepared:
+            _prepared.append(tf)
+            BOUNDS.install(tf)
+            tf.config.set_visible_devices([], "GPU")
+        else:
+            tf.keras.backend.clear_session()
+    session = Session(guards, attempt.job.folder, attempt.job.path)
+    try:
+        return _Attempt(attempt, session, guards).judge()
+    finally:
+        session.close()
+
+
+def is_pristine() -> bool:
+    """Whether the user's code left TensorFlow's global switches alone, so that the worker can be used again."""
+    tf = sys.modules.get("tensorflow")
+    if not tf:
+        return True
+    eager = tf.executing_eagerly() and not tf.config.functions_run_eagerly()
+    backend = tf.keras.backend
+    usual = (backend.floatx(), tf.keras.mixed_precision.global_policy().name, backend.image_data_format())
+    return bool(eager) and usual == ("float32", "float32", "channels_last") and not hasattr(tf.Tensor, "astype")
+
+
+def _signature(error_type: str, message: str) -> str:
+    """What stays the same of an error when sizes, layer numbers and file names change."""
+    return error_type + re.sub(r"'[^']*'|\"[^\"]*\"|\[.*|\(.*|_?\d+|\s", "", gist(message))[:80]
+
+
+def _in_brief(error: BaseException) -> str:
+    return f"{type(error).__name__}: {gist(message_of(error))[:120]}"
+
+
+class _Attempt:
+    def __init__(self, attempt: Attempt, session: Session, guards: Guards) -> None:
+        self._attempt, self._job, self._session, self._guards = attempt, attempt.job, session, guards
+        self._past = self._job.history()
+        self._failing = self._job.failing_in(self._past)
+        self._cell = Unit(attempt.fix.code if attempt.fix else "", len(self._past.cells))
+        self._history = History([*self._past.cells, self._cell])
+        self._rows: list[tuple[int, int]] = []
+        self._has_whole = not attempt.whole
+
+    def _run(self, statement: Statement) -> BaseException | None:
+        try:
+            self._session.run(statement, self._history)
+        except BaseException as error:
+            return error
+        return None
+
+    def _obstacle(self, error: BaseException) -> str:
+        """Why an error says nothing about the fix, if it does not."""
+        blocked = next((link for link in exception_chain(error) if isinstance(link, Blocked)), None)
+        if blocked or self._guards.blocked:
+            return str(blocked or self._guards.blocked)
+        message = message_of(error)
+        if "Permission denied" in message or isinstance(error, PermissionError):
+            return "it changes files or uses the network"
+        if isinstance(error, (MemoryError, SystemExit)) or "OOM when" in message or "opens no window" in message:
+            return f"it stopped with {_in_brief(error)}"
+        missing = getattr(error, "name", None) if isinstance(error, NameError) else None
+        return f"{missing} could not be brought into the trial" if self._job.kinds.get(missing or "") else ""
+
+    def _restore(self) -> BaseException | None:
+        job = self._job
+        plan = ReplayPlan(self._history, self._failing, job.state.kind, job.parcels)
+        for step in plan.cover(self._cell.statements, self._past).steps():
+            BOUNDS.begin(0, grace=0 if isinstance(step, Statement) and step.effects.trains else 0.2)
+            if isinstance(step, str):
+                parcel = job.parcels[step]
+                whole = parcel.whole if self._attempt.whole else None
+                self._session.set(step, whole or parcel.sample)
+                self._rows += [parcel.rows] if parcel.rows and not whole else []
+                self._has_whole &= not parcel.rows or bool(parcel.whole)
+            elif (error := self._run(step)) and step.finished:
+                return error
+        return None
+
+    def _untried(self, note: str, hopeless: bool = False) -> Result:
+        return Result("untried", note, hopeless=hopeless, needs_whole=bool(self._rows) and self._has_whole)
+
+    def judge(self) -> Result:
+        if error := self._restore():
+            return self._untried(
+                self._obstacle(error) or f"the code before it could not be replayed ({_in_brief(error)})"
+            )
+        BOUNDS.begin(math.inf)
+        error, told = self._run(self._failing), self._job.diagnosis
+        expected = _signature(told.error_type, told.error_message)
+        if not error or _signature(type(error).__name__, message_of(error)) != expected:
+            reason = self._obstacle(error) if error else ""
+            return self._untried(reason or "the error did not come again outside this kernel", hopeless=True)
+        if not self._attempt.fix:
+            return self._scan(error)
+        return self._try(self._attempt.fix, expected)
+
+    def _case(self, error: BaseException, history: History, statement: Statement) -> Case:
+        case = pipeline.open_case(pipeline.Failure(error), history, self._session.namespace)
+        case.failing = statement
+        return case
+
+    def _scan(self, error: BaseException) -> Result:
+        case = self._case(error, self._past, self._failing)
+        case.evidence.records = records.scan(case, self._job.limits.seconds / 4)
+        outcome = pipeline.judge(case) if case.evidence.records else None
+        if not outcome:
+            return Result("untried", "")
+        rebuilt = [self._built(number, recipe) for number, recipe in enumerate(outcome.recipes, start=1)]
+        fixes = tuple(filter(None, rebuilt))
+        found = replace(outcome.diagnosis, fixes=fixes, error_message=self._job.diagnosis.error_message)
+        return Result(
+            "untried", "", rediagnosed=(found, [r for r, fix in zip(outcome.recipes, rebuilt, strict=True) if fix])
+        )
+
+    def _built(self, number: int, recipe: Recipe) -> Fix | None:
+        """For the kernel's state, which has trained what the trial has not."""
+        try:
+            return pipeline.as_fix(number, recipe, build(self._past, self._failing, self._job.state, recipe))
+        except CannotBuild:
+            return None
+
+    def _try(self, fix: Fix, original: str) -> Result:
+        recipe = self._attempt.recipe
+        built = build(self._past, self._failing, self._job.state, recipe) if recipe else None
+        self._session.rewrites, self._guards.blocked = fix.rewrites, ""
+        BOUNDS.begin(BOUNDS.ticks + 1)
+        before = dict(self._session.namespace)
+        for statement in self._cell.statements:
+            if error := self._run(statement):
+                break
+        else:
+            return self._completed(before)
+        if obstacle := self._obstacle(error):
+            return Result("untried", obstacle)
+        if self._rows and self._has_whole:
+            return self._untried("it failed on part of the data")
+        note = f"it failed with {_in_brief(error)}"
+        sizes = {str(size) for rows in self._rows for size in rows}
+        if sizes & set(re.findall(r"\d+", gist(message_of(error)))):
+            return Result("untried", "it needs the whole of the data")
+        if not built or not recipe:
+            return Result("withdrawn", note)
+        left = len(self._cell.statements) - statement.order[1] - 1
+        beyond = left < len(self._failing.unit.statements) - self._failing.order[1] - 1
+        self._cell.stopped_at = statement.start
+        outcome = pipeline.judge(self._case(error, History(self._history.cells), statement))
+        if not outcome or outcome.diagnosis.kind == UNKNOWN:
+            further = f"it gets past the error, then stops with {_in_brief(error)}"
+            return Result("untried", further) if beyond else Result("withdrawn", note)
+        found = outcome.diagnosis
+        written = {line.strip() for r in fix.rewrites for line in set(r.after.split("\n")) - set(r.before.split("\n"))}
+        same = _signature(type(error).__name__, message_of(error)) == original
+        own_doing = bool(found.origin and found.origin.code in written) and found.kind in (
+            self._job.diagnosis.kind,
+            "fixed-batch-size",
+        )
+        if not beyond and (own_doing or (same and found.origin == self._job.diagnosis.origin)):
+            return Result("withdrawn", note)
+        longer = []
+        for second in outcome.recipes[:_MOST_FURTHER_FIXES]:
+            with suppress(CannotBuild):
+                both = combine(self._past, recipe, built, self._cell, second)
+                longer += [(made, both)] if (made := self._built(fix.number, both)) else []
+        doubtful = not beyond and (same or (found.origin and found.origin.code in written))
+        return Result(
+            "withdrawn" if doubtful else "untried",
+            note if doubtful else f"it meets another fault: {found.summary}",
+            longer,
+        )
+
+    def _completed(self, before: dict[str, Any]) -> Result:
+        namespace = self._session.namespace
+        new = {name: Value.of(obj) for name, obj in namespace.items() if before.get(name) is not obj}
+        losses = [value for name, value in new.items() if re.search("loss|cost", name, re.I)]
+        models = [obj for obj in namespace.values() if Value.of(obj).kind == "model"]
+        weights = [Value.of(w) for model in models for w in model.trainable_weights[-2:]]
+        numbers = [Value.of([v.live]) if v.kind == "number" else v for v in (*losses, *weights)]
+        if BOUNDS.broadcast:
+            return Result("withdrawn", BOUNDS.broadcast)
+        if not math.isfinite(BOUNDS.loss or 0) or any(
+            value.statistics.nans or value.statistics.infinities for value in numbers if value.statistics
+        ):
+            return Result("withdrawn", "the loss is not finite")
+        note = "the cell ran"
+        if BOUNDS.steps:
+            note = f"{BOUNDS.steps} steps ran" if BOUNDS.steps > 1 else "1 step ran"
+        elif BOUNDS.cut_short:
+            note = f"{BOUNDS.passes} passes of its loops ran"
+        note += "" if BOUNDS.loss is None else f", loss {BOUNDS.loss:.3g}"
+        kept, rows = max(self._rows, key=lambda pair: pair[1], default=(0, 0))
+        return Result("passed", note + (f", on {kept:,} of {rows:,} rows" if rows else ""))

@@ -1,0 +1,73 @@
+"""Scans the records of a failing pipeline, which the kernel must not: even a peek changes a dataset."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from tfnbhelper.evidence.datasets import Stage, stages
+from tfnbhelper.evidence.failure import RecordScan
+from tfnbhelper.evidence.graphs import nodes_named
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.shared.reshapes import reshaping
+
+_MOST_RECORDS = 200_000
+
+
+def _shards(pipeline: list[Stage]) -> list[tuple[str, Any]]:
+    """The raw records file by file, where the pipeline reads TFRecord files and changes nothing first."""
+    tf = sys.modules["tensorflow"]
+    readers = [s.live for s in pipeline if isinstance(s.live, tf.data.TFRecordDataset)]
+    if len(readers) != 1 or any(stage.method in ("map", "batch", "filter") for stage in pipeline):
+        return []
+    files = [os.fsdecode(name.numpy()) for name in readers[0]._filenames]
+    return [(f" of {os.path.basename(f)}", tf.data.TFRecordDataset(f, readers[0]._compression_type)) for f in files]
+
+
+def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
+    """An iterator goes on after a record that fails, and the error says how large that one was."""
+    tf, records = sys.modules["tensorflow"], iter(mapped)
+    while True:
+        try:
+            next(records)
+            yield fitting
+        except StopIteration:
+            return
+        except tf.errors.InvalidArgumentError as error:
+            said = re.search(r"tensor with (\d+) values", error.message)
+            yield int(said[1]) if said else fitting
+
+
+def _feature_lengths(raw: Any, key: str) -> Iterator[int]:
+    for record in raw.as_numpy_iterator():
+        features = sys.modules["tensorflow"].train.Example.FromString(record).features.feature
+        kind = features[key].WhichOneof("kind") if key in features else None
+        yield len(getattr(features[key], kind).value) if kind else 0
+
+
+def scan(case: Case, seconds: float) -> RecordScan | None:
+    pipeline = stages(case.evidence.dataset) if case.evidence.dataset else []
+    node = case.op.node if case.op else ""
+    maps = [stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)]
+    reshape, key = reshaping(case), case.says(r"(?:Key|Feature): (\S+?)[.,]? ")
+    if len(maps) != 1 or not (key or (reshape and -1 not in reshape.wants)):
+        return None
+    source = maps[0].live._input_dataset
+    deadline, counts, firsts = time.monotonic() + seconds, Counter[int](), dict[int, str]()
+    for where, raw in _shards(stages(Value.of(source))) or [("", source)]:
+        if reshape:
+            sizes = _reshape_sizes(raw.map(maps[0].function), reshape.needs)
+        else:
+            sizes = _feature_lengths(raw.unbatch() if raw.element_spec.shape.rank else raw, key[1] if key else "")
+        for number, size in enumerate(sizes, start=1):
+            counts[size] += 1
+            firsts.setdefault(size, f"record {number:,}{where}")
+            if time.monotonic() > deadline or number >= _MOST_RECORDS:
+                return RecordScan(dict(counts), firsts, complete=False)
+    return RecordScan(dict(counts), firsts, complete=True) if counts else None

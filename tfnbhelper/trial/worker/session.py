@@ -1,0 +1,116 @@
+"""Runs cells statement by statement, as IPython would but for its magics."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import linecache
+import os
+import pickle
+import re
+import shlex
+import sys
+import types
+from typing import Any
+
+from tfnbhelper.diagnosis import Rewrite
+from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.files import is_library, patched_bytes
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import Statement, Unit
+from tfnbhelper.trial.samples import EagerTensor
+from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.guards import Guards
+
+_LOOP = "_tfnbhelper_loop"
+
+
+class _BoundLoops(ast.NodeTransformer):
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = ast.copy_location(ast.Call(ast.Name(_LOOP, ast.Load()), [node.iter], []), node.iter)
+        return node
+
+
+def _unpacked(value: Any) -> Any:
+    if isinstance(value, EagerTensor):
+        return sys.modules["tensorflow"].constant(value.values)
+    if type(value) is dict:
+        return {key: _unpacked(member) for key, member in value.items()}
+    return type(value)(map(_unpacked, value)) if type(value) in (list, tuple) else value
+
+
+class Session:
+    def __init__(self, guards: Guards, folder: str, path: tuple[str, ...]) -> None:
+        self._guards = guards
+        self._modules, self._path = dict(sys.modules), list(sys.path)
+        os.chdir(folder)
+        sys.path[:] = [*path, *sys.path]
+        sys.path_importer_cache.clear()
+        sys.modules["__main__"] = main = types.ModuleType("__main__")
+        self.namespace = vars(main)
+        self.rewrites: tuple[Rewrite, ...] = ()
+        vars(builtins).update({_LOOP: BOUNDS.loop, "display": lambda *args, **kwargs: None})
+
+    def close(self) -> None:
+        """Forget the user's modules, for a worker that is used again."""
+        for name, module in list(sys.modules.items()):
+            file = vars(module).get("__file__") if type(module) is types.ModuleType else None
+            if name not in self._modules and isinstance(file, str) and not is_library(file):
+                del sys.modules[name]
+        sys.modules["__main__"], sys.path[:] = self._modules["__main__"], self._path
+        linecache.clearcache()
+        os.chdir(os.path.abspath(os.sep))  # Windows will not delete a folder that a process is in
+
+    def set(self, name: str, pickled: bytes) -> None:
+        self.namespace[name] = _unpacked(pickle.loads(pickled))
+
+    def run(self, statement: Statement, history: History, namespace: dict[str, Any] | None = None) -> None:
+        if script := History(history.cells).script_of(statement):
+            self._run_script(statement, script, history)
+        elif statement.magic:
+            self._run_magic(statement.magic)
+        else:
+            node = _BoundLoops().visit(copy.deepcopy(statement.node))
+            module = ast.fix_missing_locations(ast.Module([node], []))
+            code = compile(module, _register(statement.unit), "exec", dont_inherit=True)
+            BOUNDS.training = (
+                Dataflow(history).trains(statement) or "run" in statement.effects.calls or bool(statement.unit.file)
+            )
+            exec(code, self.namespace if namespace is None else namespace)
+
+    def _run_magic(self, line: str) -> None:
+        if line.startswith("%tfnb apply"):
+            for rewrite in (rewrite for rewrite in self.rewrites if rewrite.file):
+                with open(rewrite.file or "", "rb") as file:
+                    patched = patched_bytes(file.read(), rewrite)
+                with open(rewrite.file or "", "wb") as file:  # lands in the overlay
+                    file.write(patched)
+            linecache.checkcache()
+        elif not re.match(
+            r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorboard|who|pwd|shapes)|.*\?$", line
+        ):
+            self._guards.block("it runs a shell command" if "!" in line else f"it needs {line.split()[0]}")
+
+    def _run_script(self, statement: Statement, script: Unit, history: History) -> None:
+        shared = re.search(r"\s-i\s|runcell|current.namespace", statement.code)
+        namespace = self.namespace if shared else {"__name__": "__main__"}
+        namespace["__file__"] = path = script.file or ""
+        words = shlex.split(statement.magic.replace("\\", "/")) if statement.magic.startswith("%run ") else []
+        sys.argv = [path, *words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]]
+        sys.path.insert(0, os.path.dirname(path))
+        for inner in script.statements:
+            self.run(inner, history, namespace)
+        self.namespace.update(namespace)
+
+
+def _register(unit: Unit) -> str:
+    """AutoGraph needs the source, and so does the diagnosis of a further fault."""
+    if unit.file:
+        return unit.file
+    filename = f"<trial-cell-{unit.index}>"
+    pairs = zip(unit.python_lines, unit.lines, strict=True)
+    lines = [(line if line == typed else line + "  # get_ipython()") + "\n" for line, typed in pairs]
+    linecache.cache[filename] = (len(unit.text), None, lines, filename)
+    return filename
