@@ -64,13 +64,23 @@ def _called(frames: list[Frame]) -> Operation | None:
     last_user = max((index for index, frame in enumerate(frames) if frame.user), default=0)
     wrappers = [f for f in frames[last_user:] if f.in_framework and ".gen_" in f.module]
     if not wrappers:
-        return None
+        return _operator(frames, frames[last_user:])
     frame = wrappers[0]
     name = "".join(word.capitalize() for word in frame.function.split("_"))
     if name.startswith(_NOT_OPERATIONS):
         return None
     arguments = {p: value for p in frame.parameters if p != "name" and (value := frame.value(p))}
     return Operation(name, _operands(arguments), frames, arguments)
+
+
+def _operator(frames: list[Frame], inner: list[Frame]) -> Operation | None:
+    """An operator may refuse its operands before it reaches the operation."""
+    frame = next((f for f in inner if f.in_framework and f.function == "binary_op_wrapper"), None)
+    name = frame.value("op_name") if frame else None
+    if not frame or not name or not name.text:
+        return None
+    arguments = {side: value for side in "xy" if (value := frame.value(side))}
+    return Operation(name.text.replace("truediv", "RealDiv").title(), _operands(arguments), frames, arguments)
 
 
 def _operands(arguments: dict[str, Value]) -> list[Value]:

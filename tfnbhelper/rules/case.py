@@ -17,6 +17,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS
 from tfnbhelper.source.history import History
+from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import callee, definition, dotted_name, local_scope, step_back
 from tfnbhelper.source.refs import Ref, ref_of, ref_on_line
 from tfnbhelper.source.reloading import module_name
@@ -83,6 +84,15 @@ class Case:
         if made and self.op and self.op.direct:
             return self._sites[made[-1]]
         return self.sites[-1] if self.sites else self.top
+
+    @cached_property
+    def behind(self) -> list[Ref]:
+        """The expressions that went into the failing one, oldest first."""
+        root = self.site and self.site.expression
+        return lineage(root) if root else []
+
+    def calls_behind(self, *words: str) -> list[Ref]:
+        return [ref for ref in self.behind if ref.is_call and (not words or ref.word in words)]
 
     @property
     def top(self) -> Ref | None:

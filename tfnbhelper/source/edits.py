@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace as with_fields
@@ -80,19 +81,28 @@ def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
 
 
 def remove_item(item: Ref) -> list[Edit]:
-    """Take an argument out of its call, or a member out of its list."""
-    if isinstance(item.parent.node, ast.keyword):
-        item = item.parent
-    siblings = item.parent.items or _arguments(item.parent)
-    index = siblings.index(item)
-    start, end = item.span
-    if index + 1 < len(siblings):
-        end = siblings[index + 1].span[0]
-    elif index:
-        start = siblings[index - 1].span[1]
-    elif (rest := item.unit.text[end : item.parent.span[1]]).lstrip().startswith(","):
-        end += rest.index(",") + 1
-    return [Edit(item.unit.key, start, end, "")]
+    return remove_items([item])
+
+
+def remove_items(items: list[Ref]) -> list[Edit]:
+    """Take arguments out of one call, or members out of one list."""
+    items = [item.parent if isinstance(item.parent.node, ast.keyword) else item for item in items]
+    if not items:
+        return []
+    holder = items[0].parent
+    siblings = holder.items or _arguments(holder)
+    last_kept = max((index for index, ref in enumerate(siblings) if ref not in items), default=-1)
+    spans = [(ref.span[0], siblings[i + 1].span[0]) for i, ref in enumerate(siblings[: last_kept + 1]) if ref in items]
+    if last_kept < len(siblings) - 1:
+        end = siblings[-1].span[1]
+        comma = re.match(r"\s*,", holder.unit.text[end:]) if last_kept < 0 else None
+        spans.append(
+            (
+                siblings[last_kept].span[1] if last_kept >= 0 else siblings[0].span[0],
+                end + (comma.end() if comma else 0),
+            )
+        )
+    return [Edit(holder.unit.key, start, end, "") for start, end in spans]
 
 
 def _indented(code: str, indent: str) -> str:

@@ -83,6 +83,22 @@ class Ref:
         return self if isinstance(self.node, ast.stmt) else self.enclosing(ast.stmt) or self
 
     @property
+    def expression(self) -> Ref | None:
+        """This expression, or the one that this statement evaluates."""
+        if isinstance(self.node, ast.expr):
+            return self
+        return self.child("value") or self.child("iter") or self.child("test")
+
+    @property
+    def scope(self) -> Ref:
+        """The function around this node, or else its top-level statement."""
+        return self.function or self.at(self.top.node)
+
+    @property
+    def is_store(self) -> bool:
+        return isinstance(getattr(self.node, "ctx", None), ast.Store)
+
+    @property
     def top(self) -> Statement:
         statement = self.unit.statement_at(self.span[0])
         assert statement, "every node lies in a statement"

@@ -41,11 +41,7 @@ def find(case: Case) -> Finding | None:
     )
     shown = compare(tensor(f"{name} before", before), tensor(f"{name} after one pass", after), "this size changes")
     loop = graph_loop(case.site and case.site.statement)
-    stores = (
-        [r for r in loop.walk(ast.Name) if r.name == name and isinstance(vars(r.node)["ctx"], ast.Store)]
-        if loop
-        else []
-    )
+    stores = [r for r in loop.walk(ast.Name) if r.name == name and r.is_store] if loop else []
     if not loop or not stores:
         return Finding(summary, case.site, shown)
     loose = [a if a == b else None for a, b in zip(before, after, strict=True)] if len(before) == len(after) else None

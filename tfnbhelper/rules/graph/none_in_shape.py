@@ -22,7 +22,6 @@ from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import mark
 from tfnbhelper.rules.shared.reshapes import reshape_parts
 from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
@@ -61,8 +60,7 @@ def find(case: Case) -> Finding | None:
     )
     if not case.says(_SAID) and not (in_graph and case.says(_NONE_AS_NUMBER)):
         return None
-    root = site if not site or isinstance(site.node, ast.expr) else site.child("value") or site.child("iter")
-    behind = [ref for ref in (lineage(root) if root else []) if site and ref.function in (site.function, None)]
+    behind = [ref for ref in case.behind if site and ref.function in (site.function, None)]
     shown = [tensor("requested shape", shape) for shape in shapes_in(case.message) if None in shape][:1]
     changes, origin, summary = [], None, ""
     for ref in behind:

@@ -41,9 +41,7 @@ def _batch_in_scope(case: Case, call: Ref, short: int) -> str | None:
     if not scope:
         return None
     names = [p.arg for p in parameters(scope.node)] if isinstance(scope.node, ast.FunctionDef) else []
-    names += [
-        r.name or "" for r in scope.walk(ast.Name) if r.span < call.span and isinstance(vars(r.node)["ctx"], ast.Store)
-    ]
+    names += [r.name or "" for r in scope.walk(ast.Name) if r.span < call.span and r.is_store]
     live = [name for name in names if (value := case.variable(name)) and value.shape and value.shape[0] == short]
     unpacked = [
         r.text
@@ -73,7 +71,7 @@ def find(case: Case) -> Finding | None:
     site = case.site
     if not site or not case.evidence.in_framework or not case.says(r"(?i)shape|dimension"):
         return None
-    behind = calls_behind(site if isinstance(site.node, ast.expr) else site.child("value"), "reshape", *_MAKERS)
+    behind = case.calls_behind("reshape", *_MAKERS)
     fixed = {c: size for c in behind if (size := _first_size(c)) and is_batch_size(case, size)}
     fixed = {
         c: size

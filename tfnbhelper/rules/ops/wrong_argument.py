@@ -26,8 +26,8 @@ from tfnbhelper.source.refs import Ref
 
 
 def _unused(case: Case, site: Ref, name: str) -> bool:
-    scope = site.function or site.at(site.top.node)
-    reads = [r for r in scope.walk(ast.Name) if r.name == name and isinstance(vars(r.node)["ctx"], ast.Load)]
+    scope = site.scope
+    reads = [r for r in scope.walk(ast.Name) if r.name == name and not r.is_store]
     found = definition(site, name)
     return not reads and bool(found and scope.contains(found.target) and not isinstance(found.target.node, ast.arg))
 
@@ -46,7 +46,7 @@ def find(case: Case) -> Finding | None:
                     name
                     for name in frame.locals
                     if not name.startswith("_")
-                    and name in (site.function or site.at(site.top.node)).text
+                    and name in site.scope.text
                     and (value := frame.value(name))
                     and value.shape == wanted
                     and _unused(case, site, name)

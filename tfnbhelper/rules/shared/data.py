@@ -17,6 +17,7 @@ from tfnbhelper.source.origins import aliases, definition, local_scope, resolve
 from tfnbhelper.source.refs import Ref, ref_of
 
 Role = Literal["x", "y"]
+ROLES: tuple[Role, Role] = ("x", "y")
 RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
 _SPLIT_WORDS = re.compile(r"train(ing)?|test(ing)?|valid(ation)?|val|dev|eval|(?<![a-z])(tr|te|va)(?![a-z])", re.I)
 
@@ -119,6 +120,16 @@ def uses(case: Case, data: Data) -> list[Ref]:
             others = call.args[:1] if model and model.kind == "model" else []
         found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
     return list(dict.fromkeys(found))
+
+
+def split_of(name: str) -> str:
+    """The `test` of `x_test`."""
+    found = _SPLIT_WORDS.search(name)
+    return found.group() if found else ""
+
+
+def in_split(name: str, split: str) -> str:
+    return _SPLIT_WORDS.sub(split, name, count=1)
 
 
 def twins(case: Case, data: Data, name: str) -> list[str]:

@@ -32,7 +32,7 @@ def is_trained(model: Model | None) -> bool:
 def building_calls(case: Case, *words: str) -> list[Ref]:
     """The calls behind the failing code, in the order in which they ran."""
     run = case.run_call.receiver if case.run_call else None
-    roots = [run] if run else [site if isinstance(site.node, ast.expr) else site.child("value") for site in case.sites]
+    roots = [run] if run else [site.expression for site in case.sites]
     calls = [call for root in reversed(roots) for call in calls_behind(root)]
     found = {(call.node, tuple(c.node for _, c in call.via if c)): call for call in reversed(calls)}
     return [call for call in reversed(found.values()) if not words or class_word(call) in map(_canonical, words)]

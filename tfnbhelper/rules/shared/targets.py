@@ -18,6 +18,7 @@ from tfnbhelper.rules.shared.axes import batched, compare
 from tfnbhelper.rules.shared.data import Data, run_data
 from tfnbhelper.rules.shared.losses import loss_family, loss_names, swap
 from tfnbhelper.rules.shared.models import building_calls, constructor
+from tfnbhelper.rules.shared.sizes import Correction, correct
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve
@@ -238,3 +239,17 @@ def _output_shape(case: Case, model: Model) -> Shape | None:
     if model.outputs:
         return model.outputs[0].shape
     return case.op.operands[0].shape if case.op and case.op.operands and "Softmax" in case.op.type else None
+
+
+def resize_head(case: Case, found: Targets, units: int) -> Correction | None:
+    """One unit takes a sigmoid, and several classes a softmax."""
+    call = found.head_call(case)
+    size = call.arg(0, "units", "filters") if call else None
+    if not size:
+        return None
+    resized = correct(case, size, units)
+    if units == 1 and found.activation == "softmax":
+        return Correction(resized.origin, resized.edits + found.set_activation(case, "sigmoid"))
+    if found.output[-1] == 1 and found.activation == "sigmoid" and found.family in ("sparse", "categorical"):
+        return Correction(resized.origin, resized.edits + found.set_activation(case, "softmax"))
+    return resized

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-
 from tfnbhelper.rules.case import Case
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
@@ -16,9 +14,7 @@ def writes_in(scope: Ref) -> list[Ref]:
 
 
 def writes_behind(case: Case) -> list[Ref]:
-    site = case.site
-    root = site if not site or isinstance(site.node, ast.expr) else site.child("value")
     if not case.evidence.in_framework or not case.says(r"(?i)shape|dimension|empty|index|indices|element"):
         return []
-    arrays = calls_behind(root, "TensorArray")
-    return list(dict.fromkeys(w for made in arrays for w in writes_in(made.function or made.at(made.top.node))))
+    arrays = case.calls_behind("TensorArray")
+    return list(dict.fromkeys(w for made in arrays for w in writes_in(made.scope)))

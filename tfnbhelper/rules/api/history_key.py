@@ -1,0 +1,86 @@
+"""The training history has no entry under that name.
+
+The keys follow the names that `compile` was given: `metrics=["accuracy"]` gives `accuracy`, where old Keras
+wrote `acc`. Keys that start with `val_` exist only if `fit` had validation data.
+
+Before:
+    history.history["acc"]
+
+After:
+    history.history["accuracy"]
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind, lineage
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+_SYNONYMS = (
+    {"acc", "accuracy", "binary_accuracy", "categorical_accuracy", "sparse_categorical_accuracy"},
+    {"mae", "mean_absolute_error"},
+    {"mse", "mean_squared_error"},
+    {"mape", "mean_absolute_percentage_error"},
+    {"rmse", "root_mean_squared_error"},
+    {"lr", "learning_rate"},
+)
+
+
+def _meant(key: str, keys: list[str]) -> str | None:
+    prefix, name = ("val_", key[4:]) if key.startswith("val_") else ("", key)
+    names = next((group for group in _SYNONYMS if name.lower() in group), {name.lower()})
+    found = [k for k in keys if k.startswith(prefix) and re.sub(r"_\d+$", "", k[len(prefix) :]).lower() in names]
+    return found[0] if len(found) == 1 else None
+
+
+def _keys(case: Case, record: Ref | None) -> list[str] | None:
+    """The keys of a training history, or of the logs that a callback gets."""
+    value = case.value(record)
+    made = resolve(record) if record else None
+    owner = case.value(made.receiver) if made and made.word == "history" else None
+    if value and value.kind == "dict" and ((owner and owner.is_a("History")) or (case.run and "loss" in value.keys)):
+        return value.keys
+    if made and not value and any(r.word == "history" for r in lineage(made)) and calls_behind(made, "fit"):
+        named = [
+            r.literal for c in calls_behind(made, "compile") for m in [c.arg(None, "metrics")] if m for r in m.items
+        ]
+        names = ["loss", *(name for name in named if isinstance(name, str))]
+        validated = any(k.startswith("validation") for c in calls_behind(made, "fit") for k in c.keywords)
+        return names + [f"val_{name}" for name in names] * validated
+    return None
+
+
+def find(case: Case) -> Finding | None:
+    key = case.message.strip("'")
+    lookups = case.candidates(ast.Subscript) if case.error == "KeyError" else []
+    failing = next((r for r in lookups if (value := case.value(r.child("slice"))) and value.text == key), None)
+    keys = _keys(case, failing.child("value")) if failing else None
+    if not failing or keys is None:
+        return None
+    meant = _meant(key, keys)
+    if not meant:
+        unvalidated = key.startswith("val_") and not any(k.startswith("val_") for k in keys)
+        sentence = (
+            "The history has no {key!r}, because fit had no validation data."
+            if unvalidated
+            else "The history has no {key!r}, only {keys}."
+        )
+        fits = calls_behind(failing, "fit")
+        return Finding(say(sentence, key=key, keys=keys), fits[-1] if unvalidated and fits else failing)
+    rest = [
+        index
+        for r in case.everywhere(ast.Subscript)
+        if r.unit is failing.unit and _keys(case, r.child("value")) and (index := r.child("slice"))
+    ]
+    changes = []
+    for literal in dict.fromkeys(resolve(r) for r in [failing.child("slice") or failing, *rest]):
+        if isinstance(old := literal.literal, str) and old not in keys and (new := _meant(old, keys)):
+            changes += edits.set_string(literal, new)
+    summary = say("The history calls this metric {meant!r}, not {key!r}.", meant=meant, key=key)
+    return Finding(summary, failing, fixes=[fix("Use the history's own keys", changes)])

@@ -1,0 +1,59 @@
+"""`fit` or `evaluate` gets no labels.
+
+The loss needs targets: as `y` beside arrays, or as the second part of each element of a dataset or generator.
+An autoencoder's targets are its inputs. A dataset brings its own labels, so `y` cannot be given beside one.
+
+Before:
+    autoencoder.fit(images)
+
+After:
+    autoencoder.fit(images, images)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.diagnosis import Edit
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.data import change_data, made_at, run_data
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    data, call = run_data(case, "x"), case.run_call
+    if data and call and case.says(r"`y` should not be passed|`y` argument is not supported when using"):
+        return Finding(say("{data} must bring its own labels, so fit takes no y beside it.", data=data.label), call)
+    if (
+        not case.run
+        or not data
+        or not case.says(r"None values not supported|Target data is missing|No gradients provided|y_true.{0,40}None")
+    ):
+        return None
+    if (
+        case.run.y
+        or "y" in case.evidence.step
+        or not case.run.model.losses
+        or len(case.frames) > 1
+        and case.frames[-1] is not case.run.caller
+    ):
+        return None
+    summary = say(
+        "{method} gets only inputs from {data}, but the loss needs targets too.",
+        method=case.run.method,
+        data=data.label,
+    )
+    outputs = case.run.model.outputs
+    changes: list[Edit] = []
+    if data.ref and data.shape and len(outputs) == 1 and (outputs[0].shape or ())[1:] == data.shape[1:]:
+        changes = (
+            change_data(case, data, "{}.map(lambda x: (x, x))", keep=True)
+            if data.is_dataset
+            else edits.wrap(data.ref, "", f", {'y=' * (data.ref not in (call.args if call else []))}{data.ref.text}")
+        )
+    origin = made_at(data.ref) if data.is_dataset else call
+    return Finding(
+        summary,
+        origin,
+        [tensor(data.label, data.value)],
+        [fix("Use the inputs as targets, as an autoencoder does", changes)],
+    )

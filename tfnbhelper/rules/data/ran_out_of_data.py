@@ -1,0 +1,40 @@
+"""The data ends before the steps that were asked for, or has no batch at all.
+
+A Python generator can be read only once, and a dataset only as far as it goes unless it repeats.
+`drop_remainder=True` on fewer samples than one batch leaves nothing.
+
+Before:
+    batches = iter(dataset)
+    for step in range(1000):
+        x, y = next(batches)
+
+After:
+    batches = iter(dataset.repeat())
+    for step in range(1000):
+        x, y = next(batches)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.data import made_at, run_data
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    if case.run and case.says(
+        r"Empty logs|Empty batch_outputs|math domain error|Expect x to be a non-empty|must have at least one sample|'outputs' where it is not associated|PyDataset has length 0"
+    ):
+        data = run_data(case, "x")
+        summary = say("{data} gives no batch at all.", data=data.label if data else "The data")
+        return Finding(
+            summary, made_at(data.ref) if data else case.site, [tensor(data.label, data.value)] if data else []
+        )
+    ended = case.error == "StopIteration" or (case.error == "OutOfRangeError" and case.says("End of sequence"))
+    iterators = case.calls_behind("iter", "as_numpy_iterator") if ended and case.evidence.in_framework else []
+    dataset = (iterators[-1].arg(0) or iterators[-1].receiver) if iterators else None
+    if not dataset:
+        return None
+    summary = say("{dataset} has come to its end, but the code asks for another batch.", dataset=dataset)
+    return Finding(summary, iterators[-1], fixes=[fix("Repeat the dataset", edits.wrap(dataset, "", ".repeat()"))])

@@ -1,0 +1,36 @@
+"""An array holds Python objects, which cannot become a tensor.
+
+A DataFrame that mixes bool or nullable columns with numbers gives an array of dtype object, although every
+value is a number. `pd.get_dummies` makes bool columns. A cast puts it right.
+
+Before:
+    x = pd.get_dummies(frame).values
+
+After:
+    x = pd.get_dummies(frame).values.astype("float32")
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.axes import cast
+from tfnbhelper.rules.shared.conversion import holds_text, unconverted
+from tfnbhelper.rules.shared.data import change_data, made_at
+
+
+def find(case: Case) -> Finding | None:
+    given = unconverted(case)
+    for data in given:
+        value = data.value
+        if value and value.dtype == "object" and value.statistics and not holds_text(value):
+            summary = say("{data} holds numbers but has dtype object, which cannot become a tensor.", data=data.label)
+            return Finding(
+                summary,
+                made_at(data.ref),
+                [tensor(data.label, value)],
+                [fix("Cast it to float32", change_data(case, data, cast("float32")))],
+            )
+    if given and not given[0].value and case.says(r"Invalid dtype: object|Unsupported object type (int|float|bool)"):
+        return Finding("An array has dtype object, which cannot become a tensor.", case.site)
+    return None

@@ -1,0 +1,50 @@
+"""The inputs contain text, where the model takes only numbers.
+
+A column of names, categories or dates must be encoded, for example with `pd.get_dummies`, or left out. Which
+is right depends on what the column means.
+
+Before:
+    model.fit(frame, labels)  # frame has a column "city"
+
+After:
+    model.fit(pd.get_dummies(frame, columns=["city"]).astype("float32"), labels)
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.axes import cast
+from tfnbhelper.rules.shared.conversion import holds_text, unconverted
+from tfnbhelper.rules.shared.data import change_data, made_at
+
+
+def find(case: Case) -> Finding | None:
+    data = next((d for d in unconverted(case) if d.role == "x" and holds_text(d.value)), None)
+    reads_text = case.run and any(v.dtype == "string" for v in case.run.model.inputs)
+    if (
+        not data
+        or not data.value
+        or reads_text
+        or (case.run and any(x.is_a("TextVectorization", "StringLookup") for x in case.run.model.layers))
+    ):
+        return None
+    texts = data.value.statistics.texts if data.value.statistics else ()
+    shown = [tensor(data.label, data.value)]
+    if texts and all(re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", text) for text in texts):
+        summary = say("{data} holds numbers written as text, such as {text!r}.", data=data.label, text=texts[0])
+        return Finding(
+            summary,
+            made_at(data.ref),
+            shown,
+            [fix("Convert them to float32", change_data(case, data, cast("float32")))],
+        )
+    columns = [name for name, dtype in data.value.columns.items() if dtype in ("object", "string")]
+    sentence = (
+        "{data} has text in {columns}, and the model takes only numbers."
+        if columns
+        else "{data} holds text, and the model takes only numbers."
+    )
+    return Finding(say(sentence, data=data.label, columns=columns[:5]), made_at(data.ref), shown)

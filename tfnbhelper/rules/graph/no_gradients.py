@@ -1,0 +1,118 @@
+"""No gradient reaches the weights, because the path from them to the loss is cut.
+
+A tape records only what happens inside its `with` block, and only TensorFlow's differentiable operations.
+NumPy, `argmax`, rounding, comparisons and casts to integers all cut the path, and so does `model.predict`.
+
+Before:
+    with tf.GradientTape() as tape:
+        score = critic(generator(z))
+    loss = -tf.reduce_mean(score)
+
+After:
+    with tf.GradientTape() as tape:
+        score = critic(generator(z))
+        loss = -tf.reduce_mean(score)
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.models import building_calls
+from tfnbhelper.source import edits
+from tfnbhelper.source.effects import FUNCTIONS, parameters
+from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.origins import definition
+from tfnbhelper.source.refs import Ref
+
+_STEPS = ("round", "argmax", "argmin", "floor", "ceil", "sign", "rint", "stop_gradient", "greater", "less", "equal")
+_LEAVES = ("numpy", "predict", "constant", "Variable", "float")
+
+
+def _outside_tape(gradient: Ref, target: Ref) -> Finding | None:
+    found = definition(gradient.receiver) if gradient.receiver else None
+    block = found.target.statement if found else None
+    if not block or not isinstance(block.node, ast.With):
+        return None
+    steps = dict.fromkeys(r.statement for r in lineage(target) if r.unit is block.unit and r.function == block.function)
+    siblings = block.parent.children("body")
+    late = sorted(
+        (s for s in steps if s in siblings and block.span[1] < s.span[0] < gradient.statement.span[0]),
+        key=lambda s: s.span,
+    )
+    early = [s for s in siblings if s in steps and s.span[1] < block.span[0] and _runs_model(s, gradient)]
+    if not late and not early:
+        return None
+    body = block.children("body")
+    changes = [edit for statement in (*early, *late) for edit in edits.remove_statement(statement)]
+    changes += edits.insert_after(body[-1], "\n".join(map(_dedented, late))) if late else []
+    changes += edits.insert_before(body[0], "\n".join(map(_dedented, early))) if early else []
+    cut = (late or early)[0]
+    summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=cut)
+    return Finding(summary, cut, fixes=[fix("Move it inside the tape", changes)])
+
+
+def _dedented(statement: Ref) -> str:
+    return textwrap.dedent(statement.indent + statement.text)
+
+
+def _runs_model(statement: Ref, gradient: Ref) -> bool:
+    owners = {ref.text for source in gradient.args[1:] for ref in lineage(source) if ref.name}
+    return any((call.child("func") or call).text in owners for call in statement.calls())
+
+
+def _cut_at(case: Case, behind: list[Ref], predictions: list[str]) -> Finding | None:
+    for call in (ref for ref in behind if ref.is_call):
+        to_integer = (
+            call.word == "cast"
+            and (bool(re.search("int", call.args[-1].text)) or isinstance(call.args[0].node, ast.Compare))
+            if call.args
+            else False
+        )
+        if not (call.word in _STEPS or call.word in _LEAVES or to_integer or case.is_from(call, "numpy")):
+            continue
+        if call.word != "predict" and not any(
+            r.text in predictions or (r.is_call and r.text.partition("(")[0] in predictions) for r in lineage(call)
+        ):
+            continue
+        if call.word == "predict" and call.receiver and call.args:
+            direct = edits.replace(call, f"{call.receiver.text}({call.args[0].text}, training=True)")
+            return Finding(
+                say("{call} returns NumPy arrays, so no gradient flows through it.", call=call),
+                call,
+                fixes=[fix("Call the model itself", direct)],
+            )
+        keep = (
+            edits.remove_call(call)
+            if call.word == "numpy"
+            else edits.replace(call, call.args[0].text)
+            if call.word in ("constant", "Variable", "float")
+            else []
+        )
+        return Finding(
+            say("{call} has no gradient, so nothing reaches the weights.", call=call),
+            call,
+            fixes=[fix("Keep it a tensor of the tape", keep)],
+        )
+    return None
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(r"No gradients provided for any variable"):
+        return None
+    gradient = next(reversed(case.calls_behind("gradient")), None)
+    target = gradient.arg(0, "target") if gradient else None
+    if gradient and target:
+        models = [r.text for source in gradient.args[1:] for r in lineage(source) if r.name or r.receiver]
+        found = _outside_tape(gradient, target) or _cut_at(case, lineage(target), models)
+    else:
+        compiled = building_calls(case, "compile")
+        loss = compiled[-1].arg(1, "loss") if compiled else None
+        behind = lineage(loss) if loss else []
+        functions = [r.function.node for r in behind if r.function and isinstance(r.function.node, FUNCTIONS)]
+        found = _cut_at(case, behind, [parameters(f)[-1].arg for f in functions if parameters(f)] + ["y_pred"])
+    return found

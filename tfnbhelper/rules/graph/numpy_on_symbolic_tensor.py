@@ -1,0 +1,125 @@
+"""A NumPy function, or Python's `int` or `float`, is given a symbolic tensor.
+
+NumPy needs values, which a tensor in a graph does not have, and no gradient would flow through it anyway. Use
+TensorFlow's function of the same meaning.
+
+Before:
+    return tf.reduce_mean(np.abs(y_true - y_pred))
+
+After:
+    return tf.reduce_mean(tf.abs(y_true - y_pred))
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.diagnosis import Edit
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.tracing import run_eagerly, tracer
+from tfnbhelper.rules.shared.unknown import involved
+from tfnbhelper.source import edits
+from tfnbhelper.source.effects import FUNCTIONS
+from tfnbhelper.source.origins import dotted_name, local_scope
+from tfnbhelper.source.refs import Ref
+
+_TWINS = {
+    **{
+        name: name
+        for name in [
+            "abs",
+            "square",
+            "sqrt",
+            "exp",
+            "tanh",
+            "sin",
+            "cos",
+            "sign",
+            "maximum",
+            "minimum",
+            "where",
+            "stack",
+            "round",
+            "floor",
+        ]
+    },
+    **{
+        name: name
+        for name in [
+            "argmax",
+            "argmin",
+            "expand_dims",
+            "squeeze",
+            "reshape",
+            "transpose",
+            "ones_like",
+            "zeros_like",
+            "matmul",
+        ]
+    },
+    **{name: f"math.{name}" for name in ("log", "log1p", "ceil", "cumsum", "multiply", "divide", "subtract", "add")},
+    **{name: f"reduce_{name}" for name in ("mean", "sum", "max", "min", "prod", "any", "all")},
+    "std": "math.reduce_std",
+    "var": "math.reduce_variance",
+    "power": "pow",
+    "clip": "clip_by_value",
+    "norm": "norm",
+    "absolute": "abs",
+    "average": "reduce_mean",
+    "amax": "reduce_max",
+    "concatenate": "concat",
+    "dot": "matmul",
+    "array": "convert_to_tensor",
+    "asarray": "convert_to_tensor",
+    "isnan": "math.is_nan",
+}
+
+
+def _in_tensorflow(case: Case, call: Ref) -> list[Edit]:
+    func = call.child("func")
+    if func and func.name in ("int", "float") and call.args:
+        return edits.replace(func, f"{case.tf}.cast") + edits.wrap(call.args[0], "", f", {case.tf}.{func.name}32")
+    if not func or call.word not in _TWINS or not case.is_from(call, "numpy", "math"):
+        return []
+    axis = edits.set_argument(call, "axis", "0") if call.word == "concatenate" and not call.arg(1, "axis") else []
+    return edits.replace(func, f"{case.tf}.{_TWINS[call.word]}") + axis
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(
+        r"Cannot convert a symbolic (tf\.)?Tensor|(must be a string|must be real number).{0,50}not '?(Symbolic)?Tensor"
+    ):
+        return None
+    outside = [
+        c
+        for c in case.calls()
+        if dotted_name(c).partition(".")[0] not in ("", "tensorflow", "keras") or c.word in ("int", "float")
+    ]
+    failing = next(iter(outside), None)
+    summary = say(
+        "{function} needs values, but inside {tracer} it gets a symbolic tensor.",
+        function=(failing and failing.child("func")) or "NumPy",
+        tracer=tracer(case),
+    )
+    function = failing.function if failing else None
+    changes = []
+    if failing and function and isinstance(function.node, FUNCTIONS) and _in_tensorflow(case, failing):
+        for call in function.calls():
+            names = [
+                name
+                for argument in call.args
+                for name in argument.walk(ast.Name)
+                if local_scope(name, name.text) and name.parent.word != "shape"
+            ]
+            if call == failing or (
+                case.is_from(call, "numpy") and any((v := case.value(n)) is None or v.kind == "symbolic" for n in names)
+            ):
+                changes += _in_tensorflow(case, call)
+    fixes = [fix("Use TensorFlow's functions", changes)]
+    return Finding(
+        summary,
+        failing or case.site,
+        involved(case)[:2],
+        [*fixes, None if case.loss and not case.loss.is_metric else run_eagerly(case)],
+    )

@@ -1,0 +1,52 @@
+"""TensorFlow is installed, but cannot be loaded with what is around it.
+
+Its compiled parts need matching system libraries, a CPU with AVX, and the versions of NumPy and protobuf that
+they were built for. Change the environment, not the code, and restart the kernel afterwards. A new
+environment with only `pip install tensorflow` is the surest cure.
+
+Before:
+    import tensorflow as tf
+
+After:
+    %pip install --upgrade tensorflow
+    # restart the kernel
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding
+
+_CAUSES = (
+    (
+        r"DLL load failed",
+        "Windows cannot load TensorFlow's compiled library; most often the Microsoft Visual C++ Redistributable is missing, or the CPU has no AVX.",
+    ),
+    (
+        r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.(core|_core)\.\w+ failed to import|numpy\.dtype size changed|module 'numpy' has no attribute|was removed in the NumPy 2",
+        "This TensorFlow was built for another version of NumPy; install versions that go together, and restart the kernel.",
+    ),
+    (
+        r"Descriptors cannot (not )?be created directly|from 'google\.protobuf|Protobuf Gencode/Runtime versions",
+        "This TensorFlow was built for another version of protobuf; install versions that go together, and restart the kernel.",
+    ),
+    (
+        r"version of Keras is Keras 3, but this is not yet supported",
+        "This library needs Keras 2; install tf-keras, and restart the kernel.",
+    ),
+    (
+        r"Keras requires TensorFlow \d",
+        "The installed Keras is too new for this TensorFlow; install versions that go together.",
+    ),
+    (
+        r"lib(cud|cublas)\w*\.so[\d.]*: cannot open shared object",
+        "This TensorFlow needs CUDA libraries of a version that is not installed.",
+    ),
+)
+
+
+def find(case: Case) -> Finding | None:
+    frames = case.evidence.frames
+    importing = any(f.in_framework and f.function == "<module>" for f in frames) or case.says("tensorflow|Keras")
+    summary = next((sentence for pattern, sentence in _CAUSES if case.says(pattern)), None)
+    return Finding(summary, case.site) if summary and importing else None

@@ -1,0 +1,75 @@
+"""A class id is outside the range that the model's outputs cover.
+
+With n outputs, the sparse loss accepts the ids 0 to n - 1. Ids that start at 1 must be shifted, and a head with
+too few units widened. A single sigmoid output goes with the binary loss. On a GPU this fault raises nothing,
+and the loss becomes NaN.
+
+Before:
+    model.fit(x, y)  # three outputs, and ids 1, 2, 3
+
+After:
+    model.fit(x, y - 1)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.axes import Change, mark
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.targets import loss_refs, resize_head, swap_loss, targets
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    said = case.says(
+        r"label value of (-?\d+) which is outside the valid range of \[0, (\d+)\)(?:\.\s+Label values: ([-\d ]+))?"
+    )
+    if not said:
+        return None
+    units, found = int(said[2]), targets(case)
+    seen = [int(word) for word in (said[3] or said[1]).split() if word != "-"]
+    numbers = found.numbers if found else None
+    low, high = (int(numbers.low or 0), int(numbers.high or 0)) if numbers else (min(seen), max(*seen, int(said[1])))
+    labels = found.data.label if found else "The labels"
+    sentence = (
+        "{labels} has ids from {low} to {high}, but {units} outputs allow only 0 to {last}."
+        if numbers
+        else "{labels} has the id {id}, but {units} outputs allow only 0 to {last}."
+    )
+    summary = say(sentence, labels=labels, low=low, high=high, units=units, last=units - 1, id=said[1])
+    if not found:
+        return Finding(summary, case.site)
+    shown = [found.tensors()[0], mark(tensor("model output", found.output), -1)]
+    if units == 1 and (low, high) == (0, 1) and found.activation == "sigmoid":
+        summary = say("One sigmoid output goes with binary_crossentropy, but the loss is {loss}.", loss=found.loss)
+        return Finding(
+            summary,
+            next(iter(loss_refs(case, found)), case.site),
+            shown,
+            [fix("Use the binary loss", swap_loss(case, found, "binary"))],
+        )
+    widened = resize_head(case, found, high + 1) if low >= 0 else None
+    wider = fix(
+        say("Give the model {count} outputs", count=high + 1),
+        widened and widened.edits,
+        "The model gets an output for class 0, which never occurs." if low > 0 and numbers else None,
+    )
+    if low != 0 and high - low == units - 1:
+        shift = Change(f"{{}} - {low}" if low > 0 else f"{{}} + {-low}")
+        moved = fix(
+            "Shift the ids to start at 0",
+            change_data(case, found.data, shift),
+            say("Predicted classes are then counted from 0 instead of {low}.", low=low),
+        )
+        return Finding(summary, made_at(found.data.ref), shown, [moved, wider])
+    if numbers and numbers.distinct == units and found.data.ref and not found.data.is_dataset:
+        ranked = edits.insert_before(case.top or found.data.ref, f"class_ids = {case.np}.unique({found.data.ref.text})")
+        ranked += change_data(case, found.data, f"{case.np}.searchsorted(class_ids, {{}})", keep=True)
+        return Finding(
+            summary,
+            made_at(found.data.ref),
+            shown,
+            [fix("Number the classes from 0", ranked, "Predictions are then positions in class_ids."), wider],
+        )
+    return Finding(summary, widened.origin if widened else made_at(found.data.ref), shown, [wider])

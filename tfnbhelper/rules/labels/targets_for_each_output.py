@@ -1,0 +1,61 @@
+"""A model with several outputs does not get one target for each.
+
+Give the targets as a list in the order of the outputs, or as a dict with the output layers' names. The keys of
+`loss` must be those names too.
+
+Before:
+    model.fit(x, prices)  # outputs: price, demand
+
+After:
+    model.fit(x, {"price": prices, "demand": demand})
+"""
+
+from __future__ import annotations
+
+import difflib
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.data import RUNS, run_data
+from tfnbhelper.rules.shared.models import building_calls
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import resolve
+
+_SAID = r"different structures|number of values in `y_true`|does(n't| not) (correspond to|match) (any|the)|The path: .* can't be found|Expected keys|unexpected losses or metrics|Found unexpected keys|should have as many entries"
+
+
+def find(case: Case) -> Finding | None:
+    call = case.run_call or case.call(*RUNS)
+    if not case.says(_SAID) or not call:
+        return None
+    model, data = case.run.model if case.run else None, run_data(case, "y")
+    if not model or not data or not data.value:
+        return (
+            Finding("The targets do not match the model's outputs one for one.", call) if case.says("y_true") else None
+        )
+    names, shown = (
+        model.output_names,
+        [tensor(f"output {n}", v) for n, v in zip(model.output_names, model.outputs, strict=False)],
+    )
+    compiled = building_calls(case, "compile")
+    displays = [resolve(ref) for ref in (data.ref, *(compiled[-1].keywords.values() if compiled else ())) if ref]
+    keys = [key for ref in displays for key in ref.children("keys") if isinstance(key.literal, str)]
+    strangers = [key for key in keys if key.literal not in names]
+    if names and strangers:
+        changes = []
+        for key in strangers:
+            unused = [name for name in names if name not in [k.literal for k in key.parent.children("keys")]]
+            meant = unused if len(unused) == 1 else difflib.get_close_matches(str(key.literal), unused, 1)
+            changes += edits.set_string(key, meant[0]) if meant else []
+        summary = say("The model has no output named {key}; its outputs are {names}.", key=strangers[0], names=names)
+        return Finding(summary, strangers[0], shown, [fix("Use the outputs' names", changes)])
+    given_count = len(data.value.leaves)
+    if not names or given_count == len(names):
+        return None
+    summary = say(
+        "The model has {count} outputs, {names}, but gets targets for {given}.",
+        count=len(names),
+        names=names,
+        given=given_count,
+    )
+    return Finding(summary, data.ref or call, [tensor(data.label, data.value), *shown])

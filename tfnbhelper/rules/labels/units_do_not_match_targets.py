@@ -1,0 +1,104 @@
+"""The model has another number of outputs than the targets have columns.
+
+The last layer needs one unit for each class of one-hot labels, and one for each value of a regression target.
+The number is often left over from a tutorial with other data.
+
+Before:
+    Dense(10, activation="softmax")  # labels: (n, 6)
+
+After:
+    Dense(6, activation="softmax")
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import Change, fits
+from tfnbhelper.rules.shared.data import change_data, uses
+from tfnbhelper.rules.shared.sizes import correct
+from tfnbhelper.rules.shared.targets import Targets, resize_head, swap_loss, targets
+from tfnbhelper.source.lineage import calls_behind
+
+
+def _encoding(case: Case, found: Targets) -> Finding | None:
+    """The model is right, and the labels were encoded with columns that no class uses."""
+    used = found.numbers.columns_used if found.numbers else None
+    encoders = calls_behind(found.data.ref, "to_categorical", "one_hot")
+    units = found.output[-1] or 0
+    if not used or not encoders or used[1] - used[0] + 1 != units or used[0] > 1:
+        return None
+    call = encoders[-1]
+    depth = call.arg(1, "num_classes", "depth")
+    if used[0] == 0 and depth:
+        fitting = correct(case, depth, units)
+        summary = say(
+            "{labels} is encoded with {columns} columns, but there are only {units} classes.",
+            labels=found.data.label,
+            columns=found.target[-1],
+            units=units,
+        )
+        same = [
+            c.arg(1, "num_classes", "depth")
+            for ref in uses(case, found.data)
+            for c in calls_behind(ref, call.word)[-1:]
+        ]
+        changes = dict.fromkeys(
+            e for ref in [depth, *same] if ref for e in correct(case, ref, units, (depth, *filter(None, same))).edits
+        )
+        return Finding(
+            summary, fitting.origin, found.tensors(), [fix(say("Encode {units} classes", units=units), changes)]
+        )
+    summary = say(
+        "The class ids start at 1, so {labels} has an empty first column and one more than the model's {units} outputs.",
+        labels=found.data.label,
+        units=units,
+    )
+    drop = fix(
+        "Drop the empty column",
+        change_data(case, found.data, Change("{}[..., 1:]")),
+        "Predicted classes are then counted from 0 instead of 1.",
+    )
+    return Finding(summary, call, found.tensors(), [drop]) if used == (1, (found.target[-1] or 0) - 1) else None
+
+
+def find(case: Case) -> Finding | None:
+    found = targets(case)
+    if not found or found.is_metric or found.family == "sparse" or len(found.output) < 2:
+        return None
+    flat = found.one_per_output and found.family == "regression"
+    if not flat and (
+        len(found.target) != len(found.output)
+        or not fits(found.target[:-1], found.output[:-1])
+        or found.target[-1] == 1
+    ):
+        return None
+    columns, units = 1 if flat else found.target[-1], found.output[-1]
+    if not columns or columns == units or (flat and found.activation == "softmax"):
+        return None
+    if encoded := _encoding(case, found):
+        return encoded
+    summary = say(
+        "The model has {units} outputs, but {labels} has {columns} for each sample.",
+        units=units,
+        labels=found.data.label,
+        columns=columns,
+    )
+    resized = resize_head(case, found, columns)
+    changes = resized.edits if resized else []
+    if (
+        changes
+        and units == 1
+        and found.family == "binary"
+        and found.numbers
+        and found.numbers.one_hot
+        and found.activation == "sigmoid"
+    ):
+        changes += swap_loss(case, found, "categorical") + found.set_activation(case, "softmax")
+    origin = resized.origin if resized else found.head_call(case) or case.site
+    return Finding(
+        summary,
+        origin,
+        found.tensors("these must be equal"),
+        [fix(say("Give the model {columns} outputs", columns=columns), changes)],
+    )

@@ -1,0 +1,42 @@
+"""The data has an axis of size 1 that the model does not take.
+
+It usually comes from an `expand_dims` or a reshape that was meant for another model, or for data that had no
+such axis yet.
+
+Before:
+    model.predict(batch[None])  # (1, 1, 28, 28, 1)
+
+After:
+    model.predict(batch)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import batched, drop_axes, fits, missing_ones
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.feeding import feeding
+
+
+def find(case: Case) -> Finding | None:
+    fed = feeding(case)
+    if not fed:
+        return None
+    leading = fed.has[:1] == (1,) and fits(fed.has[1:], fed.wants)
+    axes = (0,) if leading else missing_ones(fed.wants, batched(fed.has))
+    if not axes:
+        return None
+    summary = say(
+        "{data} is {has}, with an axis of size 1 that {model} does not take.",
+        data=fed.data.label,
+        has=fed.has,
+        model=fed.model_name,
+    )
+    changes = change_data(case, fed.data, drop_axes(axes), keep=leading)
+    return Finding(
+        summary,
+        made_at(fed.data.ref) or case.site,
+        fed.tensors("this axis is extra", axes),
+        [fix("Drop that axis", changes)],
+    )

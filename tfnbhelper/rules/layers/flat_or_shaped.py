@@ -1,0 +1,37 @@
+"""The data has the right number of values for each sample, but flat where the model wants a shape, or the reverse.
+
+Images are often stored as rows of pixels. A model of Dense layers takes them so, and a convolutional one needs
+them reshaped.
+
+Before:
+    model.fit(images, labels)  # (n, 28, 28) for Input((784,))
+
+After:
+    model.fit(np.reshape(images, (-1, 784)), labels)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import batched, count, fits, missing_ones, reshape
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.feeding import feeding
+
+
+def find(case: Case) -> Finding | None:
+    fed = feeding(case)
+    if not fed or len(fed.has) == len(fed.wants) or 2 not in (len(fed.has), len(fed.wants)) or not count(fed.wants[1:]):
+        return None
+    one = count(fed.has) == count(fed.wants[1:]) and not fits(fed.has, fed.wants[1:]) and not fed.data.is_dataset
+    if not one and (count(fed.has[1:]) != count(fed.wants[1:]) or missing_ones(batched(fed.has), fed.wants)):
+        return None
+    summary = say(
+        "{data} is {has}, but {model} takes the same values shaped as {wants}.",
+        data=fed.data.label,
+        has=fed.has,
+        model=fed.model_name,
+        wants=fed.wants,
+    )
+    changes = change_data(case, fed.data, reshape(batched(fed.wants)), keep=one)
+    return Finding(summary, made_at(fed.data.ref) or case.site, fed.tensors(), [fix("Reshape the data", changes)])

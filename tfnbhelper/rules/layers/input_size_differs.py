@@ -1,0 +1,114 @@
+"""The data has other sizes than the model's input.
+
+The number of features, the image size or the number of channels in `Input` must be that of the data. A model
+that is not yet trained can simply be given the data's shape. A trained one needs data prepared as its training
+data was.
+
+Before:
+    keras.Input((8,))  # the data has 10 columns
+
+After:
+    keras.Input((10,))
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import Change
+from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.feeding import Feeding, feeding
+from tfnbhelper.rules.shared.sizes import Correction, correct, correct_shape
+from tfnbhelper.source import edits
+from tfnbhelper.source.builder import Recipe
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
+
+FALLBACK = True
+
+
+def _at_loader(case: Case, fed: Feeding) -> Correction | None:
+    """Where the code itself chooses the images' size or colours."""
+    for call in reversed(calls_behind(fed.data.ref)):
+        size = call.arg(None, "image_size", "target_size")
+        if call.word.startswith("resize") and call.args:
+            size = call.arg(int(len(call.args) > 1), "size", "dsize")
+        loader = size or call.word in ("image_dataset_from_directory", "flow_from_directory", "flow_from_dataframe")
+        if fed.has[-1] != fed.wants[-1] and (mode := {1: "grayscale", 3: "rgb", 4: "rgba"}.get(fed.wants[-1] or 0)):
+            if loader and not call.word.startswith("resize"):
+                return Correction(
+                    call.arg(None, "color_mode") or call, edits.set_argument(call, "color_mode", f'"{mode}"')
+                )
+            if call.word.startswith("decode_"):
+                return Correction(call, edits.set_argument(call, "channels", str(fed.wants[-1]), 1))
+        elif size:
+            step = -1 if call.word == "resize" and not case.is_from(call, "tensorflow", "keras", "skimage") else 1
+            return correct_shape(case, size, fed.has[1:3][::step], fed.wants[1:3][::step])
+        elif loader:
+            return Correction(
+                call,
+                edits.set_argument(call, "target_size" if "flow" in call.word else "image_size", str(fed.wants[1:3])),
+            )
+    return None
+
+
+def _converted(case: Case, fed: Feeding) -> Recipe | None:
+    if fed.has[1:3] != fed.wants[1:3] and None not in fed.wants[1:3]:
+        change, title, cost = (
+            f"{{tf}}.image.resize({{}}, {fed.wants[1:3]})",
+            "Resize the images",
+            "The images are resampled, and stretched if their proportions differ.",
+        )
+    elif (fed.has[-1], fed.wants[-1]) == (1, 3):
+        change, title, cost = "{tf}.repeat({}, 3, axis=-1)", "Repeat the grey channel", None
+    elif (fed.has[-1], fed.wants[-1]) == (3, 1):
+        change, title, cost = "{tf}.image.rgb_to_grayscale({})", "Convert the images to grey", "The colours are lost."
+    elif (fed.has[-1], fed.wants[-1]) == (4, 3):
+        change, title, cost = "{}[..., :3]", "Drop the alpha channel", "Transparency is ignored."
+    else:
+        return None
+    return fix(title, change_data(case, fed.data, Change(change), keep=True), cost)
+
+
+def find(case: Case) -> Finding | None:
+    fed = feeding(case)
+    if not fed:
+        return None
+    summary = say(
+        "{data} is {has}, but {model} takes {wants}.",
+        data=fed.data.label,
+        has=fed.has,
+        model=fed.model_name,
+        wants=fed.wants,
+    )
+    declared = fed.declaration(case) if fed.may_change_model(case) else None
+    options: list[tuple[Ref | None, Recipe | None]] = []
+    if declared and len(fed.has) == len(fed.wants):
+        sample = tuple(
+            None if wanted is None else size for size, wanted in zip(fed.has[1:], fed.wants[1:], strict=True)
+        )
+        number = case.integer(declared) is not None
+        fitted = (
+            correct(case, declared, sample[0] or 0) if number else correct_shape(case, declared, fed.wants[1:], sample)
+        )
+        options.append((fitted.origin, fix(say("Give the model the input shape {shape}", shape=sample), fitted.edits)))
+    elif declared and len(fed.has) > 1 and fed.model and fed.model.layers and fed.model.layers[0].is_a("Flatten"):
+        options.append(
+            (
+                declared,
+                fix(
+                    say("Give the model the input shape {shape}", shape=fed.has[1:]),
+                    edits.replace(declared, str(fed.has[1:])),
+                ),
+            )
+        )
+    if len(fed.has) == len(fed.wants) == 4:
+        if loader := _at_loader(case, fed):
+            default = not any(key in loader.origin.statement.text for key in ("size", "SIZE", "color_mode", "channels"))
+            options.insert(
+                0 if default else len(options),
+                (loader.origin, fix("Load the images as the model takes them", loader.edits)),
+            )
+        options.append((made_at(fed.data.ref), _converted(case, fed)))
+    origin = next((ref for ref, recipe in options if recipe), None) or made_at(fed.data.ref) or case.site
+    return Finding(summary, origin, fed.tensors(), [recipe for _, recipe in options])

@@ -1,0 +1,87 @@
+"""One model's output is fed to another that takes a different shape.
+
+A generator must produce just what the discriminator takes, and a decoder take just what the encoder gives.
+Follow the sizes through the first model: strides and missing padding are the usual reasons.
+
+Before:
+    generator = Sequential([Input((16,)), Dense(700)])  # the discriminator takes 784
+
+After:
+    generator = Sequential([Input((16,)), Dense(784)])
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.evidence.models import Model
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.axes import batched, fits
+from tfnbhelper.rules.shared.feeding import feeding
+from tfnbhelper.rules.shared.models import constructor
+from tfnbhelper.rules.shared.sizes import correct, correct_shape
+from tfnbhelper.source import edits
+from tfnbhelper.source.builder import Recipe
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+
+def find(case: Case) -> Finding | None:
+    fed = feeding(case)
+    made = resolve(fed.data.ref) if fed and fed.data.ref else None
+    func = made and made.is_call and (made.receiver if made.word == "predict" else made.child("func"))
+    value = case.value(func) if func else None
+    if not fed or not func or not value or value.kind != "model":
+        return None
+    producer, calls = Model(value.live), calls_behind(func)
+    summary = say(
+        "{producer} gives {has}, but {model} takes {wants}.",
+        producer=func,
+        has=batched(fed.has),
+        model=fed.model_name,
+        wants=fed.wants,
+    )
+    options: list[tuple[Ref, Recipe | None]] = []
+    sized = [layer for layer in producer.layers if fed.has[-1] in (layer.setting("units"), layer.setting("filters"))]
+    head = constructor(case, sized[-1], producer, calls) if sized else None
+    size = head.arg(0, "units", "filters") if head else None
+    if size and fits(batched(fed.has)[:-1], fed.wants[:-1]):
+        resized = correct(case, size, fed.wants[-1] or 0)
+        options.append(
+            (
+                resized.origin,
+                fix(
+                    say("Let {producer} give {size}", producer=func, size=fed.wants[-1]),
+                    resized.edits,
+                    "The architecture changes.",
+                ),
+            )
+        )
+    unpadded = [
+        c
+        for x in producer.layers
+        if "Conv" in x.cls and x.setting("padding") == "valid" and (c := constructor(case, x, producer, calls))
+    ]
+    if unpadded and fed.has[1:-1] != fed.wants[1:-1]:
+        padded = dict.fromkeys(edit for call in unpadded for edit in edits.set_argument(call, "padding", '"same"'))
+        options.append((unpadded[0], fix("Pad the convolutions", padded, "The architecture changes.")))
+    declared = fed.declaration(case)
+    if declared and len(fed.has) == len(fed.wants) and fed.may_change_model(case):
+        fitted = correct_shape(case, declared, fed.wants[1:], fed.has[1:])
+        real = any(
+            Value.of(obj).kind in ("array", "tensor") and (Value.of(obj).shape or ())[1:] == fed.wants[1:]
+            for obj in list(case.namespace.values())
+        )
+        option = (
+            fitted.origin,
+            fix(
+                say("Let {model} take {shape}", model=fed.model_name, shape=fed.has[1:]),
+                fitted.edits,
+                "The architecture changes.",
+            ),
+        )
+        options += [] if real else [option]
+    return Finding(
+        summary, options[0][0] if options else head or made, fed.tensors(), [recipe for _, recipe in options]
+    )

@@ -1,0 +1,38 @@
+"""A recurrent layer passes on only its last step, but the next layer needs the whole sequence.
+
+By default LSTM and GRU return (batch, units). Every one that feeds another recurrent, convolutional, pooling or
+attention layer needs `return_sequences=True`.
+
+Before:
+    LSTM(16), LSTM(8)
+
+After:
+    LSTM(16, return_sequences=True), LSTM(8)
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.layer_inputs import layer_misfit
+from tfnbhelper.rules.shared.models import RECURRENT
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    refused = layer_misfit(case)
+    call = refused.shaper_call(case) if refused and refused.rank == 3 and len(refused.has) == 2 else None
+    if not refused or not call or call.word not in RECURRENT:
+        return None
+    summary = say(
+        "{first} returns only its last step, {has}, but {layer} after it needs a sequence.",
+        first=call,
+        has=refused.has,
+        layer=refused.label,
+    )
+    return Finding(
+        summary,
+        call,
+        refused.tensors("the time axis is gone"),
+        [fix("Return the whole sequence", edits.set_argument(call, "return_sequences", "True"))],
+    )

@@ -1,0 +1,78 @@
+"""A tensor is indexed with an array of positions, as in NumPy.
+
+Square brackets on a tensor take numbers, slices and boolean masks. Lists of positions go through `tf.gather`,
+and pairs of positions through `tf.gather_nd`.
+
+Before:
+    best = boxes[order]
+
+After:
+    best = tf.gather(boxes, order)
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tfnbhelper.diagnosis import Edit
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+
+def _is_positions(case: Case, index: Ref) -> bool:
+    value = case.value(index)
+    if value:
+        return value.kind == "list" or bool(value.is_tensor and value.rank and value.dtype != "bool")
+    return index.is_call or isinstance(resolve(index).node, (ast.Call, ast.Subscript))
+
+
+def _gathered(case: Case, pick: Ref) -> list[Edit]:
+    subject, index = pick.child("value"), pick.child("slice")
+    if not subject or not index:
+        return []
+    parts = index.items if isinstance(index.node, ast.Tuple) else [index]
+    lists = [part for part in parts if _is_positions(case, part)]
+    if len(lists) == len(parts) == 2:
+        pairs = ", ".join(f'{case.tf}.cast({part.text}, "int32")' for part in parts)
+        return edits.replace(pick, f"{case.tf}.gather_nd({subject.text}, {case.tf}.stack([{pairs}], axis=-1))")
+    if len(lists) != 1 or any(part.text not in (":", "...") for part in parts if part not in lists):
+        return []
+    position = parts.index(lists[0])
+    axis = position - len(parts) if "..." in [part.text for part in parts[:position]] else position
+    return edits.replace(
+        pick, f"{case.tf}.gather({subject.text}, {lists[0].text}" + (f", axis={axis})" if axis else ")")
+    )
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(
+        r"Only integers, slices \(`:`\), ellipsis.{0,100}valid indices, got (array|<tf.Tensor|\[|range|Index)"
+    ):
+        return None
+    pick = next((r for r in case.candidates(ast.Subscript) if _gathered(case, r)), None)
+    if not pick:
+        return Finding("A tensor cannot be indexed with an array of positions.", case.site)
+    subject, index = pick.child("value"), pick.child("slice")
+    summary = say(
+        "{subject} is a tensor, which cannot be indexed with the positions in {index}.", subject=subject, index=index
+    )
+    scope = [pick.function] if pick.function else [ref for ref in case.code if ref.unit is pick.unit]
+    same = [
+        r
+        for s in scope
+        for r in s.walk(ast.Subscript)
+        if index and (r.child("slice") or r).text == index.text and not r.is_store
+    ]
+    tensors = [
+        r for r in same if (value := case.value(r.child("value"))) and value.kind in ("tensor", "variable", "symbolic")
+    ]
+    changes = [edit for ref in dict.fromkeys([pick, *tensors]) for edit in _gathered(case, ref)]
+    return Finding(
+        summary,
+        pick,
+        [tensor(subject, case.value(subject)), tensor(index, case.value(index))],
+        [fix("Use tf.gather", changes)],
+    )

@@ -1,0 +1,62 @@
+"""The saved weights belong to a model of another shape.
+
+Weights can be loaded only into the architecture that they came from: the same layers, with the same sizes.
+Build the model as it was then. To reuse only the layers that fit, as in transfer learning, skip the others.
+
+Before:
+    build_model(units=32).load_weights("units_64.weights.h5")
+
+After:
+    build_model(units=64).load_weights("units_64.weights.h5")
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.evidence.models import Model
+from tfnbhelper.evidence.operations import shapes_in
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.shared.axes import compare
+from tfnbhelper.rules.shared.models import constructor
+from tfnbhelper.rules.shared.sizes import correct
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind
+
+_SAID = (
+    r"(?:variable\.shape=|Weight expects shape |weight shape )(\(.*?\)).{0,80}?(?:value\.shape=|with shape |weight shape )(\(.*?\))",
+    r"Layer count mismatch when loading weights|expected \d+ variables, but received|with a weight list of length",
+)
+
+
+def find(case: Case) -> Finding | None:
+    shaped = re.search(_SAID[0], case.message, re.S)
+    call = case.call("load_weights", "set_weights", "restore")
+    if not (shaped or case.says(_SAID[1])) or (case.site and not call):
+        return None
+    skip = edits.set_argument(call, "skip_mismatch", "True") if call and call.word == "load_weights" else []
+    fixes = [fix("Load only the layers that fit", skip, "The other layers keep random weights, and must be trained.")]
+    if not shaped:
+        return Finding("The saved weights come from a model with other layers than this one.", call, fixes=fixes)
+    own, saved = (next(iter(shapes_in(text)), ()) for text in shaped.groups())
+    summary = say("A weight of this model is {own}, but the saved one is {saved}.", own=own, saved=saved)
+    shown = compare(tensor("the model's weight", own), tensor("the saved weight", saved))
+    owner = case.value(call.receiver) if call else None
+    model = Model(owner.live) if owner and owner.kind == "model" else None
+    layer = next((x for x in (model.layers if model else []) if any(w.shape == own for w in x.weights)), None)
+    made = constructor(case, layer, model, calls_behind(call.receiver)) if layer and call else None
+    axis = 0 if made and made.word == "Embedding" and own[:1] != saved[:1] else -1
+    size = made.arg(0, "units", "filters", "input_dim") if made and len(own) == len(saved) else None
+    if size and case.integer(size) == own[axis] != saved[axis]:
+        resized = correct(case, size, saved[axis] or 0)
+        fixes.insert(
+            0,
+            fix(
+                say("Build it with the saved size, {size}", size=saved[axis]),
+                resized.edits,
+                "The architecture changes.",
+            ),
+        )
+        return Finding(summary, resized.origin, shown, fixes)
+    return Finding(summary, made or call, shown, fixes)

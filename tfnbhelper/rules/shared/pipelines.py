@@ -1,0 +1,48 @@
+"""The source of the tf.data pipeline that a failure involves."""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.evidence.datasets import stages
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.shared.data import run_data, uses
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
+
+BATCHING = ("batch", "padded_batch", "ragged_batch", "bucket_by_sequence_length")
+
+
+def dataset_ref(case: Case) -> Ref | None:
+    """The user's expression for the dataset, or for the batch that came out of it."""
+    data = run_data(case, "x")
+    return data.ref if data and data.ref else case.site and case.site.expression
+
+
+def pipeline_calls(case: Case, *words: str) -> list[Ref]:
+    """The calls that built the pipeline, and those in the functions that it maps, oldest first."""
+    roots = [dataset_ref(case), *(site.expression for site in case.sites)]
+    return list(dict.fromkeys(call for root in roots for call in calls_behind(root, *words)))
+
+
+def sibling_pipelines(case: Case) -> list[Ref]:
+    """The failing dataset, and those beside it for validation and testing."""
+    data = run_data(case, "x")
+    return uses(case, data) if data and data.ref else list(filter(None, [dataset_ref(case)]))
+
+
+def is_batched(dataset: Value) -> bool:
+    methods = [stage.method for stage in stages(dataset)]
+    return sum(method in BATCHING for method in methods) > methods.count("unbatch")
+
+
+def batch_size_text(case: Case) -> str:
+    """The batch size that the author meant, by name where they gave it one."""
+    given = case.run_call.arg(None, "batch_size") if case.run_call else None
+    named = (
+        n
+        for n in case.namespace
+        if re.fullmatch(r"(?i)batch_?(size|sz)?|bs", n) and Value.of(case.namespace[n]).integer
+    )
+    return given.text if given else next(named, "32")

@@ -1,0 +1,68 @@
+"""A statement that overwrites its own input has run twice.
+
+`y = to_categorical(y)` gives another result each time that it runs. After a second run the data has an axis too
+many. The code is right for a fresh kernel; load the data again and run the statement once. Giving the result
+a new name keeps this from happening.
+
+Before:
+    y = to_categorical(y)
+    y = to_categorical(y)
+
+After:
+    y = to_categorical(y)
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.feeding import feeding
+from tfnbhelper.rules.shared.targets import targets
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.refs import Ref, ref_of
+from tfnbhelper.source.units import Statement
+
+_ADDS_AXIS = re.compile(r"to_categorical|one_hot|expand_dims|newaxis|None\b.*\]|\.(padded_)?batch\(")
+_OTHER_EFFECTS = re.compile(r"transpose|moveaxis|swapaxes|\.T\b|-=? ?1\b|\.map\(|\.add\(|argmax")
+
+
+def _repeated(case: Case, ref: Ref) -> list[Statement]:
+    """The later runs of a statement that feeds on itself, among those that made `ref`."""
+    tops = sorted({r.top for r in lineage(ref) if not r.unit.file and not r.function}, key=lambda s: s.order)
+    feeding = [s for s in tops if s.effects.reads & (s.effects.binds | s.effects.grows) and s.finished]
+    return [s for i, s in enumerate(feeding) if any(e.code == s.code and e.unit is not s.unit for e in feeding[:i])]
+
+
+def find(case: Case) -> Finding | None:
+    labels, inputs = targets(case), feeding(case)
+    out_of_range = case.says(r"label value of -\d")
+    if labels:
+        data, shown = labels.data, labels.tensors()
+        extra = len(labels.target) > len(labels.output)
+    elif inputs:
+        data, shown, extra = inputs.data, inputs.tensors(), len(inputs.has) > len(inputs.wants)
+    else:
+        return None
+    pattern = _ADDS_AXIS if extra else _OTHER_EFFECTS if inputs or out_of_range else None
+    twice = [s for s in _repeated(case, data.ref) if pattern.search(s.code)] if data.ref and pattern else []
+    if not twice:
+        return None
+    again = twice[0]
+    first_runs = {
+        s.code for unit in case.history.cells[: again.unit.index] if again.code in unit.text for s in unit.statements
+    }
+    units = dict.fromkeys(s.unit for s in twice)
+    repeats = [
+        s for unit in units for s in unit.statements if s.code in first_runs and s.effects.reads & s.effects.binds
+    ]
+    origin = ref_of(case.history, again)
+    changes = [edit for s in repeats for edit in edits.remove_statement(ref_of(case.history, s))]
+    summary = say(
+        "{statement} overwrites its own input and ran twice, so {data} was changed twice.",
+        statement=origin,
+        data=data.label,
+    )
+    return Finding(summary, origin, shown, [fix("Make the data again, with that line run once", changes)])

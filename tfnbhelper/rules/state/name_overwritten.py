@@ -1,0 +1,73 @@
+"""A name that stood for a model, or for a Keras class, now holds something else.
+
+`compile` and `summary` return None and `fit` returns a History, so assigning their result to the model's name
+loses the model. A variable called `Input` or `layers` hides the import in the same way.
+
+Before:
+    model = model.fit(x, y)
+    model.predict(x)
+
+After:
+    history = model.fit(x, y)
+    model.predict(x)
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.origins import definition
+
+_RETURNS = {
+    "fit": "a History",
+    "compile": "None",
+    "summary": "None",
+    "add": "None",
+    "build": "None",
+    "load_weights": "None",
+}
+
+
+def find(case: Case) -> Finding | None:
+    if not case.says(r"'\w+' object (has no attribute|is not callable)") or case.evidence.in_framework:
+        return None
+    for use in case.candidates(ast.Name, site=case.site):
+        found = definition(use) if use in (use.parent.receiver, use.parent.child("func")) else None
+        value = case.value(use)
+        if not found or not found.value or not value or not case.says(rf"'{re.escape(value.type_name)}' object"):
+            continue
+        made, earlier = found.value, definition(found.target, use.name)
+        if made.word in _RETURNS and made.receiver and calls_behind(made.receiver, "Sequential", "Model", "load_model"):
+            summary = say(
+                "{name} holds what {method}() returned, {result}, and not the model.",
+                name=use,
+                method=made.word,
+                result=_RETURNS[made.word],
+            )
+            keep = f"{use.text} = {made.receiver.text}\n" * (made.receiver.text != use.text)
+            call = use.text + made.unit.text[made.receiver.span[1] : made.span[1]]
+            return Finding(
+                summary,
+                found.target,
+                fixes=[
+                    fix(
+                        "Keep the model",
+                        edits.replace_statement(made, keep + "history = " * (made.word == "fit") + call),
+                    )
+                ],
+            )
+        if (
+            earlier
+            and isinstance(earlier.target.node, ast.alias)
+            and re.search("keras|tensorflow", earlier.target.statement.text)
+        ):
+            summary = say("{name} was imported from Keras, but a later line gave that name to another value.", name=use)
+            again = edits.insert_before(use.at(use.top.node), earlier.target.statement.text)
+            cost = say("The variable {name} is replaced; give it another name.", name=use)
+            return Finding(summary, found.target, fixes=[fix("Import it again", again, cost)])
+    return None
