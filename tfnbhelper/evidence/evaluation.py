@@ -19,7 +19,7 @@ _HUGE = 10**6
 def evaluate(node: ast.AST, lookup: Lookup) -> Value | None:
     try:
         result = _Evaluator(lookup)[node] if isinstance(node, ast.expr) else None
-    except (CannotEval, RecursionError):
+    except (CannotEval, RecursionError, TypeError):  # pure_eval trips over some proxy classes
         return None
     return result if type(result) is Value else Value.of(result)
 

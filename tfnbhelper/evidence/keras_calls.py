@@ -61,13 +61,25 @@ def find_run(frames: list[Frame]) -> Run | None:
         if frame.in_keras and frame.function in RUNS and kind_of(frame.locals.get("self")) == "model"
     ]
     if not runs:
-        return None
+        return _run_from_wrapper(frames)
     caller = _caller(frames, runs[-1][0])
     runs = [(index, frame) for index, frame in runs if _caller(frames, index) is caller]
     (index, outer), inner = runs[0], runs[-1][1]
     stepped = any(frame.function.endswith(("_step", "call_flat", "quick_execute")) for frame in frames[index:])
     model = Model(outer.locals["self"])
     return Run(outer.function, model, _given(inner, "x"), _given(inner, "y"), caller, inner is not outer, stepped)
+
+
+def _run_from_wrapper(frames: list[Frame]) -> Run | None:
+    """An error inside a generator loses the frames above it, but Keras's traceback filter has the arguments."""
+    for index, frame in enumerate(frames):
+        if frame.in_keras and frame.function == "error_handler":
+            method, given = callable_name(frame.locals.get("fn")), sequence(frame.locals.get("args"))
+            named = mapping(frame.locals.get("kwargs")) | dict(zip(("self", "x", "y"), given, strict=False))
+            if method in RUNS and kind_of(named.get("self")) == "model":
+                x, y = (None if named.get(name) is None else Value.of(named[name]) for name in "xy")
+                return Run(method, Model(named["self"]), x, y, _caller(frames, index), False, False)
+    return None
 
 
 def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:

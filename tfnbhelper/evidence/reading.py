@@ -41,7 +41,7 @@ def fields(obj: object) -> dict[str, Any]:
     """An object's own attributes."""
     for cls in classes(obj):
         slot = members(cls).get("__dict__")
-        if type(slot) in (GetSetDescriptorType, MemberDescriptorType):
+        if type(slot) in (GetSetDescriptorType, MemberDescriptorType) and slot.__objclass__ is cls:
             found = slot.__get__(obj)
             return found if type(found) is dict else {}
     return {}
@@ -70,6 +70,8 @@ def _read(obj: object, name: str) -> Any:
 
 def sequence(obj: Any) -> list[Any]:
     """The members of a list or tuple, also of the subclasses in which Keras tracks them."""
+    if package(type(obj)) in FRAMEWORK and class_name(type(obj)) in ("ListWrapper", "_TupleWrapper"):
+        obj = obj._storage if list in classes(obj) else obj.__wrapped__
     for cls in (list, tuple):
         if cls in classes(obj):
             return list(cls.__iter__(obj))

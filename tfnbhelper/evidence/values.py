@@ -133,6 +133,8 @@ class Value:
     def length(self) -> int | None:
         if self.shape:
             return self.shape[0]
+        if self.is_a("ListWrapper"):
+            return len(sequence(self.live))
         base = next((cls for cls in (list, tuple, dict) if cls in classes(self.live)), None)
         return base.__len__(self.live) if base else None
 

@@ -23,7 +23,8 @@ class Finding:
 
 def say(sentence: str, /, **fields: object) -> str:
     """Fill in a whole sentence. Code is shown by its text, and a list as an enumeration."""
-    return sentence.format_map({name: _worded(value) for name, value in fields.items()})
+    text = sentence.format_map({name: _worded(value) for name, value in fields.items()})
+    return "T" + text[1:] if text.startswith("the ") else text
 
 
 def _worded(value: object) -> object:

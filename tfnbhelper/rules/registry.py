@@ -21,7 +21,7 @@ class Rule:
     family: str
     manual: str
     find: Callable[[Case], Finding | None]
-    fallback: bool
+    priority: int
 
     @property
     def title(self) -> str:
@@ -34,15 +34,15 @@ class Rule:
 
 @cache
 def all_rules() -> list[Rule]:
-    """In the order in which they are asked. One that sets `FALLBACK` waits for all the others."""
+    """In the order in which they are asked. A module may set `PRIORITY` to 1 or -1 to come first or last."""
     rules = []
     for family in FAMILIES:
         package = importlib.import_module(f"tfnbhelper.rules.{family}")
         for entry in pkgutil.iter_modules(package.__path__):
             module = importlib.import_module(f"{package.__name__}.{entry.name}")
             kind, manual = entry.name.replace("_", "-"), (module.__doc__ or "").strip()
-            rules.append(Rule(kind, family, manual, module.find, getattr(module, "FALLBACK", False)))
-    return sorted(rules, key=lambda rule: rule.fallback)
+            rules.append(Rule(kind, family, manual, module.find, getattr(module, "PRIORITY", 0)))
+    return sorted(rules, key=lambda rule: -rule.priority)
 
 
 def rule_named(kind: str) -> Rule | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from tfnbhelper.source.units import Unit
@@ -17,6 +18,8 @@ class CellLog:
                 self._add(text, number, None)
 
     def _add(self, text: str, number: int | None, cell_id: str | None) -> None:
+        if "%reset" in text and re.search(r"^%reset( +-\w+)* *$", text, flags=re.M):
+            self.units = []  # what ran before has left nothing behind
         self.units.append(Unit(text.replace("\r\n", "\n"), len(self.units), number, cell_id))
 
     def running(self) -> Unit | None:

@@ -42,6 +42,13 @@ class Dataflow:
         """The globals that calling what a statement defines would read now."""
         return self._through_functions(statement.effects.late | statement.effects.reads, END, late=True)
 
+    def changes_through_calls(self, statement: Statement) -> set[str]:
+        """The globals that the functions which a statement calls change in place."""
+        if isinstance(statement.node, _DEFINITIONS):
+            return set()
+        binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
+        return {name for binder in binders if binder for name in binder.effects.changes_on_call}
+
     def trains(self, statement: Statement) -> bool:
         if isinstance(statement.node, _DEFINITIONS):
             return False

@@ -27,6 +27,7 @@ class Effects:
     tunes: set[str] = field(default_factory=set)
     late: set[str] = field(default_factory=set)  # read when a function defined here is called
     on_call: set[str] = field(default_factory=set)  # the part of `late` that calling the name itself reads
+    changes_on_call: set[str] = field(default_factory=set)  # the globals that those calls change in place
     calls: set[str] = field(default_factory=set)  # the last word of everything called, bodies included
 
     @property
@@ -148,6 +149,7 @@ class _Walker(ast.NodeVisitor):
         self.effects.calls |= inner.calls
         shared = {name for n in ast.walk(node) if isinstance(n, ast.Global) for name in n.names}
         local = inner.binds | {parameter.arg for parameter in parameters(node)}
+        self.effects.changes_on_call |= ((inner.grows | inner.tunes) - local) | (inner.binds & shared)
         return (inner.reads | inner.late) - (local - shared)
 
     def visit_Lambda(self, node: ast.Lambda) -> None:

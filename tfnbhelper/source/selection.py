@@ -118,7 +118,7 @@ class Selection:
             if self._trains(later):
                 if needed and self._kind(name) in _HOLD_WEIGHTS:
                     self._add(later, dirty)
-            elif name in later.effects.writes - later.effects.scratch:
+            elif name in (later.effects.writes - later.effects.scratch) | self._flow.changes_through_calls(later):
                 # Whatever changed the name after it was made has to change it again.
                 if not isinstance(later.node, IMPORTS) and (needed or self._kind(name) != "symbolic"):
                     self._add(later, dirty)
@@ -139,7 +139,7 @@ class Selection:
     def _renew_traces(self) -> None:
         """Traces and optimizers hold on to the functions and variables that they first saw."""
         new = {n for s in self.dirty if s.order < self._start for n in self._revision.binds(s)}
-        used = {name for s in self._needed for name in self._flow.reads(s, late=True)}
+        used = {name for s in self._needed | self.chosen for name in self._flow.reads(s, late=True)}
         rebuilt = any(self._kind(name) in _HOLD_WEIGHTS for name in new)
         for name in used - new:
             kind, binder = self._kind(name), self._revision.binder(name, self._start)

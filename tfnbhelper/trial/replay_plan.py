@@ -84,6 +84,10 @@ class ReplayPlan:
         if name in self._by_value and not (writers and self._past.overwritten(name, when)):
             self.values[name] = writers[-1].order if writers else (-1, 0, 0)
             return
+        since = writers[0].order if writers else when
+        for user in self._flow.users(name) if self._kind(name) not in (*_STATEFUL, "module") else []:
+            if since < user.order < when and user.finished and name in self._flow.changes_through_calls(user):
+                self._replay(user)
         for writer in writers:
             only_trains = name not in self._past.binds(writer) and "fit" in writer.effects.calls
             if not (only_trains and self._kind(name) == "model"):

@@ -20,7 +20,7 @@ from tfnbhelper.rules.shared.pipelines import pipeline_calls, sibling_pipelines
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:

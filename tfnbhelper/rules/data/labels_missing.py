@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.diagnosis import Edit
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
-from tfnbhelper.rules.shared.data import change_data, made_at, run_data
+from tfnbhelper.rules.shared.data import change_data, run_data
 from tfnbhelper.source import edits
 
 
@@ -23,19 +23,11 @@ def find(case: Case) -> Finding | None:
     data, call = run_data(case, "x"), case.run_call
     if data and call and case.says(r"`y` should not be passed|`y` argument is not supported when using"):
         return Finding(say("{data} must bring its own labels, so fit takes no y beside it.", data=data.label), call)
-    if (
-        not case.run
-        or not data
-        or not case.says(r"None values not supported|Target data is missing|No gradients provided|y_true.{0,40}None")
-    ):
-        return None
-    if (
-        case.run.y
-        or "y" in case.evidence.step
-        or not case.run.model.losses
-        or len(case.frames) > 1
-        and case.frames[-1] is not case.run.caller
-    ):
+    in_loss = any(
+        f.in_keras and f.function in ("compute_loss", "_validate_target_and_loss") for f in case.evidence.frames
+    )
+    step = case.evidence.step
+    if not case.run or not data or not in_loss or case.run.y or "y" in step or "x" not in step:
         return None
     summary = say(
         "{method} gets only inputs from {data}, but the loss needs targets too.",
@@ -50,7 +42,7 @@ def find(case: Case) -> Finding | None:
             if data.is_dataset
             else edits.wrap(data.ref, "", f", {'y=' * (data.ref not in (call.args if call else []))}{data.ref.text}")
         )
-    origin = made_at(data.ref) if data.is_dataset else call
+    origin = data.origin if data.is_dataset else call
     return Finding(
         summary,
         origin,

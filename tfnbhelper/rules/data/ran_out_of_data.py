@@ -18,7 +18,7 @@ from __future__ import annotations
 
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
-from tfnbhelper.rules.shared.data import made_at, run_data
+from tfnbhelper.rules.shared.data import run_data
 from tfnbhelper.source import edits
 
 
@@ -28,9 +28,7 @@ def find(case: Case) -> Finding | None:
     ):
         data = run_data(case, "x")
         summary = say("{data} gives no batch at all.", data=data.label if data else "The data")
-        return Finding(
-            summary, made_at(data.ref) if data else case.site, [tensor(data.label, data.value)] if data else []
-        )
+        return Finding(summary, data.origin if data else case.site, [tensor(data.label, data.value)] if data else [])
     ended = case.error == "StopIteration" or (case.error == "OutOfRangeError" and case.says("End of sequence"))
     iterators = case.calls_behind("iter", "as_numpy_iterator") if ended and case.evidence.in_framework else []
     dataset = (iterators[-1].arg(0) or iterators[-1].receiver) if iterators else None

@@ -20,7 +20,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import Change, count, mark, transpose
-from tfnbhelper.rules.shared.data import ROLES, Data, change_data, made_at, run_data, split_of, twins
+from tfnbhelper.rules.shared.data import ROLES, Data, change_data, run_data, split_of, twins
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import aliases, definition
@@ -75,7 +75,7 @@ def _regrouped(case: Case, wrong: Data, right: Data) -> Finding | None:
         )
         return Finding(
             summary,
-            made_at(wrong.ref),
+            wrong.origin,
             fixes=[fix("Put the samples first", change_data(case, wrong, transpose(order)))],
         )
     if not call or size % rows:
@@ -159,5 +159,5 @@ def find(case: Case) -> Finding | None:
     summary = say(
         "{x} has {x_rows} samples, but {y} has {y_rows}.", x=x.label, x_rows=x.shape[0], y=y.label, y_rows=y.shape[0]
     )
-    made = [ref for ref in (made_at(x.ref), made_at(y.ref)) if ref]
+    made = [ref for ref in (x.origin, y.origin) if ref]
     return Finding(summary, max(made, key=lambda ref: (ref.top.order, ref.span), default=case.site), shown)

@@ -24,6 +24,7 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.refs import Ref, ref_of
 
+PRIORITY = 1
 _TRANSFORMS = (*BATCHING, "map", "shuffle", "repeat", "filter", "unbatch", "cache", "prefetch", "take", "skip")
 
 

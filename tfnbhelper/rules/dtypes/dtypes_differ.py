@@ -18,7 +18,7 @@ from tfnbhelper.diagnosis import Edit
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import cast
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.layer_inputs import model_input
 from tfnbhelper.rules.shared.models import describe
 from tfnbhelper.rules.shared.operands import Operand, operands, operation_site, parts
@@ -71,7 +71,7 @@ def _in_layer(case: Case) -> Finding | None:
     )
     return Finding(
         summary,
-        made_at(data.ref),
+        data.origin,
         [tensor(data.label, data.value)],
         [fix("Cast it to float32", change_data(case, data, cast("float32")))],
     )

@@ -16,7 +16,7 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import cast
 from tfnbhelper.rules.shared.conversion import holds_text, unconverted
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 
 
 def find(case: Case) -> Finding | None:
@@ -27,10 +27,10 @@ def find(case: Case) -> Finding | None:
             summary = say("{data} holds numbers but has dtype object, which cannot become a tensor.", data=data.label)
             return Finding(
                 summary,
-                made_at(data.ref),
+                data.origin,
                 [tensor(data.label, value)],
                 [fix("Cast it to float32", change_data(case, data, cast("float32")))],
             )
-    if given and not given[0].value and case.says(r"Invalid dtype: object|Unsupported object type (int|float|bool)"):
+    if not case.namespace and case.says(r"Invalid dtype: object|Unsupported object type (int|float|bool)"):
         return Finding("An array has dtype object, which cannot become a tensor.", case.site)
     return None

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.conversion import holds_text, unconverted
-from tfnbhelper.rules.shared.data import ROLES, change_data, made_at, run_data
+from tfnbhelper.rules.shared.data import ROLES, change_data, run_data
 
 
 def find(case: Case) -> Finding | None:
@@ -67,6 +67,6 @@ def find(case: Case) -> Finding | None:
     summary = say(sentence, data=first.label, short=min(lengths, default=0), long=max(lengths, default=0))
     return Finding(
         summary,
-        made_at(first.ref),
+        first.origin,
         fixes=[fix("Pad the rows to one length" if cost else "Make it an array", changes, cost)],
     )

@@ -18,7 +18,7 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import cast
 from tfnbhelper.rules.shared.conversion import holds_text, unconverted
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 
 
 def find(case: Case) -> Finding | None:
@@ -27,6 +27,7 @@ def find(case: Case) -> Finding | None:
     if (
         not data
         or not data.value
+        or not (case.run or case.call("from_tensor_slices"))
         or reads_text
         or (case.run and any(x.is_a("TextVectorization", "StringLookup") for x in case.run.model.layers))
     ):
@@ -37,7 +38,7 @@ def find(case: Case) -> Finding | None:
         summary = say("{data} holds numbers written as text, such as {text!r}.", data=data.label, text=texts[0])
         return Finding(
             summary,
-            made_at(data.ref),
+            data.origin,
             shown,
             [fix("Convert them to float32", change_data(case, data, cast("float32")))],
         )
@@ -47,4 +48,4 @@ def find(case: Case) -> Finding | None:
         if columns
         else "{data} holds text, and the model takes only numbers."
     )
-    return Finding(say(sentence, data=data.label, columns=columns[:5]), made_at(data.ref), shown)
+    return Finding(say(sentence, data=data.label, columns=columns[:5]), data.origin, shown)

@@ -107,7 +107,8 @@ def find(case: Case) -> Finding | None:
     gradient = next(reversed(case.calls_behind("gradient")), None)
     target = gradient.arg(0, "target") if gradient else None
     if gradient and target:
-        models = [r.text for source in gradient.args[1:] for r in lineage(source) if r.name or r.receiver]
+        names = [r for r in lineage(target) if isinstance(r.node, (ast.Name, ast.Attribute))]
+        models = [r.text for r in names if (v := case.value(r)) and v.kind in ("model", "layer", "variable")]
         found = _outside_tape(gradient, target) or _cut_at(case, lineage(target), models)
     else:
         compiled = building_calls(case, "compile")

@@ -24,7 +24,7 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_on_line
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def _leaking_stores(case: Case) -> list[Ref]:

@@ -19,7 +19,7 @@ from tfnbhelper.rules.finding import Finding, say
 from tfnbhelper.rules.shared.text import gist
 from tfnbhelper.source.refs import Ref
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:

@@ -16,7 +16,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import Change, mark
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.targets import loss_refs, resize_head, swap_loss, targets
 from tfnbhelper.source import edits
 
@@ -31,7 +31,7 @@ def find(case: Case) -> Finding | None:
     seen = [int(word) for word in (said[3] or said[1]).split() if word != "-"]
     numbers = found.numbers if found else None
     low, high = (int(numbers.low or 0), int(numbers.high or 0)) if numbers else (min(seen), max(*seen, int(said[1])))
-    labels = found.data.label if found else "The labels"
+    labels = found.data.label if found else "the target"
     sentence = (
         "{labels} has ids from {low} to {high}, but {units} outputs allow only 0 to {last}."
         if numbers
@@ -62,14 +62,14 @@ def find(case: Case) -> Finding | None:
             change_data(case, found.data, shift),
             say("Predicted classes are then counted from 0 instead of {low}.", low=low),
         )
-        return Finding(summary, made_at(found.data.ref), shown, [moved, wider])
+        return Finding(summary, found.data.origin, shown, [moved, wider])
     if numbers and numbers.distinct == units and found.data.ref and not found.data.is_dataset:
         ranked = edits.insert_before(case.top or found.data.ref, f"class_ids = {case.np}.unique({found.data.ref.text})")
         ranked += change_data(case, found.data, f"{case.np}.searchsorted(class_ids, {{}})", keep=True)
         return Finding(
             summary,
-            made_at(found.data.ref),
+            found.data.origin,
             shown,
             [fix("Number the classes from 0", ranked, "Predictions are then positions in class_ids."), wider],
         )
-    return Finding(summary, widened.origin if widened else made_at(found.data.ref), shown, [wider])
+    return Finding(summary, widened.origin if widened else found.data.origin, shown, [wider])

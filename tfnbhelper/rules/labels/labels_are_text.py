@@ -18,7 +18,7 @@ from tfnbhelper.diagnosis import Edit
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.conversion import holds_text, unconverted
-from tfnbhelper.rules.shared.data import change_data, made_at, uses
+from tfnbhelper.rules.shared.data import change_data, uses
 from tfnbhelper.rules.shared.targets import label_numbers
 from tfnbhelper.source import edits
 
@@ -46,7 +46,7 @@ def find(case: Case) -> Finding | None:
         changes += change_data(case, data, f"{case.np}.searchsorted({name}, {{}})", keep=True)
     return Finding(
         say(sentence, labels=data.label, example=example),
-        made_at(data.ref),
+        data.origin,
         [tensor(data.label, data.value)],
         [fix("Number the classes", changes)],
     )

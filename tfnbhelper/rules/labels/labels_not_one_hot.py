@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import Change
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.targets import loss_refs, swap_loss, targets
 
 
@@ -40,6 +40,6 @@ def find(case: Case) -> Finding | None:
             say("One-hot encode {labels}", labels=found.data.label), change_data(case, found.data, one_hot, keep=True)
         ),
     ]
-    origin = next(iter(loss_refs(case, found)), made_at(found.data.ref))
+    origin = next(iter(loss_refs(case, found)), found.data.origin)
     gaps = () if column else (len(found.target),)
     return Finding(summary, origin, found.tensors("one column for each class is needed here", gaps), fixes)

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import Change, fits, mark
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.targets import loss_refs, swap_loss, targets
 
 
@@ -42,4 +42,4 @@ def find(case: Case) -> Finding | None:
     ]
     labels, output = found.tensors()
     shown = [mark(labels, -1, remark="the sparse loss takes no column for each class"), output]
-    return Finding(summary, next(iter(loss_refs(case, found)), made_at(found.data.ref)), shown, fixes)
+    return Finding(summary, next(iter(loss_refs(case, found)), found.data.origin), shown, fixes)

@@ -18,12 +18,12 @@ import re
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import add_axes, count, drop_axes, fits, missing_ones, reordering, reshape, transpose
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.models import constructor, insert_layer, layer_named
 from tfnbhelper.rules.shared.targets import Targets, targets
 from tfnbhelper.source import edits
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def _sequence(case: Case, found: Targets) -> Finding | None:
@@ -105,7 +105,7 @@ def find(case: Case) -> Finding | None:
         change = reshape(wants)
     if change:
         same = fix("Give the targets the output's shape", change_data(case, found.data, change, keep=True))
-        return Finding(summary, made_at(found.data.ref), found.tensors(), [same])
+        return Finding(summary, found.data.origin, found.tensors(), [same])
     if len(output) > 2 and len(target) >= len(output) - 1 and not fits(target[1 : len(output) - 1], output[1:-1]):
         return _resized(case, found, summary)
     return Finding(summary, found.head_call(case) or case.site, found.tensors())

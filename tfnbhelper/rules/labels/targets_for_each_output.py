@@ -26,7 +26,11 @@ _SAID = r"different structures|number of values in `y_true`|does(n't| not) (corr
 
 def find(case: Case) -> Finding | None:
     call = case.run_call or case.call(*RUNS)
-    if not case.says(_SAID) or not call:
+    in_loss = not case.loss and any(f.in_keras and f.function == "compute_loss" for f in case.evidence.frames)
+    keyed = bool(
+        case.run and case.run.y and case.run.y.kind == "dict" and case.run.stepped and not case.evidence.layer_calls
+    )
+    if not (case.says(_SAID) or in_loss or keyed) or not call:
         return None
     model, data = case.run.model if case.run else None, run_data(case, "y")
     if not model or not data or not data.value:

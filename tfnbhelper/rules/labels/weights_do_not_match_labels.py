@@ -28,7 +28,9 @@ def find(case: Case) -> Finding | None:
         classes
         and value
         and value.kind in ("array", "list", "tuple")
-        and case.says(r"has no attribute '(get|keys|items)'|truth value of an array|indices must be")
+        and case.says(
+            r"has no attribute '(get|keys|items)'|truth value of an array|indices must be|`class_weight` must be"
+        )
     ):
         summary = say(
             "class_weight must be a dict from class id to weight, but {weights} is a sequence.", weights=classes

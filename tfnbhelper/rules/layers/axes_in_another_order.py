@@ -16,7 +16,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import batched, reordering, transpose
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import feeding
 from tfnbhelper.rules.shared.reshapes import reshape_parts
 from tfnbhelper.rules.shared.sizes import correct_shape, shape_items
@@ -56,4 +56,4 @@ def find(case: Case) -> Finding | None:
         # In a sequence either order is possible, and the data knows its own layout.
         if channels_last or (len(fed.has) == 3 and (fed.has[1] or 0) > (fed.has[2] or 0)):
             return Finding(summary, declared, shown, [as_given, moved])
-    return Finding(summary, made_at(fed.data.ref) or case.site, shown, [moved])
+    return Finding(summary, fed.data.origin or case.site, shown, [moved])

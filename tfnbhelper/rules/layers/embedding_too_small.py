@@ -16,7 +16,7 @@ from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
-from tfnbhelper.rules.shared.data import made_at, uses
+from tfnbhelper.rules.shared.data import uses
 from tfnbhelper.rules.shared.layer_inputs import model_input
 from tfnbhelper.rules.shared.models import building_calls, constructor, failing_model
 from tfnbhelper.rules.shared.sizes import correct
@@ -49,7 +49,7 @@ def find(case: Case) -> Finding | None:
     if token < 0:
         return Finding(
             say("The Embedding gets the negative id {token}; it takes token ids, not scaled numbers.", token=token),
-            made_at(data.ref) if data else made,
+            data.origin if data else made,
             shown,
         )
     summary = say(

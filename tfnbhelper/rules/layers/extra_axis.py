@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import batched, drop_axes, fits, missing_ones
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import feeding
 
 
@@ -36,7 +36,7 @@ def find(case: Case) -> Finding | None:
     changes = change_data(case, fed.data, drop_axes(axes), keep=leading)
     return Finding(
         summary,
-        made_at(fed.data.ref) or case.site,
+        fed.data.origin or case.site,
         fed.tensors("this axis is extra", axes),
         [fix("Drop that axis", changes)],
     )

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import batched, count, fits, missing_ones, reshape
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import feeding
 
 
@@ -34,4 +34,4 @@ def find(case: Case) -> Finding | None:
         wants=fed.wants,
     )
     changes = change_data(case, fed.data, reshape(batched(fed.wants)), keep=one)
-    return Finding(summary, made_at(fed.data.ref) or case.site, fed.tensors(), [fix("Reshape the data", changes)])
+    return Finding(summary, fed.data.origin or case.site, fed.tensors(), [fix("Reshape the data", changes)])

@@ -11,12 +11,14 @@ After:
 
 from __future__ import annotations
 
+import ast
 import re
 
+from tfnbhelper.diagnosis import TensorInfo
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import fits
-from tfnbhelper.rules.shared.feeding import feeding
+from tfnbhelper.rules.shared.feeding import Feeding, feeding
 from tfnbhelper.rules.shared.layer_inputs import layer_misfit, model_input
 from tfnbhelper.rules.shared.models import input_declaration
 from tfnbhelper.rules.shared.sizes import is_batch_size, shape_items
@@ -25,53 +27,47 @@ from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
 
+def _names_samples(case: Case, declared: Ref) -> bool:
+    """Whether a shape's first size is that of some data, and not of one sample."""
+    items = shape_items(declared)
+    if not items:
+        return resolve(declared).word == "shape"
+    size = case.integer(items[0])
+    arrays = [v for ref in case.everywhere(ast.Name) if (v := case.variable(ref.text)) and v.kind == "array"]
+    if size != 1 and any(v.shape and v.shape[0] == size and len(v.shape) == len(items) for v in arrays):
+        return True
+    counts = re.search(r"^len\(|shape\[0\]$", resolve(items[0]).text)
+    return bool(counts or (items[0].name and is_batch_size(case, items[0])))
+
+
+def _at_model(case: Case, fed: Feeding) -> tuple[Ref | None, list[TensorInfo | None]]:
+    declared = fed.declaration(case)
+    trains = fed.may_change_model(case) and (not case.run or case.run.method == "fit")
+    if not declared or not trains or len(fed.has) < 2 or not fits(fed.has[1:], fed.wants[2:]):
+        return None, []
+    if fed.wants[1] is not None and not _names_samples(case, declared):
+        return None, []
+    return declared, fed.tensors("the number of samples is not part of the shape", (1,))
+
+
+def _at_layer(case: Case) -> tuple[Ref | None, list[TensorInfo | None]]:
+    refused = layer_misfit(case)
+    if not refused or refused.rank != len(refused.has) - 1 or (refused.shaper and not refused.shaper.is_a("Embedding")):
+        return None, []
+    declared, data = input_declaration(case), model_input(case)
+    value = case.value(declared)
+    longer = data and data.shape and value and (value.as_shape or ())[1:] == data.shape[1:]
+    return (declared if declared and (longer or _names_samples(case, declared)) else None), refused.tensors()
+
+
 def find(case: Case) -> Finding | None:
-    fed, refused = feeding(case), layer_misfit(case)
-    if fed:
-        declared, data, shown = (
-            fed.declaration(case),
-            fed.data,
-            fed.tensors("the number of samples is not part of the shape", (1,)),
-        )
-        rows = fed.wants[1] if len(fed.wants) > 1 else 0
-        whole = (
-            fed.has[:1] == (rows,)
-            and (not case.run or case.run.method == "fit")
-            and not data.is_dataset
-            and bool(case.run)
-        )
-        batch = rows is None or whole or not fed.model or bool(declared and _names_samples(case, declared))
-        if not batch or len(fed.has) < 2 or not fits(fed.has[1:], fed.wants[2:]) or not fed.may_change_model(case):
-            return None
-        if not fed.model and not (declared and _names_samples(case, declared)):
-            return None
-    elif refused and refused.rank == len(refused.has) - 1 and not refused.shaper:
-        declared, found, shown = input_declaration(case), model_input(case), refused.tensors()
-        sample = found.shape[1:] if found and found.shape else None
-        if not declared or not (_names_samples(case, declared) or (sample and len(sample) == refused.rank - 1)):
-            return None
-    else:
-        return None
+    declared, shown = _at_model(case, fed) if (fed := feeding(case)) else _at_layer(case)
     if not declared:
         return None
-    summary = say(
-        "The input shape {shape} includes the number of samples, but must describe one sample.", shape=declared
-    )
+    summary = say("The input shape {shape} includes the number of samples, but must describe one.", shape=declared)
     items = shape_items(declared)
     changes = edits.wrap(resolve(declared), "", "[1:]")
     if items:
-        changes = (
-            edits.remove_item(items[0]) + edits.wrap(items[1], "", "," * (len(items) == 2)) if len(items) > 1 else []
-        )
+        rest = ", ".join(item.text for item in items[1:]) + "," * (len(items) == 2)
+        changes = edits.replace(items[0].parent, f"({rest})")
     return Finding(summary, resolve(declared), shown, [fix("Leave the number of samples out", changes)])
-
-
-def _names_samples(case: Case, declared: Ref) -> bool:
-    made, items = resolve(declared), shape_items(declared)
-    if not items:
-        return made.word == "shape"
-    return (
-        bool(re.search(r"^len\(|shape\[0\]$", resolve(items[0]).text))
-        or is_batch_size(case, items[0])
-        and bool(items[0].name)
-    )

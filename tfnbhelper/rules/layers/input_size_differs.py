@@ -16,7 +16,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import Change
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import Feeding, feeding
 from tfnbhelper.rules.shared.sizes import Correction, correct, correct_shape
 from tfnbhelper.source import edits
@@ -24,7 +24,7 @@ from tfnbhelper.source.builder import Recipe
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def _at_loader(case: Case, fed: Feeding) -> Correction | None:
@@ -109,6 +109,6 @@ def find(case: Case) -> Finding | None:
                 0 if default else len(options),
                 (loader.origin, fix("Load the images as the model takes them", loader.edits)),
             )
-        options.append((made_at(fed.data.ref), _converted(case, fed)))
-    origin = next((ref for ref, recipe in options if recipe), None) or made_at(fed.data.ref) or case.site
+        options.append((fed.data.origin, _converted(case, fed)))
+    origin = next((ref for ref, recipe in options if recipe), None) or fed.data.origin or case.site
     return Finding(summary, origin, fed.tensors(), [recipe for _, recipe in options])

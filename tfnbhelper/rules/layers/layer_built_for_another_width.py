@@ -16,12 +16,12 @@ import ast
 
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
-from tfnbhelper.rules.shared.data import RUNS, made_at
+from tfnbhelper.rules.shared.data import RUNS
 from tfnbhelper.rules.shared.feeding import feeding
 from tfnbhelper.rules.shared.layer_inputs import layer_misfit, model_input
 from tfnbhelper.source import edits
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:
@@ -40,9 +40,7 @@ def find(case: Case) -> Finding | None:
     owner = call.enclosing(ast.ClassDef) if call else None
     if not call or not func or not owner or not refused.made:
         data = model_input(case)
-        return Finding(
-            summary, (made_at(data.ref) if data and not refused.before else None) or case.site, refused.tensors()
-        )
+        return Finding(summary, (data.origin if data and not refused.before else None) or case.site, refused.tensors())
     attributes = list(owner.walk(ast.Attribute))
     used = [ref.text for ref in attributes if not ref.is_store]
     spare = [

@@ -52,9 +52,9 @@ def find(case: Case) -> Finding | None:
         ):
             earlier = [
                 r
-                for s in (made.function.children("body") if made.function else case.code)
+                for s in made.statement.parent.children("body")
                 for r in s.children("targets")
-                if (r.top.order, r.span) < (made.top.order, made.statement.span)
+                if r.span < made.statement.span
             ]
             source = next(
                 (r for r in reversed(earlier) if r.name and calls_behind(r.parent.child("value"), "Input")), None

@@ -22,7 +22,7 @@ from tfnbhelper.rules.shared.layer_inputs import layer_misfit
 from tfnbhelper.rules.shared.models import insert_layer, layer_named, remove_layer
 from tfnbhelper.source import edits
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import add_axes, batched, fits, mark, missing_ones
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import feeding
 from tfnbhelper.rules.shared.layer_inputs import layer_misfit, model_input
 from tfnbhelper.rules.shared.models import input_declaration
@@ -62,7 +62,7 @@ def _at_first_layer(case: Case) -> Finding | None:
             changes += edits.replace(declared.parent, f"input_shape={sample}")
         else:
             changes += edits.replace(declared, str(sample))
-    origin = resolve(declared) if declared else made_at(data.ref) if data and data.ref else refused.made
+    origin = resolve(declared) if declared else data.origin if data and data.ref else refused.made
     return Finding(summary, origin or case.site, shown, [fix(say("Add the {axis} axis", axis=axis), changes)])
 
 
@@ -86,7 +86,7 @@ def find(case: Case) -> Finding | None:
     changes = change_data(case, fed.data, add_axes(axes, len(fed.wants)))
     return Finding(
         summary,
-        made_at(fed.data.ref) or case.site,
+        fed.data.origin or case.site,
         fed.tensors("this axis is missing", axes),
         [fix(say("Add the {axis} axis", axis=axis), changes)],
     )

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.axes import Change, fits
-from tfnbhelper.rules.shared.data import change_data, made_at
+from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.feeding import feeding
 
 
@@ -39,7 +39,7 @@ def find(case: Case) -> Finding | None:
     if found.data.whole and found.data.whole.kind == "table":
         change = Change(change.array.replace("{}", '{np}.asarray({}, "float32")'))
     changes = change_data(case, found.data, change, keep=True)
-    made = made_at(found.data.ref)
+    made = found.data.origin
     origin = made if made and found.data.ref and made.function == found.data.ref.function else found.data.ref
     shown = found.tensors("the batch axis is missing", (0, len(sample)) if lacks_channel else (0,))
     return Finding(summary, origin or case.site, shown, [fix("Make it a batch of one", changes)])

@@ -24,7 +24,7 @@ from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref, ref_of
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def _like_training(case: Case, given_ref: Ref, model_ref: Ref) -> str | None:

@@ -23,9 +23,9 @@ from tfnbhelper.source.origins import callee
 
 
 def find(case: Case) -> Finding | None:
-    if not case.says(
-        r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '_(tracker|lock|inbound_nodes|trainable|layers)"
-    ):
+    if not case.says(r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '(_[a-z]|built|name)"):
+        return None
+    if not case.evidence.in_framework:
         return None
     owners = [case.site.enclosing(ast.ClassDef) if case.site else None, *map(callee, case.calls_behind())]
     for owner in (o for o in owners if o and isinstance(o.node, ast.ClassDef) and o.node.bases):

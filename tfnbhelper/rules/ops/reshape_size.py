@@ -19,7 +19,7 @@ from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.reshapes import fitting_shapes, reshaping
 from tfnbhelper.rules.shared.sizes import correct
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:

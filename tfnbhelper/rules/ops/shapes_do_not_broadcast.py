@@ -24,7 +24,7 @@ from tfnbhelper.rules.shared.operands import Operand, op_name, operands, operati
 from tfnbhelper.source import edits
 from tfnbhelper.source.builder import Recipe
 
-FALLBACK = True
+PRIORITY = -1
 
 
 def _repairs(case: Case, a: Operand, b: Operand) -> list[Recipe | None]:

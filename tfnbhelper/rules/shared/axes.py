@@ -89,7 +89,7 @@ def compare(
     if not has or not wants or has.shape is None or wants.shape is None:
         return [has, wants]
     short, long = sorted((has.shape, wants.shape), key=len)
-    if gaps is None:
+    if gaps is None or len(gaps) != len(long) - len(short):
         options = list(combinations(range(len(long)), len(long) - len(short)))[:200]
         gaps = max(options[::-1], key=lambda axes: _agreement(short, without(long, axes)))
     columns = [axis for axis in range(len(long)) if axis not in gaps]

@@ -13,12 +13,17 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.shared.axes import Change
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import aliases, definition, local_scope, resolve
+from tfnbhelper.source.effects import FUNCTIONS
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.origins import aliases, definition, local_scope, resolve, returned
 from tfnbhelper.source.refs import Ref, ref_of
 
 Role = Literal["x", "y"]
 ROLES: tuple[Role, Role] = ("x", "y")
 RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
+_KEEPS_SAMPLES = ("batch", "shuffle", "cache", "prefetch", "repeat", "take", "skip")
+_SHAPES_DATA = re.compile("reshape|transpose|resize|expand_dims|squeeze|decode_|one_hot|stack|concat|parse_")
+_LONGEST_CHAIN = 24
 _SPLIT_WORDS = re.compile(r"train(ing)?|test(ing)?|valid(ation)?|val|dev|eval|(?<![a-z])(tr|te|va)(?![a-z])", re.I)
 
 
@@ -40,12 +45,15 @@ class Data:
         return self.value.shape if self.value else None
 
     @property
+    def origin(self) -> Ref | None:
+        return made_at(self.ref, self.role)
+
+    @property
     def label(self) -> str:
-        part = "inputs" if self.role == "x" else "labels"
         if not self.ref:
-            return f"the {part}" if self.role == "y" else "the input"
+            return "the target" if self.role == "y" else "the input"
         loader = self.whole and self.whole.kind in ("dataset", "other") and self.role == "y"
-        return f"the {part} in {self.ref.label}" if loader else self.ref.label
+        return f"the target in {self.ref.label}" if loader else self.ref.label
 
 
 def part_of(whole: Value | None, role: Role) -> Value | None:
@@ -187,26 +195,36 @@ def change_data(case: Case, data: Data, change: Change | str, keep: bool = False
     return changes
 
 
-def _selected_from(ref: Ref) -> Ref | None:
-    """The data of which `ref` is only some rows."""
+def _selected_from(ref: Ref, role: Role) -> Ref | None:
+    """The data of which `ref` is only some rows, a split, a batch or a pipeline."""
     if isinstance(ref.node, ast.Subscript):
-        index = ref.node.slice
-        return ref.child("value") if isinstance(index, ast.Slice) else None
+        return ref.child("value") if isinstance(ref.node.slice, ast.Slice) else None
+    if ref.is_call and ref.word in ("from_tensor_slices", "enumerate", "tqdm") and ref.args:
+        parts = resolve(ref.args[0]).items if ref.word == "from_tensor_slices" else []
+        return parts[role == "y"] if len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple) else ref.args[0]
+    if ref.is_call and ref.word == "map" and ref.args:
+        results = returned(function) if isinstance((function := resolve(ref.args[0])).node, FUNCTIONS) else []
+        part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
+        shaping = [call for call in calls_behind(part) if _SHAPES_DATA.match(call.word) and call.function]
+        return shaping[-1] if shaping else ref.receiver
+    if ref.is_call:
+        return ref.receiver if ref.word in _KEEPS_SAMPLES else None
     found = definition(ref)
     if not found or not found.value:
         return None
     if found.value.word == "train_test_split" and found.target in (targets := found.target.parent.items):
         return found.value.arg(targets.index(found.target) // 2)
-    return None
+    looped = isinstance(found.target.statement.node, ast.For) or found.target.enclosing(ast.comprehension)
+    return found.value if looped and calls_behind(found.value, "from_tensor_slices", "batch") else None
 
 
-def made_at(ref: Ref | None) -> Ref | None:
-    """The line that gave data its shape and type, behind any aliases and splits."""
-    for _ in range(12):
+def made_at(ref: Ref | None, role: Role = "x") -> Ref | None:
+    """The line that gave data its shape and type, behind any aliases, splits and pipelines."""
+    for _ in range(_LONGEST_CHAIN):
         if not ref:
             break
         ref = resolve(ref)
-        source = _selected_from(ref)
+        source = _selected_from(ref, role)
         if not source:
             found = definition(ref)
             return found.target if found and not isinstance(found.target.node, ast.arg) else ref

@@ -40,9 +40,11 @@ def is_batched(dataset: Value) -> bool:
 def batch_size_text(case: Case) -> str:
     """The batch size that the author meant, by name where they gave it one."""
     given = case.run_call.arg(None, "batch_size") if case.run_call else None
-    named = (
-        n
-        for n in case.namespace
-        if re.fullmatch(r"(?i)batch_?(size|sz)?|bs", n) and Value.of(case.namespace[n]).integer
-    )
-    return given.text if given else next(named, "32")
+    pattern = re.compile(r"(?i)batch_?(size|sz)?|bs")
+    for name, obj in list(case.namespace.items()):
+        if pattern.fullmatch(name) and Value.of(obj).integer:
+            return given.text if given else name
+        settings = Value.of(obj) if re.match(r"(?i)c(on)?fi?g|h?params|settings", name) else None
+        if settings and (key := next(filter(pattern.fullmatch, settings.keys), None)):
+            return given.text if given else f'{name}["{key}"]'
+    return given.text if given else "32"

@@ -52,6 +52,10 @@ def reshaping(case: Case) -> Reshaping | None:
     uneven = case.says(r"evenly divisible by (\d+) but is (\d+) for [^\n]{0,200}Reshape")
     numbers = said.groups() if said else uneven.groups()[::-1] if uneven else None
     op = case.op
+    if not numbers and (
+        elided := case.says(r"Incompatible shapes at component \d+: expected (\[.*?\]) but got (\[.*?\])")
+    ):
+        return _elided(case, *shapes_in(" ".join(elided.groups())))
     if not numbers or (op and op.frames and any(f.user for f in op.frames) and not op.direct and not op.in_dataset):
         return None
     calls = case.calls("reshape") or (_only_reshape(case) if op and op.in_dataset else [])
@@ -67,6 +71,15 @@ def reshaping(case: Case) -> Reshaping | None:
     known = [v for v in (op.operands[0] if op and op.operands else None, case.value(source)) if v]
     has = next((v.shape for v in known if v.shape is not None and v.size == values), (values,))
     return Reshaping(values, has, wants, call, source, sizes, bool(op and op.in_dataset))
+
+
+def _elided(case: Case, *shapes: Shape) -> Reshaping | None:
+    """The graph's optimiser drops a reshape from one axis to one, so the dataset reports the misfit."""
+    if len(shapes) != 2:
+        return None
+    needs, values = (shape[-1] or 0 for shape in shapes)
+    calls = [call for call in _only_reshape(case) if _product(case, call) == needs]
+    return Reshaping(values, (values,), (needs,), calls[0], *reshape_parts(calls[0]), True) if len(calls) == 1 else None
 
 
 def _product(case: Case, call: Ref) -> int | None:

@@ -64,7 +64,11 @@ def find(case: Case) -> Finding | None:
         if c.receiver and not c.function and c.receiver.text == model.text
     ]
     if earlier:
-        again = fix("Compile it as before", edits.insert_before(call, earlier[-1].text))
+        again = fix(
+            "Compile it as before",
+            edits.insert_before(call, earlier[-1].text),
+            say("It gets the settings of {place}; check that they suit this model.", place=earlier[-1].location),
+        )
         return Finding(summary, found.target if found else call, fixes=[again])
     loss = _loss_for(case)
     guess = loss and edits.insert_before(call, f'{model.text}.compile(optimizer="adam", loss="{loss}")')

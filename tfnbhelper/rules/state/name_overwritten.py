@@ -21,7 +21,8 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import callee, definition, resolve
+from tfnbhelper.source.refs import Ref
 
 _RETURNS = {
     "fit": "a History",
@@ -41,19 +42,22 @@ def find(case: Case) -> Finding | None:
         value = case.value(use)
         if not found or not found.value or not value or not case.says(rf"'{re.escape(value.type_name)}' object"):
             continue
-        made, earlier = found.value, definition(found.target, use.name)
-        if made.word in _RETURNS and made.receiver and calls_behind(made.receiver, "Sequential", "Model", "load_model"):
+        made, earlier = resolve(use), definition(found.target, use.name)
+        if made.word in _RETURNS and made.receiver and _is_model(made.receiver):
             summary = say(
                 "{name} holds what {method}() returned, {result}, and not the model.",
                 name=use,
                 method=made.word,
                 result=_RETURNS[made.word],
             )
-            keep = f"{use.text} = {made.receiver.text}\n" * (made.receiver.text != use.text)
-            call = use.text + made.unit.text[made.receiver.span[1] : made.span[1]]
+            target = next(iter(made.parent.children("targets")), None)
+            if not target:
+                return Finding(summary, made)
+            keep = f"{target.text} = {made.receiver.text}\n" * (made.receiver.text != target.text)
+            call = target.text + made.unit.text[made.receiver.span[1] : made.span[1]]
             return Finding(
                 summary,
-                found.target,
+                target,
                 fixes=[
                     fix(
                         "Keep the model",
@@ -71,3 +75,11 @@ def find(case: Case) -> Finding | None:
             cost = say("The variable {name} is replaced; give it another name.", name=use)
             return Finding(summary, found.target, fixes=[fix("Import it again", again, cost)])
     return None
+
+
+def _is_model(ref: Ref) -> bool:
+    makers = [
+        *calls_behind(ref),
+        *(base for call in calls_behind(ref) if (cls := callee(call)) for base in cls.children("bases")),
+    ]
+    return any(maker.word in ("Sequential", "Model", "load_model") for maker in makers)

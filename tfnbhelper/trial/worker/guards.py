@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import getpass
+import multiprocessing.context
 import multiprocessing.process
 import os
 import sys
@@ -55,6 +56,8 @@ class Guards:
             (sys.modules.get("_posixsubprocess"), "fork_exec", _PROGRAM),
         ):
             patch(owner, name, lambda *args, _reason=reason, **kwargs: self.block(_reason))
+        # Keras lists folders with a thread pool, whose locks would be files in /dev/shm.
+        patch(multiprocessing.context.BaseContext, "Lock", lambda *args: threading.Lock())
         sys.addaudithook(self._audit)
 
     def begin(self, folder: str) -> None:

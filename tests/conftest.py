@@ -1,0 +1,32 @@
+import pytest
+from kernels import PRELUDE, Kernel
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A new kernel without the extension."""
+    kernel = Kernel(tmp_path)
+    yield kernel
+    kernel.close()
+
+
+@pytest.fixture
+def kernel(bare):
+    """A new kernel with the extension, trials off, and the prelude as In[3]."""
+    bare.load().ok(PRELUDE)
+    return bare
+
+
+@pytest.fixture(scope="session")
+def _long_lived(tmp_path_factory):
+    kernel = Kernel(tmp_path_factory.mktemp("shared"))
+    yield kernel
+    kernel.close()
+
+
+@pytest.fixture
+def shared(_long_lived):
+    """Like `kernel` but only reset, for tests that leave TensorFlow's global state alone."""
+    _long_lived.ok("%unload_ext tfnbhelper", "%reset -f", "import sys; vars(sys).pop('last_value', None); del sys")
+    _long_lived.load().ok(PRELUDE)
+    return _long_lived
