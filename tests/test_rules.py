@@ -45,6 +45,6 @@ def test_near_miss(shared, kind, body):
 
 
 def test_every_rule_has_a_near_miss_and_a_manual():
-    assert {kind for sign, kind, _ in EXAMPLES if sign == "=/="} == {rule.kind for rule in all_rules()}
+    assert {kind for sign, kind, _ in EXAMPLES if sign == "=/="} == {rule.kind for rule in all_rules() if rule.find}
     for rule in all_rules():
         assert rule.explanation and "\nBefore:\n" in rule.manual and "\nAfter:\n" in rule.manual, rule.kind

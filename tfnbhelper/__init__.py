@@ -10,7 +10,7 @@ if _TYPE_CHECKING:
     from tfnbhelper.diagnosis import Diagnosis
 
 __version__ = "0.1.0"
-__all__ = ["diagnose", "last"]
+__all__ = ["diagnose", "last", "shapes"]
 
 
 def load_ipython_extension(shell: _Any) -> None:
@@ -53,3 +53,17 @@ def diagnose(exc: BaseException) -> Diagnosis | None:
     log = getattr(getattr(shell, "_tfnbhelper", None), "cells", None) or (shell and CellLog(shell))
     outcome = pipeline.diagnose([pipeline.Failure(exc)], log.units if log else [], shell.user_ns if shell else {})
     return outcome.diagnosis if outcome else None
+
+
+def shapes(*objects: object) -> None:
+    """Show a tensor, array, table, model or dataset, as `%shapes` does. It works in a plain script too.
+
+    Several tensors are lined up. With no argument it lists the caller's variables.
+    Raises TypeError for an object that has no shapes.
+    """
+    from tfnbhelper.shell.inspecting import Inspector
+
+    shell, caller = _shell(), _sys._getframe(1)
+    helper = getattr(shell, "_tfnbhelper", None)
+    inspector = helper.inspector if helper else Inspector(shell, None)
+    inspector.show_objects(objects, {**caller.f_globals, **caller.f_locals})

@@ -18,6 +18,7 @@ from tfnbhelper.rules.registry import Rule, all_rules
 from tfnbhelper.rules.shared.damage import kernel_state
 from tfnbhelper.rules.shared.reloads import caused_by_reload
 from tfnbhelper.rules.shared.unknown import UNKNOWN_EXPLANATION, bare_finding
+from tfnbhelper.rules.survey import Survey
 from tfnbhelper.source.builder import Cell, Recipe, build
 from tfnbhelper.source.history import History
 from tfnbhelper.source.imports import with_imports
@@ -28,6 +29,7 @@ from tfnbhelper.source.units import Statement, Unit
 
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
+_SECONDS_FOR_SHAPES = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,19 +49,21 @@ class Outcome:
     case: Case
     state: KernelState = field(default_factory=KernelState)
     recipes: list[Recipe] = field(default_factory=list)
-    cells: list[Cell] = field(default_factory=list)
+    compares: bool = False
 
 
 def diagnose(
     failures: Sequence[Failure], cells: list[Unit], namespace: Mapping[str, Any], seconds: float = math.inf
 ) -> Outcome | None:
     """One cell's failures: any failed reloads, then its own error. None if none of them is ours."""
-    deadline = time.monotonic() + seconds
     history = History(cells)
     cases = [open_case(failure, history, namespace) for failure in failures]
+    all_rules()  # loading them is not part of the budget
+    history.deadline = time.monotonic() + seconds
     reloads = [case for case in cases if case.evidence.reload_of]
     own = [c for c in cases if c not in reloads and not any(caused_by_reload(c, r) for r in reloads)]
-    outcomes = [outcome for case in (*own, *reloads) if (outcome := judge(case, deadline))]
+    outcomes = [outcome for case in (*own, *reloads) if (outcome := judge(case))]
+    history.deadline = math.inf
     if not outcomes:
         return None
     lead, *others = outcomes
@@ -93,16 +97,33 @@ def failing_statement(evidence: Evidence, history: History) -> Statement | None:
     return found
 
 
-def judge(case: Case, deadline: float = math.inf) -> Outcome | None:
+def judge(case: Case) -> Outcome | None:
     for rule in all_rules():
-        if time.monotonic() > deadline:
+        if time.monotonic() > case.history.deadline:
             break
         with optional():
-            if finding := rule.find(case):
-                return conclude(case, rule, finding, deadline)
+            if rule.find and (finding := rule.find(case)):
+                return conclude(case, rule, finding)
     if case.evidence.reload_of or (case.evidence.in_framework and not _raised_by_user(case)):
-        return conclude(case, None, bare_finding(case), deadline)
+        case.history.deadline += _SECONDS_FOR_SHAPES
+        return conclude(case, None, bare_finding(case))
     return None
+
+
+def check(cells: list[Unit], namespace: Mapping[str, Any]) -> list[Outcome]:
+    """The faults that raise no error, in the code that ran and the objects that it left."""
+    history = History(cells)
+    survey = Survey(history, namespace)
+    outcomes: dict[object, Outcome] = {}
+    for rule in all_rules():
+        with optional():
+            for finding in rule.check(survey) if rule.check else ():
+                case = Case(survey.evidence, history, namespace, survey.last_to_feel(finding))
+                case.imports = survey.imports
+                outcome = conclude(case, rule, finding)
+                outcome.diagnosis, outcome.compares = replace(outcome.diagnosis, failed_at=None), rule.compares
+                outcomes.setdefault((rule.kind, outcome.diagnosis.origin), outcome)
+    return list(outcomes.values())
 
 
 def _raised_by_user(case: Case) -> bool:
@@ -112,7 +133,7 @@ def _raised_by_user(case: Case) -> bool:
     return bool(site and isinstance(site.statement.node, (ast.Raise, ast.Assert)))
 
 
-def conclude(case: Case, rule: Rule | None, finding: Finding, deadline: float = math.inf) -> Outcome:
+def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     origin = finding.origin.location if isinstance(finding.origin, Ref) else finding.origin
     diagnosis = Diagnosis(
         kind=rule.kind if rule else UNKNOWN,
@@ -130,9 +151,8 @@ def conclude(case: Case, rule: Rule | None, finding: Finding, deadline: float = 
         if case.failing and (recipes or (case.op and case.op.in_dataset)):
             outcome.state = kernel_state(case)
     for recipe in recipes:
-        if time.monotonic() < deadline:
-            with optional():
-                _add_fix(outcome, with_imports(recipe, case.history, case.imports))
+        with optional():
+            _add_fix(outcome, with_imports(recipe, case.history, case.imports))
     return outcome
 
 
@@ -145,7 +165,6 @@ def _add_fix(outcome: Outcome, recipe: Recipe) -> None:
     except CannotBuild:
         return
     outcome.recipes.append(recipe)
-    outcome.cells.append(cell)
     outcome.diagnosis = replace(outcome.diagnosis, fixes=(*fixes, as_fix(len(fixes) + 1, recipe, cell)))
 
 

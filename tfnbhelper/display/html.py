@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from functools import cache
 
 from jinja2 import Environment, PackageLoader
@@ -12,6 +13,7 @@ from pygments.lexers.python import PythonLexer
 
 from tfnbhelper.diagnosis import Diagnosis
 from tfnbhelper.display import parts
+from tfnbhelper.views import View
 
 _LONGEST_HIGHLIGHTED = 20_000
 
@@ -31,6 +33,7 @@ def _environment() -> Environment:
     )
     environment.globals["parts"] = parts
     environment.filters["highlighted"] = highlighted
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return environment
 
 
@@ -38,5 +41,9 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
-def html_card(diagnosis: Diagnosis, under_traceback: bool = False) -> str:
-    return render("card.html", diagnosis=diagnosis, under_traceback=under_traceback)
+def html_card(diagnosis: Diagnosis, under_traceback: bool = False, commands: bool = True) -> str:
+    return render("card.html", diagnosis=diagnosis, under_traceback=under_traceback, commands=commands)
+
+
+def html_view(view: View) -> str:
+    return render("view.html", view=view)

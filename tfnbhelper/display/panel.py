@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfnbhelper.diagnosis import Location, TensorInfo, shape_text
-from tfnbhelper.display.html import render
+from tfnbhelper.display.html import html_view, render
+from tfnbhelper.views import View
 
 Facts = list[tuple[str, str]]
 
@@ -23,7 +24,9 @@ class FrameView:
 class Panel:
     """`inspect(frame, name)` reads a live tensor. Once frozen, the panel has only plain data."""
 
-    def __init__(self, frames: Sequence[FrameView], inspect: Callable[[int, str], Facts]) -> None:
+    def __init__(
+        self, frames: Sequence[FrameView], inspect: Callable[[int, str], Facts], links: dict[str, Callable[[], View]]
+    ) -> None:
         import ipywidgets as widgets
 
         self._frames = frames
@@ -36,11 +39,24 @@ class Panel:
         self._tensors = widgets.Select(description="Tensors", rows=5, layout=wide)
         self._facts = widgets.HTML(layout=wide)
         row = widgets.HBox([self._tensors, self._facts], layout={"flex_flow": "row wrap"})
-        body = widgets.VBox([self._frame, self._code, row])
+        self._links, self._linked = links, widgets.HTML()
+        self._link = widgets.Dropdown(options=["", *links], description="Inspect", layout={"width": "auto"})
+        self._link.observe(self._show_link, "value")
+        body = widgets.VBox([self._frame, self._code, row, self._link, self._linked])
         self.widget = widgets.Accordion([body], selected_index=None, layout={"max_width": "932px"})
         self.widget.set_title(0, "Explore the shapes")
         self.widget.add_class("tfnb-panel")
-        self._parts = [self.widget, body, row, self._frame, self._code, self._tensors, self._facts]
+        self._parts = [
+            self.widget,
+            body,
+            row,
+            self._frame,
+            self._code,
+            self._tensors,
+            self._facts,
+            self._link,
+            self._linked,
+        ]
         self.widget.observe(self._show_frame, "selected_index")
         self._frame.observe(self._show_frame, "value")
         self._tensors.observe(self._show_tensor, "value")
@@ -61,12 +77,22 @@ class Panel:
             facts += self._inspect(index, name) if self._inspect else [("values", "kept for the latest error only")]
         self._facts.value = render("facts.html", facts=facts)
 
+    def _show_link(self, _change: Any) -> None:
+        look = self._links.get(self._link.value)
+        self._linked.value = html_view(look()) if look else ""
+
     def freeze(self) -> None:
-        self._inspect = None
+        self._inspect, self._links = None, {}
+        self._link.disabled = True
 
     def close(self) -> None:
         self.freeze()
-        for part in self._parts:
-            for owned in (part.layout, getattr(part, "style", None), part):
-                if owned is not None:
-                    owned.close()
+        close_all(self._parts)
+
+
+def close_all(widgets: Sequence[Any]) -> None:
+    """ipywidgets keeps every widget alive, with its layout and style, until it is closed."""
+    for widget in widgets:
+        for part in (widget.layout, getattr(widget, "style", None), widget):
+            if part is not None:
+                part.close()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from tfnbhelper.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+from tfnbhelper.views import Table
 
 MOST_TENSORS = 8
 _MOST_DIFF_LINES = 8
@@ -64,3 +65,7 @@ def verdict(fix: Fix) -> str:
         return TRYING
     word = {"passed": "tried", "untried": "not tried", "withdrawn": "withdrawn"}[fix.trial]
     return f"{word}: {fix.trial_note}" if fix.trial_note else word
+
+
+def filled_columns(table: Table) -> list[int]:
+    return [index for index in range(len(table.columns)) if any(row.cells[index] for row in table.rows)]

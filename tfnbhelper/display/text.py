@@ -12,7 +12,7 @@ from tfnbhelper.diagnosis import UNKNOWN, Diagnosis, Fix, TensorInfo
 from tfnbhelper.display.parts import MOST_TENSORS, diff_lines, places, shape_rows, verdict
 
 _STYLES = {"bold": "1", "dim": "2", "struck": "9", "-": "31", "+": "32", "@": "2", "mark": "1;31", "warn": "33"}
-_PLAIN = {"─": "-", "·": "-", "…": "...", "×": "x", "•": "*"}
+_PLAIN = {"─": "-", "·": "-", "…": "...", "×": "x", "•": "*", "█": "#"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, loaded, read, sequence
+from tfnbhelper.evidence.reading import ancestry, loaded, mapping, read, sequence
 from tfnbhelper.evidence.stack import Frame, IsUser
 from tfnbhelper.evidence.values import Value
 
@@ -105,3 +105,15 @@ def running_function(frames: list[Frame]) -> tuple[list[Any], list[Any]]:
         if ancestry(function) & {"AtomicFunction", "_EagerDefinedFunction"} and "args" in frame.locals:
             return list(function_graphs(function)), sequence(frame.locals["args"])
     return [], []
+
+
+def traced_arguments(function: Value) -> list[list[Value]]:
+    """The positional arguments of each trace that a tf.function has made."""
+    holders = [
+        function.live,
+        *(read(function.live, name) for name in ("_variable_creation_fn", "_stateful_fn", "_stateless_fn")),
+    ]
+    caches = [read(holder, "_function_cache", "_primary") for holder in holders]
+    traces = [trace for cache in caches for trace in mapping(cache).values()]
+    signatures = [sequence(read(trace, "structured_input_signature")) for trace in traces]
+    return [[Value.of(argument) for argument in sequence(signature[0])] for signature in signatures if signature]

@@ -115,6 +115,16 @@ class Layer:
         found = {id(w): w for name in names for w in sequence(own.get(name))}
         return [Value.of(weight) for weight in found.values()]
 
+    @property
+    def all_weights(self) -> list[Value]:
+        found, pending, seen = {}, [self], set()
+        while pending:
+            if (layer := pending.pop()) not in seen:
+                seen.add(layer)
+                found.update({id(weight.live): weight for weight in layer.weights})
+                pending += layer.children
+        return list(found.values())
+
     @cached_property
     def children(self) -> list[Layer]:
         own = fields(self.live)
@@ -140,7 +150,29 @@ class Layer:
         return list(found)
 
 
+@dataclass(frozen=True)
+class Use:
+    """One call of a layer in a model."""
+
+    layer: Layer
+    inputs: list[Value]
+    outputs: list[Value]
+
+
 class Model(Layer):
+    @property
+    def uses(self) -> list[Use]:
+        """In the order of the flow, where the model declares one."""
+        own = fields(self.live)
+        own = fields(own["_functional"]) if own.get("_functional") is not None else own
+        by_depth = mapping(own.get("_nodes_by_depth"))
+        found = []
+        for node in (node for depth in sorted(by_depth, reverse=True) for node in sequence(by_depth[depth])):
+            layer = Layer(fields(node).get("operation", fields(node).get("layer")))
+            inputs = [] if layer.is_a("InputLayer") else _tensors(read(node, "input_tensors"))
+            found.append(Use(layer, inputs, _tensors(read(node, "output_tensors"))))
+        return found or [Use(layer, [], layer.outputs) for layer in self.children]
+
     def _graph(self, side: str) -> list[Any]:
         own = fields(self.live)
         own = fields(own["_functional"]) if own.get("_functional") is not None else own

@@ -13,7 +13,7 @@ from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read
 from tfnbhelper.evidence.values import Value
 
 _LONGEST_CHAIN = 12
-_MOST_FRAMES = 400
+_MOST_FRAMES = 300
 IsUser = Callable[[str, int, str], bool]
 
 

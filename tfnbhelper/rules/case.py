@@ -24,6 +24,7 @@ from tfnbhelper.source.reloading import module_name
 from tfnbhelper.source.units import Statement, Unit
 
 _DEEPEST_LOOKUP = 12
+_MOST_SITES = 8  # at each end of the stack
 
 
 class Case:
@@ -50,8 +51,9 @@ class Case:
 
     def _place(self, frames: list[Frame]) -> None:
         outer: Ref | None = None
-        for frame in frames:
-            place = frame.user and self.history.locate(frame.filename, frame.line, frame.function)
+        users = [frame for frame in frames if frame.user]
+        for frame in users[:_MOST_SITES] + users[_MOST_SITES:][-_MOST_SITES:]:
+            place = self.history.locate(frame.filename, frame.line, frame.function)
             ref = ref_on_line(self.history, *place) if place else None
             if not place or not ref:
                 continue
@@ -60,8 +62,10 @@ class Case:
             named = not frame.function.startswith("<") and not ref.enclosing(ast.ClassDef)
             if named and getattr(function and function.node, "name", None) != frame.function:
                 continue  # the file has changed since this code was loaded
-            if outer and function:
+            if outer and function and function.node not in dict(outer.via):
                 ref = replace(ref, via=outer.via if outer.function == function else _entered(function, outer))
+            elif outer and function:  # recursion, or a comprehension's own frame
+                ref = replace(ref, via=outer.via)
             self._sites[frame] = outer = ref
 
     def at(self, frame: Frame | None) -> Ref | None:

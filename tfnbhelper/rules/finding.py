@@ -19,6 +19,7 @@ class Finding:
     origin: Ref | Location | None
     tensors: Sequence[TensorInfo | None] = ()
     fixes: Sequence[Recipe | None] = ()
+    rerun_from: Ref | None = None  # for a fault that raised nothing: the statement to go on from
 
 
 def say(sentence: str, /, **fields: object) -> str:

@@ -1,18 +1,19 @@
-"""Finds the rules. A rule is a module with a `find(case)`; its name is its kind and its docstring its manual."""
+"""Finds the rules. A rule is a module with `find(case)` or `check(survey)`, named for its kind."""
 
 from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.survey import Survey
 
 # Families that recognise a fault by its own marks come before those that reason from shapes alone.
-FAMILIES = ("imports", "resources", "api", "state", "graph", "dtypes", "data", "labels", "layers", "ops")
+FAMILIES = ("imports", "resources", "api", "state", "graph", "dtypes", "data", "labels", "layers", "ops", "checks")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Rule:
     kind: str
     family: str
     manual: str
-    find: Callable[[Case], Finding | None]
+    find: Callable[[Case], Finding | None] | None
+    check: Callable[[Survey], Iterable[Finding]] | None
+    compares: bool
     priority: int
 
     @property
@@ -41,7 +44,10 @@ def all_rules() -> list[Rule]:
         for entry in pkgutil.iter_modules(package.__path__):
             module = importlib.import_module(f"{package.__name__}.{entry.name}")
             kind, manual = entry.name.replace("_", "-"), (module.__doc__ or "").strip()
-            rules.append(Rule(kind, family, manual, module.find, getattr(module, "PRIORITY", 0)))
+            get = vars(module).get
+            rules.append(
+                Rule(kind, family, manual, get("find"), get("check"), get("COMPARES", False), get("PRIORITY", 0))
+            )
     return sorted(rules, key=lambda rule: -rule.priority)
 
 

@@ -3,28 +3,41 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import islice
+from typing import Any
 
 from tfnbhelper.diagnosis import TensorInfo
 from tfnbhelper.display.panel import Facts, FrameView, Panel
 from tfnbhelper.evidence.values import TENSOR_KINDS, Value, kind_of
+from tfnbhelper.inspector.choosing import views_of
+from tfnbhelper.inspector.tensors import value_facts
 from tfnbhelper.rules.case import Case
+from tfnbhelper.views import CannotInspect, View
 
 _MOST_FRAMES = 20
 _MOST_TENSORS = 60
 _CONTEXT = 3
 
 
-def value_facts(value: Value) -> Facts:
-    numbers = value.statistics
-    if not numbers:
-        return [("values", "none: it is symbolic" if value.kind == "symbolic" else "not numbers")]
-    if numbers.texts:
-        return [("values", ", ".join(text[:30] for text in numbers.texts[:8])), ("distinct", str(numbers.distinct))]
-    facts = [] if numbers.low is None else [("range", f"{numbers.low:.6g} to {numbers.high:.6g}")]
-    facts += [] if numbers.mean is None else [("mean", f"{numbers.mean:.6g}")]
-    facts += [("NaN", f"{numbers.nans:,}"), ("infinite", f"{numbers.infinities:,}")]
-    return facts + ([("sample", f"from {numbers.sampled:,} evenly spread values")] if numbers.sampled else [])
+def _links(case: Case, scopes: list[Mapping[str, Any]], views: list[FrameView]) -> dict[str, Callable[[], View]]:
+    """The inspector's views of the models, datasets and tensors that the failing lines name."""
+    cells, namespace = list(case.history.cells), case.namespace
+
+    def view(name: str, scope: Mapping[str, Any]) -> View:
+        try:
+            return views_of({name: scope.get(name)}, cells, namespace)[0]
+        except CannotInspect as error:
+            return View(name, note=str(error))
+
+    links: dict[str, Callable[[], View]] = {}
+    for site, scope in zip(case.sites[-len(views) :], scopes, strict=True):
+        for name in (ref.text for ref in site.statement.walk(ast.Name)):
+            home = scope if name in scope else namespace
+            if kind_of(home.get(name)) in ("model", "dataset", *TENSOR_KINDS):
+                links[name] = partial(view, name, home)
+    return links
 
 
 def panel_for(case: Case) -> Panel | None:
@@ -47,4 +60,5 @@ def panel_for(case: Case) -> Panel | None:
         shown = next(t for t in views[index].tensors if t.name == name)
         return value_facts(value) if value.shape == shown.shape else [("values", "changed since the error")]
 
-    return Panel(views, inspect) if any(view.tensors for view in views) else None
+    links = _links(case, scopes, views) if views else {}
+    return Panel(views, inspect, links) if links or any(view.tensors for view in views) else None

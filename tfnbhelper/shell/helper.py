@@ -15,6 +15,7 @@ from tfnbhelper.shell.magics import TFNBMagics
 
 if TYPE_CHECKING:
     from tfnbhelper.diagnosis import Diagnosis, Rewrite
+    from tfnbhelper.shell.inspecting import Inspector
     from tfnbhelper.shell.reporter import Reporter
 
 
@@ -37,6 +38,7 @@ class TFNBHelper(Configurable):
         self.cells = CellLog(shell)
         self.patches: dict[str, tuple[Rewrite, ...]] = {}
         self._reporter: Reporter | None = None
+        self._inspector: Inspector | None = None
         self._missed_error = hasattr(sys, "last_value")
         self._hooks = Hooks(shell, self)
         self._magics = TFNBMagics(shell, self)
@@ -51,8 +53,8 @@ class TFNBHelper(Configurable):
                 manager.magics[kind].pop(name, None)
         manager.registry.pop(type(self._magics).__name__, None)
         self.shell.configurables[:] = [c for c in self.shell.configurables if c not in (self, self._magics)]
-        if self._reporter:
-            self._reporter.close()
+        for part in filter(None, (self._reporter, self._inspector)):
+            part.close()
 
     @property
     def reporter(self) -> Reporter:
@@ -62,6 +64,14 @@ class TFNBHelper(Configurable):
 
             self._reporter = Reporter(self)
         return self._reporter
+
+    @property
+    def inspector(self) -> Inspector:
+        if not self._inspector:
+            from tfnbhelper.shell.inspecting import Inspector
+
+            self._inspector = Inspector(self.shell, self.cells)
+        return self._inspector
 
     def on_failure(
         self, error: BaseException | None, reloads: Sequence[tuple[BaseException, str]], in_cell: bool
@@ -85,10 +95,10 @@ class TFNBHelper(Configurable):
             if isinstance(error := getattr(sys, "last_value", None), Exception):
                 cell = note_stop(error, self.cells.units, None)
                 self.reporter.report(error, (), cell, show=False)
-        return self._reporter.diagnosis if self._reporter else None
+        return self._reporter.reports[0].diagnosis if self._reporter and self._reporter.reports else None
 
     def show_again(self) -> None:
-        self.reporter.show(under_traceback=False)
+        self.reporter.reports[0].show()
 
     def wait_for_trial(self, permitted: bool = False, quietly: bool = False) -> None:
         if self.last():

@@ -1,19 +1,29 @@
-"""The %tfnb magic."""
+"""The %tfnb and %shapes magics."""
 
 from __future__ import annotations
 
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_magic, magics_class
+from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
 
 if TYPE_CHECKING:
     from tfnbhelper.diagnosis import Diagnosis
     from tfnbhelper.shell.helper import TFNBHelper
 
-USAGE = "%tfnb [fix [N] | why [KIND] | json | try | apply ID | help]"
-_ARGUMENTS = {"": (0,), "fix": (0, 1), "why": (0, 1), "json": (0,), "try": (0,), "apply": (1,), "help": (0,)}
+USAGE = "%tfnb [fix [N] | why [KIND] | json | check [--json] | try | apply ID | help]"
+_ARGUMENTS = {
+    "": (0,),
+    "fix": (0, 1),
+    "why": (0, 1),
+    "json": (0,),
+    "try": (0,),
+    "check": (0, 1),
+    "apply": (1,),
+    "help": (0,),
+}
 
 
 def _write(text: str) -> None:
@@ -36,6 +46,7 @@ class TFNBMagics(Magics):
         %tfnb fix [N]      Wait for the trial, then put fix N (default: the best) in a new cell.
         %tfnb why [KIND]   Explain this kind of error, or another.
         %tfnb json         Wait for the trial, then print the diagnosis as JSON on one line.
+        %tfnb check        Look for faults that raise no error. --json prints them as one list.
         %tfnb try          Run a trial that is waiting for your word.
         %tfnb apply ID     Write a fix to its file, and keep a backup. A fix's cell has the ID.
 
@@ -46,6 +57,47 @@ class TFNBMagics(Magics):
         if len(arguments) not in _ARGUMENTS.get(command, ()):
             raise UsageError(USAGE)
         getattr(self, "_" + (command or "show"))(*arguments)
+
+    @no_var_expand
+    @line_cell_magic
+    def shapes(self, line: str, cell: str | None = None) -> object:
+        """Inspect tensors, models and datasets.
+
+        %shapes            List them all. Options: --sort name|memory|kind, --filter TEXT, --open (lists and dicts).
+        %shapes x          Look into the value of any expression: a tensor, a table, a model or a dataset.
+        %shapes x, y       Line several tensors up, and say what they broadcast to.
+        %%shapes           Run the cell, and show the shapes that each line gave.
+        """
+        from tfnbhelper.views import CannotInspect
+
+        options = {"sort": "name", "filter": "", "open": ""}
+        while option := re.match(r"\s*--(?:(sort)[ =](name|memory|kind)|(filter)[ =](\S+)|(open)())(?:\s|$)", line):
+            name, value = (group for group in option.groups() if group is not None)
+            options[name], line = value or "yes", line[option.end() :]
+        line, inspector = "" if line.lstrip().startswith("#") else line.strip(), self._helper.inspector
+        if line.startswith("--") or (cell is not None and line):
+            raise UsageError("%shapes [--sort name|memory|kind] [--filter TEXT] [--open] [EXPR, ...], or %%shapes")
+        if cell is not None:
+            return inspector.run_cell(cell)
+        try:
+            if line:
+                inspector.show_expressions(line, options["filter"])
+            else:
+                inspector.show_namespace(options["filter"], options["sort"], bool(options["open"]))
+        except CannotInspect as error:
+            raise UsageError(str(error)) from None
+        return None
+
+    def _check(self, option: str = "") -> None:
+        if option not in ("", "--json"):
+            raise UsageError(USAGE)
+        reports = self._helper.reporter.check(show=not option)
+        if option:
+            if reports:
+                self._helper.wait_for_trial(quietly=True)
+            print(json.dumps([report.diagnosis.to_json() for report in reports]))
+        elif not reports:
+            _write("tfnbhelper found none of the silent faults that it knows.")
 
     def _last(self) -> Diagnosis:
         if diagnosis := self._helper.last():

@@ -24,18 +24,54 @@ if TYPE_CHECKING:
 _PANELS_KEPT = 10
 
 
+class Report:
+    """One diagnosis, with its trial and the cards that show it."""
+
+    def __init__(self, helper: TFNBHelper, outcome: pipeline.Outcome) -> None:
+        self._helper, self.diagnosis = helper, outcome.diagnosis
+        self._cards: list[screen.Card] = []
+        self.trial: Trial | None = None
+        with optional():
+            self._prepare_trial(outcome)
+        self._changed(self.diagnosis)
+
+    def _prepare_trial(self, outcome: pipeline.Outcome) -> None:
+        helper = self._helper
+        limits = Limits(
+            helper.trial_seconds,
+            helper.trial_memory_mb,
+            helper.trial_idle_seconds,
+            helper.trial_fork,
+            helper.trial_landlock,
+        )
+        if helper.trial == "off":
+            self.diagnosis = self.diagnosis.with_note("trials are switched off")
+        elif outcome.case.evidence.reload_of:
+            self.diagnosis = self.diagnosis.with_note("it depends on what this kernel has imported")
+        elif job := pack(outcome, limits):
+            self.trial = Trial(job, self._changed, ask=helper.trial == "ask")
+            self.diagnosis = self.trial.diagnosis
+
+    def _changed(self, diagnosis: Diagnosis) -> None:
+        self.diagnosis = diagnosis
+        for fix in diagnosis.fixes:
+            if files := tuple(rewrite for rewrite in fix.rewrites if rewrite.file):
+                self._helper.patches[patch_id(files)] = files
+        for card in self._cards:
+            card.update(diagnosis)
+
+    def show(self, under_traceback: bool = False, commands: bool = True) -> None:
+        self._cards.append(screen.Card(self._helper.shell, self.diagnosis, under_traceback, commands))
+
+
 class Reporter:
+    """The first of `reports` is the one that `%tfnb` speaks of."""
+
     def __init__(self, helper: TFNBHelper) -> None:
         self._helper, self._shell = helper, helper.shell
         self._panels: deque[Panel] = deque()
         self._coordinator = Coordinator()
-        self._cards: list[screen.Card] = []
-        self._trial: Trial | None = None
-        self._diagnosis: Diagnosis | None = None
-
-    @property
-    def diagnosis(self) -> Diagnosis | None:
-        return self._trial.diagnosis if self._trial else self._diagnosis
+        self.reports: list[Report] = []
 
     def report(
         self,
@@ -50,49 +86,33 @@ class Reporter:
         outcome = pipeline.diagnose(failures, helper.cells.units, self._shell.user_ns, helper.diagnosis_seconds)
         if not outcome:
             return
-        if self._trial:
-            self._trial.cancel()
-        self._diagnosis, self._trial, self._cards = outcome.diagnosis, None, []
-        self._remember_patches(outcome.diagnosis)
-        with optional():
-            self._prepare_trial(outcome)
+        self._replace([outcome])
         if show:
-            self.show(under_traceback=error is not None and not self._shell.call_pdb)
+            self.reports[0].show(under_traceback=error is not None and not self._shell.call_pdb)
             with optional():
                 self._show_panel(outcome)
-        if self._trial and screen.has_front_end(self._shell):
-            self._coordinator.submit(self._trial)
+        self._start_trials()
 
-    def _remember_patches(self, diagnosis: Diagnosis) -> None:
-        for fix in diagnosis.fixes:
-            if files := tuple(rewrite for rewrite in fix.rewrites if rewrite.file):
-                self._helper.patches[patch_id(files)] = files
+    def check(self, show: bool) -> list[Report]:
+        if not (outcomes := pipeline.check(self._helper.cells.units, self._shell.user_ns)):
+            return []
+        self._replace(outcomes)
+        for report in self.reports if show else []:
+            report.show(commands=report is self.reports[0])
+        self._start_trials()
+        return self.reports
 
-    def _prepare_trial(self, outcome: pipeline.Outcome) -> None:
-        helper, cards = self._helper, self._cards
+    def _trials(self) -> list[Trial]:
+        return [report.trial for report in self.reports if report.trial]
 
-        def changed(diagnosis: Diagnosis) -> None:
-            self._remember_patches(diagnosis)
-            for card in cards:
-                card.update(diagnosis)
+    def _replace(self, outcomes: list[pipeline.Outcome]) -> None:
+        for trial in self._trials():
+            trial.cancel()
+        self.reports = [Report(self._helper, outcome) for outcome in outcomes]
 
-        limits = Limits(
-            helper.trial_seconds,
-            helper.trial_memory_mb,
-            helper.trial_idle_seconds,
-            helper.trial_fork,
-            helper.trial_landlock,
-        )
-        if helper.trial == "off":
-            self._diagnosis = outcome.diagnosis.with_note("trials are switched off")
-        elif outcome.case.evidence.reload_of:
-            self._diagnosis = outcome.diagnosis.with_note("it depends on what this kernel has imported")
-        elif job := pack(outcome, limits):
-            self._trial = Trial(job, changed, ask=helper.trial == "ask")
-
-    def show(self, under_traceback: bool) -> None:
-        if self.diagnosis:
-            self._cards.append(screen.Card(self._shell, self.diagnosis, under_traceback))
+    def _start_trials(self) -> None:
+        for trial in self._trials() if screen.has_front_end(self._shell) else []:
+            self._coordinator.submit(trial)
 
     def _show_panel(self, outcome: pipeline.Outcome) -> None:
         if screen.is_notebook(self._shell) and (panel := panel_for(outcome.case)):
@@ -103,24 +123,21 @@ class Reporter:
 
     def let_go(self) -> None:
         """A new error has replaced `sys.last_traceback`, so the old frames must be freed."""
-        if self._panels:
-            self._panels[-1].freeze()
+        for panel in self._panels:
+            panel.freeze()
 
     def wait(self, permitted: bool, quietly: bool) -> None:
-        trial = self._trial
-        if not trial:
-            return
-        if permitted:
-            trial.permit()
-        self._coordinator.submit(trial)
         with screen.progress("Trying the fixes (interrupt to skip)", hidden=quietly) as tick:
-            while trial.busy:
-                trial.wait(0.1)
-                tick()
+            for trial in self._trials():
+                if permitted:
+                    trial.permit()
+                self._coordinator.submit(trial)
+                while trial.busy:
+                    trial.wait(0.1)
+                    tick()
 
     def close(self) -> None:
-        if self._trial:
-            self._trial.cancel()
+        self._replace([])
         self._coordinator.close()
         while self._panels:
             self._panels.pop().close()

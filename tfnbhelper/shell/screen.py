@@ -27,7 +27,7 @@ def has_front_end(shell: Any) -> bool:
 
 
 def console_pen(shell: Any) -> Pen:
-    colours = str(getattr(shell, "colors", "nocolor")).lower() != "nocolor"
+    colours = str(getattr(shell, "colors", "")).lower() != "nocolor"
     capable = hasattr(shell, "kernel") or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
     wanted = colours and capable and not os.environ.get("NO_COLOR")
     return Pen(wanted, min(shutil.get_terminal_size((88, 24)).columns - 1, 100))
@@ -62,24 +62,30 @@ def show_widget(shell: Any, widget: Any) -> None:
     shell.display_pub.publish({WIDGET_VIEW: view, "text/plain": ""})
 
 
-class Card:
-    """A card on the screen. In a notebook it can be updated in place, from any thread."""
+class Output:
+    """One output of a notebook, which can be replaced in place, from any thread."""
 
-    def __init__(self, shell: Any, diagnosis: Diagnosis, under_traceback: bool) -> None:
-        self._shell, self._under_traceback = shell, under_traceback
-        self._id = uuid.uuid4().hex
-        if is_notebook(shell):
-            self._publish(diagnosis, update=False)
-        else:
-            write("\n" + text_card(diagnosis, console_pen(shell)))
+    def __init__(self, shell: Any) -> None:
+        self._shell, self._id, self._shown = shell, uuid.uuid4().hex, False
+
+    def publish(self, text: str, html: str) -> None:
+        forms = {"text/plain": text, "text/html": html}
+        forms = {mime: form.encode(errors="replace").decode() for mime, form in forms.items()}
+        self._shell.display_pub.publish(forms, transient={"display_id": self._id}, update=self._shown)
+        self._shown = True
+
+
+class Card:
+    def __init__(self, shell: Any, diagnosis: Diagnosis, under_traceback: bool, commands: bool = True) -> None:
+        self._output = Output(shell) if is_notebook(shell) else None
+        self._under_traceback, self._commands = under_traceback, commands
+        self.update(diagnosis)
+        if not self._output:
+            write("\n" + text_card(diagnosis, console_pen(shell), commands))
 
     def update(self, diagnosis: Diagnosis) -> None:
-        if is_notebook(self._shell):
-            self._publish(diagnosis, update=True)
+        if self._output:
+            from tfnbhelper.display.html import html_card
 
-    def _publish(self, diagnosis: Diagnosis, update: bool) -> None:
-        from tfnbhelper.display.html import html_card
-
-        forms = {"text/plain": text_card(diagnosis), "text/html": html_card(diagnosis, self._under_traceback)}
-        forms = {mime: text.encode(errors="replace").decode() for mime, text in forms.items()}
-        self._shell.display_pub.publish(forms, transient={"display_id": self._id}, update=update)
+            text = text_card(diagnosis, commands=self._commands)
+            self._output.publish(text, html_card(diagnosis, self._under_traceback, self._commands))

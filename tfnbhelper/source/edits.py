@@ -190,3 +190,8 @@ def original_offset(offset: int, edits: Sequence[Edit]) -> int:
             return offset - shift if offset < new.start else old.start
         shift = new.end - old.end
     return offset - shift
+
+
+def as_tuple(ref: Ref) -> list[Edit]:
+    start, end = ref.span
+    return [Edit(ref.unit.key, start, start + 1, "("), Edit(ref.unit.key, end - 1, end, ")")]

@@ -39,7 +39,7 @@ def is_library(path: str) -> bool:
 
 
 def _decode(data: bytes) -> tuple[str, str]:
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).readline)
     return data.decode(encoding), encoding
 
 

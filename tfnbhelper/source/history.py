@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 import linecache
+import math
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 
+from tfnbhelper._guard import OutOfTime
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import is_library, read_source
 from tfnbhelper.source.units import Order, Statement, Unit
@@ -24,11 +27,17 @@ _TIMED_FILES = ("<timed exec>", "<timed eval>")
 class History:
     """A view for one diagnosis: it remembers the files that it has read."""
 
-    def __init__(self, cells: list[Unit]) -> None:
+    def __init__(self, cells: list[Unit], deadline: float = math.inf) -> None:
         self.cells = cells
+        self.deadline = deadline
         self._files: dict[str, Unit | None] = {}
         self._places: dict[str, tuple[Unit, int] | None] = {}
         self._naming: dict[str, list[Statement]] = {}
+
+    def check_time(self) -> None:
+        """Called by the look-ups that everything else is built on."""
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def file(self, path: str) -> Unit | None:
         path = os.path.abspath(path)
@@ -86,6 +95,7 @@ class History:
 
     def writers(self, name: str, before: Order = END) -> list[Statement]:
         """The last statement that bound `name`, and those that changed it since."""
+        self.check_time()
         found: list[Statement] = []
         for statement in reversed(self.naming(name)):
             same_cell = statement.order[0] == before[0]

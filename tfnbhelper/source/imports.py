@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,7 +25,9 @@ def with_imports(recipe: Recipe, history: History, lines: Mapping[str, str]) -> 
                 continue
             served.add(unit.file or "")
             bound = any(alias in s.effects.binds for s in before) or (
-                not unit.file and history.binder(alias, before[-1].order)
+                not unit.file
+                and (binder := history.binder(alias, before[-1].order))
+                and not isinstance(binder.node, ast.Delete)
             )
             if not bound:
                 start = before[-1].start

@@ -77,6 +77,7 @@ def local_scope(ref: Ref, name: str) -> Ref | None:
 
 def definition(ref: Ref, name: str | None = None) -> Definition | None:
     """The binding that a use of a name sees."""
+    ref.history.check_time()
     name = name or ref.name
     if not name:
         return None

@@ -19,7 +19,7 @@ class Revision(History):
     """Statements that an edit left alone are the very objects of the original history."""
 
     def __init__(self, original: History, edits: Sequence[Edit]) -> None:
-        super().__init__(list(original.cells))
+        super().__init__(list(original.cells), original.deadline)
         self.original = original
         self.changed: set[Statement] = set()
         self.removed: set[Statement] = set()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from tfnbhelper.diagnosis import Diagnosis, Fix
+from tfnbhelper.rules.shared.text import gist
 from tfnbhelper.source.builder import Recipe
 from tfnbhelper.source.history import History
 from tfnbhelper.source.selection import KernelState
@@ -46,6 +48,8 @@ class Job:
     path: tuple[str, ...]
     limits: Limits
     scans: bool = False
+    signature: str = ""  # empty for a fault that raises nothing
+    compares: bool = False  # the fix must give the same results, faster
     unvetted: str = ""  # a call that only the system could keep from doing harm
 
     def history(self) -> History:
@@ -82,3 +86,8 @@ class Result:
     hopeless: bool = False
     needs_whole: bool = False
     rediagnosed: tuple[Diagnosis, list[Recipe]] | None = None
+
+
+def signature(error_type: str, message: str) -> str:
+    """What stays the same of an error when sizes, layer numbers and file names change."""
+    return error_type + re.sub(r"'[^']*'|\"[^\"]*\"|\[.*|\(.*|_?\d+|\s", "", gist(message))[:80]

@@ -11,7 +11,7 @@ from tfnbhelper.pipeline import Outcome
 from tfnbhelper.rules.case import Case
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Unit
-from tfnbhelper.trial.job import Job, Limits
+from tfnbhelper.trial.job import Job, Limits, signature
 from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.samples import Sampler
 from tfnbhelper.trial.vetting import unvetted
@@ -50,6 +50,8 @@ def pack(outcome: Outcome, limits: Limits) -> Job | None:
         path=tuple(entry for entry in sys.path if type(entry) is str),
         limits=limits,
         scans=scans,
+        signature=signature(case.error, case.message),
+        compares=outcome.compares,
         unvetted=unvetted(case.history, statements),
     )
 

@@ -14,11 +14,11 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.diagnosis import Edit
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.data import run_data
 from tfnbhelper.rules.shared.tracing import in_map
+from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
@@ -38,7 +38,7 @@ def find(case: Case) -> Finding | None:
     lists = [ref for ref in behind if isinstance(ref.node, ast.List) and len(ref.items) > 1 and _is_element(ref)]
     if not lists:
         return None
-    changes = [edit for ref in lists for edit in _as_tuple(ref)]
+    changes = [edit for ref in lists for edit in edits.as_tuple(ref)]
     model = case.run.model if case.run else None
     shown = [tensor(data.label, data.value)] if data else []
     shown += (
@@ -58,8 +58,3 @@ def _is_element(ref: Ref) -> bool:
     """Whether a list is the inputs or the targets of a dataset's element."""
     pair = ref.parent if isinstance(ref.parent.node, ast.Tuple) else ref
     return isinstance(pair.parent.node, (ast.Return, ast.Yield, ast.Lambda)) or pair.parent.word == "from_tensor_slices"
-
-
-def _as_tuple(ref: Ref) -> list[Edit]:
-    start, end = ref.span
-    return [Edit(ref.unit.key, start, start + 1, "("), Edit(ref.unit.key, end - 1, end, ")")]

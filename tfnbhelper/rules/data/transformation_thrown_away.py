@@ -12,43 +12,16 @@ After:
 
 from __future__ import annotations
 
-import ast
-
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.shared.feeding import feeding
 from tfnbhelper.rules.shared.layer_inputs import layer_misfit
-from tfnbhelper.rules.shared.pipelines import BATCHING, sibling_pipelines
+from tfnbhelper.rules.shared.pipelines import BATCHING, keeping, sibling_pipelines, thrown_away
 from tfnbhelper.rules.shared.targets import targets
-from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.refs import Ref, ref_of
+from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.refs import ref_of
 
 PRIORITY = 1
-_TRANSFORMS = (*BATCHING, "map", "shuffle", "repeat", "filter", "unbatch", "cache", "prefetch", "take", "skip")
-
-
-def thrown_away(case: Case, scopes: list[Ref]) -> list[Ref]:
-    """The calls on a named dataset that stand alone, and not last in a cell, where they are only shown."""
-    found = []
-    for statement in dict.fromkeys(ref for scope in scopes for ref in scope.walk(ast.Expr)):
-        call = root = statement.child("value")
-        while root and root.is_call and root.word in _TRANSFORMS:
-            root = root.receiver
-        if not call or not root or root == call or not root.name:
-            continue
-        value = case.value(root)
-        is_dataset = value.kind == "dataset" if value else any("Dataset" in c.text for c in calls_behind(root))
-        if is_dataset and not (call.word in ("take", "skip") and statement.node is statement.unit.tree.body[-1]):
-            found.append(call)
-    return found
-
-
-def keeping(lost: list[Ref]) -> Finding:
-    names = [next(call.walk(ast.Name)).text for call in lost]
-    summary = say("The result of {call} is thrown away, so {name} is unchanged.", call=lost[0], name=names[0])
-    changes = [edit for call, name in zip(lost, names, strict=True) for edit in edits.wrap(call, f"{name} = ", "")]
-    return Finding(summary, lost[0], fixes=[fix("Keep the result", changes)])
 
 
 def find(case: Case) -> Finding | None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.data import run_data, uses
+from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 
@@ -48,3 +51,29 @@ def batch_size_text(case: Case) -> str:
         if settings and (key := next(filter(pattern.fullmatch, settings.keys), None)):
             return given.text if given else f'{name}["{key}"]'
     return given.text if given else "32"
+
+
+_TRANSFORMS = (*BATCHING, "map", "shuffle", "repeat", "filter", "unbatch", "cache", "prefetch", "take", "skip")
+
+
+def thrown_away(case: Case, scopes: list[Ref]) -> list[Ref]:
+    """The calls on a named dataset that stand alone. A `take` at the end of a cell is only a look."""
+    found = []
+    for statement in dict.fromkeys(ref for scope in scopes for ref in scope.walk(ast.Expr)):
+        call = root = statement.child("value")
+        while root and root.is_call and root.word in _TRANSFORMS:
+            root = root.receiver
+        if not call or not root or root == call or not root.name:
+            continue
+        value = case.value(root)
+        is_dataset = value.kind == "dataset" if value else any("Dataset" in c.text for c in calls_behind(root))
+        if is_dataset and not (call.word in ("take", "skip") and statement.node is statement.unit.tree.body[-1]):
+            found.append(call)
+    return found
+
+
+def keeping(lost: list[Ref]) -> Finding:
+    names = [next(call.walk(ast.Name)).text for call in lost]
+    summary = say("The result of {call} is thrown away, so {name} is unchanged.", call=lost[0], name=names[0])
+    changes = [edit for call, name in zip(lost, names, strict=True) for edit in edits.wrap(call, f"{name} = ", "")]
+    return Finding(summary, lost[0], fixes=[fix("Keep the result", changes)])

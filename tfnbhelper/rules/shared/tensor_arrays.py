@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import ast
+
 from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 
@@ -18,3 +22,12 @@ def writes_behind(case: Case) -> list[Ref]:
         return []
     arrays = case.calls_behind("TensorArray")
     return list(dict.fromkeys(w for made in arrays for w in writes_in(made.scope)))
+
+
+def dropped(writes: list[Ref]) -> Finding | None:
+    lost = [(write, write.receiver) for write in writes if isinstance(write.parent.node, ast.Expr) and write.receiver]
+    if not lost:
+        return None
+    summary = say("The result of {name}.write is thrown away, so in a graph {name} stays empty.", name=lost[0][1])
+    changes = [edit for write, array in lost for edit in edits.wrap(write, f"{array.text} = ", "")]
+    return Finding(summary, lost[0][0], fixes=[fix("Keep the result of write", changes)])

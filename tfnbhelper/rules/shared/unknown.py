@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._guard import optional
 from tfnbhelper.diagnosis import TensorInfo
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.rules.case import Case
@@ -22,7 +23,9 @@ def bare_finding(case: Case) -> Finding:
     summary = say("The cause is not known. {error}: {gist}", error=case.error, gist=gist(case.message))
     site = case.site
     elsewhere = site if site and case.sites and site != case.sites[-1] else None
-    return Finding(summary, elsewhere, involved(case))
+    with optional():
+        return Finding(summary, elsewhere, involved(case))
+    return Finding(summary, elsewhere)
 
 
 def involved(case: Case) -> list[TensorInfo]:

@@ -13,6 +13,7 @@ from tfnbhelper.trial.worker.redirects import patch
 
 _GRACE_SECONDS = 0.4
 _FEWEST_STEPS = 2
+_FEW_BATCHES = 8  # so few run to their end, where the short batch is
 
 
 class Bounds:
@@ -45,9 +46,10 @@ class Bounds:
         return self._passes(iterable) if self.training or isinstance(iterable, tf.data.Dataset) else iterable
 
     def _passes(self, iterable: Any) -> Iterator[Any]:
-        since = math.inf
+        since, dataset = math.inf, sys.modules["tensorflow"].data.Dataset
+        few = isinstance(iterable, dataset) and 0 <= int(iterable.cardinality()) <= _FEW_BATCHES
         for done, item in enumerate(iterable):
-            if self._enough(done, since):
+            if not few and self._enough(done, since):
                 return
             self.ticks += 1
             self.passes += 1
@@ -94,6 +96,7 @@ class Bounds:
         bounds = self
 
         class Watch(keras.callbacks.Callback):  # type: ignore[misc]
+            epochs_done = 0
             since = {"stop_training": math.inf, "stop_evaluating": math.inf}
 
             def _batch_ended(self, batch: int, logs: Any, switch: str) -> None:
@@ -101,8 +104,12 @@ class Bounds:
                 for name in (name for name in logs or {} if "loss" in name):
                     bounds.saw_loss(float(logs[name].numpy().mean() if hasattr(logs[name], "numpy") else logs[name]))
                 self.since[switch] = min(self.since[switch], time.monotonic())
-                if bounds._enough(batch + 1, self.since[switch]):
+                nearly_done = not self.epochs_done and (self.params.get("steps") or math.inf) <= _FEW_BATCHES
+                if not nearly_done and bounds._enough(batch + 1, self.since[switch]):
                     setattr(self.model, switch, True)
+
+            def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+                self.epochs_done += 1
 
             def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
                 bounds.steps += 1

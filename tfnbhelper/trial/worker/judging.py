@@ -21,10 +21,11 @@ from tfnbhelper.source.combining import combine
 from tfnbhelper.source.history import History
 from tfnbhelper.source.revision import CannotBuild
 from tfnbhelper.source.units import Statement, Unit
-from tfnbhelper.trial.job import Attempt, Result
+from tfnbhelper.trial.job import Attempt, Result, signature
 from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.worker import records
 from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.comparing import Timing, compared, timed
 from tfnbhelper.trial.worker.guards import Guards
 from tfnbhelper.trial.worker.overlay import Blocked
 from tfnbhelper.trial.worker.session import Session
@@ -57,11 +58,6 @@ def is_pristine() -> bool:
     backend = tf.keras.backend
     usual = (backend.floatx(), tf.keras.mixed_precision.global_policy().name, backend.image_data_format())
     return bool(eager) and usual == ("float32", "float32", "channels_last") and not hasattr(tf.Tensor, "astype")
-
-
-def _signature(error_type: str, message: str) -> str:
-    """What stays the same of an error when sizes, layer numbers and file names change."""
-    return error_type + re.sub(r"'[^']*'|\"[^\"]*\"|\[.*|\(.*|_?\d+|\s", "", gist(message))[:80]
 
 
 def _in_brief(error: BaseException) -> str:
@@ -121,15 +117,27 @@ class _Attempt:
             return self._untried(
                 self._obstacle(error) or f"the code before it could not be replayed ({_in_brief(error)})"
             )
-        BOUNDS.begin(math.inf)
-        error, told = self._run(self._failing), self._job.diagnosis
-        expected = _signature(told.error_type, told.error_message)
-        if not error or _signature(type(error).__name__, message_of(error)) != expected:
+        BOUNDS.begin(math.inf if self._job.signature else 0)
+        error, expected = self._run(self._failing), self._job.signature
+        if (signature(type(error).__name__, message_of(error)) if error else "") != expected:
             reason = self._obstacle(error) if error else ""
             return self._untried(reason or "the error did not come again outside this kernel", hopeless=True)
         if not self._attempt.fix:
-            return self._scan(error)
-        return self._try(self._attempt.fix, expected)
+            return self._scan(error) if error else Result("untried", "")
+        if not self._job.compares:
+            return self._try(self._attempt.fix, expected)
+        before = self._timed(self._failing)
+        result = self._try(self._attempt.fix, expected)
+        after = (
+            self._timed(self._cell.statements[-self._left_after_failing() - 1]) if result.verdict == "passed" else None
+        )
+        return compared(before, after) if after else result
+
+    def _left_after_failing(self) -> int:
+        return len(self._failing.unit.statements) - self._failing.order[1] - 1
+
+    def _timed(self, statement: Statement) -> Timing:
+        return timed(lambda: self._run(statement), self._session.namespace, statement.effects.binds)
 
     def _case(self, error: BaseException, history: History, statement: Statement) -> Case:
         case = pipeline.open_case(pipeline.Failure(error), history, self._session.namespace)
@@ -160,7 +168,8 @@ class _Attempt:
         recipe = self._attempt.recipe
         built = build(self._past, self._failing, self._job.state, recipe) if recipe else None
         self._session.rewrites, self._guards.blocked = fix.rewrites, ""
-        BOUNDS.begin(BOUNDS.ticks + 1)
+        # A fix that failed on the sample must get through all of the data, not just its start.
+        BOUNDS.begin(math.inf if self._attempt.whole else BOUNDS.ticks + 1)
         before = dict(self._session.namespace)
         for statement in self._cell.statements:
             if error := self._run(statement):
@@ -178,7 +187,7 @@ class _Attempt:
         if not built or not recipe:
             return Result("withdrawn", note)
         left = len(self._cell.statements) - statement.order[1] - 1
-        beyond = left < len(self._failing.unit.statements) - self._failing.order[1] - 1
+        beyond = left < self._left_after_failing()
         self._cell.stopped_at = statement.start
         outcome = pipeline.judge(self._case(error, History(self._history.cells), statement))
         if not outcome or outcome.diagnosis.kind == UNKNOWN:
@@ -186,7 +195,7 @@ class _Attempt:
             return Result("untried", further) if beyond else Result("withdrawn", note)
         found = outcome.diagnosis
         written = {line.strip() for r in fix.rewrites for line in set(r.after.split("\n")) - set(r.before.split("\n"))}
-        same = _signature(type(error).__name__, message_of(error)) == original
+        same = signature(type(error).__name__, message_of(error)) == original
         own_doing = bool(found.origin and found.origin.code in written) and found.kind in (
             self._job.diagnosis.kind,
             "fixed-batch-size",

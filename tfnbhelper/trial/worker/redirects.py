@@ -162,7 +162,7 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
         _mapping(owner, "write_file", (0, "filename", write))
         _mapping(owner, "read_file", (0, "filename", read))
         _mapping(owner, "restore_v2", (0, "prefix", prefix))
-        _mapping(owner, "merge_v2_checkpoints", (0, "checkpoint_prefixes", write), (1, "destination_prefix", write))
+
     _mapping(_module("tensorflow.python.training.py_checkpoint_reader"), "CheckpointReader", (0, "", prefix))
     for name in ("write", "_write"):
         _mapping(tf.train.Checkpoint, name, (1, "file_prefix", write))

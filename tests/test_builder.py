@@ -1,0 +1,63 @@
+"""The corrected cell must work in the kernel as the failure left it."""
+
+from kernels import FIT, MODEL
+
+
+def mend(kernel, *cells):
+    kernel.ok(*cells[:-1])
+    kernel.fails(cells[-1])
+    code = kernel.fix()
+    kernel.ok(code)
+    return code
+
+
+def test_what_ran_is_not_run_again_and_the_cell_says_so(shared):
+    code = mend(shared, MODEL, f"x = x / 255\nseen = [1]\n{FIT}  # 训练\ndone = True")
+    assert code.startswith("# Continues In[") and "from line 3; keep lines 1 and 2." in code.split("\n")[0]
+    assert "x / 255" not in code and "# 训练" in code
+    assert shared.value("[bool(x.max() > 0.9 / 255), done]") == [True, True]
+
+
+def test_overwritten_inputs_are_made_again(shared):
+    cells = ["raw = np.arange(80.0).reshape(40, 2)\nraw = raw / 2", "raw = tf.reshape(raw, [40, 3])"]
+    mend(shared, *cells)
+    assert shared.value("float(raw[-1, -1])") == 39.5
+
+
+def test_a_loop_starts_from_empty_lists(shared):
+    mend(
+        shared,
+        "sizes = []",
+        "for rows in tf.data.Dataset.from_tensor_slices(x).batch(16):\n    sizes.append(len(tf.reshape(rows, [16, 2, 2])))",
+    )
+    assert shared.value("sizes") == [16, 16, 8]
+
+
+def test_twins_get_the_same_repair(shared):
+    data = "x_train, x_test = images[:30, ..., 0], images[30:, ..., 0]"
+    model = "model = keras.Sequential([keras.Input((8, 8, 1)), layers.Conv2D(1, 3)])\nmodel.compile('adam', 'mse')"
+    mend(
+        shared,
+        data,
+        model.replace("(8, 8, 1)", "(64,)").replace("Conv2D(1, 3)", "Dense(1)"),
+        "model.fit(x_train, ids[:30], verbose=0)",
+    )
+    assert shared.value("[x_train.shape, x_test.shape]") == [[30, 64], [10, 64]]
+
+
+def test_losing_trained_weights_is_said(shared):
+    shared.ok(
+        "def build():\n    net = keras.Sequential([keras.Input((4,)), layers.Dense(3, activation='softmax')])\n"
+        "    net.compile('adam', 'categorical_crossentropy')\n    return net",
+        "model = build()\nmodel.fit(x, np.eye(3)[ids], verbose=0)",
+    )
+    shared.fails("model.evaluate(x, ids, verbose=0)")
+    costs = {fix["title"]: fix["consequence"] for fix in shared.diagnosis()["fixes"]}
+    assert costs["One-hot encode ids"] is None
+    assert "trained weights are lost" in costs["Use the sparse loss"] and "runs again" in costs["Use the sparse loss"]
+
+
+def test_a_missing_import_is_added(shared):
+    shared.ok("from tensorflow import constant\nrows = constant(x)\ndel tf")
+    shared.fails("picked = rows[np.array([0, 2])]")
+    shared.ok(shared.fix(), "assert picked.shape == (2, 4)")

@@ -1,0 +1,126 @@
+"""Which errors get a card, and what the shell is left with."""
+
+import pytest
+from kernels import FIT, MODEL, PRELUDE
+
+SCRIPT = PRELUDE + MODEL + FIT + "\n"
+
+
+def test_the_card_follows_the_traceback_and_the_cell_still_fails(kernel):
+    kernel.ok(MODEL)
+    reply = kernel.fails(FIT)
+    kinds = [m["msg_type"] for m in reply.messages if m["msg_type"] in ("error", "display_data")]
+    assert kinds == ["error", "display_data", "display_data"]
+    assert "tfnbhelper · labels-not-one-hot" in reply.card["text/plain"].split("\n")[0]
+    found = kernel.diagnosis()
+    assert found["origin"] == {"cell": 4, "file": None, "line": 2, "code": MODEL.split("\n")[1]}
+    assert found["failed_at"] == {"cell": 5, "file": None, "line": 1, "code": FIT}
+    assert found["tensors"][0] == {"name": "ids", "shape": [40], "dtype": "int64"}
+    assert kernel.value("type(__import__('sys').last_value).__name__") == "ValueError"
+
+
+@pytest.mark.parametrize(("cell", "line"), [(f"\n\n{FIT}", 3), (f"%%time\n\n{FIT}", 3), (f"%pwd\n%time {FIT}", 2)])
+def test_lines_are_those_that_the_user_sees(shared, cell, line):
+    shared.ok(MODEL)
+    shared.fails(cell)
+    assert shared.diagnosis()["failed_at"]["line"] == line
+    code = shared.fix()
+    assert code.startswith("%%time\n") == cell.startswith("%%time")
+    shared.ok(code, "assert len(history.history['loss']) == 2")
+
+
+def test_a_script_is_changed_only_by_apply(kernel):
+    script = kernel.folder / "train.py"
+    script.write_text(SCRIPT)
+    kernel.run("%run train.py")
+    assert kernel.diagnosis()["origin"]["file"] == str(script)
+    code = kernel.fix()
+    assert script.read_text() == SCRIPT and code.startswith("%tfnb apply ") and code.endswith("%run train.py")
+    kernel.ok(code, "assert len(history.history['loss']) == 2")
+    assert (kernel.folder / "train.py.bak").read_text() == SCRIPT
+    assert "already has this fix" in kernel.ok(code).stdout
+    script.write_text("# edited since\n" + SCRIPT)
+    assert "has changed since the diagnosis" in kernel.run(code).error
+    assert "No fix has the ID" in kernel.run("%tfnb apply 0123456789").error
+
+
+def test_loaded_after_the_crash(bare):
+    bare.ok(PRELUDE, MODEL)
+    bare.fails(FIT)
+    bare.load()
+    assert "labels-not-one-hot" in bare.ok("%tfnb").card["text/plain"]
+    bare.ok(bare.fix(), "assert model.loss.startswith('sparse')")
+
+
+@pytest.mark.parametrize("first", ["%load_ext autoreload", "%load_ext tfnbhelper"])
+def test_a_failed_reload_is_told_apart_from_the_cells_own_error(bare, first):
+    bare.ok(first, "%reload_ext autoreload", "%autoreload 2")
+    bare.load().ok(PRELUDE, MODEL, "%%writefile tools.py\nSCALE = 1", "import tools", "import time; time.sleep(0.05)")
+    bare.ok("%%writefile tools.py\nSCALE = 1 / 0")
+    bare.fails(FIT)
+    found = bare.diagnosis()
+    assert found["kind"] == "labels-not-one-hot"
+    (reload,) = found["related"]
+    assert reload["origin"]["code"] == "SCALE = 1 / 0"
+    assert all(words in reload["summary"] for words in ("tools", "old code is still running", "ZeroDivisionError"))
+
+
+def test_a_half_imported_package_names_the_first_error(kernel):
+    package = kernel.folder / "lab"
+    package.mkdir()
+    (package / "part.py").write_text("A = 1\n")
+    (package / "__init__.py").write_text("from lab import part\nimport absent_library\n")
+    kernel.ok("%load_ext autoreload", "%autoreload 2")
+    kernel.fails("import lab")
+    kernel.ok("pass", "%%writefile lab/part.py\nA = len(range(2))", "pass")
+    found = kernel.diagnosis()
+    assert found["kind"] == "half-imported-package" and "absent_library" in found["summary"]
+
+
+def test_an_error_that_is_not_ours_leaves_the_last_diagnosis(shared):
+    assert shared.diagnosis() is None
+    shared.ok(MODEL)
+    shared.fails(FIT)
+    assert shared.fails("1 / 0").card is None
+    assert shared.run("%tb").card is None
+    assert shared.diagnosis()["kind"] == "labels-not-one-hot"
+
+
+def test_an_unknown_error_gets_shapes_and_no_cause(shared):
+    shared.fails("def invert(m):\n    return tf.linalg.inv(m)\ninvert(x)")
+    found = shared.diagnosis()
+    assert (found["kind"], found["origin"], found["fixes"]) == ("unknown", None, [])
+    assert found["failed_at"]["line"] == 2 and [40, 4] in [t["shape"] for t in found["tensors"]]
+
+
+def test_shapes_come_from_the_graph_when_the_message_has_none(shared):
+    shared.ok(
+        "@tf.function(input_signature=[tf.TensorSpec([None, 4]), tf.TensorSpec([None])])\n"
+        "def gap(a, b):\n    return tf.reshape(a, [-1]) - b\n"
+        "try:\n    gap(x, x[:7, 0])\nexcept tf.errors.InvalidArgumentError as error:\n    caught = error\n"
+        "caught._message = 'required broadcastable shapes [[{{node sub}}]]'  # all that a GPU says\n"
+        "import tfnbhelper"
+    )
+    found = shared.value("tfnbhelper.diagnose(caught).to_json()")
+    assert [t["shape"] for t in found["tensors"]] == [[160], [7]]
+    assert found["origin"]["line"] == 3 and shared.value("tfnbhelper.last()") is None
+
+
+def test_the_process_that_holds_the_gpu_is_named(kernel):
+    program = kernel.folder / "nvidia-smi"
+    program.write_text("#!/bin/sh\necho '4242, /usr/bin/python3, 15000 MiB'\n")
+    program.chmod(0o755)
+    kernel.ok("import os; os.environ['PATH'] = os.getcwd() + os.pathsep + os.environ['PATH']")
+    kernel.fails("raise tf.errors.InternalError(None, None, 'cudaSetDevice() on GPU:0 failed. Status: out of memory')")
+    assert "python3 (PID 4242, 15000 MiB)" in kernel.diagnosis()["summary"]
+
+
+@pytest.mark.parametrize("line", ["fixx", "fix one", "fix 9", "json now", "apply", "why no-such-kind"])
+def test_a_wrong_argument_gets_a_usage_line(shared, line):
+    shared.fails("tf.reshape(x, [7, 7])")
+    assert shared.run(f"%tfnb {line}").error.startswith("UsageError: %tfnb ")
+
+
+def test_why_and_help(shared):
+    assert "Before:" in shared.ok("%tfnb why labels-not-one-hot").stdout
+    assert "%tfnb apply ID" in shared.ok("%tfnb help").stdout

@@ -1,0 +1,19 @@
+"""The notebooks that we ship, run as their text tells the reader to."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")), ids=lambda path: path.stem
+)
+def test_notebook(bare, path):
+    for cell in nbformat.read(path, 4).cells:
+        if "fails" in cell.metadata.get("tags", []):
+            bare.fails(cell.source)
+            assert bare.diagnosis()["fixes"][0]["trial"] == "passed"
+            bare.ok(bare.fix())
+        elif cell.cell_type == "code":
+            assert "tfnbhelper" not in bare.ok(cell.source).stderr

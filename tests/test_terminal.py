@@ -1,0 +1,36 @@
+"""Terminal IPython on a pty."""
+
+import os
+import sys
+
+import pexpect
+from kernels import FIT, MODEL, PRELUDE
+
+
+def test_fail_fix_and_run(tmp_path):
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    shell = pexpect.spawn(
+        sys.executable,
+        ["-m", "IPython", "--no-banner"],
+        cwd=tmp_path,
+        env=environment,
+        encoding="utf-8",
+        timeout=120,
+        dimensions=(50, 120),
+    )
+
+    def enter(code, then):
+        shell.send(f"\x1b[200~{code}\x1b[201~\x1b\r")  # pasted, then Alt-Enter
+        shell.expect(then)
+
+    with shell:
+        shell.expect("In ")
+        enter(f"%load_ext tfnbhelper\n{PRELUDE}{MODEL}print('re' + 'ady')", "ready")
+        enter(FIT, "\x1b\\[2m── tfnbhelper · labels-not-one-hot")
+        assert "ValueError" in shell.before
+        enter("%tfnb fix", "Trying the fixes")
+        shell.sendintr()
+        shell.expect("Fix 1: Use the sparse loss \\(being tried\\)")
+        shell.expect("sparse_categorical")
+        shell.send("\x1b\r")
+        enter("print('epochs', len(history.history['loss']))", "epochs 2")

@@ -1,0 +1,126 @@
+"""Verdicts, and the worker's life."""
+
+import os
+import signal
+
+import psutil
+import pytest
+from kernels import FIT, MODEL, wait_until
+
+# Puts a cell of the test's own in place of the first fix, before the trial starts.
+SUBSTITUTE = """\
+from dataclasses import replace
+_trial = get_ipython()._tfnbhelper.reporter.reports[0].trial
+_trial.diagnosis = replace(_trial.diagnosis, fixes=(replace(_trial.diagnosis.fixes[0], code={code!r}),))
+_trial._recipes.clear()
+"""
+SPARSE = 'model.compile("adam", "sparse_categorical_crossentropy")\n'
+
+
+def verdict_on(kernel, code):
+    kernel.ok(SUBSTITUTE.format(code=code), "%tfnb json")
+    return kernel.value("(lambda fix: [fix.trial, fix.trial_note])(_trial.diagnosis.fixes[0])")
+
+
+def workers(kernel):
+    children = psutil.Process(kernel.process.pid).children(recursive=True)
+    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.fixture
+def trying(kernel):
+    kernel.ok("%config TFNBHelper.trial = 'auto'")
+    return kernel
+
+
+@pytest.mark.parametrize("fork", [True, False], ids=["forked", "reused"])
+def test_wrong_fixes_are_rejected_and_overruns_cost_only_the_verdict(trying, fork):
+    trying.ok(f"%config TFNBHelper.trial_fork = {fork}", "x, ids = np.tile(x, (50, 1))[:1990], np.tile(ids, 50)[:1990]")
+    regress = "net = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nnet.compile('adam', {})\nnet.fit(x, x[:, 0], batch_size=16)"
+    expected = [
+        (SPARSE + FIT, "passed", "steps ran, loss"),
+        (FIT, "withdrawn", "it failed with ValueError"),
+        (regress.format("lambda t, p: tf.reshape(p, [16]) ** 2"), "withdrawn", "reshape"),
+        (regress.format("lambda t, p: (tf.reshape(t, [-1]) - p) ** 2"), "withdrawn", "it broadcasts"),
+        (regress.format("lambda t, p: tf.math.log(-tf.abs(p) - 1)"), "withdrawn", "not finite"),
+        ("import os\nos._exit(3)", "untried", "crashed"),
+    ]
+    for code, verdict, words in expected:
+        trying.ok(MODEL)
+        trying.fails(FIT)
+        found = verdict_on(trying, code)
+        assert found[0] == verdict and words in found[1], (code, found)
+    for setting, code, words in [
+        ("trial_memory_mb = 500", "import time\nheld = b'x' * 10**9\ntime.sleep(30)", "more than 500 MB"),
+        ("trial_seconds = 3", "while True:\n    print('flood' * 1000)", "within 3 s"),
+    ]:
+        trying.ok(f"%config TFNBHelper.{setting}", MODEL)
+        trying.fails(FIT)
+        found = verdict_on(trying, code)
+        assert found[0] == "untried" and words in found[1], found
+
+
+def test_a_fix_must_repair_the_damage_too(trying):
+    trying.ok("model = keras.Sequential([layers.LSTM(2), layers.Dense(1)])\nmodel.compile('adam', 'mse')")
+    trying.fails(FIT)
+    assert verdict_on(trying, "model.fit(x[..., None], ids)")[0] == "withdrawn"
+
+
+def test_verdicts_arrive_in_place_while_the_kernel_is_free(trying):
+    trying.ok(MODEL)
+    reply = trying.fails(FIT, watched=True)
+    assert "being tried" in reply.card["text/plain"]
+    display_id = reply.of_type("display_data")[0]["transient"]["display_id"]
+    while (message := trying.client.get_iopub_msg(timeout=120))["msg_type"] != "update_display_data":
+        pass
+    assert message["content"]["transient"]["display_id"] == display_id
+    assert "tried: 6 steps ran, loss" in message["content"]["data"]["text/plain"]
+    worker = workers(trying)[0]
+    assert worker.nice() >= 10 and worker.environ()["CUDA_VISIBLE_DEVICES"] == "-1"
+    os.kill(trying.process.pid, signal.SIGKILL)
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    assert not list(trying.temporary.glob("tfnbhelper-*"))
+
+
+def test_three_faults_get_one_cell_and_the_worker_ends(trying):
+    trying.ok(MODEL)
+    trying.fails(
+        f"{FIT}\nbest = max(history.history['loss'])\nguess = model.predict(x[0])\nnoise = tf.random_normal([2])"
+    )
+    assert not workers(trying), "with no front end, nothing starts unasked"
+    first = trying.diagnosis()["fixes"][0]
+    assert first["trial"] == "passed" and first["title"].count(";") == 2
+    trying.ok(trying.fix(), "assert guess.shape == (1, 3) and noise.shape == (2,)")
+    assert workers(trying)
+    trying.ok("%unload_ext tfnbhelper")
+    wait_until(lambda: not workers(trying))
+
+
+def test_records_are_scanned_and_an_idle_worker_ends(trying):
+    trying.ok(
+        "%config TFNBHelper.trial_idle_seconds = 1",
+        "for shard in 'ab':\n    with tf.io.TFRecordWriter(shard + '.rec') as writer:\n"
+        "        for i in range(30):\n            writer.write(bytes(20 if (shard, i) == ('b', 6) else 16))",
+        "data = tf.data.TFRecordDataset(['a.rec', 'b.rec']).map(lambda r: tf.reshape(tf.io.decode_raw(r, tf.uint8), [4, 4]))",
+    )
+    trying.fails("rows = list(data)")
+    found = trying.diagnosis()
+    assert "record 7 of b.rec has 20 values; the other 59 have 16" in found["summary"] and found["fixes"] == []
+    wait_until(lambda: not workers(trying))
+
+
+def test_rare_labels_survive_the_cut(trying):
+    trying.ok(
+        "x, ids = np.tile(x, (5000, 1)), np.tile(ids, 5000)\nids[123_456] = 3", MODEL.replace('"cat', '"sparse_cat')
+    )
+    trying.fails("model.fit(x, ids, batch_size=1000, shuffle=False, verbose=0)")
+    fix = trying.diagnosis()["fixes"][0]
+    assert fix["trial"] == "passed" and "of 200,000 rows" in fix["trial_note"]
+
+
+def test_ask_waits_and_short_memory_is_said(kernel):
+    kernel.ok("%config TFNBHelper.trial = 'ask'", MODEL)
+    kernel.fails(FIT, watched=True)
+    assert "%tfnb try" in kernel.diagnosis()["fixes"][0]["trial_note"] and not workers(kernel)
+    kernel.ok("from tfnbhelper.trial import process; process.MEMORY_TO_START = 1 << 60", "%tfnb try")
+    assert "too little free memory" in kernel.diagnosis()["fixes"][0]["trial_note"] and not workers(kernel)

@@ -1,0 +1,66 @@
+"""The widgets under one of the inspector's views. They redraw its saved HTML in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfnbhelper.display.html import html_view
+from tfnbhelper.display.panel import close_all
+from tfnbhelper.views import View
+
+
+class Controls:
+    """`look(order, opened)` reads the objects anew. `open_one(name)` gives the view of one of `names`."""
+
+    def __init__(
+        self,
+        view: View,
+        redraw: Callable[[View], None],
+        look: Callable[[str, bool], View] | None,
+        orders: Sequence[str] = (),
+        open_one: Callable[[str], View] | None = None,
+    ) -> None:
+        import ipywidgets as widgets
+
+        self._view, self._redraw, self._look, self._open_one = view, redraw, look, open_one
+        narrow = {"layout": {"width": "auto"}, "style": {"description_width": "initial"}}
+        self._filter = widgets.Text(placeholder="Filter", layout={"width": "140px"})
+        self._order = widgets.Dropdown(options=orders, description="Sort by", **narrow)
+        self._opened = widgets.Checkbox(False, description="Open lists and dicts", indent=False, **narrow)
+        self._chosen = widgets.Dropdown(options=self._names(), description="Inspect", **narrow)
+        refresh, self._detail = widgets.Button(description="Refresh", layout={"width": "auto"}), widgets.HTML()
+        shown = [self._filter] * bool(view.table or view.listings) + [self._order, self._opened, self._chosen] * bool(
+            orders
+        )
+        row = widgets.HBox(shown + [refresh] * bool(look), layout={"flex_flow": "row wrap"})
+        self.widget = widgets.VBox([row, self._detail])
+        self._parts = [self.widget, row, self._filter, self._order, self._opened, self._chosen, refresh, self._detail]
+        self._filter.observe(self._draw, "value")
+        self._order.observe(self._refresh, "value")
+        self._opened.observe(self._refresh, "value")
+        self._chosen.observe(self._inspect, "value")
+        refresh.on_click(self._refresh)
+
+    def _names(self) -> list[str]:
+        return (
+            ["", *(row.cells[0] for row in self._view.table.rows if not row.depth)]
+            if self._view.table and self._open_one
+            else [""]
+        )
+
+    def _draw(self, _change: Any) -> None:
+        self._redraw(self._view.filtered(self._filter.value))
+
+    def _refresh(self, _change: Any) -> None:
+        if self._look:
+            self._view = self._look(self._order.value or "", self._opened.value)
+            self._chosen.options = self._names()
+        self._draw(None)
+
+    def _inspect(self, _change: Any) -> None:
+        name = self._chosen.value
+        self._detail.value = html_view(self._open_one(name)) if name and self._open_one else ""
+
+    def close(self) -> None:
+        close_all(self._parts)

@@ -1,0 +1,1 @@
+"""%shapes: from live objects to Views."""

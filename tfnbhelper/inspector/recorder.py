@@ -1,0 +1,143 @@
+"""%%shapes: notes the shapes that each of the user's lines gives while a cell runs."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from tfnbhelper._guard import optional
+from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.evidence.evaluation import evaluate
+from tfnbhelper.evidence.reading import read
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.inspector.listing import structure_text
+from tfnbhelper.source.history import History
+from tfnbhelper.source.refs import Ref, ref_on_line
+from tfnbhelper.source.units import Unit
+from tfnbhelper.views import Listing, View
+
+_MOST_DISTINCT = 6
+_GENERATED = "__autograph_generated_file"
+
+
+def _shape_text(value: Value | None) -> str | None:
+    if value and value.kind == "dataset":
+        return "dataset of " + structure_text(element_of(value))
+    if value and value.kind in ("list", "tuple", "dict"):
+        return structure_text(value) if 0 < (value.length or 0) <= 4 and value.items[0].is_tensor else None
+    return structure_text(value) if value and value.is_tensor else None
+
+
+def _subjects(statement: Ref) -> list[Ref]:
+    """What a statement sets; or, for one that only calls something, what it passes."""
+    heads = [*statement.children("targets"), *filter(None, [statement.child("target")])]
+    stored = [ref for head in heads for ref in head.walk(ast.Name, ast.Attribute) if ref.is_store]
+    value = statement.child("value")
+    return stored or (
+        [ref for ref in value.args or [value] if ref.name] if value and isinstance(statement.node, ast.Expr) else []
+    )
+
+
+class Recorder:
+    def __init__(self, history: History, cell: Unit) -> None:
+        self._history, self._cell = history, cell
+        self._source_map: dict[Any, Any] = {}
+        self._statements: dict[tuple[str, int], Ref | None] = {}
+        self._files: dict[str, bool] = {}
+        self._seen: dict[tuple[Unit, int], dict[str, dict[str, int]]] = {}
+        self._functions: dict[Ref, None] = {}
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        earlier = sys.gettrace()
+        sys.settrace(self._entered)
+        try:
+            yield
+        finally:
+            sys.settrace(earlier)
+
+    def _statement(self, frame: FrameType) -> Ref | None:
+        key = (frame.f_code.co_filename, frame.f_lineno)
+        if key not in self._statements:
+            origin = self._source_map.get(key)
+            place = self._history.locate(*((origin.loc.filename, origin.loc.lineno) if origin else key))
+            self._statements[key] = (
+                ref_on_line(self._history, *place) if place and (origin or _GENERATED not in key[0]) else None
+            )
+        return self._statements[key]
+
+    def _note(self, statement: Ref, label: str, value: Value | None) -> None:
+        if text := _shape_text(value):
+            counts = self._seen.setdefault((statement.unit, statement.location.line), {}).setdefault(label, {})
+            text = text if text in counts or len(counts) < _MOST_DISTINCT else "others"
+            counts[text] = counts.get(text, 0) + 1
+            holder = statement if isinstance(statement.node, ast.FunctionDef) else statement.function
+            if holder and holder.unit is not self._cell:
+                self._functions[holder] = None
+
+    def _finished(self, statement: Ref, frame: FrameType) -> None:
+        def lookup(name: ast.Name) -> Value | None:
+            return Value.of(frame.f_locals[name.id]) if name.id in frame.f_locals else None
+
+        for subject in _subjects(statement):
+            self._note(statement, subject.label, evaluate(subject.node, lookup))
+
+    def _entered(self, frame: FrameType, _event: str, _arg: object) -> Any:
+        code = frame.f_code
+        if code.co_filename not in self._files:
+            self._files[code.co_filename] = _GENERATED in code.co_filename or bool(
+                self._history.locate(code.co_filename, 1)
+            )
+        if not self._files[code.co_filename] or (code.co_name[0] == "<" and code.co_name != "<module>"):
+            return None
+        generated = _GENERATED in code.co_filename
+        if generated and frame.f_back and code.co_name.startswith("tf__"):
+            self._source_map.update(read(frame.f_back.f_locals.get("converted_f"), "ag_source_map") or {})
+        if generated and not code.co_name.startswith(("tf__", "loop_body", "if_body", "else_body")):
+            return None
+        arguments = {name: Value.of(frame.f_locals.get(name)) for name in code.co_varnames[: code.co_argcount]}
+        current: Ref | None = None
+
+        def traced(frame: FrameType, event: str, result: object) -> Any:
+            nonlocal current
+            with optional():
+                following = self._statement(frame) if event == "line" else None
+                if following and isinstance(following.node, ast.FunctionDef) and generated:
+                    following = None
+                if following and arguments and (function := following.function):
+                    for name in list(arguments):
+                        self._note(function, name, arguments.pop(name)) if name != "itr" else arguments.pop(name)
+                if current and event != "exception" and following != current and (following or event == "return"):
+                    if isinstance(current.node, ast.Return):
+                        self._note(current, "returns", Value.of(frame.f_locals.get("retval_") if generated else result))
+                    elif not isinstance(current.node, ast.For) or (following and current.contains(following)):
+                        self._finished(current, frame)
+                current = following or (current if event == "line" else None)
+            return traced
+
+        return traced
+
+    def _listing(self, title: str, unit: Unit, first: int, last: int) -> Listing:
+        lines = []
+        for number in range(first, last + 1):
+            notes = []
+            for label, counts in self._seen.get((unit, number), {}).items():
+                shapes = [f"{text} ×{times}" if len(counts) > 1 else text for text, times in counts.items()]
+                notes.append(f"{label} {', '.join(shapes)}")
+            lines.append((number, unit.lines[number - 1], ";  ".join(notes)))
+        return Listing(title, tuple(lines))
+
+    def view(self, failed: bool) -> View:
+        cell = self._cell
+        listings = [self._listing("", cell, cell.header.count("\n") + 1, cell.line_at(len(cell.text.rstrip())))]
+        outer = [f for f in self._functions if not any(other != f and other.contains(f) for other in self._functions)]
+        listings += [self._listing(str(f.location), f.unit, *map(f.unit.line_at, f.span)) for f in outer]
+        return View(
+            "shapes by line",
+            listings=tuple(listings),
+            note="The cell failed; these are the shapes up to there." * failed,
+        )

@@ -1,0 +1,1 @@
+"""Faults that raise no error, which `%tfnb check` looks for."""

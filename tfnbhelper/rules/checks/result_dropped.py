@@ -1,0 +1,30 @@
+"""The result of a dataset transformation, or of a TensorArray's `write` in a graph, is never kept.
+
+Both return a new object and leave the old one as it was. The data then stays unshuffled or unmapped, or the array
+empty, and nothing says so.
+
+Before:
+    dataset.shuffle(1000)
+
+After:
+    dataset = dataset.shuffle(1000)
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.shared.pipelines import keeping, thrown_away
+from tfnbhelper.rules.shared.tensor_arrays import dropped, writes_in
+from tfnbhelper.rules.shared.tracing import graph_decorator
+from tfnbhelper.rules.survey import Survey
+
+
+def check(survey: Survey) -> Iterator[Finding]:
+    for call in thrown_away(survey, survey.code):
+        yield keeping([call])
+    for function in survey.everywhere(ast.FunctionDef):
+        if graph_decorator(function) and (found := dropped(writes_in(function))):
+            yield found

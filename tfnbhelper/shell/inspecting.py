@@ -1,0 +1,111 @@
+"""%shapes, %%shapes and tfnbhelper.shapes."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from tfnbhelper.display.controls import Controls
+from tfnbhelper.display.view_text import text_view
+from tfnbhelper.evidence.failure import message_of
+from tfnbhelper.inspector import listing
+from tfnbhelper.inspector.choosing import views_of
+from tfnbhelper.inspector.recorder import Recorder
+from tfnbhelper.rules.shared.text import gist
+from tfnbhelper.shell import screen
+from tfnbhelper.shell.cells import CellLog
+from tfnbhelper.source.history import History
+from tfnbhelper.views import CannotInspect, View
+
+_CONTROLS_KEPT = 20
+
+
+class Inspector:
+    """Its widgets remember expressions, never objects."""
+
+    def __init__(self, shell: Any, cells: CellLog | None) -> None:
+        self._shell, self._cells = shell, cells
+        self._controls: deque[Controls] = deque()
+
+    def _views(self, objects: dict[str, object], namespace: dict[str, Any]) -> list[View]:
+        return views_of(objects, self._cells.units if self._cells else [], namespace)
+
+    def _evaluated(self, line: str) -> list[View]:
+        try:
+            tree = ast.parse(line, mode="eval").body
+            nodes = tree.elts if isinstance(tree, ast.Tuple) else [tree]
+            texts = [ast.get_source_segment(line, node) or "" for node in nodes]
+            objects = {text: eval(f"({text})", self._shell.user_global_ns, self._shell.user_ns) for text in texts}
+        except Exception as error:
+            raise CannotInspect(f"{line}: {type(error).__name__}: {gist(message_of(error))}") from None
+        return self._views(objects, self._shell.user_ns)
+
+    def _view_or_note(self, line: str, index: int = 0) -> View:
+        try:
+            return self._evaluated(line)[index]
+        except (CannotInspect, IndexError) as error:
+            return View(line, note=str(error))
+
+    def show_namespace(self, words: str, order: str, opened: bool) -> None:
+        def look(order: str, opened: bool) -> View:
+            return listing.namespace_view(self._shell.user_ns, order, opened).filtered(words)
+
+        self._show(look(order, opened), look, [order, *(other for other in listing.ORDERS if other != order)])
+
+    def show_expressions(self, line: str, words: str) -> None:
+        for index, view in enumerate(self._evaluated(line)):
+            self._show(view.filtered(words), lambda *_, index=index: self._view_or_note(line, index).filtered(words))
+
+    def show_objects(self, objects: tuple[object, ...], scope: dict[str, Any]) -> None:
+        names = {id(obj): name for name, obj in reversed(scope.items()) if not name.startswith("_")}
+        named = {
+            names.get(id(obj), f"object {i}" if len(objects) > 1 else "object"): obj for i, obj in enumerate(objects, 1)
+        }
+        for view in self._views(named, scope) if objects else [listing.namespace_view(scope)]:
+            self._show(view, None)
+
+    def run_cell(self, cell: str) -> object:
+        shell, unit = self._shell, self._cells.running() if self._cells else None
+        assert self._cells and unit
+        source = shell.transform_cell(cell)
+        filename = shell.compile.cache(source, unit.cell or 0)
+        body = shell.compile.ast_parse(source, filename).body
+        last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
+        recorder = Recorder(History(self._cells.units), unit)
+        failed = True
+        try:
+            with recorder.recording():
+                exec(
+                    compile(ast.Module(body, []), filename, "exec", dont_inherit=True),
+                    shell.user_global_ns,
+                    shell.user_ns,
+                )
+                code = last and compile(ast.Expression(last.value), filename, "eval", dont_inherit=True)
+                result = eval(code, shell.user_global_ns, shell.user_ns) if code else None
+            failed = False
+        finally:
+            self._show(recorder.view(failed), None)
+        return result
+
+    def _show(self, view: View, look: Callable[[str, bool], View] | None, orders: list[str] | None = None) -> None:
+        if not screen.is_notebook(self._shell):
+            screen.write(text_view(view, screen.console_pen(self._shell)))
+            return
+        from tfnbhelper.display.html import html_view
+
+        output = screen.Output(self._shell)
+
+        def draw(view: View) -> None:
+            output.publish(text_view(view), html_view(view))
+
+        draw(view)
+        self._controls.append(Controls(view, draw, look, orders or (), self._view_or_note if orders else None))
+        screen.show_widget(self._shell, self._controls[-1].widget)
+        if len(self._controls) > _CONTROLS_KEPT:
+            self._controls.popleft().close()
+
+    def close(self) -> None:
+        while self._controls:
+            self._controls.pop().close()
