@@ -66,3 +66,46 @@ def test_a_saved_card_works_untrusted_and_without_its_kernel(server, shared):
     expect(page.get_by_text("%tfnb fix 1")).to_be_visible()
     expect(page.locator("button").first).to_be_hidden()
     page.close()
+
+
+def test_fix_in_place_is_one_undo_step_and_respects_edits(server):
+    cells = [
+        "%load_ext tfnbhelper\n%config TFNBHelper.trial = 'off'\n" + PRELUDE,
+        "def noise():\n    return tf.random_normal([2])",
+        "noise() + tf.log(2.0)",
+    ]
+    page = failed(server, "place.ipynb", cells=cells)
+    button, status = page.get_by_role("button", name="Fix in place"), page.locator(".tfnb-status")
+    button.click()
+    assert sources(page)[1:3] == ["def noise():\n    return tf.random.normal([2])", "noise() + tf.math.log(2.0)"]
+    expect(status).to_contain_text("Run In[2], In[3] again")
+    command(page, "notebook:undo-cell-action")
+    assert sources(page)[:3] == cells
+
+    page.locator(".jp-Cell .cm-content").nth(1).fill("# edited")
+    button.click()
+    expect(status).to_contain_text("Nothing was changed, because In[2] was edited")
+    assert sources(page)[2] == cells[2]
+    page.close()
+
+
+def test_the_inspectors_widgets(server):
+    server.write(
+        "shapes.ipynb",
+        ["%load_ext tfnbhelper\nimport numpy as np\nsmall, wide = np.ones(2), np.ones((9, 9))", "%shapes"],
+    )
+    page = server.open("shapes.ipynb")
+    command(page, "notebook:run-all-cells")
+    names = page.locator(".tfnb-view").first.locator("td:first-child")
+    expect(names).to_have_text(["small", "wide"])
+    page.get_by_label("Sort by").select_option("memory")
+    expect(names).to_have_text(["wide", "small"])
+    page.evaluate(
+        "() => { jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code: 'wider = wide'}); }"
+    )
+    page.get_by_role("button", name="Refresh", exact=True).click()
+    page.get_by_placeholder("Filter", exact=True).fill("wide")
+    expect(names).to_have_text(["wide", "wider"])
+    page.get_by_label("Inspect", exact=True).select_option("small")
+    expect(page.locator(".tfnb-facts")).to_contain_text("1 to 1")
+    page.close()

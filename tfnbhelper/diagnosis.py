@@ -81,6 +81,8 @@ class Fix:
     trial_note: str = ""
     continues: str = ""
     rewrites: tuple[Rewrite, ...] = ()
+    rerun: tuple[int, ...] = ()  # the cells to run again once the rewrites are made in place
+    choice: bool = False  # one of several meanings, between which only the author can decide
     faults: int = 1  # more where the trial met further faults and mended them too
 
 

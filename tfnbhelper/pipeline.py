@@ -60,10 +60,17 @@ def diagnose(
     cases = [open_case(failure, history, namespace) for failure in failures]
     all_rules()  # loading them is not part of the budget
     history.deadline = time.monotonic() + seconds
+    try:
+        return judge_together(cases)
+    finally:
+        history.deadline = math.inf
+
+
+def judge_together(cases: list[Case]) -> Outcome | None:
+    """The cell's own error leads, unless a failed reload caused it."""
     reloads = [case for case in cases if case.evidence.reload_of]
     own = [c for c in cases if c not in reloads and not any(caused_by_reload(c, r) for r in reloads)]
     outcomes = [outcome for case in (*own, *reloads) if (outcome := judge(case))]
-    history.deadline = math.inf
     if not outcomes:
         return None
     lead, *others = outcomes
@@ -169,11 +176,20 @@ def _add_fix(outcome: Outcome, recipe: Recipe) -> None:
 
 
 def as_fix(number: int, recipe: Recipe, cell: Cell) -> Fix:
-    return Fix(number, recipe.title, cell.code, cell.consequence, continues=cell.continues, rewrites=cell.rewrites)
+    return Fix(
+        number,
+        recipe.title,
+        cell.code,
+        cell.consequence,
+        continues=cell.continues,
+        rewrites=cell.rewrites,
+        choice=recipe.choice,
+        rerun=cell.rerun,
+    )
 
 
 def _failed_at(case: Case) -> Location | None:
-    for frame in reversed(case.frames):
-        if place := case.history.locate(frame.filename, frame.line, frame.function):
+    for frame in reversed(case.evidence.frames):
+        if place := frame.user and case.history.locate(frame.filename, frame.line, frame.function):
             return place[0].location(place[1])
     return case.failing.unit.location(case.failing.line) if case.failing else None

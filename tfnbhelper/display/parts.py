@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -69,3 +70,11 @@ def verdict(fix: Fix) -> str:
 
 def filled_columns(table: Table) -> list[int]:
     return [index for index in range(len(table.columns)) if any(row.cells[index] for row in table.rows)]
+
+
+def in_place(fix: Fix) -> str:
+    """What the plugin needs for Fix in place, as JSON; empty where the fix is not all in cells."""
+    if not fix.rewrites or any(rewrite.file for rewrite in fix.rewrites):
+        return ""
+    cells = [{"id": r.cell_id, "number": r.cell, "before": r.before, "after": r.after} for r in fix.rewrites]
+    return json.dumps({"cells": cells, "rerun": fix.rerun})

@@ -88,5 +88,7 @@ def gather(error: BaseException, is_user: IsUser, reload_of: str | None = None) 
         evidence.dataset = datasets.mapped_dataset(frames) or given or datasets.iterated_dataset(frames)
     with optional():
         pipeline = datasets.stages(evidence.dataset) if evidence.dataset else []
-        evidence.operation = find_operation(evidence.message, frames, pipeline, is_user)
+        evidence.operation = op = find_operation(evidence.message, frames, pipeline, is_user)
+        if op and not evidence.loss and not evidence.run:
+            evidence.loss = keras_calls.loss_of_node(op)
     return evidence

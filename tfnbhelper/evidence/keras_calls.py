@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tfnbhelper.evidence.models import Layer, Model, callable_name
+from tfnbhelper.evidence.operations import Operation
 from tfnbhelper.evidence.reading import ancestry, fields, mapping, sequence
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value, kind_of
@@ -123,6 +124,14 @@ def _raw_loss_call(frames: list[Frame]) -> LossCall | None:
             name = frame.function.removesuffix("_v2")
             return LossCall(name, frame.value("labels"), frame.value("logits"), False, _caller(frames, index))
     return None
+
+
+def loss_of_node(op: Operation) -> LossCall | None:
+    """In a running graph, the loss is known only by its operation."""
+    if op.type != "SparseSoftmaxCrossEntropyWithLogits" or len(op.operands) != 2:
+        return None
+    caller = _caller(op.frames, len(op.frames))
+    return LossCall("sparse_categorical_crossentropy", op.operands[1], op.operands[0], False, caller)
 
 
 def find_step_values(frames: list[Frame]) -> dict[str, Value]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfnbhelper.diagnosis import Edit, Location, Shape, TensorInfo
 from tfnbhelper.evidence.values import Value
@@ -41,6 +41,12 @@ def fix(title: str, edits: Iterable[Edit] | None, consequence: str | None = None
     """A fix, if its edits could be worked out."""
     edits = tuple(edits or ())
     return Recipe(title, edits, consequence) if edits else None
+
+
+def choice(title: str, edits: Iterable[Edit] | None, consequence: str) -> Recipe | None:
+    """A fix that gives the code one of several possible meanings. It is never applied unasked."""
+    recipe = fix(title, edits, consequence)
+    return recipe and replace(recipe, choice=True)
 
 
 def tensor(name: Ref | str | None, value: Value | Shape | None) -> TensorInfo | None:

@@ -97,6 +97,18 @@ class TFNBHelper(Configurable):
                 self.reporter.report(error, (), cell, show=False)
         return self._reporter.reports[0].diagnosis if self._reporter and self._reporter.reports else None
 
+    def fresh_diagnoses(self) -> list[Diagnosis]:
+        """For the command line: the diagnosis since it last asked, once it is tried."""
+        self.wait_for_trial(quietly=True)
+        reports, self.reporter.reports = self.reporter.reports, []
+        return [report.diagnosis for report in reports]
+
+    def checked(self, show: bool = False) -> list[Diagnosis]:
+        reports = self.reporter.check(show)
+        if reports and not show:
+            self.wait_for_trial(quietly=True)
+        return [report.diagnosis for report in reports]
+
     def show_again(self) -> None:
         self.reporter.reports[0].show()
 

@@ -91,12 +91,10 @@ class TFNBMagics(Magics):
     def _check(self, option: str = "") -> None:
         if option not in ("", "--json"):
             raise UsageError(USAGE)
-        reports = self._helper.reporter.check(show=not option)
+        found = self._helper.checked(show=not option)
         if option:
-            if reports:
-                self._helper.wait_for_trial(quietly=True)
-            print(json.dumps([report.diagnosis.to_json() for report in reports]))
-        elif not reports:
+            print(json.dumps([diagnosis.to_json() for diagnosis in found]))
+        elif not found:
             _write("tfnbhelper found none of the silent faults that it knows.")
 
     def _last(self) -> Diagnosis:

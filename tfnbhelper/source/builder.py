@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tfnbhelper.diagnosis import Edit, Rewrite
 from tfnbhelper.source.edits import Conflict, landed
@@ -28,6 +28,7 @@ class Recipe:
     consequence: str | None = None
     again: tuple[str, ...] = ()
     prelude: str = ""
+    choice: bool = False
 
 
 @dataclass
@@ -36,7 +37,8 @@ class Cell:
     continues: str
     consequence: str | None
     rewrites: tuple[Rewrite, ...]
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[Statement]
+    rerun: tuple[int, ...]
 
 
 def build(history: History, failing: Statement, state: KernelState, recipe: Recipe) -> Cell:
@@ -64,7 +66,24 @@ def build(history: History, failing: Statement, state: KernelState, recipe: Reci
             lines.append("")
         lines.append(rerun_line(revision, statement) or _text(statement, notes.get(statement.unit, {})))
     consequence = _consequence(recipe, revision, selection, state)
-    return Cell("\n".join(lines), continues, consequence, revision.rewrites, chosen)
+    return Cell("\n".join(lines), continues, consequence, revision.rewrites, chosen, _whole_cells(revision, selection))
+
+
+def _whole_cells(revision: Revision, selection: Selection) -> tuple[int, ...]:
+    """Running a whole cell again may in turn need others: those that made what it overwrites."""
+    indices: set[int] = set()
+    while (
+        needed := {s.unit.index for s in selection.chosen} | {u.index for u in revision.edited if not u.file}
+    ) != indices:
+        indices = needed
+        try:
+            selection.choose(
+                [s for i in indices for s in revision.statements(revision.cells[i]) if not isinstance(s.node, IMPORTS)],
+                (),
+            )
+        except CannotBuild:
+            return ()
+    return tuple(revision.cells[index].cell or 0 for index in sorted(indices))
 
 
 def _harmless(statement: Statement, history: History) -> bool:

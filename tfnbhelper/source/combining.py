@@ -35,6 +35,7 @@ def combine(history: History, first: Recipe, built: Cell, cell: Unit, second: Re
         " ".join(dict.fromkeys(filter(None, [first.consequence, second.consequence]))) or None,
         (*first.again, *second.again),
         "\n".join(filter(None, [first.prelude, second.prelude])),
+        first.choice or second.choice,
     )
 
 

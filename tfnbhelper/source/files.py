@@ -91,16 +91,18 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, temporary)
+        else:  # as open as its folder, where a temporary file is private
+            os.chmod(temporary, path.parent.stat().st_mode & 0o664)
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
 
 
-def _back_up(path: Path, data: bytes) -> Path:
+def _back_up(path: Path) -> Path:
     number = 0
     while (backup := path.with_name(f"{path.name}.bak{number or ''}")).exists():
         number += 1
-    write_atomically(backup, data)
+    shutil.copy2(path, backup)
     return backup
 
 
@@ -120,7 +122,7 @@ def write_fix(rewrites: Sequence[Rewrite]) -> list[str]:
             if old == new:
                 report.append(f"{path.name} already has this fix.")
                 continue
-            backup = _back_up(path, old)
+            backup = _back_up(path)
             write_atomically(path, new)
             if sys.implementation.cache_tag:
                 # Bytecode is matched by size and whole seconds, which a quick edit can leave the same.

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.finding import Finding, choice, say, tensor
 from tfnbhelper.rules.shared.axes import compare
 from tfnbhelper.rules.shared.pipelines import pipeline_calls, sibling_pipelines
 from tfnbhelper.source import edits
@@ -48,7 +48,7 @@ def find(case: Case) -> Finding | None:
             decodes[-1],
             shown,
             [
-                fix(
+                choice(
                     "Decode every image with 3 channels",
                     colour,
                     "Grey images become colour ones, and alpha is dropped.",
@@ -60,7 +60,7 @@ def find(case: Case) -> Finding | None:
     if decodes and None not in size:
         resize = edits.wrap(decodes[-1], f"{case.tf}.image.resize(", f", {size})")
         fixes.append(
-            fix(
+            choice(
                 say("Resize the images to {size}", size=size),
                 resize,
                 "Images are stretched to one size, and become float32.",
@@ -70,7 +70,7 @@ def find(case: Case) -> Finding | None:
         twins = [c for ref in sibling_pipelines(case) for c in calls_behind(ref, "batch")[-1:]]
         changes = [edit for call in dict.fromkeys([batch, *twins]) for edit in edits.rename(call, "padded_batch")]
         fixes.append(
-            fix(
+            choice(
                 "Pad each batch to its largest element",
                 changes,
                 "The model sees the added zeros, unless it masks them.",

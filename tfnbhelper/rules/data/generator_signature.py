@@ -15,7 +15,8 @@ from __future__ import annotations
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
-from tfnbhelper.rules.shared.axes import compare, fits
+from tfnbhelper.rules.shared.axes import compare, fits, reordering, transpose
+from tfnbhelper.rules.shared.data import made_at, template
 from tfnbhelper.rules.shared.pipelines import pipeline_calls
 from tfnbhelper.rules.shared.sizes import shape_items
 from tfnbhelper.source import edits
@@ -75,6 +76,10 @@ def find(case: Case) -> Finding | None:
             )
         ]
         return Finding(summary, failing, shown, [fix("Declare the batch axis", changes)])
+    if order := reordering(has, wants):
+        source = made_at(generator)
+        turned = edits.fill(source, template(case, transpose(order), None)) if source and not source.is_store else []
+        return Finding(summary, source, shown, [fix("Transpose the data", turned)])
     shape = tuple(None if len(has) == len(wants) and wants[axis] is None else size for axis, size in enumerate(has))
     return Finding(
         summary, failing, shown, [fix(say("Declare {shape}", shape=shape), edits.replace(failing, str(shape)))]

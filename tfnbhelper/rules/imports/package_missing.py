@@ -42,5 +42,6 @@ def find(case: Case) -> Finding | None:
         say("Installs {package} from PyPI.", package=package),
         (),
         f"%pip install {package}",
+        choice=True,
     )
     return Finding(say(sentence, name=name), case.site, fixes=[install if name != "graphviz" else None])

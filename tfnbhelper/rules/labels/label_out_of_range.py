@@ -13,12 +13,21 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import Change, mark
 from tfnbhelper.rules.shared.data import change_data
-from tfnbhelper.rules.shared.targets import loss_refs, resize_head, swap_loss, targets
+from tfnbhelper.rules.shared.targets import Targets, loss_refs, resize_head, swap_loss, targets
 from tfnbhelper.source import edits
+
+
+def _all_labels(case: Case, found: Targets, seen: list[int]) -> Statistics | None:
+    """A batch need not have every class, so the array that it came from is asked first."""
+    source = case.value(found.data.origin)
+    numbers = source.statistics if source and source.is_tensor else None
+    covers = numbers and numbers.whole and (numbers.low or 0) <= min(seen) and max(seen) <= (numbers.high or 0)
+    return numbers if covers else found.numbers
 
 
 def find(case: Case) -> Finding | None:
@@ -29,7 +38,7 @@ def find(case: Case) -> Finding | None:
         return None
     units, found = int(said[2]), targets(case)
     seen = [int(word) for word in (said[3] or said[1]).split() if word != "-"]
-    numbers = found.numbers if found else None
+    numbers = _all_labels(case, found, seen) if found else None
     low, high = (int(numbers.low or 0), int(numbers.high or 0)) if numbers else (min(seen), max(*seen, int(said[1])))
     labels = found.data.label if found else "the target"
     sentence = (

@@ -39,7 +39,7 @@ def find(case: Case) -> Finding | None:
             found.tensors(),
             [fix("Leave that metric out", drop, "It is no longer reported.")],
         )
-    two_classes = not found.numbers or (found.numbers.high or 0) <= 1
+    two_classes = (found.numbers.high or 0) <= 1 if found.numbers else found.output[-1] == 2
     narrowed = resize_head(case, found, 1) if two_classes and found.family == "binary" else None
     single = fix(
         "Use one sigmoid output", narrowed and narrowed.edits, "The model then gives one probability for each sample."

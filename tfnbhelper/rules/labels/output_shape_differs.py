@@ -16,7 +16,7 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.finding import Finding, choice, fix, say
 from tfnbhelper.rules.shared.axes import add_axes, count, drop_axes, fits, missing_ones, reordering, reshape, transpose
 from tfnbhelper.rules.shared.data import change_data
 from tfnbhelper.rules.shared.models import constructor, insert_layer, layer_named
@@ -64,7 +64,7 @@ def _resized(case: Case, found: Targets, summary: str) -> Finding:
         borders = tuple((extra // 2, extra - extra // 2) for extra in surplus)
         crop = f"{layer_named(case, head, f'Cropping{len(surplus)}D')}({borders if len(surplus) > 1 else borders[0]})"
         fixes.append(
-            fix(
+            choice(
                 "Crop the output to the targets' size",
                 insert_layer(case, head, crop),
                 "The architecture changes: the decoder's border is cut off.",

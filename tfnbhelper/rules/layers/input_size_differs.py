@@ -39,7 +39,7 @@ def _at_loader(case: Case, fed: Feeding) -> Correction | None:
                 return Correction(
                     call.arg(None, "color_mode") or call, edits.set_argument(call, "color_mode", f'"{mode}"')
                 )
-            if call.word.startswith("decode_"):
+            if call.word in ("decode_png", "decode_jpeg", "decode_image"):
                 return Correction(call, edits.set_argument(call, "channels", str(fed.wants[-1]), 1))
         elif size:
             step = -1 if call.word == "resize" and not case.is_from(call, "tensorflow", "keras", "skimage") else 1

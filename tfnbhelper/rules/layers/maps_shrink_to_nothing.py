@@ -16,7 +16,7 @@ import re
 
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.finding import Finding, choice, fix, say, tensor
 from tfnbhelper.rules.shared.axes import mark, transpose
 from tfnbhelper.rules.shared.data import change_data, following_calls
 from tfnbhelper.rules.shared.layer_inputs import model_input
@@ -69,7 +69,7 @@ def find(case: Case) -> Finding | None:
         ]
         changes = list(dict.fromkeys(edit for c in valid for edit in edits.set_argument(c, "padding", '"same"')))
         fixes.append(
-            fix(
+            choice(
                 title,
                 changes,
                 "The architecture changes: the maps stay larger, and the layers after them get more weights.",

@@ -18,7 +18,7 @@ import re
 from tfnbhelper.diagnosis import Shape
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.finding import Finding, choice, fix, say, tensor
 from tfnbhelper.rules.shared.axes import compare
 from tfnbhelper.rules.shared.models import layer_named
 from tfnbhelper.rules.shared.operands import parts
@@ -71,7 +71,7 @@ def _repairs(case: Case, merge: Ref, a: Shape, b: Shape, refs: list[Ref]) -> lis
         arguments = f"{size}, 1" + f", strides={ratio}" * (ratio > 1) if spatial else str(size)
         code = f"{layer_named(case, merge, project)}({arguments})("
         options.append(
-            (merge, fix("Project the shortcut to the same shape", edits.wrap(refs[short], code, ")"), changed))
+            (merge, choice("Project the shortcut to the same shape", edits.wrap(refs[short], code, ")"), changed))
         )
     elif spatial == 2 and a[1:3] != b[1:3]:
         skip = edits.operand(refs[large])
@@ -79,7 +79,7 @@ def _repairs(case: Case, merge: Ref, a: Shape, b: Shape, refs: list[Ref]) -> lis
         options.append(
             (
                 merge,
-                fix(
+                choice(
                     "Resize the smaller maps to match",
                     edits.wrap(refs[small], code, ")"),
                     "The architecture changes: those maps are interpolated.",

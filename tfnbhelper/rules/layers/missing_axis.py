@@ -33,7 +33,10 @@ def _at_first_layer(case: Case) -> Finding | None:
         or (not refused.layer and refused.shaper_call(case))
     ):
         return None
-    if any(layer.is_a("Dense") for layer in refused.before) and len(refused.has) == 2:
+    settled = any(
+        re.search("Conv|Pool|LSTM|GRU|RNN", layer.core.cls) for layer in refused.before
+    )  # they took this rank
+    if settled or (any(layer.is_a("Dense") for layer in refused.before) and len(refused.has) == 2):
         return None
     axis = "feature" if refused.rank == 3 else "channel"
     data, declared = model_input(case), input_declaration(case)

@@ -15,7 +15,7 @@ from __future__ import annotations
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.values import kind_of
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.finding import Finding, choice, fix, say
 from tfnbhelper.rules.shared.axes import count
 from tfnbhelper.rules.shared.data import RUNS, following_calls, given
 from tfnbhelper.rules.shared.reshapes import Reshaping, reshaping
@@ -86,5 +86,5 @@ def find(case: Case) -> Finding | None:
         summary,
         found.call,
         found.tensors(),
-        [fix("Resize it instead", resize, "The picture is stretched if its proportions differ.")],
+        [choice("Resize it instead", resize, "The picture is stretched if its proportions differ.")],
     )

@@ -12,6 +12,7 @@ After:
 
 from __future__ import annotations
 
+import math
 import re
 
 from tfnbhelper.rules.case import Case
@@ -34,7 +35,10 @@ def find(case: Case) -> Finding | None:
         sentence = "{source} has {values} values, but the reshape to {wants} needs a multiple of {needs}."
     if found.in_dataset:
         who = "Every record" if scan and scan.complete else "A record"
-        sentence = who + " holds {values} values, but {name} reshapes it to {wants}, which needs {needs}."
+        side = math.isqrt(found.values)
+        square = f" ({side} × {side})" if side > 4 and side * side == found.values else ""
+        target = "{wants}, which needs {needs}" if len(found.wants) > 1 else "{needs}"
+        sentence = f"{who} holds {{values}} values{square}, but {{name}} reshapes it to {target}."
     summary = say(
         sentence,
         source=found.source or "The tensor",
@@ -46,7 +50,7 @@ def find(case: Case) -> Finding | None:
     caveat = None
     if found.in_dataset and not (scan and scan.complete):
         caveat = say("This holds only if every record has {values} values.", values=found.values)
-    origin, fixes = found.call or case.site, []
+    origin, fixes = found.call or (None if found.in_dataset else case.site), []
     shapes = fitting_shapes(found) if len(found.sizes) == len(found.wants) else []
     for shape in shapes[:2]:
         wrong = {ref: new for ref, old, new in zip(found.sizes, found.wants, shape, strict=True) if new and old != new}

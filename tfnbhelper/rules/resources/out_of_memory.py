@@ -17,7 +17,7 @@ import ast
 
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.finding import Finding, choice, say, tensor
 from tfnbhelper.rules.shared.axes import count, mark
 from tfnbhelper.rules.shared.models import constructor, failing_model
 from tfnbhelper.rules.shared.sizes import correct
@@ -59,5 +59,5 @@ def find(case: Case) -> Finding | None:
         summary,
         smaller.origin,
         [mark(tensor("the tensor", shape), 0)],
-        [fix("Use a smaller batch", smaller.edits, cost)],
+        [choice("Use a smaller batch", smaller.edits, cost)],
     )

@@ -17,7 +17,7 @@ import re
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.operations import shapes_in
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say, tensor
+from tfnbhelper.rules.finding import Finding, choice, fix, say, tensor
 from tfnbhelper.rules.shared.axes import compare
 from tfnbhelper.rules.shared.models import constructor
 from tfnbhelper.rules.shared.sizes import correct
@@ -36,7 +36,9 @@ def find(case: Case) -> Finding | None:
     if not (shaped or case.says(_SAID[1])) or (case.site and not call):
         return None
     skip = edits.set_argument(call, "skip_mismatch", "True") if call and call.word == "load_weights" else []
-    fixes = [fix("Load only the layers that fit", skip, "The other layers keep random weights, and must be trained.")]
+    fixes = [
+        choice("Load only the layers that fit", skip, "The other layers keep random weights, and must be trained.")
+    ]
     if not shaped:
         return Finding("The saved weights come from a model with other layers than this one.", call, fixes=fixes)
     own, saved = (next(iter(shapes_in(text)), ()) for text in shaped.groups())

@@ -202,9 +202,11 @@ def _selected_from(ref: Ref, role: Role) -> Ref | None:
     if ref.is_call and ref.word in ("from_tensor_slices", "enumerate", "tqdm") and ref.args:
         parts = resolve(ref.args[0]).items if ref.word == "from_tensor_slices" else []
         return parts[role == "y"] if len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple) else ref.args[0]
-    if ref.is_call and ref.word == "map" and ref.args:
+    if ref.is_call and ref.word in ("map", "from_generator") and ref.args:
         results = returned(function) if isinstance((function := resolve(ref.args[0])).node, FUNCTIONS) else []
         part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
+        if ref.word == "from_generator":
+            return part
         shaping = [call for call in calls_behind(part) if _SHAPES_DATA.match(call.word) and call.function]
         return shaping[-1] if shaping else ref.receiver
     if ref.is_call:

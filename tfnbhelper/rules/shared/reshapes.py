@@ -67,7 +67,7 @@ def reshaping(case: Case) -> Reshaping | None:
     given = op.arguments.get("shape") if op else None
     wants = (given and given.as_shape) or tuple(case.integer(size) for size in sizes)
     if not wants or None in wants:
-        wants = next(iter(shapes_in(case.message.partition("into shape")[2])), wants or (int(numbers[1] or 0),))
+        wants = next(iter(shapes_in(case.message.partition("to shape")[2])), wants or (int(numbers[1] or 0),))
     known = [v for v in (op.operands[0] if op and op.operands else None, case.value(source)) if v]
     has = next((v.shape for v in known if v.shape is not None and v.size == values), (values,))
     return Reshaping(values, has, wants, call, source, sizes, bool(op and op.in_dataset))

@@ -16,7 +16,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.finding import Finding, choice, fix, say
 from tfnbhelper.rules.shared.data import RUNS, run_data
 from tfnbhelper.rules.shared.targets import label_numbers
 from tfnbhelper.source import edits
@@ -73,4 +73,4 @@ def find(case: Case) -> Finding | None:
     loss = _loss_for(case)
     guess = loss and edits.insert_before(call, f'{model.text}.compile(optimizer="adam", loss="{loss}")')
     cost = "The loss is chosen from the last layer and the labels, and the optimizer is a default; check both."
-    return Finding(summary, found.target if found else call, fixes=[fix("Compile it", guess or [], cost)])
+    return Finding(summary, found.target if found else call, fixes=[choice("Compile it", guess or [], cost)])

@@ -1,0 +1,187 @@
+"""The tfnbhelper command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kernels import FIT, MODEL, PRELUDE
+
+from tfnbhelper.cli import inputs
+from tfnbhelper.cli.explaining import explain_text
+from tfnbhelper.cli.main import main
+
+PASTED = Path(__file__).parents[1] / "benchmarks" / "pasted"
+EXPECTED = {
+    "broadcast-on-gpu.txt": ["shapes-do-not-broadcast"],
+    "spyder-autoreload-and-reshape.txt": ["half-imported-package", "reshape-size"],
+    "several-in-one-post.txt": [
+        *("none-in-shape", "uninitialized-variable", "iterating-symbolic-tensor"),
+        *("loop-variable-changes-shape", "constant-of-symbolic-tensor"),
+    ],
+}
+WITHOUT_TENSORFLOW = (
+    "import sys; sys.modules.update(tensorflow=None, keras=None, numpy=None); import tfnbhelper.__main__"
+)
+SEEDED = settings(derandomize=True, max_examples=150, deadline=5000, database=None)
+
+
+def command(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "tfnbhelper", *arguments], capture_output=True, text=True, **options)
+
+
+def kinds(text):
+    return [diagnosis.kind for diagnosis in explain_text(text)[0]]
+
+
+def notebook(path, *sources, kernel="python3"):
+    cells = [nbformat.v4.new_markdown_cell("# 作业"), *map(nbformat.v4.new_code_cell, sources)]
+    made = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": {"name": kernel, "display_name": kernel}})
+    nbformat.write(made, path)
+    return made
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_pasted_errors_without_tensorflow(name):
+    arguments = [sys.executable, "-c", WITHOUT_TENSORFLOW, "explain", "--json", "-"]
+    done = subprocess.run(arguments, input=(PASTED / name).read_bytes(), capture_output=True)
+    found = json.loads(done.stdout)
+    assert done.returncode == 1 and [diagnosis["kind"] for diagnosis in found] == EXPECTED[name]
+    last = found[-1]["origin"] or found[-1]["failed_at"]
+    assert last["line"] == {"b": 430, "sp": 63, "se": 171}[name[: 1 + (name[0] == "s")]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "gbk"])
+def test_encodings(tmp_path, capsys, encoding):
+    text = (PASTED / "several-in-one-post.txt").read_text("utf-8").replace("graph_net", "图网络")
+    (tmp_path / "log.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert main(["explain", "--json", str(tmp_path / "log.txt")]) == 1
+    found = json.loads(capsys.readouterr().out)
+    assert len(found) == 5 and found[-1]["origin"]["file"] == "图网络.py"
+
+
+@SEEDED
+@given(
+    name=st.sampled_from(sorted(EXPECTED)),
+    prefix=st.sampled_from(["", "2024-05-01 10:00:00,123 ERROR ", "[rank0]: ", "trainer_1  | ", "> ", "\x1b[0;31m"]),
+    dedent=st.booleans(),
+    gap=st.sampled_from(["\n", "\n\n"]),
+    remark=st.sampled_from(["", "求助！", "Any idea why?"]),
+)
+def test_the_way_of_pasting_does_not_matter(name, prefix, dedent, gap, remark):
+    lines = (PASTED / name).read_text("utf-8").split("\n")
+    assert (
+        kinds(gap.join([remark, *(prefix + (line.strip() if dedent else line) for line in lines), remark]))
+        == EXPECTED[name]
+    )
+
+
+@SEEDED
+@given(st.data())
+def test_any_jumble_of_lines_is_read_without_a_crash(data):
+    known = [line for name in EXPECTED for line in (PASTED / name).read_text("utf-8").split("\n")]
+    pieces = st.one_of(
+        st.sampled_from(known), st.sampled_from(known).map(lambda line: line[: len(line) // 2]), st.text()
+    )
+    diagnoses, errors = explain_text("\n".join(data.draw(st.lists(pieces, max_size=30))))
+    assert len(diagnoses) <= errors and all(json.dumps(diagnosis.to_json()) for diagnosis in diagnoses)
+
+
+@pytest.mark.parametrize(
+    "piece", ["(", "[1,", "File ", "a.", "Error: ", " ", "'x' has shape (", "expected ndim=", "\n"]
+)
+def test_no_pattern_blows_up(piece):
+    done = command("explain", "-", input=("ValueError: tensor " + piece * 20_000 + "\n") * 5, timeout=60)
+    assert done.returncode == 1 and not done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code", "words"),
+    [
+        ("a.ipynb", b'{"cells": [{"cell_type": "co', 2, "cut short"),
+        ("a.ipynb", b"print(1)", 2, "not a notebook"),
+        ("a.ipynb", b"[1, 2]", 2, "not a notebook"),
+        ("a.ipynb", b'{"cells": [7], "nbformat": 4}', 2, "not a valid notebook"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" * 9, 2, "not text"),
+        ("a.txt", b"x" * 2000, 2, "larger than the limit"),
+        ("a.txt", b"all went well", 0, "holds no error"),
+        ("a.txt", b"ZeroDivisionError: division by zero", 1, "no error that is TensorFlow's"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_is_named(tmp_path, capsys, monkeypatch, name, content, code, words):
+    monkeypatch.setattr(inputs, "LARGEST_INPUT", 1000)
+    (tmp_path / name).write_bytes(content)
+    assert main(["explain", str(tmp_path / name)]) == code
+    assert words in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_saved_notebook_gives_the_origin_and_an_edit(bare, tmp_path, capsys, version):
+    saved = notebook(tmp_path / "a.ipynb", "%matplotlib inline\n!echo hello\n" + PRELUDE, MODEL, FIT)
+    for number, cell in enumerate(saved.cells[1:], start=1):
+        errors = [m for m in bare.run(cell.source).messages if m["msg_type"] == "error"]
+        cell.update(execution_count=number, outputs=[nbformat.v4.output_from_msg(m) for m in errors])
+    nbformat.write(saved, tmp_path / "a.ipynb", version)
+    assert main(["explain", "--json", str(tmp_path / "a.ipynb")]) == 1
+    (found,) = json.loads(capsys.readouterr().out)
+    assert (found["kind"], found["origin"]["cell"], found["origin"]["line"]) == ("labels-not-one-hot", 2, 2)
+    assert "sparse_categorical" in found["fixes"][0]["code"]
+
+
+def test_fix_mends_three_unrelated_faults(tmp_path):
+    counted = "open('runs.txt', 'a').write('.')\n"
+    faults = [counted + FIT, "guess = model.predict(x[0])", "noise = tf.random_normal([2])"]
+    before = notebook(tmp_path / "in.ipynb", PRELUDE, MODEL, *faults, kernel="conda-env-gone")
+    raw = (tmp_path / "in.ipynb").read_bytes()
+    done = command("fix", "in.ipynb", "-o", "out.ipynb", cwd=tmp_path)
+    assert done.returncode == 0 and "for real" in done.stderr, done.stdout + done.stderr
+    assert "+noise = tf.random.normal([2])" in done.stdout and (tmp_path / "runs.txt").read_text() == ".."
+    after = nbformat.read(tmp_path / "out.ipynb", 4)
+    assert [a == b for a, b in zip(before.cells, after.cells, strict=True)] == [True, True, False, True, False, False]
+    assert [c.id for c in after.cells] == [c.id for c in before.cells] and after.metadata == before.metadata
+    assert (tmp_path / "in.ipynb").read_bytes() == raw
+    assert "--force" in command("fix", "in.ipynb", "-o", "out.ipynb", cwd=tmp_path).stderr
+    assert command("fix", "in.ipynb", "-o", "in.ipynb", "--force", cwd=tmp_path).returncode == 2
+
+
+def test_fix_leaves_files_and_choices_to_the_author(tmp_path):
+    source = "import tensorflow as tf\ndef noise():\n    return tf.random_normal([2])\n"
+    (tmp_path / "tools.py").write_text(source)
+    ragged = "import tensorflow as tf\nlist(tf.data.Dataset.range(1, 3).map(tf.range).batch(2))"
+    notebook(tmp_path / "in.ipynb", "import tools\ntools.noise()", ragged)
+    done = command("fix", "in.ipynb", "-o", "out.ipynb", cwd=tmp_path)
+    assert done.returncode == 1 and "--edit-files" in done.stdout and "+ return tf.random.normal" in done.stdout
+    assert (tmp_path / "tools.py").read_text() == source and not (tmp_path / "out.ipynb").exists()
+    done = command("fix", "in.ipynb", "-o", "out.ipynb", "--edit-files", cwd=tmp_path)
+    assert done.returncode == 1 and "only its author can choose" in done.stdout
+    assert "tf.random.normal" in (tmp_path / "tools.py").read_text()
+
+
+def test_check_reports_the_failure_and_the_silent_faults(tmp_path):
+    notebook(tmp_path / "a.ipynb", PRELUDE, "data = tf.data.Dataset.range(3)\ndata.shuffle(3)\npass", MODEL, FIT)
+    done = command("check", "--json", "a.ipynb", cwd=tmp_path)
+    assert done.returncode == 1 and [d["kind"] for d in json.loads(done.stdout)] == [
+        "labels-not-one-hot",
+        "result-dropped",
+    ]
+    notebook(tmp_path / "a.ipynb", "import time; time.sleep(60)")
+    assert "within 1 s" in command("check", "a.ipynb", "--timeout", "1", cwd=tmp_path).stdout
+
+
+def test_enable_and_disable_touch_only_their_environment(tmp_path):
+    def in_environment(code):
+        arguments = [sys.executable, "-c", f"import sys; sys.prefix = {str(tmp_path)!r}; {code}"]
+        return subprocess.run(
+            arguments, capture_output=True, text=True, env=os.environ | {"IPYTHONDIR": str(tmp_path / "home")}
+        )
+
+    console = "import IPython; IPython.start_ipython(['-c', 'print(get_ipython().extension_manager.loaded)'])"
+    for word, loaded in (("enable", True), ("disable", False)):
+        assert in_environment(f"from tfnbhelper.cli.main import main; exit(main([{word!r}]))").returncode == 0
+        assert ("tfnbhelper" in in_environment(console).stdout) == loaded

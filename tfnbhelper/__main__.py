@@ -1,0 +1,3 @@
+from tfnbhelper.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The tfnbhelper command: saved notebooks and pasted tracebacks."""

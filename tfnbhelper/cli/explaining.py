@@ -1,0 +1,183 @@
+"""Hands saved and pasted errors to the same rules that serve the kernel. No user code runs."""
+
+from __future__ import annotations
+
+import ast
+import re
+import time
+from typing import Any
+
+from tfnbhelper import pipeline
+from tfnbhelper.cli.tracebacks import Pasted, Place, errors_in
+from tfnbhelper.diagnosis import Diagnosis
+from tfnbhelper.evidence.failure import Evidence, clip
+from tfnbhelper.evidence.operations import operation_in_message
+from tfnbhelper.evidence.stack import Frame
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.registry import all_rules
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import Unit
+
+MOST_ERRORS = 100
+_SECONDS_EACH = 5
+_LONGEST_FILE = 20_000
+_ENDINGS = ("", "\n pass", "\n)", "\n))", "\n)))", "\n])", "\n})")
+_LIBRARY = re.compile(
+    r"(?:site|dist)-packages[\\/]+(.*)\.py|[\\/]lib[\\/]|__autograph_generated|^<(frozen|string)|^$", re.I
+)
+_SPEAKS_OF_TENSORFLOW = re.compile(
+    r"(?i)tensor|keras|\btf\.|\[\[.{0,3}node|\[Op:|in user code|\blayer\b|\b(logits|target\.shape)\b"
+)
+_WRITES_FILE = re.compile(r"\s*%%writefile +(-a +)?(\S+).*\n")
+
+
+def _base_name(path: str) -> str:
+    return re.split(r"[\\/]", path)[-1]
+
+
+class _SavedHistory(History):
+    """Files are those that the notebook writes, or the lines that a traceback quotes; never this machine's."""
+
+    def __init__(self, cells: list[Unit]) -> None:
+        super().__init__(cells)
+        self._known: dict[str, Unit] = {}
+        for unit in cells:
+            if written := _WRITES_FILE.match(unit.text):
+                earlier = self._known.get(name := _base_name(written[2]))
+                self._known[name] = Unit(
+                    (earlier.text + "\n" if earlier and written[1] else "") + unit.text[written.end() :],
+                    file=written[2],
+                )
+
+    def file(self, path: str) -> Unit | None:
+        return self._known.get(_base_name(path))
+
+    def module(self, name: str) -> Unit | None:
+        return self.file(name + ".py")
+
+    def locate(self, filename: str, line: int, function: str = "") -> tuple[Unit, int] | None:
+        unit = self.cells[int(filename[5:])] if re.fullmatch(r"cell \d+", filename) else self.file(filename)
+        return (unit, line) if unit and 0 < line <= len(unit.lines) else None
+
+    def _cell_of(self, place: Place) -> tuple[Unit, int] | None:
+        """A cell's file name is a hash, so the cell is told by its number, or by the code on that line."""
+        for unit in reversed(self.cells):
+            first = next((i for i, text in enumerate(unit.lines) if text.strip() and not text.startswith("%%")), 0)
+            line = place.line + (0 if unit.header and place.cell and place.line == 1 else first)
+            if not 0 < line <= len(unit.lines) or (place.cell and unit.cell and place.cell != unit.cell):
+                continue
+            if place.cell == unit.cell is not None or (place.code and place.code == unit.lines[line - 1].strip()):
+                return unit, line
+            functions = [n for n in ast.walk(unit.tree) if isinstance(n, ast.FunctionDef) and n.name == place.function]
+            if any(n.lineno <= line <= (n.end_lineno or 0) for n in functions) or (
+                place.file.startswith("<timed") and unit.header
+            ):
+                return unit, line
+        return None
+
+    def frame(self, place: Place) -> Frame:
+        in_cell = place.cell or re.search(r"ipykernel_\d+|<timed|<ipython", place.file)
+        if in_cell and (found := self._cell_of(place)):
+            return Frame(found[0].key, found[1], place.function, user=True)
+        library = None if in_cell else _LIBRARY.search(place.file)
+        if library or not 0 < place.line <= _LONGEST_FILE:
+            return Frame(
+                place.file, place.line, place.function, re.sub(r"[\\/]+", ".", library[1] or "") if library else ""
+            )
+        name = place.file or f"In[{place.cell}]"
+        return Frame(name, place.line, place.function, user=True) if self.file(name) else self._quote(name, place)
+
+    def _quote(self, name: str, place: Place) -> Frame:
+        """A file of which only this line is known. Each line gets a unit of its own, since it may not parse."""
+        key = f"{_base_name(name)}:{place.line}"
+        # A line that opens a block or a bracket is completed on the next one.
+        texts = ("\n" * (place.line - 1) + place.code + ending for ending in _ENDINGS)
+        units = [Unit(text, -1, place.cell, None, None if place.cell else name) for text in texts]
+        self._known[key] = next((unit for unit in units if unit.statements), units[0])
+        return Frame(key, place.line, f"<{place.function}>", user=True)
+
+
+def _evidence(pasted: Pasted, history: _SavedHistory) -> Evidence:
+    outer, inner = ([history.frame(place) for place in places] for places in (pasted.frames, pasted.inner))
+    message = clip(pasted.message)
+    traced = "code" in pasted.lines[0]
+    frames = outer + inner * traced
+    evidence = Evidence(pasted.error, message, frames, pasted.causes, reload_of=pasted.reload_of)
+    evidence.operation = operation_in_message(message, frames if traced or not inner else inner)
+    own = any(frame.user for frame in frames[-1:]) and not traced
+    evidence.in_framework = (
+        any(frame.in_framework for frame in (*outer, *inner))
+        or pasted.module.startswith("tensorflow")
+        or bool(evidence.operation or "Exception encountered when calling" in message)
+        or bool(
+            not own and not any(frame.module for frame in frames[-1:]) and _SPEAKS_OF_TENSORFLOW.search(message[:2000])
+        )
+    )
+    if pasted.error in ("SyntaxError", "IndentationError") and pasted.frames:
+        evidence.syntax_at = (pasted.frames[-1].file, pasted.frames[-1].line)
+    return evidence
+
+
+def _case(pasted: Pasted, cells: list[Unit]) -> Case:
+    history = _SavedHistory(cells)
+    evidence = _evidence(pasted, history)
+    failing = pipeline.failing_statement(evidence, history) if cells else None
+    if cells and not failing:
+        failing = next((s for s in cells[-1].statements if pasted.reload_of or history.script_of(s)), None)
+    elif failing:
+        failing.unit.stopped_at = failing.start
+    all_rules()
+    history.deadline = time.monotonic() + _SECONDS_EACH
+    return Case(evidence, history, {}, failing)
+
+
+def explain_text(text: str) -> tuple[list[Diagnosis], int]:
+    """The diagnoses, and how many distinct errors there were."""
+    distinct = {(p.error, p.lines[0], str(p.frames[-1:]), str(p.inner[-1:])): p for p in errors_in(text)}
+    outcomes = (pipeline.judge(_case(pasted, [])) for pasted in list(distinct.values())[:MOST_ERRORS])
+    found = [outcome.diagnosis for outcome in outcomes if outcome]
+    return list({(d.kind, d.summary, d.failed_at): d for d in found}.values()), len(distinct)
+
+
+def _saved_errors(cell: Any) -> list[Pasted]:
+    found = []
+    for output in cell.get("outputs") or []:
+        if output.get("output_type") == "stream":
+            found += {p.reload_of: p for p in errors_in(str(output.get("text", ""))) if p.reload_of}.values()
+        elif output.get("output_type") == "error":
+            # The name and message are saved whole, so the traceback is read only for its frames.
+            name, message = str(output.get("ename")), clip(str(output.get("evalue", "")))
+            shown = errors_in("\n".join(map(str, output.get("traceback") or [])))
+            last = next((p for p in reversed(shown) if p.error == name and p.frames), None) or Pasted(name, "", [])
+            inside = errors_in(f"{name}: {message}")
+            found.append(
+                Pasted(name, "", message.split("\n"), last.frames, inside[0].inner if inside else [], last.causes)
+            )
+    return found
+
+
+def explain_notebook(notebook: Any) -> tuple[list[Diagnosis], int]:
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    counts = [cell.get("execution_count") for cell in code]
+    failed = [(index, errors) for index, cell in enumerate(code) if (errors := _saved_errors(cell))]
+    diagnoses = []
+    for index, errors in failed[:MOST_ERRORS]:
+        count = counts[index]
+        earlier = sorted(
+            (c for c, n in zip(code, counts, strict=True) if type(n) is type(count) is int and n < count),
+            key=lambda c: c.execution_count,
+        )
+        ran = [*(earlier if type(count) is int else code[:index]), code[index]]
+        cases = [
+            _case(
+                pasted,
+                [
+                    Unit(c.source.replace("\r\n", "\n"), i, c.get("execution_count"), c.get("id"))
+                    for i, c in enumerate(ran)
+                ],
+            )
+            for pasted in errors
+        ]
+        if outcome := pipeline.judge_together(cases):
+            diagnoses.append(outcome.diagnosis.with_note("nothing is run by explain"))
+    return diagnoses, len(failed)

@@ -1,0 +1,78 @@
+"""Reading files as people have them."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+import sys
+import warnings
+from typing import Any
+
+LARGEST_INPUT = 200 << 20
+_MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
+
+
+class BadInput(Exception):
+    """What was given cannot be used. The message says why."""
+
+
+def decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    even, odd = data[0:4000:2], data[1:4000:2]
+    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if zeros.count(0) > len(zeros) / 2 and others.count(0) < len(others) / 8:
+            return data.decode(encoding, "replace")
+    for encoding in ("utf-8", "gb18030"):
+        try:  # not final, so that a character cut in half at the end does not count
+            return codecs.getincrementaldecoder(encoding)().decode(data)
+        except UnicodeDecodeError:
+            continue
+    return data.decode("cp1252", "replace")
+
+
+def read_text(path: str) -> str:
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(LARGEST_INPUT + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(LARGEST_INPUT + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > LARGEST_INPUT:
+        raise BadInput(f"{path} is larger than the limit of {LARGEST_INPUT >> 20} MB")
+    text = decode(data)
+    if "\0" in text[:4000].strip("\0"):
+        raise BadInput(f"{path} is not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def looks_like_notebook(path: str, text: str) -> bool:
+    return path.lower().endswith(".ipynb") or bool(re.match(r'\s*\{\s*"(cells|metadata|nbformat|worksheets)"', text))
+
+
+def parse_notebook(path: str, text: str) -> Any:
+    """In format 4, converted if need be."""
+    import nbformat
+
+    try:
+        raw = json.loads(text)
+    except json.JSONDecodeError as error:
+        cut = text.lstrip().startswith("{") and (error.pos >= len(text.rstrip()) or "Unterminated" in error.msg)
+        raise BadInput(f"{path} is cut short" if cut else f"{path} is not a notebook: {error}") from None
+    except RecursionError:
+        raise BadInput(f"{path} is not a notebook: it is nested too deeply") from None
+    if not isinstance(raw, dict) or not raw.keys() & {"cells", "worksheets"}:
+        raise BadInput(f"{path} is JSON, but not a notebook")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            notebook = nbformat.convert(nbformat.reader.reads(text), 4)
+        if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
+            raise ValueError("a cell has no source")
+    except Exception as error:  # nbformat raises whatever a malformed file leads to
+        raise BadInput(f"{path} is not a valid notebook: {str(error)[:200]}") from None
+    return notebook

@@ -1,0 +1,107 @@
+"""`tfnbhelper fix`: mends each failure in its own cell, until a fresh kernel runs the whole notebook."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tfnbhelper.cli.running import Run, Stopped, fresh_kernel, say
+from tfnbhelper.diagnosis import Diagnosis, Fix, Rewrite
+from tfnbhelper.source.files import Refused, write_fix
+
+MOST_ROUNDS = 10
+
+
+@dataclass
+class Mender:
+    """`stopped` says why a fault remains."""
+
+    notebook: Any
+    folder: Path
+    timeout: int | None
+    edit_files: bool
+    mended: list[tuple[Diagnosis, Fix]] = field(default_factory=list)
+    remaining: list[Diagnosis] = field(default_factory=list)
+    stopped: str = ""
+
+    def mend(self) -> None:
+        try:
+            for number in range(1, MOST_ROUNDS + 1):
+                say(f"Run {number}, in a fresh kernel:")
+                with fresh_kernel(self.notebook, self.folder, self.timeout) as run:
+                    if self._round(run):
+                        return
+            self.stopped = f"it has not run through after {MOST_ROUNDS} rounds"
+        except (Stopped, Refused) as reason:
+            self.stopped = str(reason)
+
+    def _round(self, run: Run) -> bool:
+        """True if nothing failed. After a fix the same kernel goes on, so that training is not repeated."""
+        changed = False
+        for index, error in run.cells(self.notebook):
+            self.remaining = run.ask("fresh_diagnoses")
+            fix = self._choose(error)
+            sources = self._new_sources(run, index, fix) if fix else None
+            if not fix or sources is None:
+                if changed:  # it may come from going on in this kernel, so a fresh one decides
+                    return False
+                raise Stopped(self.stopped or "its fix cannot be written into the notebook")
+            self._write(sources, fix)
+            self.mended.append((self.remaining.pop(), fix))
+            changed = True
+            if any(rewrite.file for rewrite in fix.rewrites) or run.execute(fix.code, None):
+                return False
+            run.ask("fresh_diagnoses")
+        self.stopped = ""
+        return not changed
+
+    def _choose(self, error: str) -> Fix | None:
+        fixes = self.remaining[0].standing_fixes if self.remaining else []
+        best = [fix for fix in fixes if fix.trial == fixes[0].trial and not fix.choice]
+        tried = {(found.origin, fix.code) for found, fix in self.mended}
+        self.stopped = ""
+        if not self.remaining:
+            self.stopped = f"it fails with an error that is not TensorFlow's ({error})"
+        elif not best or fixes[0].choice:
+            self.stopped = "only its author can choose how to mend this" if fixes else "there is no fix for this fault"
+        elif (self.remaining[0].origin, best[0].code) in tried:
+            self.stopped = "the same fault came back after its fix"
+        return None if self.stopped else next((fix for fix in best if fix.rewrites), best[0])
+
+    def _writing_cell(self, rewrite: Rewrite) -> tuple[int, str] | None:
+        """A file that a %%writefile cell makes is mended in that cell."""
+        for index, cell in enumerate(self.notebook.cells):
+            header = re.match(r"\s*%%writefile .*\n", cell.source)
+            if header and cell.source[header.end() :].strip() == rewrite.before.strip():
+                return index, header.group() + rewrite.after.removesuffix("\n" * (not cell.source.endswith("\n")))
+        return None
+
+    def _new_sources(self, run: Run, failing: int, fix: Fix) -> dict[int, str] | None:
+        cells, sources = self.notebook.cells, {}
+        if not fix.rewrites:  # the code is right, and the corrected cell puts the kernel right
+            kept = re.match(r"Continues \S+ from line (\d+)", fix.continues)
+            head = cells[failing].source.split("\n")[: int(kept[1]) - 1] if kept else []
+            rest = [line for line in fix.code.split("\n") if not (kept and line.startswith(("# Continues ", "%%")))]
+            return {failing: "\n".join([*head, *rest])}
+        for rewrite in fix.rewrites:
+            if rewrite.file and (written := self._writing_cell(rewrite)):
+                sources[written[0]] = written[1]
+            elif rewrite.file and not self.edit_files:
+                self.stopped = f"the fix is in {rewrite.file}; --edit-files lets it be written"
+                return None
+            elif not rewrite.file:
+                index = run.places.get(rewrite.cell or 0)
+                if index is None or cells[index].source.replace("\r\n", "\n") != rewrite.before:
+                    return None
+                sources[index] = rewrite.after
+        return sources
+
+    def _write(self, sources: dict[int, str], fix: Fix) -> None:
+        for line in write_fix(
+            [rewrite for rewrite in fix.rewrites if rewrite.file and not self._writing_cell(rewrite)]
+        ):
+            say(line)
+        for index, source in sources.items():
+            self.notebook.cells[index].update(source=source, outputs=[], execution_count=None)

@@ -1,0 +1,105 @@
+"""Runs a notebook's cells in a fresh kernel that has the extension loaded."""
+
+from __future__ import annotations
+
+import ast
+import pickle
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from tfnbhelper.cli.inputs import BadInput
+from tfnbhelper.diagnosis import Diagnosis
+from tfnbhelper.rules.shared.text import gist
+
+_LOAD = "__import__('sys').path.append({folder!r}); get_ipython().run_line_magic('load_ext', 'tfnbhelper')"
+_ASK = "__import__('pickle').dumps(get_ipython()._tfnbhelper.{}())"
+
+
+class Stopped(Exception):
+    """The notebook could not be run on."""
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class Run:
+    """Each cell's place in the notebook is known by the number that the kernel gave it."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.places: dict[int, int] = {}
+
+    def _quietly(self, code: str, question: str = "None") -> Any:
+        reply = self._client.wait_for_reply(
+            self._client.kc.execute(code, silent=True, user_expressions={"answer": question})
+        )
+        answer = reply["content"].get("user_expressions", {}).get("answer", reply["content"])
+        if answer["status"] != "ok":
+            raise Stopped(f"tfnbhelper does not work in the notebook's kernel: {answer.get('evalue')}")
+        return ast.literal_eval(answer["data"]["text/plain"])
+
+    def load(self) -> None:
+        self._quietly(_LOAD.format(folder=str(Path(__file__).parents[2])))
+
+    def execute(self, source: str, index: int | None) -> str:
+        """The error that the cell ended in or printed, if any. `index` is None for a corrected cell."""
+        cell = nbformat.v4.new_code_cell(source)
+        self._client.nb.cells[:] = [cell]
+        try:
+            self._client.execute_cell(cell, 0)
+        except CellTimeoutError:
+            raise Stopped(f"a cell did not end within {self._client.timeout} s; --timeout sets the limit") from None
+        except DeadKernelError:
+            raise Stopped("the kernel died") from None
+        if index is not None and cell.execution_count:
+            self.places[cell.execution_count] = index
+        errors = [f"{o.ename}: {gist(o.evalue)}" for o in cell.outputs if o.output_type == "error"]
+        printed = (re.search(r"autoreload of \S+ failed", o.text) for o in cell.outputs if o.output_type == "stream")
+        return next(iter(errors or [match.group() for match in printed if match]), "")
+
+    def ask(self, what: str) -> list[Diagnosis]:
+        found: list[Diagnosis] = pickle.loads(self._quietly("", _ASK.format(what)))
+        return found
+
+    def cells(self, notebook: Any) -> Iterator[tuple[int, str]]:
+        """Runs the code cells in turn, and yields each failure."""
+        code = [(i, c) for i, c in enumerate(notebook.cells) if c.cell_type == "code" and c.source.strip()]
+        for number, (index, cell) in enumerate(code, start=1):
+            tags = cell.get("metadata", {}).get("tags", [])
+            say(f"  cell {number} of {len(code)}")
+            error = "" if "skip-execution" in tags else self.execute(cell.source, index)
+            if error and "raises-exception" not in tags:
+                yield index, error
+
+
+def _kernel_name(notebook: Any) -> str:
+    wanted = notebook.metadata.get("kernelspec", {}).get("name") or "python3"
+    installed = KernelSpecManager().find_kernel_specs()
+    if wanted not in installed:
+        if "python3" not in installed:
+            raise BadInput("no kernel is installed; run: pip install ipykernel")
+        say(f"The kernel {wanted} is not installed, so python3 is used.")
+    return str(wanted if wanted in installed else "python3")
+
+
+@contextmanager
+def fresh_kernel(notebook: Any, folder: Path, timeout: int | None) -> Iterator[Run]:
+    client = NotebookClient(
+        nbformat.v4.new_notebook(), kernel_name=_kernel_name(notebook), timeout=timeout, allow_errors=True
+    )
+    client.shutdown_kernel = "immediate"
+    with client.setup_kernel(cwd=str(folder), stdout=DEVNULL, stderr=DEVNULL):
+        run = Run(client)
+        run.load()
+        yield run
