@@ -140,7 +140,7 @@ def explain_text(text: str) -> tuple[list[Diagnosis], int]:
 
 
 def _saved_errors(cell: Any) -> list[Pasted]:
-    found = []
+    found: list[Pasted] = []
     for output in cell.get("outputs") or []:
         if output.get("output_type") == "stream":
             found += {p.reload_of: p for p in errors_in(str(output.get("text", ""))) if p.reload_of}.values()

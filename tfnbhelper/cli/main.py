@@ -144,10 +144,10 @@ def _fix(args: argparse.Namespace) -> int:
     original = copy.deepcopy(notebook)
     mender = Mender(notebook, folder, args.timeout, args.edit_files)
     mender.mend()
-    lines = []
+    lines: list[str] = []
     for number, (old, new) in enumerate(zip(original.cells, notebook.cells, strict=True), start=1):
         lines += difflib.unified_diff(
-            old.source.split("\n"), new.source.split("\n"), *[f"cell {number}"] * 2, lineterm="", n=1
+            old.source.split("\n"), new.source.split("\n"), f"cell {number}", "mended", lineterm="", n=1
         )
     pen = _pen()
     lines = [pen(line, line[0] if line[0] in "+-@" else "") for line in lines]

@@ -103,8 +103,8 @@ def find_loss_call(frames: list[Frame]) -> LossCall | None:
     found: list[tuple[int, Frame]] = []
     for index, frame in enumerate(frames):
         if frame.in_keras and {"y_true", "y_pred"} <= set(frame.parameters):
-            owner = ancestry(frame.locals.get("self"))
-            if not any(name.startswith("Compile") or name.endswith("Container") for name in owner):
+            names = ancestry(frame.locals.get("self"))
+            if not any(name.startswith("Compile") or name.endswith("Container") for name in names):
                 found.append((index, frame))
     if not found:
         return _raw_loss_call(frames)

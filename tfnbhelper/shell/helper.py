@@ -53,8 +53,9 @@ class TFNBHelper(Configurable):
                 manager.magics[kind].pop(name, None)
         manager.registry.pop(type(self._magics).__name__, None)
         self.shell.configurables[:] = [c for c in self.shell.configurables if c not in (self, self._magics)]
-        for part in filter(None, (self._reporter, self._inspector)):
-            part.close()
+        for part in (self._reporter, self._inspector):
+            if part:
+                part.close()
 
     @property
     def reporter(self) -> Reporter:

@@ -105,7 +105,7 @@ class TFNBMagics(Magics):
     def _help(self) -> None:
         import inspect
 
-        _write(inspect.cleandoc(self.tfnb.__doc__ or USAGE))
+        _write(inspect.cleandoc(TFNBMagics.tfnb.__doc__ or USAGE))
 
     def _show(self) -> None:
         if self._helper.last():

@@ -29,7 +29,7 @@ class ReloadWatch:
     def _reloaders(self) -> list[Any]:
         """Found through their hooks, because `%reload_ext autoreload` leaves the old one running too."""
         owners = [getattr(hook, "__self__", None) for hook in self._shell.events.callbacks["pre_run_cell"]]
-        return [owner._reloader for owner in owners if type(owner).__name__ == "AutoreloadMagics"]
+        return [owner._reloader for owner in owners if owner is not None and type(owner).__name__ == "AutoreloadMagics"]
 
     def arm(self) -> None:
         callbacks = self._shell.events.callbacks["pre_run_cell"]

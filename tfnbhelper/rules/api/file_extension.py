@@ -66,7 +66,7 @@ def find(case: Case) -> Finding | None:
         return Finding(
             summary,
             call or case.site,
-            fixes=[fix(f"End the name in {ending}", path and edits.wrap(path, "str(", f') + "{ending}"'))],
+            fixes=[fix(f"End the name in {ending}", edits.wrap(path, "str(", f') + "{ending}"') if path else None)],
         )
     readers = [c.arg(0, "filepath") for c in case.everywhere(ast.Call) if c.word in ("load_weights", "load_model")]
     same = [other for ref in readers if ref and (other := _ending_of(ref)) and other.text[1:-1] == literal.text[1:-1]]

@@ -60,8 +60,8 @@ def find(case: Case) -> Finding | None:
     if not said or not case.says("out of scope|cannot be accessed here") or not site:
         return None
     scopes = [s.function for s in reversed(case.sites) if s.function]
-    scopes += [callee(call) for call in case.calls()]
-    appends = [c for scope in scopes if scope for c in scope.calls("append") if graph_loop(c) and c.receiver]
+    scopes += filter(None, map(callee, case.calls()))
+    appends = [c for scope in scopes for c in scope.calls("append") if graph_loop(c) and c.receiver]
     used = [c for c in appends if c.receiver and site.statement.mentions(c.receiver.text)] or appends
     if not used or not used[0].receiver:
         return None

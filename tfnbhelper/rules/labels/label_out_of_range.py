@@ -61,7 +61,7 @@ def find(case: Case) -> Finding | None:
     widened = resize_head(case, found, high + 1) if low >= 0 else None
     wider = fix(
         say("Give the model {count} outputs", count=high + 1),
-        widened and widened.edits,
+        widened.edits if widened else None,
         "The model gets an output for class 0, which never occurs." if low > 0 and numbers else None,
     )
     if low != 0 and high - low == units - 1:

@@ -42,7 +42,9 @@ def find(case: Case) -> Finding | None:
     two_classes = (found.numbers.high or 0) <= 1 if found.numbers else found.output[-1] == 2
     narrowed = resize_head(case, found, 1) if two_classes and found.family == "binary" else None
     single = fix(
-        "Use one sigmoid output", narrowed and narrowed.edits, "The model then gives one probability for each sample."
+        "Use one sigmoid output",
+        narrowed.edits if narrowed else None,
+        "The model then gives one probability for each sample.",
     )
     sparse = swap_loss(case, found, "sparse")
     many = fix("Use the sparse categorical loss", sparse and sparse + found.set_activation(case, "softmax"))

@@ -12,6 +12,8 @@ After:
 
 from __future__ import annotations
 
+import re
+
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import add_axes, batched, fits, mark, missing_ones

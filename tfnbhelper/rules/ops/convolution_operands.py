@@ -28,7 +28,7 @@ def find(case: Case) -> Finding | None:
     )
     refs = [call.arg(0, "input"), call.arg(1, "filters")] if call else []
     values = [case.value(ref) for ref in refs]
-    values = values if all(values) else [o.value for o in operands(case)][:2]
+    values = values if all(values) else [o.value for o in operands(case)[:2]]
     shapes = [value.shape for value in values if value and value.shape]
     if not call or len(shapes) != 2 or not refs[0] or not refs[1]:
         return None
@@ -58,7 +58,7 @@ def find(case: Case) -> Finding | None:
             summary,
             resized.origin if resized else call,
             [mark(shown[0], 3), mark(shown[1], 2)],
-            [fix("Make the filters for those channels", resized and resized.edits)],
+            [fix("Make the filters for those channels", resized.edits if resized else None)],
         )
     summary = say(
         "conv2d takes four axes in both, but {image} is {has} and {filters} is {kernel}.",

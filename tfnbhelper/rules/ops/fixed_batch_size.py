@@ -72,7 +72,7 @@ def find(case: Case) -> Finding | None:
     if not site or not case.evidence.in_framework or not case.says(r"(?i)shape|dimension"):
         return None
     behind = case.calls_behind("reshape", *_MAKERS)
-    fixed = {c: size for c in behind if (size := _first_size(c)) and is_batch_size(case, size)}
+    fixed = {c: leading for c in behind if (leading := _first_size(c)) and is_batch_size(case, leading)}
     fixed = {
         c: size
         for c, size in fixed.items()

@@ -19,6 +19,7 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
 from tfnbhelper.rules.shared.reshapes import fitting_shapes, reshaping
 from tfnbhelper.rules.shared.sizes import correct
+from tfnbhelper.source.builder import Recipe
 
 PRIORITY = -1
 
@@ -50,7 +51,8 @@ def find(case: Case) -> Finding | None:
     caveat = None
     if found.in_dataset and not (scan and scan.complete):
         caveat = say("This holds only if every record has {values} values.", values=found.values)
-    origin, fixes = found.call or (None if found.in_dataset else case.site), []
+    origin = found.call or (None if found.in_dataset else case.site)
+    fixes: list[Recipe | None] = []
     shapes = fitting_shapes(found) if len(found.sizes) == len(found.wants) else []
     for shape in shapes[:2]:
         wrong = {ref: new for ref, old, new in zip(found.sizes, found.wants, shape, strict=True) if new and old != new}

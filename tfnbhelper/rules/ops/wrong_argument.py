@@ -59,7 +59,10 @@ def find(case: Case) -> Finding | None:
                         spare=spare[0],
                     )
                     shown = [tensor(o.label, o.value) for o in operands(case)[:2]]
-                    shown = [*(compare(*shown) if len(shown) == 2 else shown), tensor(wrong, case.value(wrong))]
+                    shown = [
+                        *(compare(shown[0], shown[1]) if len(shown) == 2 else shown),
+                        tensor(wrong, case.value(wrong)),
+                    ]
                     change = fix(say("Pass {spare}", spare=spare[0]), edits.replace(wrong, spare[0]))
                     return Finding(summary, wrong, [*shown, tensor(spare[0], frame.value(spare[0]))], [change])
     return None

@@ -125,7 +125,7 @@ def uses(case: Case, data: Data) -> list[Ref]:
             others = [given(call, data.role), given(call, data.role, validation=True)]
         else:
             model = case.value(call.child("func")) if data.role == "x" else None
-            others = call.args[:1] if model and model.kind == "model" else []
+            others = [call.arg(0)] if model and model.kind == "model" else []
         found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
     return list(dict.fromkeys(found))
 
@@ -203,7 +203,8 @@ def _selected_from(ref: Ref, role: Role) -> Ref | None:
         parts = resolve(ref.args[0]).items if ref.word == "from_tensor_slices" else []
         return parts[role == "y"] if len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple) else ref.args[0]
     if ref.is_call and ref.word in ("map", "from_generator") and ref.args:
-        results = returned(function) if isinstance((function := resolve(ref.args[0])).node, FUNCTIONS) else []
+        function = resolve(ref.args[0])
+        results = returned(function) if isinstance(function.node, FUNCTIONS) else []
         part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
         if ref.word == "from_generator":
             return part

@@ -118,7 +118,7 @@ def constructor(case: Case, layer: Layer, model: Model | None = None, calls: lis
 
 def input_declaration(case: Case, calls: list[Ref] | None = None, index: int = 0) -> Ref | None:
     """The argument that gives the model's input shape."""
-    found = []
+    found: list[Ref] = []
     for call in building_calls(case) if calls is None else calls:
         own = call.arg(0, "shape", "input_shape") if call.word in ("Input", "InputLayer") else None
         dim = None if call.word == "Embedding" else call.arg(None, "input_dim")
