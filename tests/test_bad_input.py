@@ -34,7 +34,10 @@ def test_no_code_of_the_users_runs(shared):
         "raise tf.errors.InvalidArgumentError(None, None, 'Incompatible shapes: [1, (' * 400_000)",
         "def deeper(a): return deeper(tf.identity(a))\ndeeper(1.0)",
         "exec(compile('tf.reshape(x, [7, 7])', 'gone.py', 'exec'))",
-        "open('odd.py', 'w').write('def f(tf): tf.reshape([1], [2])'); import odd; open('odd.py', 'w').write('(('); odd.f(tf)",
+        (
+            "open('odd.py', 'w').write('def f(tf): tf.reshape([1], [2])'); import odd; open('odd.py', "
+            "'w').write('(('); odd.f(tf)"
+        ),
         "def stop(a): raise KeyboardInterrupt\ntf.data.Dataset.range(3).map(stop)",
     ],
     ids=["huge message", "recursion", "no source", "source does not parse", "interrupt"],

@@ -28,7 +28,10 @@ def test_a_loop_starts_from_empty_lists(shared):
     mend(
         shared,
         "sizes = []",
-        "for rows in tf.data.Dataset.from_tensor_slices(x).batch(16):\n    sizes.append(len(tf.reshape(rows, [16, 2, 2])))",
+        (
+            "for rows in tf.data.Dataset.from_tensor_slices(x).batch(16):\n"
+            "    sizes.append(len(tf.reshape(rows, [16, 2, 2])))"
+        ),
     )
     assert shared.value("sizes") == [16, 16, 8]
 

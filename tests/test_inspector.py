@@ -48,7 +48,8 @@ def test_models(shared):
         "body = keras.Sequential([keras.Input((4,)), layers.Dense(2, name='inner')], name='body')\n"
         "a, b = keras.Input((4,), name='a'), keras.Input((4,), name='b')\n"
         "twin = keras.Model([a, b], layers.Subtract(name='gap')([body(a), body(b)]))\n"
-        "class Net(keras.Model):\n    def __init__(self):\n        super().__init__()\n        self.d = layers.Dense(7)\n"
+        "class Net(keras.Model):\n    def __init__(self):\n        super().__init__()\n"
+        "        self.d = layers.Dense(7)\n"
         "net = Net()"
     )
     flow = text(shared, "%shapes twin")
@@ -78,7 +79,8 @@ def test_shapes_by_line(shared):
     shared.ok("class Half(layers.Layer):\n    def call(self, rows):\n        return rows[:, :2]")
     cell = (
         "%%shapes\n@tf.function\ndef step(batch):\n    wide = tf.tile(batch, [1, 2])\n    return Half()(wide)\n"
-        "runs = 0\nfor rows in tf.data.Dataset.from_tensor_slices(x).batch(16):\n    out = step(rows)\n    runs += 1\nruns"
+        "runs = 0\nfor rows in tf.data.Dataset.from_tensor_slices(x).batch(16):\n    out = step(rows)\n"
+        "    runs += 1\nruns"
     )
     reply = shared.ok(cell)
     shown = re.sub(r" +", " ", reply.card["text/plain"])
@@ -103,6 +105,9 @@ def test_one_clear_line(shared, line, words):
 
 
 def test_in_a_plain_script():
-    script = "import sys, numpy, tfnbhelper\ngrid = numpy.ones((2, 3))\ntfnbhelper.shapes(grid)\nassert 'tensorflow' not in sys.modules"
+    script = (
+        "import sys, numpy, tfnbhelper\ngrid = numpy.ones((2, 3))\ntfnbhelper.shapes(grid)\n"
+        "assert 'tensorflow' not in sys.modules"
+    )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "grid  (2, 3 )  float64" in printed

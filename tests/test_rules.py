@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import pytest
+from make_catalogue import PATH, catalogue
 
 from tfnbhelper.rules.registry import all_rules
 
@@ -48,3 +49,7 @@ def test_every_rule_has_a_near_miss_and_a_manual():
     assert {kind for sign, kind, _ in EXAMPLES if sign == "=/="} == {rule.kind for rule in all_rules() if rule.find}
     for rule in all_rules():
         assert rule.explanation and "\nBefore:\n" in rule.manual and "\nAfter:\n" in rule.manual, rule.kind
+
+
+def test_the_catalogue_is_current():
+    assert PATH.read_text("utf-8") == catalogue(), "run: python docs/make_catalogue.py"

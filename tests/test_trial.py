@@ -36,7 +36,10 @@ def trying(kernel):
 @pytest.mark.parametrize("fork", [True, False], ids=["forked", "reused"])
 def test_wrong_fixes_are_rejected_and_overruns_cost_only_the_verdict(trying, fork):
     trying.ok(f"%config TFNBHelper.trial_fork = {fork}", "x, ids = np.tile(x, (50, 1))[:1990], np.tile(ids, 50)[:1990]")
-    regress = "net = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nnet.compile('adam', {})\nnet.fit(x, x[:, 0], batch_size=16)"
+    regress = (
+        "net = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nnet.compile('adam', {})\n"
+        "net.fit(x, x[:, 0], batch_size=16)"
+    )
     expected = [
         (SPARSE + FIT, "passed", "steps ran, loss"),
         (FIT, "withdrawn", "it failed with ValueError"),
@@ -101,7 +104,10 @@ def test_records_are_scanned_and_an_idle_worker_ends(trying):
         "%config TFNBHelper.trial_idle_seconds = 1",
         "for shard in 'ab':\n    with tf.io.TFRecordWriter(shard + '.rec') as writer:\n"
         "        for i in range(30):\n            writer.write(bytes(20 if (shard, i) == ('b', 6) else 16))",
-        "data = tf.data.TFRecordDataset(['a.rec', 'b.rec']).map(lambda r: tf.reshape(tf.io.decode_raw(r, tf.uint8), [4, 4]))",
+        (
+            "data = tf.data.TFRecordDataset(['a.rec', 'b.rec']).map(lambda r: tf.reshape(tf.io.decode_raw(r, "
+            "tf.uint8), [4, 4]))"
+        ),
     )
     trying.fails("rows = list(data)")
     found = trying.diagnosis()

@@ -11,11 +11,13 @@ _LONGEST_LINE = 20_000
 _MOST_MESSAGE_LINES = 400
 _MOST_FRAMES = 300
 _PREFIX = re.compile(
-    r"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z]{5,32}\]?:? ?|\[[^\]\n]{1,40}\]:? |(?:ERROR|INFO|WARNING|CRITICAL)(?::[\w.]{1,30}:| -| )"
+    r"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z]{5,32}\]?:? ?|\[[^\]\n]{1,40}\]:? |(?:ERROR|INFO|WARNING"
+    r"|CRITICAL)(?::[\w.]{1,30}:| -| )"
     r"|[\w.-]{1,30} {0,9}\| |> |E {3}){1,4}"
 )
 _ERROR = re.compile(
-    r"(?<![\w.`'\"])((?:\w{1,40}\.){0,8})(\w{0,60}(?:Error|Exception)|StopIteration)(?: \(see above for traceback\))?(?: ?[:：] ?(.*)|$)"
+    r"(?<![\w.`'\"])((?:\w{1,40}\.){0,8})(\w{0,60}(?:Error|Exception)"
+    r"|StopIteration)(?: \(see above for traceback\))?(?: ?[:：] ?(.*)|$)"
 )
 _FRAMES = (
     re.compile(r"File [\"“](?P<file>[^\"”]{0,400})[\"”], line (?P<line>\d{1,7})(?:, in ?(?P<function>[^\s]{0,100}))?"),
@@ -24,7 +26,8 @@ _FRAMES = (
     ),
     re.compile(r"File (?P<file>[^\"]{1,400}?):(?P<line>\d{1,7})(?:, in (?P<function>[^(\s]{1,200})|$)"),
     re.compile(
-        r"(?P<file>[^\s\"][^\"]{0,400}?\.py|<ipython-input-[\w-]{1,40}>):(?P<line>\d{1,7}) (?P<function>[\w<>]{1,100})(?: {1,3}\*{1,2})?$"
+        r"(?P<file>[^\s\"][^\"]{0,400}?\.py"
+        r"|<ipython-input-[\w-]{1,40}>):(?P<line>\d{1,7}) (?P<function>[\w<>]{1,100})(?: {1,3}\*{1,2})?$"
     ),
     re.compile(
         r"(?P<file>[^\s\"][^\"]{0,400}?\.py|<ipython-input-[\w-]{1,40}>|<timed exec>) in (?P<function>[\w<>]{1,100})"

@@ -88,25 +88,26 @@ def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:
     """The frames from the user's outermost one to the place where the error was first raised."""
     chain = [_entries(link) for link in exception_chain(error)]
     places = {entry.tb_frame: entry for entries in reversed(chain) for entry in entries}
-    best = _whole_stack(chain[0])
     outermost = chain[0][0].tb_frame if chain[0] else None
+    best = _below(outermost, _whole_stack(chain[0]))
     described = _describe(best, places, is_user)
     for entries in chain[1:]:
-        rethrown = described and not described[-1].user or any(f.in_framework for f in described)
-        if not rethrown:
-            break
+        if not any(frame.in_framework for frame in described):
+            break  # the earlier error is the user's own affair
         other = _whole_stack(entries)
-        if outermost not in other:  # raised in a replica's thread
-            other = [frame for frame in best if frame not in other] + other
+        # A replica's thread has a stack of its own.
+        other = _below(outermost, other) if outermost in other else [f for f in best if f not in other] + other
         candidate = _describe(other, places, is_user)
         # TensorFlow also chains attempts that it gave up on, such as the reflected operator.
-        deeper = _count_user(candidate) > _count_user(described) or (
-            _count_user(candidate) == _count_user(described) and _continues(best, other)
-        )
-        if deeper:
+        gained = _count_user(candidate) - _count_user(described)
+        if gained > 0 or (gained == 0 and _continues(best, other)):
             best, described = other, candidate
-    start = best.index(outermost) if outermost in best else 0
-    return _from_first_user(_describe(best[start:], places, is_user))
+    return _from_first_user(described)
+
+
+def _below(outermost: FrameType | None, stack: list[FrameType]) -> list[FrameType]:
+    """The shell's own frames are still running, and reading their locals would keep those alive."""
+    return stack[stack.index(outermost) :] if outermost in stack else stack
 
 
 def _count_user(frames: list[Frame]) -> int:

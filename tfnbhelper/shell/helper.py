@@ -87,6 +87,8 @@ class TFNBHelper(Configurable):
                 self._reporter.let_go()
         if reloads or (error is not None and may_be_ours(error)):
             self.reporter.report(error, reloads, cell)
+            for unit in self.cells.units:
+                unit.forget()
 
     def last(self) -> Diagnosis | None:
         if self._missed_error:

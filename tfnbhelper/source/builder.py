@@ -29,6 +29,7 @@ class Recipe:
     again: tuple[str, ...] = ()
     prelude: str = ""
     choice: bool = False
+    in_place: bool = True  # False where the edits undo a run of a cell, and its text is right
 
 
 @dataclass
@@ -66,7 +67,8 @@ def build(history: History, failing: Statement, state: KernelState, recipe: Reci
             lines.append("")
         lines.append(rerun_line(revision, statement) or _text(statement, notes.get(statement.unit, {})))
     consequence = _consequence(recipe, revision, selection, state)
-    return Cell("\n".join(lines), continues, consequence, revision.rewrites, chosen, _whole_cells(revision, selection))
+    rewrites = revision.rewrites if recipe.in_place else ()
+    return Cell("\n".join(lines), continues, consequence, rewrites, chosen, _whole_cells(revision, selection))
 
 
 def _whole_cells(revision: Revision, selection: Selection) -> tuple[int, ...]:

@@ -129,6 +129,12 @@ class Unit:
             found.append(Statement(self, node, start, end, (self.index, len(found), 0), magic))
         return found
 
+    def forget(self) -> None:
+        """Drop the parsed form, so that a long history costs only its text."""
+        if "lines" in vars(self):
+            for name in ("lines", "_line_starts", "_parsed", "parents", "statements"):
+                vars(self).pop(name, None)
+
     def line_start(self, line: int) -> int:
         return self._line_starts[line - 1] if line <= len(self.lines) else len(self.text)
 

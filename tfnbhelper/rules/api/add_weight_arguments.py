@@ -21,7 +21,8 @@ from tfnbhelper.source.origins import resolve
 
 def find(case: Case) -> Finding | None:
     said = case.says(
-        r"add_weight\(\) got multiple values for argument 'shape'|Cannot convert '.*' to a shape|`name` must be passed as a keyword"
+        r"add_weight\(\) got multiple values for argument 'shape'|Cannot convert '.*' to a shape"
+        r"|`name` must be passed as a keyword"
     )
     call = case.call("add_weight") if said else None
     if not call or not call.args or not isinstance(resolve(call.args[0]).literal, str):

@@ -22,7 +22,10 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
-_SAID = r"Could not locate (?:function|class) '(\w+)'|Unknown (?:loss function|metric function|layer|activation function): '?(\w+)|Could not deserialize 'keras\.\w+\.(\w+)'"
+_SAID = (
+    r"Could not locate (?:function|class) '(\w+)'|Unknown (?:loss function|metric function|layer"
+    r"|activation function): '?(\w+)|Could not deserialize 'keras\.\w+\.(\w+)'"
+)
 
 
 def find(case: Case) -> Finding | None:

@@ -49,7 +49,10 @@ def find(case: Case) -> Finding | None:
     if not weights and not case.says(r"must end in `\.keras`|Invalid filepath extension for saving"):
         if case.says(r"File format not supported: filepath="):
             return Finding(
-                "Keras 3 cannot load this format; it reads .keras and .h5 files, and a SavedModel only through TFSMLayer.",
+                (
+                    "Keras 3 cannot load this format; it reads .keras and .h5 files, and a SavedModel only through "
+                    "TFSMLayer."
+                ),
                 case.site,
             )
         return None

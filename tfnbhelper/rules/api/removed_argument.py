@@ -26,8 +26,10 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
 _SAID = (
-    r"unexpected keyword argument '(\w+)'|Argument\(s\) not recognized: \{'(\w+)'|Keyword argument not understood:', '(\w+)'"
-    r"|Unrecognized keyword arguments[^{]*\{'(\w+)'|The `(save_format)` argument is deprecated|(\w+) is deprecated in the new Keras opt"
+    r"unexpected keyword argument '(\w+)'|Argument\(s\) not recognized: \{'(\w+)'"
+    r"|Keyword argument not understood:', '(\w+)'"
+    r"|Unrecognized keyword arguments[^{]*\{'(\w+)'|The `(save_format)` argument is deprecated"
+    r"|(\w+) is deprecated in the new Keras opt"
 )
 _COSTS = {
     "period": "The callback now acts after every epoch.",

@@ -60,7 +60,10 @@ def find(case: Case) -> Finding | None:
     guesses = written[:1] or [
         name for name in ("uint8", "float32", "float64", "int32", "int64", "int16") if _WIDTHS[name] == width
     ]
-    sentence = "The bytes were written as {new}, but decode_raw reads them as {old}, which gives {values} values instead of {needs}."
+    sentence = (
+        "The bytes were written as {new}, but decode_raw reads them as {old}, which gives {values} values instead of "
+        "{needs}."
+    )
     if not written:
         sentence = "Read as {old}, a record has {values} values instead of {needs}; it would have {needs} as {new}."
     summary = say(sentence, new=guesses[0], old=dtype.word, values=found.values, needs=found.needs)

@@ -25,7 +25,8 @@ PRIORITY = -1
 
 def find(case: Case) -> Finding | None:
     said = case.says(
-        r"\[tensor\]: (\[.*?\]), \[batch\]: (\[.*?\])|First element had shape (\[.*?\]) and element \d+ had shape (\[.*?\])"
+        r"\[tensor\]: (\[.*?\]), \[batch\]: (\[.*?\])"
+        r"|First element had shape (\[.*?\]) and element \d+ had shape (\[.*?\])"
     )
     if not said:
         return None

@@ -25,7 +25,8 @@ _STORED = {"float": "float32", "int64": "int64", "string": "string", "bytes": "s
 
 def find(case: Case) -> Finding | None:
     said = case.says(
-        r"(?:Key|Feature): (\S+?)[.,]? .{0,60}(Can't parse serialized Example|is required but could not be found|Data types don't match|Number of \w+ values != expected)"
+        r"(?:Key|Feature): (\S+?)[.,]? .{0,60}(Can't parse serialized Example|is required but could not be found"
+        r"|Data types don't match|Number of \w+ values != expected)"
     )
     scan = case.evidence.records
     if not said or (scan and len(scan.sizes) > 1):

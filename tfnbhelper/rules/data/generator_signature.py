@@ -55,7 +55,10 @@ def find(case: Case) -> Finding | None:
     short = len(has) == len(wants) > 1 and has[1:] == wants[1:]
     sentence = "The generator yields {has}, but its signature declares {wants}."
     if short:
-        sentence = "The generator's signature fixes the first size at {wants[0]}, but one element has {has[0]}; a size that varies must be None."
+        sentence = (
+            "The generator's signature fixes the first size at {wants[0]}, but one element has {has[0]}; a size that "
+            "varies must be None."
+        )
     summary = say(sentence, has=has, wants=wants)
     declared = _declared(generator) if generator else []
     sizes = {ref: tuple(case.integer(item) for item in shape_items(ref)) for ref in declared}

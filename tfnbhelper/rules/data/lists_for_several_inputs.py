@@ -29,7 +29,9 @@ def find(case: Case) -> Finding | None:
         r"expects? \d+ (named )?input|different structures|[Tt]he structure of|number of values in `y_true`"
     )
     packing = case.says(
-        r"Unsupported return value from function|Invalid `?output_signature|`output_signature` must contain|yielded an element that did not match the expected structure|Tensors in list passed to 'values' of 'Pack'|Shapes must be equal rank|Shapes of all inputs must match"
+        r"Unsupported return value from function|Invalid `?output_signature|`output_signature` must contain"
+        r"|yielded an element that did not match the expected structure"
+        r"|Tensors in list passed to 'values' of 'Pack'|Shapes must be equal rank|Shapes of all inputs must match"
     )
     if not (structure and data and (data.is_dataset or not data.whole)) and not (packing and (in_map(case) or data)):
         return None

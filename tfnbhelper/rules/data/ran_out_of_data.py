@@ -24,7 +24,8 @@ from tfnbhelper.source import edits
 
 def find(case: Case) -> Finding | None:
     if case.run and case.says(
-        r"Empty logs|Empty batch_outputs|math domain error|Expect x to be a non-empty|must have at least one sample|'outputs' where it is not associated|PyDataset has length 0"
+        r"Empty logs|Empty batch_outputs|math domain error|Expect x to be a non-empty"
+        r"|must have at least one sample|'outputs' where it is not associated|PyDataset has length 0"
     ):
         data = run_data(case, "x")
         summary = say("{data} gives no batch at all.", data=data.label if data else "The data")

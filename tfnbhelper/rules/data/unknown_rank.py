@@ -22,7 +22,10 @@ from tfnbhelper.rules.shared.pipelines import pipeline_calls
 from tfnbhelper.rules.shared.unknown import involved
 from tfnbhelper.source import edits
 
-_SAID = r"contains no shape|unknown rank|not defined on an unknown TensorShape|[Ss]hape ?[=:]? ?<unknown>|rank is undefined|unknown shape|Unknown rank"
+_SAID = (
+    r"contains no shape|unknown rank|not defined on an unknown TensorShape|[Ss]hape ?[=:]? ?<unknown>"
+    r"|rank is undefined|unknown shape|Unknown rank"
+)
 
 
 def _known_shapes(case: Case) -> list[Shape | None]:

@@ -28,10 +28,15 @@ from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref
 
 _MIXED = (
-    r"was expected to be a \w+ tensor but is a \w+ tensor|that does not match type|must have the same dtype|have types \[.*don't all match"
-    r"|Cannot convert .{1,40} to EagerTensor of dtype|Expected \w+ passed to parameter|Tensor conversion requested dtype|Expected u?int\d+, but got"
+    r"was expected to be a \w+ tensor but is a \w+ tensor|that does not match type|must have the same dtype"
+    r"|have types \[.*don't all match"
+    r"|Cannot convert .{1,40} to EagerTensor of dtype|Expected \w+ passed to parameter"
+    r"|Tensor conversion requested dtype|Expected u?int\d+, but got"
 )
-_REFUSED = r"Value for attr '(\w+)' of (\w+) is not in the list of allowed values|parameter '(\w+)' has DataType (\w+) not in list of allowed|Could not find device for node"
+_REFUSED = (
+    r"Value for attr '(\w+)' of (\w+) is not in the list of allowed values"
+    r"|parameter '(\w+)' has DataType (\w+) not in list of allowed|Could not find device for node"
+)
 _PREFERRED = ("float32", "float64", "float16", "bfloat16", "int64", "int32")
 
 

@@ -20,7 +20,10 @@ from tfnbhelper.rules.shared.data import ROLES, change_data, run_data
 
 def find(case: Case) -> Finding | None:
     given = unconverted(case)
-    if case.run and case.says(r"expects? 1 input\(s\), but it received \d\d+|Data cardinality is ambiguous"):
+    if case.run and case.says(
+        r"expects? 1 input\(s\), but it received \d\d+|`validation_split` is only supported"
+        r"|Data cardinality is ambiguous"
+    ):
         given = list(filter(None, (run_data(case, role) for role in ROLES)))
     many_inputs = bool(case.run and len(case.run.model.inputs) > 1)
     many_outputs = bool(case.run and len(case.run.model.outputs) > 1)

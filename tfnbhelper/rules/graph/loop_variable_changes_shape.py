@@ -27,7 +27,8 @@ from tfnbhelper.source import edits
 
 def find(case: Case) -> Finding | None:
     said = case.says(
-        r"['\"`]([^'\"`\n]+)['\"`] (?:has|enters the loop with) shape (\(.*?\))(?: before the loop)?, but (?:has )?shape (\(.*?\)) after one iteration"
+        r"['\"`]([^'\"`\n]+)['\"`] (?:has"
+        r"|enters the loop with) shape (\(.*?\))(?: before the loop)?, but (?:has )?shape (\(.*?\)) after one iteration"
     )
     if not said:
         return None

@@ -29,7 +29,10 @@ _SAID = (
     r"partially known TensorShape|None values not supported|Failed to convert (object|elements) of .{0,200}None"
     r"|Attempt to convert a value \(None\)|convert a value \(\(?\[?None"
 )
-_NONE_AS_NUMBER = r"unsupported operand type.*NoneType|'NoneType' object cannot be interpreted as an integer|int\(\) argument.*NoneType"
+_NONE_AS_NUMBER = (
+    r"unsupported operand type.*NoneType|'NoneType' object cannot be interpreted as an integer"
+    r"|int\(\) argument.*NoneType"
+)
 
 
 def _static_shape(ref: Ref) -> Ref | None:

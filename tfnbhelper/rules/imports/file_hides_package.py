@@ -20,7 +20,8 @@ from tfnbhelper.rules.finding import Finding, say
 
 def find(case: Case) -> Finding | None:
     said = case.says(
-        r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute|from (?:partially initialized module )?'(tensorflow|keras)'"
+        r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute"
+        r"|from (?:partially initialized module )?'(tensorflow|keras)'"
     )
     if not said:
         return None

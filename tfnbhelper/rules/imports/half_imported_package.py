@@ -44,7 +44,10 @@ def find(case: Case) -> Finding | None:
         if any(name.partition(".")[0] == package for name in imported_modules(ref.node))
     ]
     failed = next((ref for ref in imports if ref.unit.error and ref.top.started and not ref.top.finished), None)
-    sentence = "An earlier import of {package} broke off halfway, so autoreload cannot refresh {module}, and its old code is still running."
+    sentence = (
+        "An earlier import of {package} broke off halfway, so autoreload cannot refresh {module}, and its old code is "
+        "still running."
+    )
     sentence += " That import failed with {error}" if failed else ""
     summary = say(sentence, package=package, module=module, error=failed.unit.error if failed else "")
     origin = failed or next(iter(imports), None)

@@ -20,15 +20,27 @@ from tfnbhelper.rules.finding import Finding
 _CAUSES = (
     (
         r"DLL load failed",
-        "Windows cannot load TensorFlow's compiled library; most often the Microsoft Visual C++ Redistributable is missing, or the CPU has no AVX.",
+        (
+            "Windows cannot load TensorFlow's compiled library; most often the Microsoft Visual C++ Redistributable "
+            "is missing, or the CPU has no AVX."
+        ),
     ),
     (
-        r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.(core|_core)\.\w+ failed to import|numpy\.dtype size changed|module 'numpy' has no attribute|was removed in the NumPy 2",
-        "This TensorFlow was built for another version of NumPy; install versions that go together, and restart the kernel.",
+        (
+            r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.(core|_core)\.\w+ failed to import"
+            r"|numpy\.dtype size changed|module 'numpy' has no attribute|was removed in the NumPy 2"
+        ),
+        (
+            "This TensorFlow was built for another version of NumPy; install versions that go together, and restart "
+            "the kernel."
+        ),
     ),
     (
         r"Descriptors cannot (not )?be created directly|from 'google\.protobuf|Protobuf Gencode/Runtime versions",
-        "This TensorFlow was built for another version of protobuf; install versions that go together, and restart the kernel.",
+        (
+            "This TensorFlow was built for another version of protobuf; install versions that go together, and "
+            "restart the kernel."
+        ),
     ),
     (
         r"version of Keras is Keras 3, but this is not yet supported",

@@ -19,7 +19,10 @@ from tfnbhelper.source.builder import Recipe
 
 _OWN = {"tensorflow": "tensorflow", "keras": "tensorflow", "tf_keras": "tf-keras", "keras_tuner": "keras-tuner"}
 _ON_PYPI = {"PIL": "pillow", "yaml": "pyyaml", "PIL.Image": "pillow", "Pillow": "pillow", "TensorBoard": "tensorboard"}
-_NEEDED = r"You must install (\w+)|requires (scipy|h5py|SciPy)|Could not import (PIL)|(TensorBoard) is not installed|`pip install ([\w-]+)`"
+_NEEDED = (
+    r"You must install (\w+)|requires (scipy|h5py|SciPy)|Could not import (PIL)|(TensorBoard) is not installed"
+    r"|`pip install ([\w-]+)`"
+)
 
 
 def find(case: Case) -> Finding | None:
@@ -35,7 +38,10 @@ def find(case: Case) -> Finding | None:
     package = _OWN.get(name) or _ON_PYPI.get(name) or name.lower().replace("_", "-")
     sentence = "{name} is not installed in this kernel's environment."
     if name in ("pydot", "graphviz"):
-        sentence = "Drawing a model needs the package pydot and the Graphviz program, and {name} is not installed; the code itself is right."
+        sentence = (
+            "Drawing a model needs the package pydot and the Graphviz program, and {name} is not installed; the code "
+            "itself is right."
+        )
     install = Recipe(
         say("Install {package}", package=package),
         (),

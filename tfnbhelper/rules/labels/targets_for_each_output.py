@@ -21,7 +21,11 @@ from tfnbhelper.rules.shared.models import building_calls
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 
-_SAID = r"different structures|number of values in `y_true`|does(n't| not) (correspond to|match) (any|the)|The path: .* can't be found|Expected keys|unexpected losses or metrics|Found unexpected keys|should have as many entries"
+_SAID = (
+    r"different structures|number of values in `y_true`|does(n't| not) (correspond to|match) (any|the)"
+    r"|The path: .* can't be found|Expected keys|unexpected losses or metrics|Found unexpected keys"
+    r"|should have as many entries"
+)
 
 
 def find(case: Case) -> Finding | None:

@@ -50,7 +50,10 @@ def _encoding(case: Case, found: Targets) -> Finding | None:
             summary, fitting.origin, found.tensors(), [fix(say("Encode {units} classes", units=units), changes)]
         )
     summary = say(
-        "The class ids start at 1, so {labels} has an empty first column and one more than the model's {units} outputs.",
+        (
+            "The class ids start at 1, so {labels} has an empty first column and one more than the model's {units} "
+            "outputs."
+        ),
         labels=found.data.label,
         units=units,
     )

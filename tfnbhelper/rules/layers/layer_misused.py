@@ -38,7 +38,8 @@ def find(case: Case) -> Finding | None:
                 fixes=[fix("Add the brackets", [e for ref in bare for e in edits.wrap(ref, "", "()")])],
             )
     if not case.says(
-        r"Only input tensors may be passed|Inputs to a layer should be tensors|must be KerasTensors|must be the output of a TensorFlow `Layer`"
+        r"Only input tensors may be passed|Inputs to a layer should be tensors|must be KerasTensors"
+        r"|must be the output of a TensorFlow `Layer`"
     ):
         return None
     for use in case.candidates(ast.Name):

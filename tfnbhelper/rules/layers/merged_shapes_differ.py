@@ -91,7 +91,8 @@ def _repairs(case: Case, merge: Ref, a: Shape, b: Shape, refs: list[Ref]) -> lis
 
 def find(case: Case) -> Finding | None:
     if not case.says(
-        r"layer requires inputs with matching shapes|Inputs have incompatible shapes|Operands could not be broadcast together|Cannot broadcast shape"
+        r"layer requires inputs with matching shapes|Inputs have incompatible shapes"
+        r"|Operands could not be broadcast together|Cannot broadcast shape"
     ):
         return None
     call = case.evidence.layer_calls[-1] if case.evidence.layer_calls else None

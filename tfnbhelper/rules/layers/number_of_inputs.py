@@ -48,7 +48,8 @@ def _like_training(case: Case, given_ref: Ref, model_ref: Ref) -> str | None:
 
 def find(case: Case) -> Finding | None:
     counted = case.says(
-        r"expects? (\d+) (?:named )?input.{0,300}?received (\d+) input|Expected to see (\d+) array.{0,80}list of (\d+) array"
+        r"expects? (\d+) (?:named )?input.{0,300}?received (\d+) input"
+        r"|Expected to see (\d+) array.{0,80}list of (\d+) array"
     )
     missing = case.says(r"Missing data for input ['\"](\w+)['\"]|The structure of `inputs` doesn't match")
     if not counted and not missing:

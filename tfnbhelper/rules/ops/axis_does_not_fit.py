@@ -19,8 +19,14 @@ from tfnbhelper.rules.shared.operands import operands, operation_site
 from tfnbhelper.rules.shared.sizes import shape_items
 from tfnbhelper.source import edits
 
-_BEYOND = r"Invalid reduction dimension|Expected dimension in the range|axis = -?\d+ not in|dimension -?\d+ .{0,30}out of range|Tried to (expand dim index|squeeze dim index)"
-_SPLIT = r"evenly divide the split dimension|evenly divisible by \d+ but is \d+.{0,200}split|Determined shape must either match|can't split axis"
+_BEYOND = (
+    r"Invalid reduction dimension|Expected dimension in the range|axis = -?\d+ not in"
+    r"|dimension -?\d+ .{0,30}out of range|Tried to (expand dim index|squeeze dim index)"
+)
+_SPLIT = (
+    r"evenly divide the split dimension|evenly divisible by \d+ but is \d+.{0,200}split"
+    r"|Determined shape must either match|can't split axis"
+)
 
 
 def find(case: Case) -> Finding | None:

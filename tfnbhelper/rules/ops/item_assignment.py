@@ -23,7 +23,8 @@ from tfnbhelper.source.origins import definition, resolve
 _SCATTER = """\
 _places = {tf}.reshape({tf}.range({tf}.size({name})), {tf}.shape({name}))[{index}]
 _values = {tf}.broadcast_to({tf}.cast({value}, {name}.dtype), {tf}.shape(_places))
-_flat = {tf}.tensor_scatter_nd_update({tf}.reshape({name}, [-1]), {tf}.reshape(_places, [-1, 1]), {tf}.reshape(_values, [-1]))
+_places, _values = {tf}.reshape(_places, [-1, 1]), {tf}.reshape(_values, [-1])
+_flat = {tf}.tensor_scatter_nd_update({tf}.reshape({name}, [-1]), _places, _values)
 {name} = {tf}.reshape(_flat, {tf}.shape({name}))"""
 
 

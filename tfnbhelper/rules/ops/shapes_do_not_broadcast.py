@@ -67,7 +67,10 @@ def find(case: Case) -> Finding | None:
         sources = re.findall(
             r"^\s*\S+ \(defined at (?:.*[\\/])?(.+?):(\d+)\)", case.message.partition("Input Source")[2], re.M
         )
-        sentence = "{op} got two shapes that do not broadcast: likely a wrong argument, or a fixed batch size meeting a short last batch."
+        sentence = (
+            "{op} got two shapes that do not broadcast: likely a wrong argument, or a fixed batch size meeting a "
+            "short last batch."
+        )
         if sources:
             sentence += " Its operands are made at {sources}."
         lines = sorted(f"{file}:{line}" for file, line in sources)

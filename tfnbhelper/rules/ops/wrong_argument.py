@@ -53,7 +53,10 @@ def find(case: Case) -> Finding | None:
                 ]
                 if len(spare) == 1:
                     summary = say(
-                        "{wrong} is passed where a tensor shaped like {other} is needed; {spare} has that shape and is never used.",
+                        (
+                            "{wrong} is passed where a tensor shaped like {other} is needed; {spare} has that shape "
+                            "and is never used."
+                        ),
                         wrong=wrong,
                         other=other,
                         spare=spare[0],

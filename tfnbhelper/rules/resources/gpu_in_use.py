@@ -20,7 +20,8 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, say
 
 _SAID = (
-    r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain|failed initializing StreamExecutor)"
+    r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain"
+    r"|failed initializing StreamExecutor)"
     r".{0,200}(out of memory|OUT_OF_MEMORY|busy or unavailable)|all CUDA-capable devices are busy"
 )
 
@@ -30,7 +31,10 @@ def find(case: Case) -> Finding | None:
         return None
     others = other_gpu_processes() if case.namespace else []
     if not others:
-        summary = "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with nvidia-smi and close it."
+        summary = (
+            "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with "
+            "nvidia-smi and close it."
+        )
         return Finding(summary, case.site)
     names = [say("{name} (PID {pid}, {memory})", name=p.name, pid=p.pid, memory=p.memory) for p in others[:3]]
     return Finding(say("The GPU is held by {names}; close that and restart this kernel.", names=names), case.site)

@@ -25,14 +25,20 @@ _CAUSES = (
     ),
     (
         r"libdevice not found|Can't find libdevice",
-        "XLA cannot find CUDA's libdevice; set XLA_FLAGS=--xla_gpu_cuda_data_dir to the CUDA folder, and restart the kernel.",
+        (
+            "XLA cannot find CUDA's libdevice; set XLA_FLAGS=--xla_gpu_cuda_data_dir to the CUDA folder, and restart "
+            "the kernel."
+        ),
     ),
     (
         r"no kernel image is available|CUDA_ERROR_INVALID_PTX",
         "This build of TensorFlow has no code for this GPU; install one that supports it.",
     ),
     (
-        r"Failed to get convolution algorithm|DNN library (is not found|initialization failed)|CUDNN_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR|ALLOC_FAILED)|Fail to find the dnn implementation",
+        (
+            r"Failed to get convolution algorithm|DNN library (is not found|initialization failed)"
+            r"|CUDNN_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR|ALLOC_FAILED)|Fail to find the dnn implementation"
+        ),
         "cuDNN could not start: either the GPU's memory is full, or its version does not match this TensorFlow.",
     ),
     (

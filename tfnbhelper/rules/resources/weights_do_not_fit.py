@@ -25,7 +25,10 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
 _SAID = (
-    r"(?:variable\.shape=|Weight expects shape |weight shape )(\(.*?\)).{0,80}?(?:value\.shape=|with shape |weight shape )(\(.*?\))",
+    (
+        r"(?:variable\.shape=|Weight expects shape |weight shape )(\(.*?\)).{0,80}?(?:value\.shape=|with shape "
+        r"|weight shape )(\(.*?\))"
+    ),
     r"Layer count mismatch when loading weights|expected \d+ variables, but received|with a weight list of length",
 )
 

@@ -17,10 +17,11 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.rules.case import Case
-from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.finding import Finding, say
 from tfnbhelper.rules.shared.feeding import feeding
 from tfnbhelper.rules.shared.targets import targets
 from tfnbhelper.source import edits
+from tfnbhelper.source.builder import Recipe
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
@@ -36,7 +37,34 @@ def _repeated(case: Case, ref: Ref) -> list[Statement]:
     return [s for i, s in enumerate(feeding) if any(e.code == s.code and e.unit is not s.unit for e in feeding[:i])]
 
 
+def _undoing(title: str, statements: list[Statement], case: Case) -> Recipe:
+    """If one cell ran twice its text is right, and only a second copy of it may be edited away."""
+    changes = [edit for s in statements for edit in edits.remove_statement(ref_of(case.history, s))]
+    ids = [unit.cell_id for unit in case.history.cells]
+    rerun = any(s.unit.cell_id and ids.count(s.unit.cell_id) > 1 for s in statements)
+    return Recipe(title, tuple(changes), in_place=not rerun)
+
+
+def _added_twice(case: Case) -> Finding | None:
+    """A cell of `model.add` calls, run again on the model that it had already built."""
+    failing = case.failing
+    call = case.call("add", site=case.top) if failing and case.evidence.in_framework else None
+    if not failing or not call or not call.receiver or not call.receiver.name:
+        return None
+    binder, *changers = case.history.writers(call.receiver.name, failing.order) or [failing]
+    own = {s.code for s in failing.unit.statements}
+    earlier = [s for s in changers if s.unit is not failing.unit and s.unit is not binder.unit and s.code in own]
+    if not any(s.code == failing.code for s in earlier):
+        return None
+    summary = say(
+        "This cell has run before, so {model} already has these layers and gets them twice.", model=call.receiver
+    )
+    return Finding(summary, call, fixes=[_undoing("Make the model again, with each layer once", earlier, case)])
+
+
 def find(case: Case) -> Finding | None:
+    if added := _added_twice(case):
+        return added
     labels, inputs = targets(case), feeding(case)
     out_of_range = case.says(r"label value of -\d")
     if labels:
@@ -59,10 +87,9 @@ def find(case: Case) -> Finding | None:
         s for unit in units for s in unit.statements if s.code in first_runs and s.effects.reads & s.effects.binds
     ]
     origin = ref_of(case.history, again)
-    changes = [edit for s in repeats for edit in edits.remove_statement(ref_of(case.history, s))]
     summary = say(
         "{statement} overwrites its own input and ran twice, so {data} was changed twice.",
         statement=origin,
         data=data.label,
     )
-    return Finding(summary, origin, shown, [fix("Make the data again, with that line run once", changes)])
+    return Finding(summary, origin, shown, [_undoing("Make the data again, with that line run once", repeats, case)])

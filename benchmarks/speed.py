@@ -1,0 +1,188 @@
+#!/usr/bin/env python
+"""What tfnbhelper costs, each figure as a ratio to its baseline in the same run. This needs POSIX.
+
+python benchmarks/speed.py [idle] [cards] [growth] [trial] [shapes]
+"""
+
+from __future__ import annotations
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from statistics import median, quantiles
+
+import psutil
+from score_cases import Case, Kernel
+
+CASES = Path(__file__).with_name("cases")
+# Times the hook itself: the failing cell's own tracing is far too noisy to subtract.
+TIMED = """\
+%load_ext tfnbhelper
+%config TFNBHelper.trial = "ask"
+def _timed(helper=get_ipython()._tfnbhelper, clock=__import__("time").perf_counter):
+    hook = helper.on_failure
+    def on_failure(*args, **kwargs):
+        start = clock()
+        hook(*args, **kwargs)
+        helper.seconds = clock() - start
+    helper.on_failure = on_failure
+_timed()"""
+PROGRAM = """\
+import numpy as np, keras
+x, y = np.random.rand({rows}, 16).astype("float32"), np.arange({rows}) % 3
+globals().update({{f"v{{i}}": np.ones(3) for i in range({variables})}})
+hidden = [keras.layers.Dense(8) for _ in range({layers})]
+model = keras.Sequential([keras.Input((16,)), *hidden, keras.layers.Dense(3, "softmax")])
+model.compile("adam", "categorical_crossentropy")"""
+FAIL = "model.fit(x, y, verbose=0)"
+BASE = {"cells": 200, "variables": 100, "layers": 3, "rows": 100_000}
+
+
+def in_kernels(job, *arguments):
+    """One process for each job, because one that has opened ZeroMQ sockets must not fork a kernel."""
+    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        return [pool.apply(with_kernel, (job, argument)) for argument in arguments]
+
+
+def with_kernel(job, argument):
+    kernel = Kernel()
+    try:
+        return job(kernel, argument)
+    finally:
+        kernel.close()
+
+
+def fresh_seconds(setup: str, timed: str) -> float:
+    code = f"import time\n{setup}\nstart = time.perf_counter()\n{timed}\nprint(time.perf_counter() - start)"
+    return median(float(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout) for _ in range(3))
+
+
+def report(label: str, ratio: float, most: float | None = None) -> None:
+    print(f"{label:<62}{ratio:8.3f}" + (f"  at most {most}" if most else ""), flush=True)
+
+
+def hook_seconds(kernel: Kernel) -> float:
+    return float(kernel.run("print(vars(get_ipython()._tfnbhelper).pop('seconds', 0))").stdout)
+
+
+def on_and_off(kernel: Kernel, cell: str) -> float:
+    kernel.run("import tensorflow, keras")
+    seconds: dict[str, list[float]] = {"%load_ext": [], "%unload_ext": []}
+    for _ in range(10):
+        for switch, times in seconds.items():
+            kernel.run(f"{switch} tfnbhelper")
+            times += [kernel.run(cell).seconds for _ in range(25)]
+    return median(seconds["%load_ext"]) / median(seconds["%unload_ext"])
+
+
+def idle(_: float) -> None:
+    shell = "from IPython.core.interactiveshell import InteractiveShell\nshell = InteractiveShell.instance()"
+    loading = fresh_seconds(shell, "shell.run_line_magic('load_ext', 'tfnbhelper')")
+    report("%load_ext / import ipykernel.kernelapp", loading / fresh_seconds("", "import ipykernel.kernelapp"), 0.1)
+    healthy, zero, key = in_kernels(on_and_off, "a = 1", "1 / 0", "{}['absent']")
+    report("a healthy cell / without us", healthy, 1.05)
+    report("an error that is not ours / without us (the worse of two)", max(zero, key), 1.1)
+
+
+def case_seconds(kernel: Kernel, path: Path) -> tuple[float, float]:
+    case = Case.read(path)
+    kernel.run(TIMED)
+    kernel.run("import tensorflow as _tf; _one = _tf.ones(3)\n_tf.reshape(_one, [2])")
+    first = hook_seconds(kernel)
+    kernel.run_all(case.cells["setup"] + case.cells["fails"])
+    return first, hook_seconds(kernel)
+
+
+def cards(importing: float) -> None:
+    firsts, later = zip(*in_kernels(case_seconds, *sorted(CASES.glob("[!q]*/*.ipy"))), strict=True)
+    report("the first card, our imports included / import tensorflow", median(firsts) / importing, 0.1)
+    report("later cards, median / import tensorflow", median(later) / importing, 0.01)
+    report("later cards, 95th percentile / import tensorflow", quantiles(later, n=20)[-1] / importing, 0.03)
+
+
+def card_seconds(kernel: Kernel, size: dict[str, int]) -> float:
+    kernel.run(TIMED)
+    kernel.run(
+        f"for _ in range({size['cells']}):\n"
+        f"    get_ipython()._tfnbhelper.cells._add(f'note_{{_}} = {{_}} + 1', _, None)"
+    )
+    seconds = []
+    for _ in range(4):
+        kernel.run_all([PROGRAM.format(**size), FAIL])
+        seconds.append(hook_seconds(kernel))
+    return median(seconds[1:])
+
+
+def growth(_: float) -> None:
+    base, *grown = in_kernels(card_seconds, BASE, *(BASE | {name: 10 * size} for name, size in BASE.items()))
+    for name, seconds in zip(BASE, grown, strict=True):
+        report(f"a card with ten times the {name} / before", seconds / base)
+
+
+def verdict_seconds(kernel: Kernel, rows: int) -> tuple[float, float, int]:
+    """The cold and the warm time to the first verdict, and the worker's largest size."""
+    kernel.run("%load_ext tfnbhelper")
+    first_verdict = (
+        "import time\n_reporter = get_ipython()._tfnbhelper.reporter\n"
+        "_reporter._coordinator.submit(_reporter.reports[0].trial)\n"
+        "while _reporter.reports[0].diagnosis.fixes[0].trial != 'passed':\n    time.sleep(0.01)"
+    )
+    seconds, sizes, done = [], [0], threading.Event()
+
+    def weigh() -> None:
+        while not done.wait(0.2):
+            for process in psutil.Process(kernel._pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=weigh, daemon=True).start()
+    for _ in range(4):
+        kernel.run_all([PROGRAM.format(**BASE | {"rows": rows}), FAIL])
+        seconds.append(kernel.run(first_verdict).seconds)
+        assert json.loads(kernel.run("%tfnb json").stdout)["fixes"][0]["trial"] == "passed"
+    done.set()
+    return seconds[0], median(seconds[1:]), max(sizes)
+
+
+def trial(importing: float) -> None:
+    small, large = in_kernels(verdict_seconds, 100_000, 1_000_000)
+    report("a verdict, cold worker / import tensorflow", median([small[0], large[0]]) / importing, 1.5)
+    report("a verdict, warm worker / import tensorflow", small[1] / importing, 0.4)
+    report("a verdict on ten times the data / before", large[1] / small[1], 1.25)
+    report("the worker's memory on ten times the data / before", large[2] / small[2], 1.25)
+
+
+def listing_cost(kernel: Kernel, _: None) -> tuple[float, int]:
+    kernel.run("%load_ext tfnbhelper\nimport numpy as np, tensorflow as tf\nlarge = np.ones(10**9, 'float32')")
+    kernel.run("globals().update({f'v{i}': (np.ones, tf.ones)[i % 2]((100, 100)) for i in range(999)})")
+    peak = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    before = int(kernel.run(peak).stdout)
+    return kernel.run("%shapes").seconds, int(kernel.run(peak).stdout) - before
+
+
+def shapes(importing: float) -> None:
+    ((seconds, kilobytes),) = in_kernels(listing_cost, None)
+    report("the first %shapes on 1,000 variables / import tensorflow", seconds / importing, 0.1)
+    report("the memory that it adds / the variables' size", kilobytes * 1024 / 4.06e9)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (idle, cards, growth, trial, shapes)}
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    importing = fresh_seconds("", "import tensorflow")
+    print(f"import tensorflow takes {importing:.2f} s")
+    import ipykernel.kernelapp  # noqa: F401
+    import tensorflow
+
+    tensorflow.keras.layers  # noqa: B018  (no op may run before the fork)
+    for name in sys.argv[1:] or parts:
+        parts[name](importing)
+
+
+if __name__ == "__main__":
+    main()

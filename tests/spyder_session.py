@@ -1,0 +1,55 @@
+"""Drives real Spyder, offscreen. `.ci/matrix spyder` runs it; it exits with 0 if all went as it should."""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+home = Path(tempfile.mkdtemp())
+os.environ |= {"QT_API": "pyqt6", "QT_QPA_PLATFORM": "offscreen", "SPYDER_PYTEST": "True", "HOME": str(home)}
+os.environ |= {"QTWEBENGINE_DISABLE_SANDBOX": "1", "TFNBHELPER_STRICT": "1"}
+
+from kernels import FIT, MODEL, PRELUDE  # noqa: E402
+from qtpy.QtWidgets import QApplication  # noqa: E402
+from spyder.app import start  # noqa: E402
+
+
+def until(condition):
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline, console and console._control.toPlainText()[-3000:]
+        QApplication.processEvents()
+        time.sleep(0.02)
+    return result
+
+
+def enter(code, expected):
+    before = len(console._control.toPlainText())
+    console.execute(code)
+    until(lambda: expected in console._control.toPlainText()[before:] and not console._executing)
+    return console._control.toPlainText()[before:]
+
+
+console = None
+sys.argv = ["spyder", "--offline"]
+window = start.main()
+console = until(lambda: window.get_plugin("ipython_console").get_current_shellwidget())
+until(lambda: console.spyder_kernel_ready and console._prompt_html is not None)
+(home / "train.py").write_text(f"{PRELUDE}{MODEL}{FIT}\nprint('epochs', len(history.history['loss']))\n")
+(home / "tools.py").write_text("SCALE = 1\n")
+
+enter("%load_ext tfnbhelper", "In [2]")
+shown = enter(f"%runfile {home / 'train.py'} --wdir", "%tfnb why")
+assert shown.index("ValueError") < shown.index("tfnbhelper · labels-not-one-hot"), shown
+enter("%tfnb fix", "Fix 1: Use the sparse loss (tried: ")
+until(lambda: "%tfnb apply" in console.input_buffer)
+enter(console.input_buffer, "epochs 2")
+enter("%shapes x", "shapes · x")
+enter("import tools; print('imp' + 'orted')", "imported")
+time.sleep(1.1)
+(home / "tools.py").write_text("SCALE = 1 / 0\n")
+enter("tools.SCALE", "tfnbhelper · reload-failed")
+print("Spyder: 1 passed, 0 failed", flush=True)
+console.shutdown()
+os._exit(0)

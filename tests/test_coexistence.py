@@ -1,0 +1,111 @@
+"""Beside other tools, loaded twice, unloaded, and over many failures."""
+
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from kernels import FIT, MODEL, PRELUDE
+
+STATE = (
+    "(lambda s: repr([sorted(vars(s)), s.events.callbacks, sorted(s.magics_manager.magics['line']), "
+    "sorted(s.magics_manager.magics['cell']), len(s.configurables), "
+    "type(s.magics_manager.registry['AutoreloadMagics']._reloader.failed)]))(get_ipython())"
+)
+
+
+def test_loading_twice_and_unloading_restore_the_shell(bare):
+    bare.ok("%load_ext autoreload", PRELUDE, MODEL, "%config InteractiveShell.ast_node_interactivity")
+    bare.fails(FIT)
+    before = bare.value(STATE)
+    bare.load().ok("%load_ext tfnbhelper", "%reload_ext tfnbhelper", "%config TFNBHelper.trial = 'off'")
+    assert len([c for c in bare.fails(FIT).of_type("display_data") if "text/html" in c["data"]]) == 1
+    bare.ok("%unload_ext tfnbhelper")
+    assert bare.fails(FIT).card is None and bare.value(STATE) == before
+
+
+@pytest.mark.parametrize(
+    "setup", ["%xmode Minimal", "%xmode Verbose", "import rich.traceback; rich.traceback.install()", "%pdb on"]
+)
+def test_other_traceback_handlers(kernel, setup):
+    kernel.ok(setup)
+    reply = kernel.fails("tf.reshape(x, [7, 7])", watched=True)
+    assert any("tfnbhelper · reshape-size" in c["data"]["text/plain"] for c in reply.of_type("display_data"))
+
+
+def test_debug_and_capture(kernel):
+    kernel.ok(MODEL)
+    kernel.run(f"%%capture kept\n{FIT}")
+    assert kernel.diagnosis()["failed_at"]["line"] == 2
+    kernel.fails("tf.reshape(x, [7, 7])")
+    reply = kernel.run("%debug", watched=True)
+    assert not reply.error and "raise" in reply.stdout and reply.card is None
+
+
+@pytest.mark.parametrize(
+    "runner",
+    [
+        ["nbconvert", "--execute", "--allow-errors", "--to=notebook", "--output=out", "in.ipynb"],
+        ["papermill", "-k", "python3", "in.ipynb", "out.ipynb"],
+    ],
+    ids=lambda r: r[0],
+)
+def test_runs_without_a_front_end(tmp_path, runner):
+    cells = ["%load_ext tfnbhelper\n" + PRELUDE + MODEL, FIT]
+    nbformat.write(
+        nbformat.v4.new_notebook(
+            cells=[*map(nbformat.v4.new_code_cell, cells)], metadata={"language_info": {"name": "python"}}
+        ),
+        tmp_path / "in.ipynb",
+    )
+    subprocess.run([sys.executable, "-m", *runner], cwd=tmp_path, capture_output=True)
+    outputs = nbformat.read(tmp_path / "out.ipynb", 4).cells[-1].outputs
+    outputs = [output for output in outputs if output.output_type != "stream"]
+    assert outputs[0].output_type == "error" and "labels-not-one-hot" in outputs[1].data["text/plain"]
+
+
+def test_old_failures_keep_nothing_alive(kernel):
+    kernel.ok("%config TFNBHelper.trial = 'ask'", "import gc, weakref, ipywidgets\nalive = []")
+    kernel.ok(
+        "def work():\n    net, rows = layers.Dense(1), np.ones(9)\n"
+        "    alive.extend(map(weakref.ref, (net, rows)))\n    tf.reshape(rows, [2])"
+    )
+    count = (
+        "(gc.collect(), sum(isinstance(o, ipywidgets.Widget) for o in gc.get_objects() if 'widgets' in "
+        "type(o).__module__.__str__()))[1]"
+    )
+    counts = []
+    for _ in range(2):
+        for _ in range(12):
+            kernel.fails("work()")
+        counts.append(kernel.value(count))
+    kernel.fails("1 / 0")
+    assert counts[0] == counts[1] and kernel.value("(gc.collect(), sum(ref() is not None for ref in alive))[1]") == 0
+
+
+def test_a_diagnosis_that_overruns_shows_what_it_has(shared):
+    shared.ok("%config TFNBHelper.diagnosis_seconds = 0")
+    shared.fails("tf.reshape(x, [7, 7])")
+    found = shared.diagnosis()
+    shared.ok("%config TFNBHelper.diagnosis_seconds = 3")
+    assert found["kind"] == "unknown" and found["tensors"][0]["shape"] == [40, 4]
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "kind"),
+    [
+        ("sys.modules['tensorflow'] = None", "package-missing"),
+        ("sys.path.insert(0, 'site-packages')", "installation-broken"),
+    ],
+)
+def test_without_a_working_tensorflow(tmp_path, stand_in, kind):
+    (broken := tmp_path / "site-packages" / "tensorflow").mkdir(parents=True)
+    (broken / "__init__.py").write_text("raise ImportError('DLL load failed while importing _pywrap_tensorflow')")
+    script = (
+        f"import sys; {stand_in}\nfrom IPython.core.interactiveshell import InteractiveShell\n"
+        "run = InteractiveShell.instance().run_cell\n"
+        "run('%load_ext tfnbhelper'); run('%config TFNBHelper.trial = \"off\"'); run('import numpy; a = "
+        "numpy.ones(2)'); run('%shapes'); run('import tensorflow')"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert f"tfnbhelper · {kind}" in printed and "ndarray  (2,)" in printed

@@ -1,0 +1,34 @@
+"""`metrics` is not in the form that Keras 3 needs.
+
+It must be a list, even of one metric. A model with several outputs needs an entry for each of them.
+
+Before:
+    model.compile("adam", "mse", metrics="mae")
+
+After:
+    model.compile("adam", "mse", metrics=["mae"])
+"""
+
+from __future__ import annotations
+
+from tfnbhelper.rules.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.shared.models import building_calls
+from tfnbhelper.source import edits
+
+
+def find(case: Case) -> Finding | None:
+    several = case.says(r"when providing the `metrics` argument as a list, it should have as many entries")
+    if not several and not case.says(r"Expected `metrics` argument to be a list"):
+        return None
+    call = next(reversed(building_calls(case, "compile")), None)
+    metrics = call.arg(None, "metrics") if call else None
+    if not several:
+        changes = edits.wrap(metrics, "[", "]") if metrics else []
+        return Finding(
+            "metrics must be a list, even of one metric.", metrics or case.site, fixes=[fix("Make it a list", changes)]
+        )
+    outputs = len(case.run.model.outputs) if case.run else 0
+    changes = edits.wrap(metrics, "[", f" for _ in range({outputs})]") if metrics and outputs else []
+    summary = "The model has several outputs, and metrics needs an entry for each of them."
+    return Finding(summary, metrics or case.site, fixes=[fix("Use these metrics for every output", changes)])
