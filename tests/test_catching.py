@@ -124,3 +124,9 @@ def test_a_wrong_argument_gets_a_usage_line(shared, line):
 def test_why_and_help(shared):
     assert "Before:" in shared.ok("%tfnb why labels-not-one-hot").stdout
     assert "%tfnb apply ID" in shared.ok("%tfnb help").stdout
+
+
+def test_a_tensor_that_is_used_is_not_taken_for_the_meant_argument(shared):
+    shared.fails("def step(a):\n    code, back = a[:, :3], a * 2\n    return a - code, back\nstep(tf.constant(x))")
+    found = shared.diagnosis()
+    assert found["kind"] == "shapes-do-not-broadcast" and "never used" not in found["summary"]

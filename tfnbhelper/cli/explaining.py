@@ -22,9 +22,8 @@ MOST_ERRORS = 100
 _SECONDS_EACH = 5
 _LONGEST_FILE = 20_000
 _ENDINGS = ("", "\n pass", "\n)", "\n))", "\n)))", "\n])", "\n})")
-_LIBRARY = re.compile(
-    r"(?:site|dist)-packages[\\/]+(.*)\.py|[\\/]lib[\\/]|__autograph_generated|^<(frozen|string)|^$", re.I
-)
+_PACKAGE = re.compile(r"(?:site|dist)-packages[\\/]+(.*)\.py")
+_LIBRARY = re.compile(r"-packages[\\/]|[\\/]lib[\\/]|__autograph_generated|^<(frozen|string)|^$", re.I)
 _SPEAKS_OF_TENSORFLOW = re.compile(
     r"(?i)tensor|keras|\btf\.|\[\[.{0,3}node|\[Op:|in user code|\blayer\b|\b(logits|target\.shape)\b"
 )
@@ -81,9 +80,8 @@ class _SavedHistory(History):
             return Frame(found[0].key, found[1], place.function, user=True)
         library = None if in_cell else _LIBRARY.search(place.file)
         if library or not 0 < place.line <= _LONGEST_FILE:
-            return Frame(
-                place.file, place.line, place.function, re.sub(r"[\\/]+", ".", library[1] or "") if library else ""
-            )
+            package = _PACKAGE.search(place.file)
+            return Frame(place.file, place.line, place.function, re.sub(r"[\\/]+", ".", package[1]) if package else "")
         name = place.file or f"In[{place.cell}]"
         return Frame(name, place.line, place.function, user=True) if self.file(name) else self._quote(name, place)
 

@@ -33,7 +33,7 @@ class Operation:
         """Whether the user's line called it, and not a layer, a loss or an optimizer."""
         users = [index for index, frame in enumerate(self.frames) if frame.user]
         below = self.frames[users[-1] :] if users else []
-        inner = ("__call__", "call", "update_state", "apply", "fit", "evaluate", "predict")
+        inner = ("__call__", "call", "update_state", "apply", "fit", "evaluate", "predict", "error_handler")
         return bool(users) and not any(f.in_keras and f.function in inner for f in below)
 
 

@@ -89,5 +89,5 @@ class Result:
 
 
 def signature(error_type: str, message: str) -> str:
-    """What stays the same of an error when sizes, layer numbers and file names change."""
-    return error_type + re.sub(r"'[^']*'|\"[^\"]*\"|\[.*|\(.*|_?\d+|\s", "", gist(message))[:80]
+    """What stays the same of an error when sizes and names change: its type and its first words."""
+    return error_type + re.sub(r"'[^']*'|\"[^\"]*\"|\[.*|\(.*|_?\d+|\s", "", gist(message))[:20]

@@ -17,6 +17,7 @@ from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import compare, count
 from tfnbhelper.rules.shared.pipelines import pipeline_calls
+from tfnbhelper.rules.shared.records import records_differ
 from tfnbhelper.rules.shared.sizes import correct_shape
 from tfnbhelper.source import edits
 
@@ -29,8 +30,10 @@ def find(case: Case) -> Finding | None:
         r"|Data types don't match|Number of \w+ values != expected)"
     )
     scan = case.evidence.records
-    if not said or (scan and len(scan.sizes) > 1):
+    if not said:
         return None
+    if odd := records_differ(case):
+        return odd
     key = said[1]
     features = [
         c for c in [*pipeline_calls(case, "FixedLenFeature"), *case.everywhere(ast.Call)] if c.word == "FixedLenFeature"

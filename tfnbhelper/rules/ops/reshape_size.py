@@ -1,7 +1,9 @@
 """A reshape asks for another number of values than the tensor has.
 
 Reshaping only regroups values, so the sizes must multiply to the number that is there. Usually one
-size was mistyped, or was written for other data. To change an image's size, resize it instead.
+size was mistyped, or was written for other data. To change an image's size, resize it instead. In a record
+parser a fixed size works until the first odd record is reached; only you know whether such records should be
+resized, padded or written again.
 
 Before:
     image = tf.reshape(pixels, [64, 46])  # 4096 pixels
@@ -17,6 +19,7 @@ import re
 
 from tfnbhelper.rules.case import Case
 from tfnbhelper.rules.finding import Finding, fix, say
+from tfnbhelper.rules.shared.records import records_differ
 from tfnbhelper.rules.shared.reshapes import fitting_shapes, reshaping
 from tfnbhelper.rules.shared.sizes import correct
 from tfnbhelper.source.builder import Recipe
@@ -28,6 +31,8 @@ def find(case: Case) -> Finding | None:
     found = reshaping(case)
     if not found or not case.evidence.in_framework:
         return None
+    if odd := records_differ(case):
+        return odd
     scan, function = case.evidence.records, found.call and found.call.function
     mapped = re.search(r"Dataset_map_(\w+?)_\d+", case.message)
     name = getattr(function and function.node, "name", None) or (mapped[1] if mapped else "the map function")

@@ -2,7 +2,8 @@
 
 Shapes are lined up from their last axis, and each pair of sizes must be equal or contain a 1. A value per
 row needs an axis of size one at its end. If the error comes only at the end of an epoch, look for a fixed
-batch size that meets the short last batch; otherwise look for a wrong argument.
+batch size that meets the short last batch; otherwise look for a wrong argument, above all where a tensor
+of the right shape is computed and never used.
 
 Before:
     shares = counts / totals  # (64, 10) and (64,)
@@ -21,6 +22,7 @@ from tfnbhelper.rules.finding import Finding, fix, say, tensor
 from tfnbhelper.rules.shared.axes import Change, add_axes, broadcasts, compare, fits, reordering, transpose
 from tfnbhelper.rules.shared.data import template
 from tfnbhelper.rules.shared.operands import Operand, op_name, operands, operation_site
+from tfnbhelper.rules.shared.wrong_argument import wrong_argument
 from tfnbhelper.source import edits
 from tfnbhelper.source.builder import Recipe
 
@@ -60,6 +62,8 @@ def _repairs(case: Case, a: Operand, b: Operand) -> list[Recipe | None]:
 def find(case: Case) -> Finding | None:
     if not case.op or not case.says(r"Incompatible shapes|Dimensions must be equal|required broadcastable shapes"):
         return None
+    if slip := wrong_argument(case):
+        return slip
     pair = operands(case)[-2:] if op_name(case) == "select" else operands(case)
     if op_name(case) in ("matmul", "einsum", "concat", "conv2d", "pack"):
         return None

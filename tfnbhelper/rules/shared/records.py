@@ -1,14 +1,4 @@
-"""The records of a dataset are not all of one size, but the parser assumes that they are.
-
-A fixed reshape or `FixedLenFeature` works until the first odd record is reached, which may be deep into an
-epoch. Only you know whether the odd records should be resized, padded or written again.
-
-Before:
-    image = tf.reshape(pixels, (92, 50))
-
-After:
-    image = tf.image.resize(tf.reshape(pixels, (height, width, 1)), (92, 50))  # sizes stored in the record
-"""
+"""For a dataset whose records, as the trial's scan found, are not all of one size."""
 
 from __future__ import annotations
 
@@ -17,7 +7,7 @@ from tfnbhelper.rules.finding import Finding, say, tensor
 from tfnbhelper.rules.shared.reshapes import reshaping
 
 
-def find(case: Case) -> Finding | None:
+def records_differ(case: Case) -> Finding | None:
     scan = case.evidence.records
     if not scan or len(scan.sizes) < 2:
         return None

@@ -1,16 +1,4 @@
-"""The wrong tensor was passed, while one of the right shape is computed and never used.
-
-Two tensors that do not go together meet in one operation. Close by, the code computes a tensor that has
-exactly the shape that is needed and then never uses it, which is the mark of a slip in a name.
-
-Before:
-    decoded = decoder(z)
-    loss = reconstruction_loss(images, z)
-
-After:
-    decoded = decoder(z)
-    loss = reconstruction_loss(images, decoded)
-"""
+"""Spots a slip in a name: the wrong tensor is passed, and one of the right shape is never used."""
 
 from __future__ import annotations
 
@@ -32,9 +20,7 @@ def _unused(case: Case, site: Ref, name: str) -> bool:
     return not reads and bool(found and scope.contains(found.target) and not isinstance(found.target.node, ast.arg))
 
 
-def find(case: Case) -> Finding | None:
-    if not case.says(r"Incompatible shapes|Dimensions must be equal|broadcastable shapes") or not case.op:
-        return None
+def wrong_argument(case: Case) -> Finding | None:
     for frame, site in reversed(list(zip(case.frames, case.sites, strict=True))):
         for use in case.candidates(ast.Call, ast.BinOp, site=site):
             pair = [(ref, case.value(ref)) for ref in parts(use) if ref.name]
