@@ -43,6 +43,7 @@ def test_no_code_of_the_users_runs(shared):
     ids=["huge message", "recursion", "no source", "source does not parse", "interrupt"],
 )
 def test_the_traceback_comes_promptly(kernel, cell):
+    kernel.ok("%xmode Plain")  # IPython itself takes a minute to show a deep stack with its context
     start = time.monotonic()
     assert kernel.fails(cell).of_type("error")
     assert time.monotonic() - start < 30

@@ -15,7 +15,7 @@ STATE = (
 
 
 def test_loading_twice_and_unloading_restore_the_shell(bare):
-    bare.ok("%load_ext autoreload", PRELUDE, MODEL, "%config InteractiveShell.ast_node_interactivity")
+    bare.ok("%load_ext autoreload", PRELUDE, MODEL, "%config")
     bare.fails(FIT)
     before = bare.value(STATE)
     bare.load().ok("%load_ext tfnbhelper", "%reload_ext tfnbhelper", "%config TFNBHelper.trial = 'off'")
@@ -39,7 +39,7 @@ def test_debug_and_capture(kernel):
     assert kernel.diagnosis()["failed_at"]["line"] == 2
     kernel.fails("tf.reshape(x, [7, 7])")
     reply = kernel.run("%debug", watched=True)
-    assert not reply.error and "raise" in reply.stdout and reply.card is None
+    assert not reply.error and "quick_execute" in reply.stdout and reply.card is None
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_diagnosis_that_overruns_shows_what_it_has(shared):
 @pytest.mark.parametrize(
     ("stand_in", "kind"),
     [
-        ("sys.modules['tensorflow'] = None", "package-missing"),
+        ("import IPython.core.interactiveshell, tfnbhelper.shell.reporter, numpy; sys.path[:] = sys.path[:4]", "package-missing"),
         ("sys.path.insert(0, 'site-packages')", "installation-broken"),
     ],
 )

@@ -10,6 +10,7 @@ import warnings
 from typing import Any
 
 LARGEST_INPUT = 200 << 20
+_STRAY_ZEROS = 8  # a log may have a few
 _MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
 
@@ -45,9 +46,9 @@ def read_text(path: str) -> str:
     if len(data) > LARGEST_INPUT:
         raise BadInput(f"{path} is larger than the limit of {LARGEST_INPUT >> 20} MB")
     text = decode(data)
-    if "\0" in text[:4000].strip("\0"):
+    if text[:4000].strip("\0").count("\0") > _STRAY_ZEROS:
         raise BadInput(f"{path} is not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def looks_like_notebook(path: str, text: str) -> bool:

@@ -26,8 +26,7 @@ def find(case: Case) -> Finding | None:
     value = case.value(classes)
     if (
         classes
-        and value
-        and value.kind in ("array", "list", "tuple")
+        and (value.kind in ("array", "list", "tuple") if value else case.says("`class_weight` must be"))
         and case.says(
             r"has no attribute '(get|keys|items)'|truth value of an array|indices must be|`class_weight` must be"
         )
