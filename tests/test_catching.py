@@ -72,7 +72,7 @@ def test_a_half_imported_package_names_the_first_error(kernel):
     (package / "__init__.py").write_text("from lab import part\nimport absent_library\n")
     kernel.ok("%load_ext autoreload", "%autoreload 2")
     kernel.fails("import lab")
-    kernel.ok("pass", "%%writefile lab/part.py\nA = len(range(2))", "pass")
+    kernel.ok("pass", "%%writefile lab/part.py\nfor A in range(2): pass", "pass")
     found = kernel.diagnosis()
     assert found["kind"] == "half-imported-package" and "absent_library" in found["summary"]
 

@@ -92,15 +92,17 @@ def test_a_diagnosis_that_overruns_shows_what_it_has(shared):
 
 
 @pytest.mark.parametrize(
-    ("stand_in", "kind"),
+    ("error", "kind"),
     [
-        ("import IPython.core.interactiveshell, tfnbhelper.shell.reporter, numpy; sys.path[:] = sys.path[:4]", "package-missing"),
-        ("sys.path.insert(0, 'site-packages')", "installation-broken"),
+        ("ModuleNotFoundError(\"No module named 'tensorflow'\")", "package-missing"),
+        ("ImportError('DLL load failed while importing _pywrap_tensorflow')", "installation-broken"),
     ],
+    ids=["absent", "broken"],
 )
-def test_without_a_working_tensorflow(tmp_path, stand_in, kind):
+def test_without_a_working_tensorflow(tmp_path, error, kind):
     (broken := tmp_path / "site-packages" / "tensorflow").mkdir(parents=True)
-    (broken / "__init__.py").write_text("raise ImportError('DLL load failed while importing _pywrap_tensorflow')")
+    (broken / "__init__.py").write_text(f"raise {error}")
+    stand_in = f"sys.path.insert(0, {str(broken.parent)!r})"
     script = (
         f"import sys; {stand_in}\nfrom IPython.core.interactiveshell import InteractiveShell\n"
         "run = InteractiveShell.instance().run_cell\n"

@@ -20,14 +20,15 @@ class Controls:
         look: Callable[[str, bool], View] | None,
         orders: Sequence[str] = (),
         open_one: Callable[[str], View] | None = None,
+        opened: bool = False,
     ) -> None:
         import ipywidgets as widgets
 
         self._view, self._redraw, self._look, self._open_one = view, redraw, look, open_one
-        narrow = {"layout": {"width": "auto"}, "style": {"description_width": "initial"}}
+        narrow = {"layout": {"width": "auto", "margin": "2px 8px"}, "style": {"description_width": "initial"}}
         self._filter = widgets.Text(placeholder="Filter", layout={"width": "140px"})
         self._order = widgets.Dropdown(options=orders, description="Sort by", **narrow)
-        self._opened = widgets.Checkbox(False, description="Open lists and dicts", indent=False, **narrow)
+        self._opened = widgets.Checkbox(opened, description="Open lists and dicts", indent=False, **narrow)
         self._chosen = widgets.Dropdown(options=self._names(), description="Inspect", **narrow)
         refresh, self._detail = widgets.Button(description="Refresh", layout={"width": "auto"}), widgets.HTML()
         shown = [self._filter] * bool(view.table or view.listings) + [self._order, self._opened, self._chosen] * bool(

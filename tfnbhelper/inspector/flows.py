@@ -23,7 +23,7 @@ def _place(ref: Ref | None) -> str:
 
 
 def _weight(values: list[Value]) -> float:
-    return math.log1p(sum(math.prod(size for size in (value.shape or ())[1:] if size) for value in values))
+    return math.log1p(sum(math.prod(size for size in value.shape or () if size) for value in values))
 
 
 def _scaled(rows: list[Row]) -> tuple[Row, ...]:

@@ -137,7 +137,7 @@ class Recorder:
         outer = [f for f in self._functions if not any(other != f and other.contains(f) for other in self._functions)]
         listings += [self._listing(str(f.location), f.unit, *map(f.unit.line_at, f.span)) for f in outer]
         return View(
-            "shapes by line",
+            "line by line",
             listings=tuple(listings),
             note="The cell failed; these are the shapes up to there." * failed,
         )

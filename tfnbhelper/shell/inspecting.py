@@ -52,7 +52,7 @@ class Inspector:
         def look(order: str, opened: bool) -> View:
             return listing.namespace_view(self._shell.user_ns, order, opened).filtered(words)
 
-        self._show(look(order, opened), look, [order, *(other for other in listing.ORDERS if other != order)])
+        self._show(look(order, opened), look, [order, *(other for other in listing.ORDERS if other != order)], opened)
 
     def show_expressions(self, line: str, words: str) -> None:
         for index, view in enumerate(self._evaluated(line)):
@@ -89,7 +89,7 @@ class Inspector:
             self._show(recorder.view(failed), None)
         return result
 
-    def _show(self, view: View, look: Callable[[str, bool], View] | None, orders: list[str] | None = None) -> None:
+    def _show(self, view: View, look: Callable[[str, bool], View] | None, orders: list[str] | None = None, opened: bool = False) -> None:
         if not screen.is_notebook(self._shell):
             screen.write(text_view(view, screen.console_pen(self._shell)))
             return
@@ -101,7 +101,7 @@ class Inspector:
             output.publish(text_view(view), html_view(view))
 
         draw(view)
-        self._controls.append(Controls(view, draw, look, orders or (), self._view_or_note if orders else None))
+        self._controls.append(Controls(view, draw, look, orders or (), self._view_or_note if orders else None, opened))
         screen.show_widget(self._shell, self._controls[-1].widget)
         if len(self._controls) > _CONTROLS_KEPT:
             self._controls.popleft().close()
