@@ -58,6 +58,8 @@ def serve(home):
     os.dup2(log, 1)
     os.dup2(log, 2)
     sys.path.insert(0, "")
+    # IPython 7 adds this when it is imported, and the fork server has reset the path since.
+    sys.path.append(os.path.join(sys.modules["IPython"].__path__[0], "extensions"))
     sys.argv = ["ipykernel_launcher"]
     from ipykernel.kernelapp import IPKernelApp
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, loaded, mapping, read, sequence
+from tfnbhelper.evidence.reading import ancestry, loaded, mapping, read, scope_name, sequence
 from tfnbhelper.evidence.stack import Frame, IsUser
 from tfnbhelper.evidence.values import Value
 
@@ -38,7 +38,7 @@ def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
     """The stack that made a node, from the user's outermost line on."""
     frames = []
     for entry in list(read(node, "traceback") or []):
-        filename, line, function = entry.filename, entry.lineno or 0, entry.name
+        filename, line, function = entry.filename, entry.lineno or 0, scope_name(entry.name)
         library = re.search(r"(?:site|dist)-packages[\\/](.*)\.py$", filename)
         module = re.sub(r"[\\/]", ".", library[1]) if library else ""
         frames.append(Frame(filename, line, function, module, is_user(filename, line, function)))

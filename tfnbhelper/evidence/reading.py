@@ -99,3 +99,8 @@ def function_name(obj: object) -> str:
 def loaded(name: str) -> Any:
     """A module if the user has imported it. We never import TensorFlow for them."""
     return sys.modules.get(name)
+
+
+def scope_name(name: str) -> str:
+    """IPython 7 calls a cell's top level `<cell line: 3>`."""
+    return "<module>" if name.startswith("<cell line") else name

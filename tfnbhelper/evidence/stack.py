@@ -9,7 +9,7 @@ from itertools import islice
 from types import FrameType, TracebackType
 from typing import Any
 
-from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read
+from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read, scope_name
 from tfnbhelper.evidence.values import Value
 
 _LONGEST_CHAIN = 12
@@ -133,7 +133,7 @@ def _describe(stack: list[FrameType], places: dict[FrameType, TracebackType], is
         line = (entry.tb_lineno if entry else raw.f_lineno) or 0
         module = dict.get(raw.f_globals, "__name__")
         scope = raw.f_locals
-        frame = Frame(code.co_filename, line, code.co_name, module if type(module) is str else "")
+        frame = Frame(code.co_filename, line, scope_name(code.co_name), module if type(module) is str else "")
         frame.locals = scope if type(scope).__name__ in ("dict", "FrameLocalsProxy") else {}
         frame.globals, frame.parameters = raw.f_globals, code.co_varnames[: code.co_argcount]
         if code.co_name == "converted_call":

@@ -94,7 +94,7 @@ def _first_sight(error: BaseException) -> bool:
     """Marked on the exception, since keeping it would keep its frames alive."""
     marks = vars(BaseException)["__dict__"].__get__(error)
     entry = vars(BaseException)["__traceback__"].__get__(error)
-    while entry is not None and entry.tb_next is not None and entry.tb_frame.f_code.co_name != "<module>":
+    while entry is not None and entry.tb_next is not None and entry.tb_frame.f_code.co_name[0] != "<":
         entry = entry.tb_next
     raised_at = id(entry and entry.tb_frame)
     first = marks.get(_SEEN) != raised_at

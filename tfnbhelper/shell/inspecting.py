@@ -89,7 +89,13 @@ class Inspector:
             self._show(recorder.view(failed), None)
         return result
 
-    def _show(self, view: View, look: Callable[[str, bool], View] | None, orders: list[str] | None = None, opened: bool = False) -> None:
+    def _show(
+        self,
+        view: View,
+        look: Callable[[str, bool], View] | None,
+        orders: list[str] | None = None,
+        opened: bool = False,
+    ) -> None:
         if not screen.is_notebook(self._shell):
             screen.write(text_view(view, screen.console_pen(self._shell)))
             return

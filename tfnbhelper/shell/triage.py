@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from types import FrameType
 
-from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read, sequence
+from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read, scope_name, sequence
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Unit
 
@@ -43,7 +43,7 @@ def note_stop(error: BaseException, cells: list[Unit], cell: Unit | None) -> Uni
     history, stopped = History(cells), None
     for frame, line, instruction in _frames(error):
         code = frame.f_code
-        place = history.locate(code.co_filename, line, "<module>") if code.co_name == "<module>" else None
+        place = history.locate(code.co_filename, line, "<module>") if scope_name(code.co_name) == "<module>" else None
         if place and not place[0].file:
             stopped, line = place
             there = [s for s in stopped.statements if s.line <= line <= s.last_line]

@@ -141,7 +141,8 @@ class History:
         if is_library(filename):
             return None
         cached = linecache.cache.get(filename)
-        if cached and len(cached) == 4 and cached[1] is None:  # IPython's cells have no time stamp
+        # From IPython 8 on, cells have no time stamp; before, only their names tell them from files.
+        if cached and len(cached) == 4 and (cached[1] is None or re.search("ipython-input|ipykernel_", filename)):
             ran = [line.rstrip() for line in cached[2]]
             sample = max((line for line in ran if "get_ipython()" not in line), key=len, default="")
             for unit in reversed(self.cells):
