@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import csv
-import importlib.util
 import os
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 
 from tfnbhelper.evidence.reading import fields, loaded
@@ -37,26 +35,6 @@ def other_gpu_processes() -> list[GpuProcess]:
     return sorted(others, key=lambda process: -int(re.sub(r"\D", "", process.memory) or 0))
 
 
-def version(module: str) -> tuple[int, ...]:
-    """The version of an imported package, or ()."""
-    text = fields(loaded(module)).get("__version__")
-    return tuple(int(part) for part in re.findall(r"\d+", text)[:3]) if type(text) is str else ()
-
-
-def keras_3() -> bool:
-    """Whether `tf.keras` is Keras 3. With no Keras loaded, today's is assumed."""
-    if os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in ("1", "true"):
-        return False
-    return not version("keras") or version("keras") >= (3,)
-
-
-def is_installed(package: str) -> bool:
-    try:
-        return package in sys.modules or importlib.util.find_spec(package) is not None
-    except (ImportError, ValueError):
-        return False
-
-
 def offers(dotted: str) -> bool | None:
     """Whether the loaded TensorFlow or Keras has a name; None if it is not loaded."""
     root, *path = dotted.split(".")
@@ -69,7 +47,3 @@ def offers(dotted: str) -> bool | None:
         except (AttributeError, ImportError):
             return False
     return True
-
-
-def loaded_children(package: str) -> list[str]:
-    return sorted(name for name in list(sys.modules) if name.startswith(package + "."))

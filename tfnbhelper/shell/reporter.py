@@ -49,7 +49,9 @@ class Report:
         elif outcome.case.evidence.reload_of:
             self.diagnosis = self.diagnosis.with_note("it depends on what this kernel has imported")
         elif job := pack(outcome, limits):
-            self.trial = Trial(job, self._changed, ask=helper.trial == "ask")
+            self.trial = Trial(
+                job, self._changed, ask=helper.trial == "ask", watched=screen.has_front_end(helper.shell)
+            )
             self.diagnosis = self.trial.diagnosis
 
     def _changed(self, diagnosis: Diagnosis) -> None:

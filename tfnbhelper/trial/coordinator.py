@@ -24,7 +24,7 @@ Run = Callable[[Attempt], Result]
 class Trial:
     """The trials of one diagnosis. `changed` hears of every verdict."""
 
-    def __init__(self, job: Job, changed: Callable[[Diagnosis], None], ask: bool) -> None:
+    def __init__(self, job: Job, changed: Callable[[Diagnosis], None], ask: bool, watched: bool) -> None:
         self._job: Job | None = job
         self._changed = changed
         self._recipes = dict(enumerate(job.recipes, start=1))
@@ -35,7 +35,8 @@ class Trial:
         doubt = job.unvetted and not confined
         self.waiting = bool(ask or doubt)
         reason = f"it uses {job.unvetted}, which this system cannot confine; " if doubt else ""
-        self.diagnosis = job.diagnosis.with_note(f"{reason}run %tfnb try to try it" if self.waiting else TRYING)
+        note = TRYING if watched else "%tfnb fix starts its trial"
+        self.diagnosis = job.diagnosis.with_note(f"{reason}run %tfnb try to try it" if self.waiting else note)
 
     @property
     def busy(self) -> bool:
@@ -66,6 +67,7 @@ class Trial:
 
     def conduct(self, run: Run) -> None:
         note = "a newer error took its place"
+        self.diagnosis = self.diagnosis.with_note(TRYING)
         try:
             if self._job and self._job.scans:
                 self._take_scan(self._attempt(run, None, None))
