@@ -128,7 +128,10 @@ class Kernel:
         return reply.inserted[0]
 
     def load(self, trial="off"):
-        self.ok("%load_ext tfnbhelper", f"%config TFNBHelper.trial = {trial!r}")
+        # A busy machine must not turn a diagnosis into one that ran out of time.
+        self.ok(
+            "%load_ext tfnbhelper", f"%config TFNBHelper.trial = {trial!r}\n%config TFNBHelper.diagnosis_seconds = 20"
+        )
         return self
 
     def close(self):

@@ -87,7 +87,6 @@ def test_a_diagnosis_that_overruns_shows_what_it_has(shared):
     shared.ok("%config TFNBHelper.diagnosis_seconds = 0")
     shared.fails("tf.reshape(x, [7, 7])")
     found = shared.diagnosis()
-    shared.ok("%config TFNBHelper.diagnosis_seconds = 3")
     assert found["kind"] == "unknown" and found["tensors"][0]["shape"] == [40, 4]
 
 

@@ -10,6 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from tfnbhelper._guard import OutOfTime
 from tfnbhelper.source.effects import IMPORTS
@@ -32,6 +33,7 @@ class History:
         self.deadline = deadline
         self._files: dict[str, Unit | None] = {}
         self._places: dict[str, tuple[Unit, int] | None] = {}
+        self.lineages: dict[tuple[object, ...], list[Any]] = {}  # many rules ask for the same one
         self._naming: dict[str, list[Statement]] = {}
 
     def check_time(self) -> None:

@@ -15,9 +15,12 @@ _DEEPEST = 250
 
 def lineage(ref: Ref) -> list[Ref]:
     """The expressions behind `ref`, oldest first, through names, calls to the user's functions and classes."""
-    tracer = _Tracer()
-    tracer.follow(ref, 0)
-    return tracer.found
+    key, known = (ref.node, *((function, call and call.node) for function, call in ref.via)), ref.history.lineages
+    if key not in known:
+        tracer = _Tracer()
+        tracer.follow(ref, 0)
+        known[key] = tracer.found
+    return list(known[key])
 
 
 def calls_behind(ref: Ref | None, *words: str) -> list[Ref]:

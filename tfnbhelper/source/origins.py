@@ -32,6 +32,12 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
             pending.extend(ast.iter_child_nodes(node))
 
 
+def _is_binding(node: ast.AST) -> bool:
+    if isinstance(node, ast.Name):
+        return isinstance(node.ctx, ast.Store)
+    return isinstance(node, (ast.alias, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
+
+
 def _binds(node: ast.AST, name: str) -> bool:
     if isinstance(node, ast.Name):
         return node.id == name and isinstance(node.ctx, ast.Store)
@@ -45,7 +51,9 @@ def _last_binding(scope: Ref, name: str, before: int | None) -> Ref | None:
     if whole and scope.unit.parents.get(scope.node) is scope.unit.tree and before == -1:
         return scope if _binds(scope.node, name) else None
     found = []
-    for node in own_nodes(scope.node):
+    if scope.node not in scope.unit.bindings:
+        scope.unit.bindings[scope.node] = [n for n in own_nodes(scope.node) if _is_binding(n)]
+    for node in scope.unit.bindings[scope.node]:
         if _binds(node, name):
             target = scope.at(node)
             done = (target if hasattr(target.statement.node, "body") else target.statement).span[1]

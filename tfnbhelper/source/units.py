@@ -113,6 +113,11 @@ class Unit:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
 
     @cached_property
+    def bindings(self) -> dict[ast.AST, list[ast.AST]]:
+        """The nodes that bind a name, for each scope that has been searched."""
+        return {}
+
+    @cached_property
     def statements(self) -> list[Statement]:
         found: list[Statement] = []
         for node in self.tree.body:
@@ -132,7 +137,7 @@ class Unit:
     def forget(self) -> None:
         """Drop the parsed form, so that a long history costs only its text."""
         if "lines" in vars(self):
-            for name in ("lines", "_line_starts", "_parsed", "parents", "statements"):
+            for name in ("lines", "_line_starts", "_parsed", "parents", "bindings", "statements"):
                 vars(self).pop(name, None)
 
     def line_start(self, line: int) -> int:
