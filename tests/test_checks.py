@@ -54,12 +54,12 @@ FAULTS = [
         "logits-and-probabilities",
         DENSE.format("3, 'softmax'")
         + FITTED.format("keras.losses.SparseCategoricalCrossentropy(from_logits=True)", "ids"),
-        "assert not model.loss.from_logits",
+        "assert not model.loss.get_config()['from_logits']",
     ),
     (
         "logits-and-probabilities",
         DENSE.format(3) + FITTED.format("'sparse_categorical_crossentropy'", "ids"),
-        "assert model.loss.from_logits and int(model.optimizer.iterations) == 2",
+        "assert model.loss.get_config()['from_logits'] and int(model.optimizer.iterations) == 2",
     ),
     (
         "softmax-over-one-unit",
@@ -68,7 +68,7 @@ FAULTS = [
     ),
     (
         "nan-in-data",
-        "x[3, 1] = np.nan\n" + DENSE.format(1) + FITTED.format("'mse'", "ids"),
+        "x = np.where(x > 0.99, np.nan, x)\n" + DENSE.format(1) + FITTED.format("'mse'", "ids"),
         "assert np.isfinite(log.history['loss'][0])",
     ),
     (

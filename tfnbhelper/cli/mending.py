@@ -60,13 +60,13 @@ class Mender:
     def _choose(self, error: str) -> Fix | None:
         fixes = self.remaining[0].standing_fixes if self.remaining else []
         best = [fix for fix in fixes if fix.trial == fixes[0].trial and not fix.choice]
-        tried = {(found.origin, fix.code) for found, fix in self.mended}
+        tried = {(found.origin, fix.title) for found, fix in self.mended}
         self.stopped = ""
         if not self.remaining:
             self.stopped = f"it fails with an error that is not TensorFlow's ({error})"
         elif not best or fixes[0].choice:
             self.stopped = "only its author can choose how to mend this" if fixes else "there is no fix for this fault"
-        elif (self.remaining[0].origin, best[0].code) in tried:
+        elif (self.remaining[0].origin, best[0].title) in tried:
             self.stopped = "the same fault came back after its fix"
         return None if self.stopped else next((fix for fix in best if fix.rewrites), best[0])
 
