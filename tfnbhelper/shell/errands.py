@@ -1,4 +1,4 @@
-"""`%tfnb report` and `%%tfnb try`, which wait for the worker."""
+"""`%%tfnb try`, which waits for the worker."""
 
 from __future__ import annotations
 
@@ -14,47 +14,14 @@ from tfnbhelper.cells.freshness import changed_in_place
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.sharing.markdown import report, without_homes
-from tfnbhelper.sharing.program import Programs
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.job import Attempt, Limits, Result
-from tfnbhelper.trial.packing import pack, pack_program
+from tfnbhelper.trial.packing import pack
 
 Ask = Callable[[Attempt], Result]
 _NOT_WORTH_NAMING = ("module", "function", "class", "number", "text", "none", "")
-
-
-def case_again(
-    diagnosis: Diagnosis, failed_in: tuple[SourceText, int] | None, cells: list[SourceText], namespace: dict[str, Any]
-) -> Case | None:
-    if not failed_in or failed_in[0] not in cells:
-        return None
-    unit, position = failed_in
-    evidence = Evidence(diagnosis.error_type, diagnosis.error_message)
-    return Case(evidence, History(cells), namespace, unit.statements[position])
-
-
-def report_of(diagnosis: Diagnosis, case: Case | None, limits: Limits, ask: Ask | None) -> str:
-    """Without `ask`, the program is not checked."""
-    programs = [without_homes(program) for program in Programs(case, diagnosis.origin)] if case else []
-    if not programs:
-        return report(diagnosis, "", "No program could be made, since the code that failed is not known.")
-    verdict = "This program was not run, since trials are not switched on."
-    for program in programs if ask else ():
-        job = pack_program(program, diagnosis, limits)
-        result = Result("untried", f"it uses {job.unvetted}, which this system cannot confine")
-        if ask and (job.may_run_anything or not job.unvetted):
-            result = ask(Attempt(job, None, None))
-        if result.verdict == "passed":
-            return report(diagnosis, program, "This program was run by itself, and fails in the same way.")
-        if program is programs[0]:
-            how = "could not be checked" if result.verdict == "untried" else "does not fail in the same way by itself"
-            verdict = f"This program {how}: {result.note.rstrip('.')}."
-        if result.hopeless:
-            break
-    return report(diagnosis, programs[0], verdict)
 
 
 def _touched(case: Case, statements: list[Statement], files: tuple[str, ...]) -> list[str]:

@@ -161,7 +161,7 @@ class TFNBHelper(Settings):
 
     def report(self) -> str:
         """Of the last error, once its card has settled."""
-        from tfnbhelper.shell.errands import case_again, report_of
+        from tfnbhelper.shell.public_report import case_again, report_of
         from tfnbhelper.shell.reporter import limits_of
 
         self.wait_for_trial(quietly=True)
