@@ -90,13 +90,13 @@ def test_a_half_imported_package_names_the_first_error(kernel):
     assert found["kind"] == "half-imported-package" and "absent_library" in found["summary"]
 
 
-def test_an_error_that_is_not_ours_leaves_the_last_diagnosis(shared):
+def test_an_error_that_is_not_ours_has_no_diagnosis(shared):
     assert shared.diagnosis() is None
     shared.ok(MODEL)
     shared.fails(FIT)
     assert shared.fails("1 / 0").card is None
     assert shared.run("%tb").card is None
-    assert shared.diagnosis()["kind"] == "labels-not-one-hot"
+    assert shared.diagnosis() is None
 
 
 def test_an_unknown_error_gets_shapes_and_no_cause(shared):

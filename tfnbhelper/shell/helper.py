@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.channel import Channel
+from tfnbhelper.shell.refusal import Refusal
 from tfnbhelper.shell.settings import Settings
 from tfnbhelper.shell.watch import Watch
+from tfnbhelper.source.units import SourceText
 
 if TYPE_CHECKING:
     from tfnbhelper.evidence.values import Value
@@ -47,7 +49,7 @@ class TFNBHelper(Settings):
         self._inspector: Inspector | None = None
         self._undo: Undo | None = None
         self._watch = Watch()
-        self._missed_error = hasattr(sys, "last_value")
+        self.has_had_error = self._missed_error = hasattr(sys, "last_value")
         self.detach: Callable[[], None] = lambda: None
 
     def unload(self) -> None:
@@ -83,14 +85,21 @@ class TFNBHelper(Settings):
 
     def cell_starts(self) -> None:
         self.channel.cell_starts()
-        units = self.cells.units
-        if len(units) == 1 and self._undo:  # after %reset
+        if len(self.cells.units) == 1 and self._undo:  # after %reset
             self._undo.forget()
-        if "[tfnb " in units[-1].text:
-            from tfnbhelper.cells.heading import fix_id_in
 
-            if fix_id := fix_id_in(units[-1].text):
-                self.undo.cell_starts(fix_id, units)
+    def corrected_cell_starts(self, text: str, is_nested: bool) -> None:
+        """`%paste` and `%%capture` run a cell inside the user's."""
+        from tfnbhelper.cells.heading import fix_id_in
+
+        fix_id = fix_id_in(text)
+        if not fix_id or not SourceText(text).statements:  # under %%tfnb try or %%writefile it does not run
+            return
+        if self._reporter and (reason := self._reporter.objection(fix_id)):
+            self.shell.ast_transformers.append(Refusal(reason, fix_id))
+        elif not is_nested:
+            self.undo.cell_starts(fix_id, self.cells.units)
+        self._forget_parsed()
 
     def cell_ends(self) -> None:
         if self._undo:
@@ -115,12 +124,19 @@ class TFNBHelper(Settings):
         for unit in self.cells.units:
             unit.forget()
 
+    def note_error(self) -> None:
+        """Until this error has a card, there is no last diagnosis."""
+        self.has_had_error, self._missed_error = True, False
+        if self._reporter:
+            self._reporter.is_overtaken = True
+
     def on_failure(
         self, error: BaseException | None, reloads: Sequence[tuple[BaseException, str]], in_cell: bool
     ) -> None:
-        from tfnbhelper.shell.triage import is_out_of_memory, may_be_ours, note_stop
+        from tfnbhelper.shell.triage import is_our_refusal, is_out_of_memory, may_be_ours, note_stop
 
-        self._missed_error = False
+        if error is None or not is_our_refusal(error):
+            self.note_error()
         cell = self.cells.running() if in_cell else None
         if error is not None:
             note_stop(error, self.cells.units, cell)
@@ -142,7 +158,7 @@ class TFNBHelper(Settings):
             if isinstance(error := getattr(sys, "last_value", None), Exception):
                 cell = note_stop(error, self.cells.units, None)
                 self.reporter.report(error, (), cell, show=False)
-        if not self._reporter or not self._reporter.reports:
+        if not self._reporter or not self._reporter.reports or self._reporter.is_overtaken:
             return None
         self._reporter.review()
         return self._reporter.reports[0].diagnosis

@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tfnbhelper._guard import strict
 from tfnbhelper.shell.helper import TFNBHelper
+from tfnbhelper.shell.refusal import lift_refusal
 from tfnbhelper.shell.reloads import ReloadWatch
 
 _SEEN = "_tfnbhelper_seen"
@@ -62,15 +64,21 @@ class Hooks:
             running.is_the_users = self._is_the_users(info)
             if running.is_the_users:
                 self._helper.cells.record(info)
-                self._guarded(self._helper.cell_starts, "keep what this cell replaces")
+                self._guarded(self._helper.cell_starts, "update its cards")
+        if running.is_the_users and "[tfnb " in info.raw_cell:
+            check = partial(self._helper.corrected_cell_starts, info.raw_cell, is_nested=running.depth > 1)
+            self._guarded(check, "check this corrected cell")
 
     def _end(self, result: Any) -> None:
         running = self._running
         if result is not None and not (result.info.raw_cell or "").strip():
             return  # an empty request ends without having started
         running.depth = max(running.depth - 1, 0)
+        lift_refusal(self._shell)
         if running.depth == 0 and running.is_the_users and result is not None:
             self._helper.cells.finish(result)
+            if isinstance(result.error_before_exec, SyntaxError):  # it does not pass through showtraceback
+                self._helper.note_error()
             if self._reloads:
                 self._guarded(lambda: self._report(None))
             self._guarded(self._helper.cell_ends, "check whether its fixes still hold")

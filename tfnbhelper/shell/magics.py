@@ -113,7 +113,12 @@ class TFNBMagics(Magics):
     def _last(self) -> Diagnosis:
         if diagnosis := self._helper.last():
             return diagnosis
-        raise UsageError("There is no TensorFlow error to look at.")
+        raise UsageError(self._why_no_card())
+
+    def _why_no_card(self) -> str:
+        if self._helper.has_had_error:
+            return "The last error had no card. To get back to an earlier card, run its cell again."
+        return "There is no TensorFlow error to look at."
 
     def _help(self) -> None:
         import inspect
@@ -124,7 +129,7 @@ class TFNBMagics(Magics):
         if self._helper.last():
             self._helper.show_again()
         else:
-            _write("There is no TensorFlow error to look at.")
+            _write(self._why_no_card())
 
     def _json(self) -> None:
         self._helper.wait_for_trial(quietly=True)

@@ -13,6 +13,7 @@ from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.cells.freshness import Freshness
 from tfnbhelper.display.panel import Panel
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Rewrite
+from tfnbhelper.provenance.comparisons import compares_settings
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training, training_call, trainings
 from tfnbhelper.repair.symptoms import plain_failure
@@ -49,12 +50,13 @@ class Report:
     def __init__(self, shell: Any, settings: Settings, patches: Patches, outcome: pipeline.Outcome, since: int) -> None:
         self._shell, self._settings, self._patches, self.diagnosis = shell, settings, patches, outcome.diagnosis
         self._outdated, self._lock = "", threading.Lock()
-        self._freshness: Freshness | None = None
+        self._is_watched = True
+        self.freshness: Freshness | None = None
         case = outcome.case
         self.failed_in = (case.failing.unit, case.failing.order[1]) if case.failing and case.error else None
         searched = [case.failing] if case.failing and (outcome.searches or outcome.wanted_from_worker) else []
         if self.diagnosis.fixes or searched:
-            self._freshness = Freshness(case.history, case.namespace, self.diagnosis.fixes, since, searched)
+            self.freshness = Freshness(case.history, case.namespace, self.diagnosis.fixes, since, searched)
         self._cards: list[screen.Card] = []
         self.trial: Trial | None = None
         with skipped_on_error():
@@ -75,6 +77,8 @@ class Report:
 
     def _changed(self, diagnosis: Diagnosis) -> None:
         for fix in diagnosis.fixes:
+            if self.freshness:
+                self.freshness.offered[fix.id] = fix.code
             if files := tuple(rewrite for rewrite in fix.rewrites if rewrite.file):
                 self._patches[patch_id(files)] = files
         with self._lock:  # verdicts come from the trial's thread
@@ -85,18 +89,18 @@ class Report:
     @property
     def is_current(self) -> bool:
         may_offer = self.diagnosis.fixes or (self.trial and (self.trial.busy or not self.trial.submitted))
-        return bool(self._freshness and may_offer and not self._outdated)
+        return bool(self._is_watched and self.freshness and may_offer and not self._outdated)
 
     def review(self, history: History, last_cell_only: bool) -> None:
-        if self._freshness and (self.is_current or (self._outdated and not last_cell_only)):
+        if self._is_watched and self.freshness and (self.is_current or (self._outdated and not last_cell_only)):
             start = len(history.cells) - 1 if last_cell_only else 0
-            self._mark(self._freshness.reason(history, self._shell.user_ns, start, thorough=not last_cell_only))
+            self._mark(self.freshness.reason(history, self._shell.user_ns, start, thorough=not last_cell_only))
 
     def retire(self, reason: str) -> None:
         """Nothing will tell this card any more that the kernel has changed."""
         if self.is_current:
             self._mark(reason)
-        self._freshness = None
+        self._is_watched = False
 
     def _mark(self, reason: str) -> None:
         if reason != self._outdated:
@@ -120,7 +124,10 @@ class Reporter:
         self._coordinator = Coordinator()
         self.reports: list[Report] = []
         self._earlier: deque[Report] = deque()  # their cards still offer fixes
+        self.is_overtaken = False  # by an error that got no card
         self._cells = log.units
+        self._offers: list[Freshness] = []  # of all cards, since a corrected cell outlives its card
+        self._taken: set[str] = set()
 
     def report(
         self,
@@ -131,13 +138,7 @@ class Reporter:
     ) -> None:
         failures = [pipeline.Failure(failure, module, cell) for failure, module in reloads]
         failures += [pipeline.Failure(error, None, cell)] if isinstance(error, Exception) else []
-        try:
-            outcome = pipeline.diagnose(
-                failures, self._log.units, self._shell.user_ns, self._settings.diagnosis_seconds
-            )
-        except BaseException:
-            self._replace([])  # or the error before would pass for this one
-            raise
+        outcome = pipeline.diagnose(failures, self._log.units, self._shell.user_ns, self._settings.diagnosis_seconds)
         if not outcome:
             return
         failing = outcome.case.failing
@@ -197,7 +198,11 @@ class Reporter:
         history = History(self._log.units)
         survey = Survey(history, self._shell.user_ns)
         last = next((s for s in reversed(cell.statements) if s.finished and training_call(survey, s)), None)
-        if last and plain_failure(training := Training(history, self._shell.user_ns, last)):
+        if (
+            last
+            and plain_failure(training := Training(history, self._shell.user_ns, last))
+            and not compares_settings(training)
+        ):
             known = [o for o in pipeline.known_causes(training) if o.case.failing is last]
             first = next((o for o in known if o.diagnosis.summary.startswith(plain_failure(training))), None)
             self._replace([pipeline.examination(training, first)])
@@ -216,9 +221,21 @@ class Reporter:
         return [report.trial for report in self.reports if report.trial]
 
     def _report_of(self, outcome: pipeline.Outcome, since: int | None = None) -> Report:
-        return Report(
-            self._shell, self._settings, self._patches, outcome, len(self._log.units) if since is None else since
-        )
+        since = len(self._log.units) if since is None else since
+        report = Report(self._shell, self._settings, self._patches, outcome, since)
+        if report.freshness:
+            self._offers.append(report.freshness)
+        return report
+
+    def objection(self, fix_id: str) -> str:
+        """Why a corrected cell that is about to run must not. Once it has run, it is the user's own code."""
+        freshness = next((offer for offer in reversed(self._offers) if fix_id in offer.offered), None)
+        if not freshness or fix_id in self._taken:
+            return ""
+        reason = freshness.objection(History(self._log.units[:-1]), self._shell.user_ns, fix_id)
+        if not reason:
+            self._taken.add(fix_id)
+        return reason
 
     def _replace(self, outcomes: list[pipeline.Outcome], since: int | None = None) -> None:
         self._install([])
@@ -228,7 +245,7 @@ class Reporter:
         for trial in self._trials():
             trial.cancel()
         self._earlier += [report for report in self.reports if report.is_current]
-        self.reports = reports
+        self.reports, self.is_overtaken = reports, False
         while len(self._earlier) > _EARLIER_KEPT:
             self._earlier.popleft().retire("newer errors have come since")
 
@@ -237,7 +254,7 @@ class Reporter:
         cells = self._log.units
         reports = [r for r in (*self._earlier, *self.reports) if r.is_current or not last_cell_only]
         if cells is not self._cells:
-            self._cells = cells
+            self._cells, self._offers, self._taken = cells, [], set()
             for report in reports:
                 report.retire("the kernel's variables were reset")
         history = History(cells)

@@ -27,6 +27,13 @@ def _first_words(error: BaseException) -> str:
     return next((part[:300] for part in sequence(read(error, "args")) if type(part) is str), "")
 
 
+def is_our_refusal(error: BaseException) -> bool:
+    """A mistyped `%tfnb` or an outdated fix, after which the last card is still the one to speak of."""
+    raised_in = [str(dict.get(frame.f_globals, "__name__")) for frame, _, _ in _frames(error)[-1:]]
+    is_refusal = class_name(type(error)) in ("UsageError", "OutdatedFix")
+    return is_refusal and any(module.startswith("tfnbhelper.") for module in raised_in)
+
+
 def may_be_ours(error: BaseException) -> bool:
     names = ancestry(error)
     if "Exception" not in names or class_name(type(error)) == "UsageError":

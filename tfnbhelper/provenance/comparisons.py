@@ -1,0 +1,65 @@
+"""Tells a loop that tries several settings from one that trains once. Some of its runs are meant to go wrong."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfnbhelper.provenance.data import given
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.reach import reach
+from tfnbhelper.source.refs import Ref
+
+_LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_STARTS_AFRESH = re.compile(r"compile|Variable|(set|load)_weights|SGD|RMSprop|Ada\w+|Nadam|Ftrl|Lion|Lamb|\w*Optimizer")
+_SETS_A_VALUE = ("assign", "assign_sub", "assign_add", "set_value")
+
+
+def compares_settings(training: Training) -> bool:
+    """Whether a loop around the training changes how the model is made or updated, and not just its data."""
+    calls = reach(training.history, training.statement).calls
+    starts = [call for call in calls if _STARTS_AFRESH.fullmatch(call.last_identifier)]
+    settings = [*starts, *(call for call in calls if call.last_identifier in _SETS_A_VALUE), *_stored_values(training)]
+    data = [training.step] if training.is_loop else [given(training.step, "x"), given(training.step, "y")]
+    behind_settings = [*training.behind, *(ref for setting in settings for ref in lineage(setting))]
+    behind_data = [ref for side in data if side for ref in lineage(side)]
+    for loop in _loops_around(training.step):
+        varied = _names_inside(loop, behind_settings) - _names_inside(loop, behind_data)
+        if any(loop in _loops_around(start) for start in starts):
+            counters = {ref.name for change in loop.walk(ast.AugAssign) if (ref := change.child("target"))}
+            if varied & (_targets(loop) | counters):
+                return True
+        elif varied & _targets(loop) and not _counts(loop):
+            return True
+    return False
+
+
+def _loops_around(ref: Ref) -> list[Ref]:
+    places = [ref, *(call for _, call in ref.via if call)]
+    return [place.at(node) for place in places for node in place.unit.ancestors(place.node) if isinstance(node, _LOOPS)]
+
+
+def _stored_values(training: Training) -> list[Ref]:
+    """As in `optimizer.learning_rate = rate`."""
+    stores = [
+        ref.statement for loop in _loops_around(training.step) for ref in loop.walk(ast.Attribute) if ref.is_store
+    ]
+    return [value for store in stores if (value := store.child("value"))]
+
+
+def _headers(loop: Ref, part: str) -> list[Ref]:
+    return [ref for header in loop.children("generators") or [loop] if (ref := header.child(part))]
+
+
+def _targets(loop: Ref) -> set[str | None]:
+    return {ref.name for target in _headers(loop, "target") for ref in target.walk(ast.Name)}
+
+
+def _counts(loop: Ref) -> bool:
+    """A rate that follows the number of the epoch or the step is the schedule of one training."""
+    return any(values.calls("range", "trange", "enumerate") for values in _headers(loop, "iter"))
+
+
+def _names_inside(loop: Ref, refs: list[Ref]) -> set[str | None]:
+    return {ref.name for ref in refs if ref.name and loop.contains(ref)}
