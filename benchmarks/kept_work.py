@@ -3,7 +3,8 @@
 
     python benchmarks/kept_work.py --count 500 [--first SEED] [--trial] [-v]
 
-It compares weights, optimizer steps, data and files, and knows nothing of how tfnbhelper tells what holds work.
+It compares weights, what adapted layers compute, optimizer steps, settings made by hand, other names for a model,
+data, files and acts outside the kernel. It knows nothing of how tfnbhelper tells what holds work.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ State = dict[str, Any]
 DATA = ("x", "ids", "x_train", "x_test", "ids_train", "ids_test", "y_train")
 # Notes the state now, and at the start of each `fit`: what the failing line itself trains is no loss.
 WITNESS = """\
-def _witness(models, data, shell=get_ipython()):
+def _witness(models, data, follows, stays_set, shell=get_ipython()):
     import hashlib, os, sys, numpy
     keras, names = sys.modules["tensorflow"].keras, shell.user_ns
 
@@ -37,6 +38,14 @@ def _witness(models, data, shell=get_ipython()):
         one_hot = values.ndim == 2 and set(numpy.unique(values)) <= {0, 1}
         return digest(numpy.ravel(values.argmax(1) if one_hot else values).astype("float32"))
 
+    def stamp(entry):  # a write through a map need not change the time
+        with open(entry, "rb") as file:
+            return [entry.stat().st_mtime_ns, hashlib.md5(file.read()).hexdigest()]
+
+    def scaled(model):
+        adapted = [layer for layer in model.layers if isinstance(layer, keras.layers.Normalization)]
+        return [digest(numpy.asarray(layer(numpy.ones((1, 6), "float32")))) for layer in adapted]
+
     def state():
         held = {model: eval(model, names) for model in models}
         optimizers = {name: getattr(model, "optimizer", None) for name, model in held.items()}
@@ -45,7 +54,10 @@ def _witness(models, data, shell=get_ipython()):
             "weights": {name: [digest(w) for w in m.get_weights()] if m.built else [] for name, m in held.items()},
             "steps": {name: int(o.iterations.numpy()) if o else 0 for name, o in optimizers.items()},
             "data": {name: content(numpy.asarray(names[name])) for name in data},
-            "files": {entry.name: entry.stat().st_mtime_ns for entry in os.scandir() if entry.is_file()},
+            "files": {entry.name: stamp(entry) for entry in os.scandir() if entry.is_file()},
+            "scaled": {name: scaled(model) for name, model in held.items()},
+            "follows": bool(eval(follows, names)),
+            "stays set": bool(eval(stays_set, names)),
         }
 
     def fit(*args, original=keras.Model.fit, **kwargs):
@@ -53,13 +65,13 @@ def _witness(models, data, shell=get_ipython()):
         return original(*args, **kwargs)
 
     keras.Model.fit, shell.state, shell.states = fit, state, [state()]
-_witness(%r, %r)
+_witness(%r, %r, %r, %r)
 del _witness
 """
 REPORT = "print(__import__('json').dumps([*get_ipython().states, get_ipython().state()]))"
 
 
-def unnamed_losses(before: State, after: State, consequence: str) -> list[str]:
+def unnamed_losses(before: State, after: State, consequence: str, act: str = "") -> list[str]:
     def said(subject: str, topic: str = "") -> bool:
         name = re.escape(subject.removesuffix("()"))
         return any(re.search(rf"(?<!\w){name}(?!\w)", s) and re.search(topic, s) for s in consequence.split(". "))
@@ -71,10 +83,18 @@ def unnamed_losses(before: State, after: State, consequence: str) -> list[str]:
         all_gone = said(model, "trained weights") or said(root, "runs again")
         partly_kept = bool(new) and all(a == b for a, b in of_same_shape) and said(model, "carried over")
         found += [f"the weights of {model}"] * (old != new and not all_gone and not partly_kept)
+        if before["scaled"][model] != after["scaled"][model] and not all_gone:
+            found.append(f"what {model} had adapted")
     for owner, steps in before["steps"].items():
         found += [f"the steps of {owner}"] * (after["steps"][owner] < steps and not said(owner, "Resets"))
     for kind in ("data", "files"):
         found += [name for name, old in before[kind].items() if after[kind].get(name) != old and not said(name)]
+    if "acts.log" in found and said(act, "again"):
+        found.remove("acts.log")
+    if before["follows"] and not after["follows"] and not said("follower", "old"):
+        found.append("the follower")
+    if before["stays set"] and not after["stays set"]:
+        found.append("what was set by hand")
     return found
 
 
@@ -89,10 +109,10 @@ def examine(run: Callable[..., Any], made: Notebook) -> tuple[str, str]:
     if not found or not found["fixes"]:
         return "no fix", found["summary"] if found else ""
     fix, (code,) = found["fixes"][0], run("%tfnb fix").inserted
-    assert not run(WITNESS % (made.models, DATA), silent=True).error
+    assert not run(WITNESS % (made.models, DATA, made.follows, made.stays_set), silent=True).error
     error = run(code).error
     before, *fits, end = json.loads(run(REPORT, silent=True).stdout)
-    losses = unnamed_losses(before, fits[-1] if made.trains and fits else end, fix["consequence"] or "")
+    losses = unnamed_losses(before, fits[-1] if made.trains and fits else end, fix["consequence"] or "", made.act)
     if len(fits) > made.trains and "runs again" not in (fix["consequence"] or ""):
         losses.append("repeated training")
     if losses:

@@ -1,4 +1,4 @@
-"""Makes notebooks that hold work and then fail: ways to hold a model, times ways to give it weights, times faults."""
+"""Makes notebooks that hold work and then fail, from one entry of each table."""
 
 from __future__ import annotations
 
@@ -9,7 +9,15 @@ from textwrap import indent
 IMPORTS = (
     "import numpy as np\nimport tensorflow as tf\nfrom tensorflow import keras\nfrom tensorflow.keras import layers"
 )
-DATA = "rng = np.random.default_rng(0)\nx = rng.random((48, 6), dtype=np.float32)\nids = np.arange(48) % 3"
+_DRAWN = "rng = np.random.default_rng(0)\nx = rng.random((48, 6), dtype=np.float32)\nids = np.arange(48) % 3"
+DATA = {
+    "drawn": _DRAWN,
+    "clipped": f"{_DRAWN}\nx[x < 0.3] = 0\nx = (x - x.mean()) / x.std()",
+    "mapped": (
+        'import os\nif not os.path.exists("rows.npy"):\n    np.save("rows.npy", np.random.rand(48, 6).astype("f4"))\n'
+        'x, ids = np.load("rows.npy", mmap_mode="r+"), np.arange(48) % 3\nx /= 2'
+    ),
+}
 SPLITS = {
     "slices": "x_train, x_test, ids_train, ids_test = x[:32], x[32:], ids[:32], ids[32:]",
     "scikit-learn": (
@@ -33,6 +41,10 @@ _COMPILE = 'net.compile("adam", loss="categorical_crossentropy")'
 # What must be defined first, and the lines that make `net`.
 NETWORKS = {
     "sequential": ("", f"net = keras.Sequential([keras.Input((6,)), {_LAYERS}])"),
+    "normalised": (
+        "",
+        f"net = keras.Sequential([keras.Input((6,)), layers.Normalization(), {_LAYERS}])",
+    ),
     "built by its data": ("", f"net = keras.Sequential([{_LAYERS}])"),
     "added to": (
         "",
@@ -68,6 +80,40 @@ HOLDERS = {
         ["agent.net"],
     ),
     "closure": ("def make_getter():\n{make1}\n    return lambda: net\n\ncurrent = make_getter()", ["current()"]),
+}
+# What must come first, a line that acts outside the kernel each time that a model is made, and a word for it.
+ACTS = {
+    "nothing": ("", "", ""),
+    "shell": ("", "!echo made >> acts.log", "echo"),
+    "os.system": ("import os", 'os.system("echo made >> acts.log")', "os.system"),
+    "subprocess": ("from subprocess import run", 'run("echo made >> acts.log", shell=True)', "run"),
+    "open file": ('journal = open("acts.log", "a", buffering=1)', 'print("made", file=journal)', "journal"),
+    "stored function": (
+        'import functools, os\nhooks = [functools.partial(os.system, "echo made >> acts.log")]',
+        "hooks[0]()",
+        "hooks",
+    ),
+}
+# Another name for the model `{m}` or a part of it, and what is true while that name follows the model.
+FOLLOWERS = {
+    "nothing": ("", "True"),
+    "checkpoint": ("follower = tf.train.Checkpoint(net={m})", "follower.net is {m}"),
+    "callback": (
+        "class Peek(keras.callbacks.Callback):\n    def __init__(self, watched):\n        super().__init__()\n"
+        "        self.watched = watched\n\nfollower = Peek({m})",
+        "follower.watched is {m}",
+    ),
+    "encoder": ("follower = keras.Sequential({m}.layers[-2:-1])", "follower.layers[0] is {m}.layers[-2]"),
+}
+# What is set on `{m}` just before the fault, and what is true while it stays so.
+BY_HAND = {
+    "nothing": ("", "True"),
+    "rate": ("{m}.optimizer.learning_rate.assign(1e-5)", "float({m}.optimizer.learning_rate) < 2e-5"),
+    "rate by a helper": (
+        "def slow_down(net):\n    net.optimizer.learning_rate = 1e-5\n\nslow_down({m})",
+        "float({m}.optimizer.learning_rate) < 2e-5",
+    ),
+    "frozen": ("first = {m}.layers[-2]\nfirst.trainable = False", "not {m}.layers[-2].trainable"),
 }
 TRAINER = "%%writefile trainer.py\ndef train(net, rows, targets):\n    net.train_on_batch(rows, targets)"
 # What must be defined first, and the lines that give `{m}` its weights.
@@ -125,21 +171,33 @@ class Notebook:
     cells: list[str]
     models: list[str]
     trains: bool
+    act: str  # the word that names what it does outside the kernel
+    follows: str
+    stays_set: str
 
 
 def notebook(seed: int) -> Notebook:
     rng = random.Random(seed)
     split, network, holder, weights, fault = (rng.choice([*t]) for t in (SPLITS, NETWORKS, HOLDERS, WEIGHTS, FAULTS))
     holder = "attribute" if fault == "old method" else holder
-    make, (holding, models) = f"{NETWORKS[network][1]}\n{_COMPILE}", HOLDERS[holder]
+    data, act, follower, by_hand = (rng.choice([*table]) for table in (DATA, ACTS, FOLLOWERS, BY_HAND))
+    make = "\n".join(filter(None, [ACTS[act][1], NETWORKS[network][1], _COMPILE]))
+    holding, models = HOLDERS[holder]
     holding = holding.format(make=make, make1=indent(make, " " * 4), make2=indent(make, " " * 8))
-    lead_up, failing = (code.format(m=models[0]) for code in FAULTS[fault])
+    lead_up, failing, following, follows, setting, stays_set = (
+        code.format(m=models[0]) for code in (*FAULTS[fault], *FOLLOWERS[follower], *BY_HAND[by_hand])
+    )
     training = [WEIGHTS[weights][1].format(m=model, n=number) for number, model in enumerate(models)]
-    parts = [DATA, SPLITS[split], LABELS, NETWORKS[network][0], holding, WEIGHTS[weights][0], *training]
+    if network == "normalised":  # by a helper that also trains, so that it does not run again
+        adapting = "def start(net):\n    net.layers[0].adapt(x_train * 9)\n    net.train_on_batch(x_train, y_train)"
+        training = [adapting, *(f"start({model})" for model in models), *training]
+    parts = [DATA[data], SPLITS[split], LABELS, ACTS[act][0], NETWORKS[network][0], holding, following]
+    parts += [WEIGHTS[weights][0], *training, lead_up, setting, failing]
     cells = [TRAINER] * (weights == "module") + [IMPORTS]
-    for part in filter(None, [*parts, lead_up, failing]):
+    for part in filter(None, parts):
         if rng.random() < 0.4 and "Stop()" not in cells[-1]:
             cells[-1] += "\n" + part
         else:
             cells.append(part)
-    return Notebook(f"{seed}: {split}, {network}, {holder}, {weights}, {fault}", cells, models, ".fit(" in failing)
+    name = f"{seed}: " + ", ".join((data, split, network, holder, weights, act, follower, by_hand, fault))
+    return Notebook(name, cells, models, ".fit(" in failing, ACTS[act][2], follows, stays_set)

@@ -29,10 +29,17 @@ def test_no_work_is_lost_in_silence(bare, seed):
 def test_the_witness_sees_each_kind_of_loss():
     before = {"weights": {"net": [[[2], "a"], [[3], "b"]]}, "steps": {"net": 4}, "data": {"x": 1}, "files": {"m.h5": 1}}
     after = {"weights": {"net": [[[2], "a"], [[5], "c"]]}, "steps": {"net": 0}, "data": {"x": 2}, "files": {"m.h5": 2}}
+    for state in (before, after):
+        state |= {"scaled": {"net": [1]}, "follows": True, "stays set": True}
     assert unnamed_losses(before, after, "") == ["the weights of net", "the steps of net", "x", "m.h5"]
     assert not unnamed_losses(before, after, "Of net, some are carried over. Resets net. Draws x. Overwrites m.h5.")
     after["weights"]["net"][0][1] = "d"
     assert "the weights of net" in unnamed_losses(before, after, "Of net, some are carried over.")
+    after = before | {"scaled": {"net": [2]}, "follows": False, "stays set": False, "files": {"m.h5": 1, "acts.log": 2}}
+    before["files"]["acts.log"] = 1
+    lost = ["what net had adapted", "acts.log", "the follower", "what was set by hand"]
+    assert unnamed_losses(before, after, "", "echo") == lost
+    assert unnamed_losses(before, after, "Runs echo again. Leaves follower with the old net.", "echo") == lost[::3]
 
 
 def test_the_fix_that_costs_nothing_comes_first(shared):

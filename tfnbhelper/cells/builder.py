@@ -15,6 +15,7 @@ from tfnbhelper.cells.keeping import keeping_lines
 from tfnbhelper.cells.planning import Plan, Planner, revised
 from tfnbhelper.cells.reloading import reload_lines, rerun_line
 from tfnbhelper.cells.revision import Revision
+from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.model.diagnosis import Fix
 from tfnbhelper.model.fix_plan import FixPlan
@@ -55,7 +56,7 @@ def build(history: History, failing: Statement, state: KernelState, recipe: FixP
     plan = planner.cheapest()
     selection, revision = plan.selection, plan.selection.revision
     cell = revision.statements(revision.cells[failing.unit.index])
-    chosen = sorted({*selection.chosen, *(s for s in cell if _harmless(s, history))}, key=lambda s: s.order)
+    chosen = sorted({*selection.chosen, *(s for s in cell if _harmless(s, selection))}, key=lambda s: s.order)
     body = _body(plan, source, recipe, chosen)
 
     # A cell that works on what earlier lines made cannot take their place.
@@ -121,13 +122,28 @@ def _name(failing: SourceText) -> str:
     return failing.name if failing.cell else "the failing cell"
 
 
-def _harmless(statement: Statement, history: History) -> bool:
+def _harmless(statement: Statement, selection: Selection) -> bool:
     """Imports and constants of the failing cell are repeated, so that the new cell can replace it."""
-    node = statement.node
-    if isinstance(node, IMPORTS):
-        return True
-    constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and not statement.magic
-    return constant and all(history.writers(name)[-1:] == [statement] for name in statement.effects.binds)
+    node, history = statement.node, selection.revision
+    if isinstance(node, ast.Assign):
+        if (
+            statement.magic
+            or not isinstance(node.value, ast.Constant)
+            or statement.effects.writes - statement.effects.binds
+        ):
+            return False
+    elif not isinstance(node, IMPORTS):
+        return False
+    return all(_still_holds(statement, name, selection) for name in history.binds(statement))
+
+
+def _still_holds(binder: Statement, name: str, selection: Selection) -> bool:
+    later = [s for s in selection.flow.users(name) if binder.order < s.order < selection.start]
+    return not any(
+        name in s.effects.binds | selection.flow.bound_through_calls(s)
+        for s in later
+        if not isinstance(s.node, IMPORTS)
+    )
 
 
 def _continues(unit: SourceText, left_out: list[Statement], tail: list[Statement]) -> str:

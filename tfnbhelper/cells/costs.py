@@ -7,17 +7,27 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from tfnbhelper.cells.keeping import Fate
+from tfnbhelper.cells.holders import left_behind
+from tfnbhelper.cells.keeping import Fate, replaced_holdings
+from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
+from tfnbhelper.cells.state import Holding
 from tfnbhelper.source.draws import random_draws
 from tfnbhelper.source.effects import IMPORTS
-from tfnbhelper.source.mutation import changed_indirectly
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
 _SLOW_SECONDS = 30
 _MOST_FILES = 6
+_MOST_ACTS = 4
+_ACTS = {
+    "command": "Runs the command {labels} again.",
+    "call": "Runs {labels} again, which may act outside the kernel.",
+    "handle": "Uses {labels} again, which may act outside the kernel.",
+    "iterator": "Goes on with {labels}, without the items that were already taken from it.",
+}
+_MAKE_TABLES = {"TextVectorization", "StringLookup", "IntegerLookup", "Discretization"}
 _DRAWN_KINDS = ("array", "tensor", "table", "list", "tuple", "dict", "number", "other")
 
 
@@ -44,23 +54,57 @@ def _weights(fates: list[Fate], altered: bool) -> Iterator[Cost]:
         yield Cost(f"Builds {listed(carried)} again: {what}.", True)
 
 
-def _optimizers(selection: Selection, fates: list[Fate], spared: Collection[Statement]) -> Iterator[Cost]:
+def _compiled_again(selection: Selection, spared: Collection[Statement]) -> Iterator[tuple[str, Holding]]:
+    """The models that stay, and get a new optimizer."""
     names = selection.state.names
-    reset = [fate.holding for fate in fates if fate.how != "left alone"]
     for statement in selection.repeated:
         code = reach(selection.revision, statement)
-        if statement not in spared and "compile" in code.words:
-            used = selection.flow.reads(statement) - selection.remade
-            if not any(names.kind(name) == "optimizer" for name in used):
-                held = [holding for name in sorted(used) for holding in names.holdings(name) if not holding.nested]
-                compiled = {
-                    ast.unparse(c.receiver.node) for c in code.calls if c.last_identifier == "compile" and c.receiver
-                }
-                named = [holding for holding in held if holding.path in compiled]
-                reset += named if len(named) == len(compiled) else held
+        used = selection.flow.reads(statement) - selection.remade
+        if statement in spared or "compile" not in code.words or any(names.kind(n) == "optimizer" for n in used):
+            continue
+        held = [(name, holding) for name in sorted(used) for holding in names.holdings(name) if not holding.nested]
+        compiled = {ast.unparse(c.receiver.node) for c in code.calls if c.last_identifier == "compile" and c.receiver}
+        named = [(name, holding) for name, holding in held if holding.path in compiled]
+        yield from named if len(named) == len(compiled) else held
+
+
+def _optimizers(fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Iterator[Cost]:
+    reset = [fate.holding for fate in fates if fate.how != "left alone"] + [holding for _, holding in compiled]
     stepped = [h.label if h.kind == "optimizer" else f"the optimizer of {h.label}" for h in reset if h.steps]
     if stepped:
         yield Cost(f"Resets {listed(stepped)}, with its momentum and its place in any schedule.", True)
+
+
+def _holders(selection: Selection, fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Iterator[Cost]:
+    names = selection.state.names
+    alone = {fate.holding.identity for fate in fates if fate.how == "left alone"}
+    inputs = {name for s in selection.repeated if s in selection.dirty for name in selection.flow.reads(s)}
+    passed_on = frozenset[int]().union(*(names.contents(name).parts for name in inputs - selection.remade))
+    old = [
+        (name, h.label, (h.weights | h.optimizers | {h.identity}) - passed_on)
+        for name, h in replaced_holdings(selection)
+        if h.identity not in alone
+    ]
+    old += [(name, f"optimizer of {h.label}", h.optimizers) for name, h in compiled]
+    for name, label, parts in old:
+        holders = left_behind(selection, name, parts)
+        stays = names.contents(name).parts - parts if name not in selection.remade else frozenset()
+        if holders := [holder for holder in holders if not _holds_model(selection, holder, stays)]:
+            yield Cost(f"Leaves {listed(holders)} with the old {label}.")
+
+
+def _holds_model(selection: Selection, holder: str, stays: frozenset[int]) -> bool:
+    """Then it sees the model's new optimizer, unless it holds the old one by itself too."""
+    held = selection.state.names.holdings(holder)
+    return any(h.identity in stays for h in held) and not any(h.kind == "optimizer" for h in held)
+
+
+def _tables(selection: Selection) -> Iterator[Cost]:
+    """A vocabulary is no weight, so only the line that made it brings it back."""
+    words = {word for s in selection.chosen for word in reach(selection.revision, s).words}
+    if not words & {"adapt", "set_vocabulary", "load_model"} and words & _MAKE_TABLES:
+        if labels := [holding.label for _, holding in replaced_holdings(selection) if holding.has_tables]:
+            yield Cost(f"Builds {listed(labels)} again, without the vocabulary or the bins that it had learned.", True)
 
 
 def _training(selection: Selection) -> Iterator[Cost]:
@@ -133,7 +177,11 @@ def _left_by_training(selection: Selection) -> Iterator[Cost]:
             continue
         between = [s for s in flow.users(name) if binder.order < s.order < selection.start and s.started]
         skipped = [s for s in between if s not in selection.chosen and selection.trained_by(s)]
-        if changers := [s for s in skipped if name in s.effects.grows | changed_indirectly(selection.revision, s)]:
+        if names.contents(name).has_own_objects and not names.holds_weights(name):  # a callback's records
+            changers = [s for s in skipped if name in flow.reads(s)]
+        else:
+            changers = [s for s in skipped if name in s.effects.grows | selection.changes_in_place(s)]
+        if changers:
             places = listed(s.unit.name for s in changers)
             yield Cost(f"Makes {name} again, without what the training in {places} stored in it.", True)
 
@@ -168,11 +216,25 @@ def _files(selection: Selection) -> Iterator[Cost]:
             yield Cost(files_sentence(verb, paths), bool(repeated), bool(repeated))
 
 
-def _other_repeats(selection: Selection) -> Iterator[Cost]:
+def _repeats(selection: Selection) -> Iterator[Cost]:
+    repeats = Repeats(selection)
+    for sort, sentence in _ACTS.items():
+        if labels := list(dict.fromkeys(act.label for act in repeats.acts if act.sort == sort)):
+            if len(labels) > _MOST_ACTS and sort == "call":
+                labels[_MOST_ACTS - 1 :] = [f"{len(labels) - _MOST_ACTS + 1} more calls"]
+            yield Cost(sentence.format(labels=listed(labels)), sort == "command", of_data=True)
+    if repeats.changed_twice:
+        yield Cost(f"Changes {listed(repeats.changed_twice)} in place a second time.", True, of_data=True)
+    if files := [shown_path(path) for path in repeats.mapped_files]:
+        yield Cost(f"Writes to the mapped file {listed(files)} a second time.", True, of_data=True)
+    if repeats.rebound:
+        yield Cost(f"Calls code that binds {listed(repeats.rebound)} anew, so the trained weights are lost.", True)
+    if files := [shown_path(path) for path in repeats.newer_files]:
+        yield Cost(f"Reads {listed(files)} again, which has changed since it was read.", True, of_data=True)
+
+
+def _slow_cells(selection: Selection) -> Iterator[Cost]:
     history = selection.revision.original
-    for statement in selection.repeated:
-        if "!" in statement.magic:
-            yield Cost(f"Runs the command of {statement.unit.name} line {statement.line} again.", of_data=True)
     computing = [s for s in selection.repeated if not isinstance(s.node, (ast.FunctionDef, ast.ClassDef, *IMPORTS))]
     for unit in dict.fromkeys(history.cells[s.order[0]] for s in computing if s.effects.calls):
         # The time of a cell that trains or imports is likely that of those lines.
@@ -184,13 +246,17 @@ def _other_repeats(selection: Selection) -> Iterator[Cost]:
 
 def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Collection[Statement] = ()) -> list[Cost]:
     """`spared` are the calls of `compile` that keep their optimizer."""
+    compiled = list(_compiled_again(selection, spared))
     return [
         *_weights(fates, altered),
-        *_optimizers(selection, fates, spared),
+        *_tables(selection),
+        *_optimizers(fates, compiled),
+        *_holders(selection, fates, compiled),
         *_training(selection),
         *_draws(selection),
         *_changes_in_place(selection),
         *_left_by_training(selection),
         *_files(selection),
-        *_other_repeats(selection),
+        *_repeats(selection),
+        *_slow_cells(selection),
     ]

@@ -11,14 +11,18 @@ from tfnbhelper.evidence.holdings import holdings
 from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.source.acts import acts_of, came_before
 from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Statement
 
 
 def kernel_state(case: Case) -> KernelState:
     assert case.failing
+    acts = acts_of(reach(case.history, case.failing)) if not case.evidence.reload_of else ()
+    begun = tuple(dict.fromkeys(act for act, ref in acts if came_before(ref, case.sites)))
     if not case.is_live:
-        return KernelState(SavedInventory(case.history))
+        return KernelState(SavedInventory(case.history), begun=begun)
     names, flow = inventory_of(case), Dataflow(case.history)
     rest = [s for s in case.failing.unit.statements if s.order >= case.failing.order]
     used = {name for s in flow.slice(rest) for name in flow.reads(s, late=True) if name in case.namespace}
@@ -51,6 +55,7 @@ def kernel_state(case: Case) -> KernelState:
         frozenset(never_stepped),
         _failed_after_training(case, case.failing, flow),
         silent=not case.error,
+        begun=begun,
     )
 
 

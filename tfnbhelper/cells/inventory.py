@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import builtins
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from tfnbhelper.cells.state import DATA_KINDS, Holding, Names
-from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, holdings, own_classes
+from tfnbhelper.cells.state import DATA_KINDS, Contents, Holding, Names
+from tfnbhelper.evidence import contents
+from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, everything_in, own_classes, with_weights
 from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.evidence.reading import package
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.source.acts import Act, acts_of, is_called_unnamed, only_computes
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
-from tfnbhelper.source.reach import reach
+from tfnbhelper.source.reach import reach, reach_of
+from tfnbhelper.source.refs import function_at
 from tfnbhelper.source.units import Statement
 
 _DECLARES_INPUT = {"input_shape", "input_dim", "batch_input_shape"}
@@ -29,6 +33,7 @@ class Inventory(Names):
         super().__init__()
         self._history, self._namespace, self._flow = history, namespace, Dataflow(history)
         self._held: dict[str, list[Held]] = {}
+        self._inside: dict[str, list[Held]] = {}
 
     def kind(self, name: str) -> str:
         if name not in self._kinds:
@@ -40,10 +45,57 @@ class Inventory(Names):
         text = str(obj) if package(type(obj)) == "pathlib" else Value.of(obj).text
         return text if text and len(text) < 1000 else None
 
+    def _everything(self, name: str) -> list[Held]:
+        if name not in self._inside:
+            self._history.check_time()
+            self._inside[name] = everything_in(name, self._namespace[name]) if name in self._namespace else []
+        return self._inside[name]
+
     def held(self, name: str) -> list[Held]:
         if name not in self._held:
-            self._held[name] = holdings(name, self._namespace[name]) if name in self._namespace else []
+            self._held[name] = with_weights(self._everything(name))
         return self._held[name]
+
+    def contents(self, name: str) -> Contents:
+        if name not in self._contents:
+            inside, held = self._everything(name), self.held(name)
+            state = frozenset(id(part) for one in held for part in (*one.weights, *one.optimizers))
+            self._contents[name] = Contents(
+                state,
+                state | {id(one.live) for one in held if one.kind != "other"},
+                frozenset(id(memory) for memory in map(contents.memory_of, inside) if memory is not None),
+                tuple(filter(None, (contents.mapped_file(one) for one in inside if one.kind == "array"))),
+                tuple(dict.fromkeys(act for one in inside for act in self._hidden_acts(name, one))),
+                any(one.kind == "other" and own_classes(one.live) for one in inside),
+            )
+        return self._contents[name]
+
+    def _hidden_acts(self, name: str, held: Held) -> Iterator[Act]:
+        """A function under its own name is left to the source, which tells where it is called."""
+        if held.kind in (*DATA_KINDS, "module", "class") or contents.name_of_function(held) == name:
+            return
+        if name in vars(builtins) and not self._history.binder(name):
+            return  # IPython's own `open`
+        makers = [maker for maker in contents.makers_of(held) if not only_computes(maker)]
+        if contents.is_iterator(held):
+            yield Act("iterator", held.label)
+        elif contents.may_write(held) or not all(map(self._is_own, makers)):
+            yield Act("handle", held.label)
+        for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
+            if function := function_at(self._history, code):
+                yield from (act for act, _ in acts_of(reach_of(function)) if act.sort != "change")
+
+    def _is_own(self, dotted: str) -> bool:
+        module = dotted.rpartition(".")[0]
+        return module == self._namespace.get("__name__") or bool(self._history.module(module))
+
+    def snapshot(self, names: Iterable[str]) -> Names:
+        """With the names that hold their models, at any remove."""
+        found = list(dict.fromkeys(names))
+        for name in found:
+            if self.contents(name).parts:
+                found += {other for s in self._flow.users(name) for other in s.effects.writes} - {*found}
+        return super().snapshot(found)
 
     def holds_weights(self, name: str) -> bool:
         return any(held.kind in WEIGHT_KINDS for held in self.held(name))
@@ -63,6 +115,9 @@ class Inventory(Names):
                         spoiled=has_work and held.is_spoiled,
                         priming=self._priming(name, held) if has_work else "",
                         classes=own_classes(held.live),
+                        optimizers=frozenset(map(id, held.optimizers)),
+                        has_statistics=held.has_statistics,
+                        has_tables=held.has_tables,
                     )
                 )
             self._holdings[name] = tuple(found)

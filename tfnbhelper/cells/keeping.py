@@ -23,7 +23,13 @@ _CARRY = """\
 for _old, _new in zip({kept}, {weights}):
     if _old.shape == _new.shape:
         _new.assign(_old)
-del {kept}, _old, _new"""
+{derived}del {kept}, _old, _new"""
+# A Normalization layer computes with copies of its weights.
+_DERIVE = """\
+for _new in {path}._flatten_layers():
+    if hasattr(_new, "adapt_mean"):
+        _new.finalize_state()
+"""
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ def _places(selection: Selection, holding: Holding) -> list[tuple[str, Holding]]
     return [(name, other) for name, other in held if other.identity == holding.identity]
 
 
-def _replaced(selection: Selection) -> list[tuple[str, Holding]]:
+def replaced_holdings(selection: Selection) -> list[tuple[str, Holding]]:
     """Each object that the cell replaces, under its plainest name. One that is only passed on is not replaced."""
     names, remade = selection.state.names, selection.remade
     makers = [s for s in selection.repeated if any(map(names.holds_weights, selection.revision.binds(s)))]
@@ -136,12 +142,19 @@ def _replaced(selection: Selection) -> list[tuple[str, Holding]]:
         if holding.identity not in seen and holding.kind != "other":
             seen.add(holding.identity)
             found.append((name, holding))
-    return found
+    return [(name, holding) for name, holding in found if not _is_cut_from(selection, name, holding, found)]
+
+
+def _is_cut_from(selection: Selection, name: str, holding: Holding, others: list[tuple[str, Holding]]) -> bool:
+    """An encoder that is taken from a model has that model's weights, whatever becomes of them."""
+    binder = selection.revision.binder(name, selection.start)
+    sources = selection.flow.reads(binder) - {name} if binder and holding.weights and not holding.steps else set()
+    return any(owner in sources and holding.weights <= whole.weights for owner, whole in others)
 
 
 def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
     """The weights under the names in `afresh` are meant to start anew."""
-    replaced = _replaced(selection)
+    replaced = replaced_holdings(selection)
     wanted = [
         holding
         for name, holding in replaced
@@ -186,7 +199,8 @@ def keeping_lines(selection: Selection, found: list[Fate], tf: str) -> tuple[lis
             lines = [note(f"Carry the weights of {holding.label} over, wherever the shape stays")]
             priming = (holding.priming or "").replace("tf.zeros", f"{tf}.zeros").replace("{}", holding.path)
             lines += [f"if not {holding.path}.built:", f"    {priming}"] if priming else []
-            lines.append(_CARRY.format(kept=kept, weights=_weights(holding)))
+            derived = _DERIVE.format(path=holding.path) if holding.has_statistics else ""
+            lines.append(_CARRY.format(kept=kept, weights=_weights(holding), derived=derived))
             place = _last_maker(selection, fate.name)
         after.setdefault(place, []).extend(lines)
     return first, after

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterable
 
+from tfnbhelper.cells.holders import can_bind_anew
 from tfnbhelper.cells.reloading import is_affected_by_edit
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.state import DATA_KINDS, KernelState
@@ -14,6 +16,7 @@ from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Order, Statement
 
 _CODE_KINDS = ("function", "class", "module")
+_OF_THE_OPTIMIZER = re.compile(r"\.(optimizer|learning_rate|lr)\b")
 _ACCUMULATING_KINDS = ("array", "table", "list")
 
 
@@ -142,6 +145,39 @@ class Selection:
             if self._kind(name) == "module" and not isinstance(statement.node, IMPORTS):
                 continue
             self._add_dependents(name, statement.order, dirty)
+        if not self.gives_weights(statement):
+            for name in (statement.effects.tunes | self.changes_in_place(statement)) - self.revision.binds(statement):
+                self._set_again(statement, name)
+
+    def _later_users(self, name: str, since: Order) -> list[Statement]:
+        users = self.flow.users(name)
+        return [s for s in users if since < s.order < self.start and self.revision.left_its_mark(s)]
+
+    def _set_again(self, statement: Statement, name: str) -> None:
+        """A setting that runs again must not win over a later one, as `compile` would over a rate set by hand."""
+        code = reach(self.revision, statement)
+        new_optimizer = "compile" in code.words and not self._has_its_old_optimizer(statement)
+        for later in self._later_users(name, statement.order):
+            if self.gives_weights(later) or isinstance(later.node, (ast.FunctionDef, ast.ClassDef)):
+                continue
+            if new_optimizer and self._sets_the_optimizer(later, name):
+                self._add(later)
+            elif name in later.effects.tunes | self.changes_in_place(later):
+                if code.settings & reach(self.revision, later).settings:
+                    self._add(later)
+
+    def _has_its_old_optimizer(self, statement: Statement) -> bool:
+        named = [name for name in self.flow.reads(statement) if self._kind(name) == "optimizer"]
+        return bool(_OF_THE_OPTIMIZER.search(statement.code) or (named and not set(named) & self.remade))
+
+    def _sets_the_optimizer(self, statement: Statement, model: str) -> bool:
+        """Or gives it another name, under which it is then set."""
+        if model not in self.flow.reads(statement):
+            return False
+        if not any(_OF_THE_OPTIMIZER.search(scope.text) for scope in reach(self.revision, statement).scopes):
+            return False
+        is_changed = model in statement.effects.tunes | self.changes_in_place(statement)
+        return is_changed or can_bind_anew(self, statement, model)
 
     def _must_retrain(self, training: Statement, name: str) -> bool:
         """Carried weights stand in for training, but not for a statement that also makes what they go into."""
@@ -152,9 +188,7 @@ class Selection:
         return makes or attaches or self._retrained is None or name in (wanted or ())
 
     def _add_dependents(self, name: str, since: Order, dirty: bool) -> None:
-        for later in self.flow.users(name):
-            if not since < later.order < self.start or not self.revision.left_its_mark(later):
-                continue
+        for later in self._later_users(name, since):
             needed = later in self.needed
             if self.gives_weights(later) and (self.trained_by(later) or self._names.holds_weights(name)):
                 if needed and self._feels(later, name, dirty):
@@ -164,8 +198,14 @@ class Selection:
                 if not isinstance(later.node, IMPORTS) and (needed or self._kind(name) != "symbolic"):
                     self._add(later, dirty)
             elif name in self.flow.reads(later) and is_affected_by_edit(self.revision, later, name):
-                if (needed and dirty) or self._makes_only_data(later, needed):
+                if (needed and dirty) or self._makes_only_data(later, needed) or self._goes_with(later, name):
                     self._add(later, dirty)
+
+    def _goes_with(self, statement: Statement, name: str) -> bool:
+        """Whether a statement freezes parts of what a name holds, or gives them a name."""
+        if self._names.holds_weights(name) and "trainable" in reach(self.revision, statement).stored:
+            return True
+        return can_bind_anew(self, statement, name)
 
     def _feels(self, training: Statement, name: str, dirty: bool) -> bool:
         """Training runs again for a model that is new, or for new code that builds the model which failed."""
@@ -188,6 +228,8 @@ class Selection:
         """Traces and optimizers hold on to the functions and variables that they first saw."""
         new = {n for s in self.dirty if s.order < self.start for n in self.revision.binds(s)}
         used = {name for s in self.needed | self.chosen for name in self.flow.reads(s, late=True)}
+        traced = {n for name in new for s in self.flow.users(name) for n in s.effects.binds}
+        used |= {name for name in traced if self._kind(name) == "tf.function" and not self._names.holds_work(name)}
         rebuilt = any(self._kind(name) != "tf.function" and self._names.holds_weights(name) for name in new)
         mended = {name for s in self._settled for name in s.effects.binds}
         for name in used - new:

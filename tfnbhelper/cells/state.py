@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tfnbhelper.source.acts import Act
+
 DATA_KINDS = frozenset({"array", "tensor", "table", "dataset", "number", "text", "list", "tuple", "dict"})
 
 
@@ -23,6 +25,21 @@ class Holding:
     spoiled: bool = False
     priming: str | None = ""  # code that gives a new one, `{}`, its weights; None if that is not known
     classes: tuple[str, ...] = ()
+    optimizers: frozenset[int] = frozenset()
+    has_statistics: bool = False  # which it derives from its weights
+    has_tables: bool = False  # a vocabulary or bins, which are no weights
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that lies under a global name. The numbers are identities."""
+
+    state: frozenset[int] = frozenset()  # variables and optimizers
+    parts: frozenset[int] = frozenset()  # those, and models and layers
+    memory: frozenset[int] = frozenset()  # data that can be changed in place
+    mapped_files: tuple[str, ...] = ()
+    acts: tuple[Act, ...] = ()  # what using it may do that no call in the source shows
+    has_own_objects: bool = False  # of the user's classes, other than layers
 
 
 class Names:
@@ -34,12 +51,16 @@ class Names:
         self._kinds: dict[str, str] = {}
         self._holdings: dict[str, tuple[Holding, ...]] = {}
         self._paths: dict[str, str | None] = {}
+        self._contents: dict[str, Contents] = {}
 
     def kind(self, name: str) -> str:
         return self._kinds.get(name, "")
 
     def holdings(self, name: str) -> tuple[Holding, ...]:
         return self._holdings.get(name, ())
+
+    def contents(self, name: str) -> Contents:
+        return self._contents.get(name, Contents())
 
     def path(self, name: str) -> str | None:
         """The value of a string or a `Path`."""
@@ -55,7 +76,7 @@ class Names:
         copy = Names()
         for name in names:
             copy._kinds[name], copy._paths[name] = self.kind(name), self.path(name)
-            copy._holdings[name] = self.holdings(name)
+            copy._holdings[name], copy._contents[name] = self.holdings(name), self.contents(name)
         return copy
 
 
@@ -68,3 +89,4 @@ class KernelState:
     never_stepped: frozenset[str] = frozenset()  # those of them whose optimizer the failure left half built
     failed_after_training: bool = False
     silent: bool = False  # the fault raised nothing, so the failing statement and those after it have run
+    begun: tuple[Act, ...] = ()  # what the failing statement had done before it failed

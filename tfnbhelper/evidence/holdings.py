@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -59,6 +58,19 @@ class Held:
         if self.kind == "variable":
             return [self.live]
         return [weight for layer in self._layers for weight in layer.variables]
+
+    @property
+    def has_statistics(self) -> bool:
+        """Whether a layer in it computes with values that `adapt` derived from its weights."""
+        return any("adapt_mean" in fields(layer.live) for layer in self._layers)
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether a layer in it has a vocabulary or bins that were not given to it, and are no weights."""
+        settings = [fields(layer.live) for layer in self._layers]
+        return any(
+            own.get("_has_input_vocabulary") is False or own.get("input_bin_boundaries", 0) is None for own in settings
+        )
 
     @cached_property
     def optimizers(self) -> list[Any]:
@@ -189,25 +201,44 @@ def _members(held: Held) -> Iterator[Held]:
     elif kind == "tf.function":
         parts = {"python_function": fields(obj).get("_python_function")}
     elif kind == "other":
-        library = package(type(obj))
-        is_module = bool(ancestry(obj) & {"Module", "AutoTrackable"})
-        return _attributes(held, library not in _HOLD_NO_WEIGHTS and (library not in FRAMEWORK or is_module))
+        return _inside_object(held)
     return (Held(f"{held.path}.{name}", held.label, part) for name, part in parts.items())
 
 
-def holdings(name: str, obj: object) -> list[Held]:
-    """Outermost first, with the objects of the user's own classes on the way to them."""
-    pending, seen, found = deque([Held(name, name, obj)]), {id(obj)}, []
-    while pending and len(seen) < _MOST_OBJECTS:
-        held = pending.popleft()
-        if held.kind in WEIGHT_KINDS or held.kind in ("optimizer", "other"):
-            found.append(held)
-        for member in _members(held):
+def _inside_object(held: Held) -> Iterator[Held]:
+    library, names = package(type(held.live)), ancestry(held.live)
+    if library in FRAMEWORK and names & {"Callback", "CheckpointManager"}:
+        return (m for m in _attributes(held) if m.kind == "function" or "Checkpoint" in ancestry(m.live))
+    if "Callback" in names:  # each `fit` gives it its model anew
+        return (m for m in _attributes(held) if not m.path.endswith((".model", "._model")))
+    is_module = bool(names & {"Module", "AutoTrackable"})
+    return _attributes(held, library not in _HOLD_NO_WEIGHTS and (library not in FRAMEWORK or is_module))
+
+
+def everything_in(name: str, obj: object) -> list[Held]:
+    """The object, and those in its attributes, entries and closures. Outermost first."""
+    found, seen = [Held(name, name, obj)], {id(obj)}
+    for held in found:
+        for member in _members(held) if len(seen) < _MOST_OBJECTS else ():
             if type(member.live) not in _SCALARS and id(member.live) not in seen:
                 seen.add(id(member.live))
-                pending.append(member)
-    paths = [held.path for held in found if held.kind != "other"]
-    return [held for held in found if held.kind != "other" or any(path.startswith(held.path + ".") for path in paths)]
+                found.append(member)
+    return found
+
+
+def with_weights(inside: list[Held]) -> list[Held]:
+    """With the objects of the user's own classes on the way to them."""
+    paths = [held.path for held in inside if held.kind in (*WEIGHT_KINDS, "optimizer")]
+    ways = {path[:end] for path in paths for end, mark in enumerate(path) if mark == "."}
+    return [
+        held
+        for held in inside
+        if held.kind in (*WEIGHT_KINDS, "optimizer") or held.kind == "other" and held.path in ways
+    ]
+
+
+def holdings(name: str, obj: object) -> list[Held]:
+    return with_weights(everything_in(name, obj))
 
 
 def digest(name: str, obj: object) -> list[object]:

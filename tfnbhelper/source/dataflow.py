@@ -44,12 +44,17 @@ class Dataflow:
         """The globals that calling what a statement defines would read now."""
         return self._through_functions(statement.effects.late | statement.effects.reads, END, late=True)
 
+    def _called(self, statement: Statement) -> list[Statement]:
+        if isinstance(statement.node, _DEFINITIONS):
+            return []
+        return [binder for name in self.reads(statement) if (binder := self._history.binder(name, statement.order))]
+
     def changes_through_calls(self, statement: Statement) -> set[str]:
         """The globals that the functions which a statement calls change in place."""
-        if isinstance(statement.node, _DEFINITIONS):
-            return set()
-        binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
-        return {name for binder in binders if binder for name in binder.effects.changes_on_call}
+        return {name for binder in self._called(statement) for name in binder.effects.changes_on_call}
+
+    def bound_through_calls(self, statement: Statement) -> set[str]:
+        return {name for binder in self._called(statement) for name in binder.effects.binds_on_call}
 
     def changes_in_place(self, statement: Statement) -> set[str]:
         """The globals that a statement changes through a helper or an alias."""

@@ -11,9 +11,10 @@ IMPORTS = (ast.Import, ast.ImportFrom)
 
 TRAINING = {"fit", "fit_generator", "train_on_batch", "apply_gradients", "minimize", "gradient"}
 # Calls that set an object up. Running one again replaces its effect instead of adding to it.
-_TUNING = TRAINING | {
+TUNING = TRAINING | {
     *("compile", "build", "adapt", "load_weights", "set_weights", "fit_transform", "fit_on_texts"),
     *("assign", "assign_add", "assign_sub", "apply", "run", "restore", "update_state", "reset_state"),
+    *("set_vocabulary", "partial_fit", "set_params"),
 }
 GROWING = {"add", "append", "extend", "insert", "pop", "remove", "update", "sort", "reverse", "clear"}
 
@@ -28,6 +29,7 @@ class Effects:
     late: set[str] = field(default_factory=set)  # read when a function defined here is called
     on_call: set[str] = field(default_factory=set)  # the part of `late` that calling the name itself reads
     changes_on_call: set[str] = field(default_factory=set)  # the globals that those calls change in place
+    binds_on_call: set[str] = field(default_factory=set)  # those of them that it binds, by `global`
     calls: set[str] = field(default_factory=set)  # the last word of everything called, bodies included
 
     @property
@@ -43,6 +45,15 @@ def root_name(node: ast.AST) -> str | None:
     """The `a` of `a.b[0].c`."""
     while isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)):
         node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def owner_name(node: ast.AST) -> str | None:
+    """The same, and the `model` of `model.get_layer("a").b`."""
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)) or last_word(node) == "get_layer":
+        if isinstance(node, ast.Name):
+            break
+        node = node.func if isinstance(node, ast.Call) else vars(node)["value"]
     return node.id if isinstance(node, ast.Name) else None
 
 
@@ -83,7 +94,7 @@ class _Walker(ast.NodeVisitor):
         self.effects.reads |= names - self.effects.binds
 
     def _change(self, target: ast.AST, how: set[str]) -> None:
-        if name := root_name(target):
+        if name := owner_name(target):
             how.add(name)
 
     def visit_Constant(self, node: ast.Constant) -> None:
@@ -138,7 +149,7 @@ class _Walker(ast.NodeVisitor):
             return
         if word in GROWING or any(keyword.arg == "inplace" for keyword in node.keywords):
             self._change(node.func.value, self.effects.grows)
-        elif word in _TUNING:
+        elif word in TUNING:
             self._change(node.func.value, self.effects.tunes)
 
     def visit_Expr(self, node: ast.Expr) -> None:
@@ -153,6 +164,7 @@ class _Walker(ast.NodeVisitor):
         shared = {name for n in ast.walk(node) if isinstance(n, ast.Global) for name in n.names}
         local = inner.binds | {parameter.arg for parameter in parameters(node)}
         self.effects.changes_on_call |= ((inner.grows | inner.tunes) - local) | (inner.binds & shared)
+        self.effects.binds_on_call |= inner.binds & shared
         return (inner.reads | inner.late) - (local - shared)
 
     def visit_Lambda(self, node: ast.Lambda) -> None:

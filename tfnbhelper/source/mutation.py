@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
-from tfnbhelper.source.effects import FUNCTIONS, GROWING, parameters, root_name
+from tfnbhelper.source.effects import FUNCTIONS, GROWING, owner_name, parameters
 from tfnbhelper.source.history import History
 from tfnbhelper.source.origins import callee, own_nodes
 from tfnbhelper.source.reach import methods_named
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
-_CHANGE_RECEIVER = GROWING | {"fill", "put", "setdefault", "partition", "itemset"}
-_CHANGE_FIRST_ARGUMENT = {"shuffle", "copyto", "place", "putmask", "fill_diagonal", "put_along_axis"}
-_SHARE_MEMORY = {"asarray", "reshape", "ravel", "view", "squeeze", "transpose", "values", "items", "zip", "enumerate"}
+_CHANGE_RECEIVER = GROWING | {"fill", "put", "setdefault", "partition", "itemset", "adapt", "set_vocabulary"}
+_ADD_UP = {"partial_fit", "fit_on_texts", "update_state", "assign_add", "assign_sub"}
+_CHANGE_FIRST_ARGUMENT = {"shuffle", "copyto", "place", "putmask", "fill_diagonal", "put_along_axis", "setattr"}
+_SHARE_MEMORY = {
+    *("asarray", "asanyarray", "ascontiguousarray", "reshape", "ravel", "view", "squeeze", "transpose", "swapaxes"),
+    *("moveaxis", "expand_dims", "split", "array_split", "to_numpy", "values", "items", "get", "get_layer"),
+    *("zip", "enumerate", "reversed"),
+}
+_RATE = re.compile(r"\.(learning_rate|lr)\b")
 _DEEPEST = 6
 
 
@@ -22,25 +29,43 @@ def changed_indirectly(history: History, statement: Statement) -> set[str]:
     """The globals that a statement changes in place without naming them as the target."""
     if isinstance(statement.node, (*FUNCTIONS, ast.ClassDef)):
         return set()
-    return history.remembered(_changed_indirectly, statement, history, statement)
+    return changed_anyhow(history, statement) - statement.effects.binds - statement.effects.grows
 
 
-def _changed_indirectly(history: History, statement: Statement) -> set[str]:
-    effects = statement.effects
-    return _changed_in(ref_of(history, statement), effects.reads, 0) - effects.binds - effects.grows
+def changed_anyhow(history: History, statement: Statement) -> set[str]:
+    """The globals that it changes in place, as `x /= 255` does too."""
+    return history.remembered(_changed_in, statement, ref_of(history, statement), statement.effects.reads, 0)
 
 
-def _views(node: ast.AST | None) -> Iterator[str]:
+def accumulates(ref: Ref) -> bool:
+    """Whether a node changes something in place, in a way that may differ the second time."""
+    if isinstance(ref.node, ast.Assign):
+        targets = [part for whole in ref.children("targets") for part in whole.items or [whole]]
+        value = ref.at(ref.node.value).text
+        return any(isinstance(target.node, ast.Subscript) or _is_fed_back(target, value) for target in targets)
+    if ref.is_call:
+        return ref.last_identifier in _ADD_UP or bool(_changed_by_library(ref))
+    return isinstance(ref.node, (ast.AugAssign, ast.Delete))
+
+
+def _is_fed_back(target: Ref, value: str) -> bool:
+    """`self.x = self.x / 255`, or the same of a name that is declared global."""
+    function = target.function
+    declared = [name for line in function.walk(ast.Global) for name in vars(line.node)["names"]] if function else []
+    return target.text in value and (not target.name or target.name in declared)
+
+
+def views(node: ast.AST | None) -> Iterator[str]:
     """The names whose memory the value of an expression may share."""
     if isinstance(node, (ast.Tuple, ast.List)):
         for member in node.elts:
-            yield from _views(member)
+            yield from views(member)
     elif isinstance(node, ast.Call):
         owner = node.func.value if isinstance(node.func, ast.Attribute) else None
         if getattr(node.func, "attr", getattr(node.func, "id", "")) in _SHARE_MEMORY:
             for part in (owner, *node.args):
-                yield from _views(part)
-    elif node and (name := root_name(node)):
+                yield from views(part)
+    elif node and (name := owner_name(node)):
         yield name
 
 
@@ -50,7 +75,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
     changed: set[str] = set()
 
     def sources(node: ast.AST | None) -> set[str]:
-        return {source for name in _views(node) for source in stands_for.get(name, ())}
+        return {source for name in views(node) for source in stands_for.get(name, ())}
 
     kinds = (ast.Assign, ast.AugAssign, ast.For, ast.Call)
     for node in sorted((n for n in (scope.node, *own_nodes(scope.node)) if isinstance(n, kinds)), key=scope.unit.span):
@@ -75,14 +100,19 @@ def _changed_by_call(call: Ref, depth: int) -> list[Ref]:
     functions = [resolved] if resolved else methods_named(call.history, call.last_identifier) if call.receiver else []
     if functions:
         return [part for f in functions if depth < _DEEPEST for part in _changed_arguments(f, call, depth)]
+    return _changed_by_library(call)
+
+
+def _changed_by_library(call: Ref) -> list[Ref]:
     keywords, dropped = call.keywords, isinstance(call.parent.node, ast.Expr)
     found = [keywords.get("out"), keywords.get("dst")]
     if call.last_identifier in _CHANGE_RECEIVER or ("inplace" in keywords and keywords["inplace"].literal is not False):
         found.append(call.receiver if dropped or call.last_identifier == "pop" else None)
-    if dropped and (
-        call.last_identifier in _CHANGE_FIRST_ARGUMENT or ("copy" in keywords and keywords["copy"].literal is False)
-    ):
+    spares_a_copy = "copy" in keywords and keywords["copy"].literal is False and call.last_identifier != "astype"
+    if spares_a_copy or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT):
         found.append(call.arg(0))
+    if call.last_identifier in ("assign", "set_value") and _RATE.search(call.text):
+        found.append(call.receiver if call.last_identifier == "assign" else call.arg(0))
     return [part for part in found if part]
 
 

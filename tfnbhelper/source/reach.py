@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, root_name
+from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, root_name
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.origins import callee, definition, dotted_name, resolve
@@ -37,10 +37,12 @@ class Reach:
     """It errs towards too much: a method that cannot be resolved stands for all the user's methods of that name."""
 
     calls: list[Ref] = field(default_factory=list)
+    scopes: list[Ref] = field(default_factory=list)  # the statements and functions whose code runs
     entered: set[ast.AST] = field(default_factory=set)
     deferred: list[Ref] = field(default_factory=list)  # functions that what the statement makes may call later
     stored: set[str] = field(default_factory=set)  # the attributes that it sets
     foreign: list[Ref] = field(default_factory=list)  # calls into packages that we know nothing of
+    is_cut_short: bool = False
 
     @cached_property
     def words(self) -> set[str]:
@@ -49,6 +51,11 @@ class Reach:
     @cached_property
     def trains(self) -> bool:
         return bool(self.words & _STEPS) or {"gradient", "apply"} <= self.words
+
+    @property
+    def settings(self) -> set[str]:
+        """The attributes that it sets, and the calls that replace what an earlier one of their name has set."""
+        return self.stored | (self.words & TUNING)
 
     @property
     def loads_weights(self) -> bool:
@@ -74,7 +81,18 @@ def _traced(history: History, statement: Statement) -> Reach:
     return tracer.found
 
 
-def _running_nodes(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+def reach_of(function: Ref) -> Reach:
+    """For a call from somewhere that is not known."""
+    return function.history.remembered(_entered, function.node, function)
+
+
+def _entered(function: Ref) -> Reach:
+    tracer = _Tracer(function.history, function.top)
+    tracer.enter(function)
+    return tracer.found
+
+
+def running_nodes(nodes: list[ast.AST]) -> Iterator[ast.AST]:
     """Without the bodies of the functions and classes among them."""
     pending = nodes[::-1]
     while pending:
@@ -115,7 +133,8 @@ class _Tracer:
         self.found = Reach()
 
     def scan(self, scope: Ref, itself: bool = False) -> None:
-        for node in _running_nodes([scope.node] if itself else list(ast.iter_child_nodes(scope.node))):
+        self.found.scopes.append(scope)
+        for node in running_nodes([scope.node] if itself else list(ast.iter_child_nodes(scope.node))):
             ref = scope.at(node)
             if isinstance(node, ast.Call):
                 self._follow(ref)
@@ -126,10 +145,12 @@ class _Tracer:
             elif isinstance(node, ast.Attribute) and ref.is_store:
                 self.found.stored.add(node.attr)
 
-    def _enter(self, function: Ref) -> None:
+    def enter(self, function: Ref) -> None:
         call = function.via[-1][1] if function.via else None
         key = function.node, call.node if call else None
-        if key not in self._seen and len(self._seen) < _MOST_FUNCTIONS:
+        if len(self._seen) >= _MOST_FUNCTIONS:
+            self.found.is_cut_short = True
+        elif key not in self._seen:
             self._seen.add(key)
             self.found.entered.add(function.node)
             self.scan(function)
@@ -137,7 +158,7 @@ class _Tracer:
     def _construct(self, cls: Ref, depth: int = 0) -> None:
         for member in cls.children("body"):
             if (name := getattr(member.node, "name", "")) in ("__init__", "__post_init__"):
-                self._enter(member)
+                self.enter(member)
             elif name in ("call", "__call__"):
                 self.found.deferred.append(member)
         for base in map(resolve, cls.children("bases")):
@@ -148,7 +169,7 @@ class _Tracer:
         if call.last_identifier in _WRAP_WITHOUT_CALLING:
             self.found.deferred.append(function)
         else:
-            self._enter(function)
+            self.enter(function)
 
     def _follow(self, call: Ref) -> None:
         self.found.calls.append(call)
@@ -161,7 +182,7 @@ class _Tracer:
             if found and found.value and found.exact and isinstance(found.value.node, FUNCTIONS):
                 self._pass_on(found.value, call)
         if target := callee(call):
-            (self._construct if isinstance(target.node, ast.ClassDef) else self._enter)(target)
+            (self._construct if isinstance(target.node, ast.ClassDef) else self.enter)(target)
         elif package := dotted_name(call).partition(".")[0]:
             self.found.foreign += [] if package in _FAMILIAR_PACKAGES else [call]
         else:
@@ -176,7 +197,7 @@ class _Tracer:
             else []
         )
         for method in methods:
-            self._enter(Ref(self._history, method.unit, method.node, (*call.via, (method.node, call))))
+            self.enter(Ref(self._history, method.unit, method.node, (*call.via, (method.node, call))))
         found = definition(call, name) if (name := root_name(func.node)) else None
         if methods or not found:
             return
@@ -186,7 +207,7 @@ class _Tracer:
             self.found.foreign.append(call)
         for function in list(made.deferred):
             if not call.receiver or getattr(function.node, "name", "") == call.last_identifier:
-                self._enter(function)
+                self.enter(function)
 
     def _made_by(self, maker: Statement) -> Reach:
         # In `x = x.step()` the maker's own maker is of no interest, and a long chain of them would overflow the stack.

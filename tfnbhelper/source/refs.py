@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import Protocol, cast
 
 from tfnbhelper.model.diagnosis import Location
@@ -215,3 +216,13 @@ def ref_on_line(history: History, unit: SourceText, line: int) -> Ref | None:
             ]
             found = max(reversed(covering), key=lambda node: len(unit.ancestors(node)), default=top.node)
     return Ref(history, unit, found) if found else None
+
+
+def function_at(history: History, code: CodeType) -> Ref | None:
+    """The `def` or `lambda` of a live function, if it is the user's."""
+    place = history.locate(code.co_filename, code.co_firstlineno, code.co_name)
+    statement = ref_on_line(history, *place) if place else None
+    if not place or not statement:
+        return None
+    functions = [*statement.walk(*FUNCTIONS)][::-1]
+    return next((f for f in functions if getattr(f.node, "name", "<lambda>") == code.co_name), None)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
+import time
 import warnings
 from bisect import bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -108,6 +110,7 @@ class SourceText:
     error: str = ""
     seconds: float = 0
     undone: frozenset[str] = frozenset()  # the names that `%tfnb undo` bound back after this cell
+    started_at: float = field(default_factory=time.time)
 
     @property
     def key(self) -> str:
@@ -184,8 +187,7 @@ class SourceText:
             if masked:
                 start = self.line_start(node.lineno) if timed else start
                 end = max(end, self.line_start(node.lineno) + len(line))
-            magic = line.strip() if masked and not timed else ""
-            found.append(Statement(self, node, start, end, (self.index, len(found), 0), magic))
+            found.append(Statement(self, node, start, end, (self.index, len(found), 0), self.magic_on(node.lineno)))
         return found
 
     def unparsed(self) -> SourceText:
@@ -225,6 +227,14 @@ class SourceText:
     @property
     def name(self) -> str:
         return f"In[{self.cell}]" if self.cell else "an earlier cell"
+
+    def place(self, line: int) -> str:
+        return f"{os.path.basename(self.file) if self.file else self.name} line {line}"
+
+    def magic_on(self, line: int) -> str:
+        """The line, if it is in IPython's own syntax."""
+        typed = self.lines[line - 1]
+        return typed.strip() if typed != self.python_lines[line - 1] and not _TIMED_LINE.match(typed) else ""
 
     def location(self, line: int) -> Location:
         from tfnbhelper.model.diagnosis import Location  # its dataclasses would double the time of %load_ext

@@ -1,0 +1,111 @@
+"""What a corrected cell runs a second time, and what still holds the model that it replaces."""
+
+import pytest
+from kernels import FIT, MODEL
+
+NARROW = """\
+model = keras.Sequential([keras.Input((4,)), layers.Dense(5, name="hidden"), layers.Dense(2, activation="softmax")])
+model.compile("adam", "sparse_categorical_crossentropy")
+"""
+TRAIN = """\
+def train(rows):
+    {}
+    net = keras.Sequential([keras.Input((4,)), layers.Dense(3, activation="softmax")])
+    net.compile("adam", "categorical_crossentropy")
+    net.evaluate(rows, ids, verbose=0)
+    {}
+"""
+SCORE = "score = model.evaluate(x, ids, verbose=0)"
+
+
+def first_fix(kernel, *cells):
+    kernel.ok(*cells[:-1])
+    kernel.fails(cells[-1])
+    return kernel.diagnosis()["fixes"][0]
+
+
+@pytest.mark.parametrize(
+    ("given", "before", "after", "said"),
+    [
+        ("", "!echo again", "", "Runs the command `!echo again`"),
+        ("import os", "", "os.system('true')", None),
+        ("import sqlite3\nbook = sqlite3.connect(':memory:')", "book.execute('select 1')", "", "Uses book again"),
+        ("import os\nsteps = {'a': lambda: os.system('true')}", "steps['a']()", "", "Runs `os.system('true')`"),
+        ("batches = iter([1, 2, 3])", "next(batches)", "", "Goes on with batches"),
+        ("np.save('x.npy', x)\nx = np.load('x.npy', mmap_mode='r+')", "rows /= 255", "", "mapped file x.npy"),
+        ("rate = 1.0", "global rate; rate *= 0.5", "", "Changes rate in place a second time"),
+        ("whole = np.tile(x, (2, 1))\nx = whole[:40]", "rows /= 255", "", "Changes whole in place a second time"),
+        ("", "rows /= 255", "", None),
+    ],
+)
+def test_what_the_failing_function_had_done_is_named(shared, given, before, after, said):
+    fix = first_fix(shared, given or "pass", TRAIN.format(before, after), "train(x)")
+    assert said in fix["consequence"] if said else fix["applicability"] == "safe", fix["code"]
+
+
+def test_a_store_of_a_constant_is_not_taken_for_harmless(shared):
+    fix = first_fix(shared, MODEL, f"x[x < 0] = 0\nx = x - 0.5\nwanted = x.copy()\n{FIT}")
+    shared.ok(fix["code"], "assert (x == wanted).all()")
+
+
+def test_a_file_that_has_changed_since_it_was_read_is_named(shared):
+    cells = [
+        "np.save('raw.npy', x)",
+        "rows = np.load('raw.npy')",
+        "np.save('raw.npy', rows * 2)",
+        TRAIN.format("rows /= 2", ""),
+    ]
+    assert "Reads raw.npy again, which has changed" in first_fix(shared, *cells, "train(rows)")["consequence"]
+
+
+@pytest.mark.parametrize(
+    ("made", "check"),
+    [
+        (
+            "saver = tf.train.Checkpoint(net=model)\nkeeper = tf.train.CheckpointManager(saver, 'c', 1)",
+            "keeper.checkpoint.net is model",
+        ),
+        ("encoder = keras.Model(model.inputs, model.layers[0].output)", "encoder.layers[1] is model.layers[0]"),
+        ("base = model.layers[0]\nbase.trainable = False", "not model.layers[0].trainable"),
+        ("same = model\nsame.layers[0].trainable = False", "not model.layers[0].trainable"),
+        ("model.get_layer('hidden').trainable = False", "not model.layers[0].trainable"),
+        ("steps = model.optimizer\nsteps.learning_rate = 0.5", "model.optimizer.learning_rate == 0.5"),
+    ],
+)
+def test_what_was_taken_from_a_model_or_set_on_it_follows_the_new_one(shared, made, check):
+    fix = first_fix(shared, NARROW, made, SCORE)
+    assert fix["applicability"] == "safe", fix["code"]
+    shared.ok(fix["code"], f"assert {check}")
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "holder = model",
+        "holder = {}\nholder['first'] = model",
+        "holder = tf.train.Checkpoint(net=model)\nholder.save('early')",  # a new one would count from 1 again
+    ],
+)
+def test_a_holder_that_cannot_be_made_anew_is_named(shared, made):
+    fix = first_fix(shared, NARROW, made, "before = id(holder)", SCORE)
+    assert fix["consequence"] == "Leaves holder with the old model."
+    shared.ok(fix["code"], "assert id(holder) == before")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "model.optimizer.learning_rate.assign(0.5)",
+        "steps = model.optimizer\nsteps.learning_rate = 0.5",
+        "def hurry(net):\n    net.optimizer.learning_rate.assign(0.5)\nhurry(model)",
+    ],
+)
+def test_a_rate_set_by_hand_outlasts_a_new_compile(shared, setting):
+    shared.ok(first_fix(shared, MODEL, setting, SCORE)["code"], "assert model.optimizer.learning_rate == 0.5")
+
+
+def test_a_carried_layer_gives_the_outputs_that_it_gave(shared):
+    start = "def start(net):\n    net.layers[0].adapt(x * 9)\n    net.train_on_batch(x, ids % 2)\nstart(model)"
+    made = NARROW.replace('layers.Dense(5, name="hidden")', "layers.Normalization()")
+    fix = first_fix(shared, made, start, "before = np.array(model.layers[0](x))", SCORE)
+    shared.ok(fix["code"].replace(SCORE, ""), "assert np.allclose(model.layers[0](x), before)")

@@ -1,0 +1,91 @@
+"""What running code a second time would touch, beyond the values that the corrected cell makes anew."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Iterator
+
+from tfnbhelper.cells.reloading import reloaded_statements
+from tfnbhelper.cells.selection import Selection
+from tfnbhelper.source.acts import Act, acts_of
+from tfnbhelper.source.mutation import changed_anyhow, views
+from tfnbhelper.source.reach import reach
+from tfnbhelper.source.units import Statement
+from tfnbhelper.source.writes import ANYTHING, existing, files_read, spelled_path, writes_of
+
+_CHANGEABLE = ("array", "table", "list", "dict", "other", "variable", "metric")
+
+
+class Repeats:
+    """Each list holds labels, in the user's words."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection, self._names = selection, selection.state.names
+        self._anew: dict[str, Statement] = {}  # the names that the cell has bound so far
+        self.acts: list[Act] = []
+        self.changed_twice: list[str] = []
+        self.mapped_files: list[str] = []
+        self.rebound: list[str] = []
+        self.newer_files: list[str] = []
+        for statement in reloaded_statements(selection.revision):
+            self.acts += [act for act, _ in acts_of(reach(selection.revision, statement))]
+        for statement in (*selection.repeated, *selection.tail * selection.state.silent):
+            self._note(statement, [act for act, _ in acts_of(reach(selection.revision, statement))])
+            self.newer_files += self._changed_since_read(statement)
+        if selection.tail and not selection.state.silent:
+            self._note(selection.failing, list(selection.state.begun))
+
+    def _note(self, statement: Statement, acts: list[Act]) -> None:
+        selection = self._selection
+        if not isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
+            for name in sorted(selection.flow.reads(statement, late=True)):
+                acts += [a for a in self._names.contents(name).acts if a.sort != "iterator" or name not in self._anew]
+            if any(act.sort == "change" for act in acts):
+                self._note_changes(statement)
+            self.rebound += filter(self._names.holds_work, sorted(selection.flow.bound_through_calls(statement)))
+        self.acts += acts
+        self._anew |= dict.fromkeys(statement.effects.binds - statement.effects.reads, statement)
+
+    def _note_changes(self, statement: Statement) -> None:
+        selection, names = self._selection, self._names
+        if statement in selection.revision.changed and not selection.revision.replaced(statement):
+            return  # the fix's own line, which has not run yet
+        changed = changed_anyhow(selection.revision, statement) | selection.flow.changes_through_calls(statement)
+        changeable = {name for name in changed | statement.effects.tunes if names.kind(name) in _CHANGEABLE}
+        counters = {n for n in selection.flow.bound_through_calls(statement) if not names.holds_weights(n)}
+        for name in sorted((changeable - selection.trained_by(statement)) | counters):
+            self.mapped_files += names.contents(name).mapped_files
+            self.changed_twice += self._old_holders(name)
+
+    def _old_holders(self, name: str) -> list[str]:
+        """The names from before the cell whose values a change of `name` reaches."""
+        if not (binder := self._anew.get(name)):
+            return [name]
+        selection, memory = self._selection, self._names.contents(name).memory
+        is_as_made = selection.revision.original.binder(name) is binder
+        viewed = set[str]() if is_as_made else set(views(getattr(binder.node, "value", None)))
+        sources = selection.flow.reads(binder) - {name}
+        shared = [s for s in sorted(sources) if memory & self._names.contents(s).memory or s in viewed]
+        earlier = [s for s in shared if s not in self._anew or self._anew[s].order < binder.order]
+        return [
+            holder
+            for source in earlier
+            if self._names.kind(source) in _CHANGEABLE
+            for holder in self._old_holders(source)
+        ]
+
+    def _changed_since_read(self, statement: Statement) -> Iterator[str]:
+        """Files that its own cell wrote before it read them are as they were."""
+        selection, path_of = self._selection, self._names.path
+        paths = [spelled_path(path, path_of) for path in files_read(reach(selection.revision, statement))]
+        if not paths or not self._names.sees_files or statement.unit.file:
+            return
+        cell = selection.revision.original.cells[statement.order[0]]
+        before = [s for s in cell.statements if s.order[1] < statement.order[1]]
+        written = {spelled_path(w.path, path_of) for s in before for w in writes_of(reach(selection.revision, s))}
+        for path in paths:
+            since = cell.started_at + (cell.seconds if path in written else 0)
+            is_running = path in written and cell is selection.failing.unit
+            if ANYTHING not in path and not is_running:
+                yield from (file for file in existing(path) if os.path.isfile(file) and os.path.getmtime(file) > since)
