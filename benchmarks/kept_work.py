@@ -113,6 +113,8 @@ def examine(run: Callable[..., Any], made: Notebook) -> tuple[str, str]:
     error = run(code).error
     before, *fits, end = json.loads(run(REPORT, silent=True).stdout)
     losses = unnamed_losses(before, fits[-1] if made.trains and fits else end, fix["consequence"] or "", made.act)
+    if error and "Builds" in (fix["consequence"] or ""):  # it stopped before it came to these
+        losses = [loss for loss in losses if loss not in ("the follower", "what was set by hand")]
     if len(fits) > made.trains and "runs again" not in (fix["consequence"] or ""):
         losses.append("repeated training")
     if losses:

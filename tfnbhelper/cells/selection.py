@@ -15,6 +15,7 @@ from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Order, Statement
 
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _CODE_KINDS = ("function", "class", "module")
 _OF_THE_OPTIMIZER = re.compile(r"\.(optimizer|learning_rate|lr)\b")
 _ACCUMULATING_KINDS = ("array", "table", "list")
@@ -145,9 +146,13 @@ class Selection:
             if self._kind(name) == "module" and not isinstance(statement.node, IMPORTS):
                 continue
             self._add_dependents(name, statement.order, dirty)
-        if not self.gives_weights(statement):
-            for name in (statement.effects.tunes | self.changes_in_place(statement)) - self.revision.binds(statement):
-                self._set_again(statement, name)
+        if self.gives_weights(statement) or isinstance(statement.node, _DEFINITIONS):
+            return
+        set_up = statement.effects.tunes | self.changes_in_place(statement)
+        if "compile" in reach(self.revision, statement).words:
+            set_up |= set(filter(self._names.holds_weights, self.flow.reads(statement)))
+        for name in set_up - self.revision.binds(statement):
+            self._set_again(statement, name)
 
     def _later_users(self, name: str, since: Order) -> list[Statement]:
         users = self.flow.users(name)
@@ -158,7 +163,7 @@ class Selection:
         code = reach(self.revision, statement)
         new_optimizer = "compile" in code.words and not self._has_its_old_optimizer(statement)
         for later in self._later_users(name, statement.order):
-            if self.gives_weights(later) or isinstance(later.node, (ast.FunctionDef, ast.ClassDef)):
+            if self.gives_weights(later) or isinstance(later.node, _DEFINITIONS):
                 continue
             if new_optimizer and self._sets_the_optimizer(later, name):
                 self._add(later)
@@ -174,10 +179,10 @@ class Selection:
         """Or gives it another name, under which it is then set."""
         if model not in self.flow.reads(statement):
             return False
-        if not any(_OF_THE_OPTIMIZER.search(scope.text) for scope in reach(self.revision, statement).scopes):
-            return False
-        is_changed = model in statement.effects.tunes | self.changes_in_place(statement)
-        return is_changed or can_bind_anew(self, statement, model)
+        if reach(self.revision, statement).sets_a_rate:
+            return True
+        is_changed = model in statement.effects.tunes
+        return bool(_OF_THE_OPTIMIZER.search(statement.code)) and (is_changed or can_bind_anew(self, statement, model))
 
     def _must_retrain(self, training: Statement, name: str) -> bool:
         """Carried weights stand in for training, but not for a statement that also makes what they go into."""
@@ -202,8 +207,10 @@ class Selection:
                     self._add(later, dirty)
 
     def _goes_with(self, statement: Statement, name: str) -> bool:
-        """Whether a statement freezes parts of what a name holds, or gives them a name."""
-        if self._names.holds_weights(name) and "trainable" in reach(self.revision, statement).stored:
+        """Whether a statement sets up what a name holds, by whatever way, or gives a part of it a name."""
+        code = reach(self.revision, statement)
+        sets_up = code.sets_a_rate or code.settings & {"trainable", "adapt", "set_vocabulary", "compile"}
+        if sets_up and self._names.contents(name).parts and not statement.effects.binds - statement.effects.scratch:
             return True
         return can_bind_anew(self, statement, name)
 

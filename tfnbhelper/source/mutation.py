@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from tfnbhelper.source.effects import FUNCTIONS, GROWING, owner_name, parameters
@@ -21,7 +20,6 @@ _SHARE_MEMORY = {
     *("moveaxis", "expand_dims", "split", "array_split", "to_numpy", "values", "items", "get", "get_layer"),
     *("zip", "enumerate", "reversed"),
 }
-_RATE = re.compile(r"\.(learning_rate|lr)\b")
 _DEEPEST = 6
 
 
@@ -111,8 +109,6 @@ def _changed_by_library(call: Ref) -> list[Ref]:
     spares_a_copy = "copy" in keywords and keywords["copy"].literal is False and call.last_identifier != "astype"
     if spares_a_copy or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT):
         found.append(call.arg(0))
-    if call.last_identifier in ("assign", "set_value") and _RATE.search(call.text):
-        found.append(call.receiver if call.last_identifier == "assign" else call.arg(0))
     return [part for part in found if part]
 
 

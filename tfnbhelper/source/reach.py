@@ -29,6 +29,7 @@ _SETS_WEIGHTS = _LOADS | {
     *("restore_or_initialize", "load", "loads", "read", "run", "eval", "exec"),
 }
 _WRAP_WITHOUT_CALLING = ("function", "partial")
+_RATE = re.compile(r"\b(learning_rate|lr)\b")
 _MOST_FUNCTIONS = 300
 
 
@@ -56,6 +57,11 @@ class Reach:
     def settings(self) -> set[str]:
         """The attributes that it sets, and the calls that replace what an earlier one of their name has set."""
         return self.stored | (self.words & TUNING)
+
+    @property
+    def sets_a_rate(self) -> bool:
+        assigning = (call for call in self.calls if call.last_identifier in ("assign", "set_value", "setattr"))
+        return bool(self.stored & {"learning_rate", "lr"}) or any(_RATE.search(call.text) for call in assigning)
 
     @property
     def loads_weights(self) -> bool:
