@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import replace as with_fields
 
 from tfnbhelper.model.diagnosis import Edit
@@ -188,14 +189,25 @@ def landed(edits: Sequence[Edit]) -> list[Edit]:
     return found
 
 
+def original_offsets(edits: Sequence[Edit]) -> Callable[[int], int]:
+    """Gives where a place in the edited text was before. New text stands for the start of what it replaced."""
+    old, new = in_order(edits), landed(edits)
+
+    def original(offset: int) -> int:
+        place = bisect_right(new, offset, key=lambda edit: edit.end)
+        if place < len(new) and offset >= new[place].start:
+            return old[place].start
+        return offset - (new[place - 1].end - old[place - 1].end if place else 0)
+
+    return original
+
+
 def original_offset(offset: int, edits: Sequence[Edit]) -> int:
-    """Where a place in the edited text was before. New text stands for the start of what it replaced."""
-    shift = 0
-    for old, new in zip(in_order(edits), landed(edits), strict=True):
-        if offset < new.end:
-            return offset - shift if offset < new.start else old.start
-        shift = new.end - old.end
-    return offset - shift
+    return original_offsets(edits)(offset)
+
+
+def _starting(edits: list[Edit], start: int, end: int) -> slice:
+    return slice(bisect_left(edits, start, key=lambda e: e.start), bisect_right(edits, end, key=lambda e: e.start))
 
 
 def composed(text: str, first: Sequence[Edit], second: Sequence[Edit]) -> list[Edit]:
@@ -207,14 +219,12 @@ def composed(text: str, first: Sequence[Edit], second: Sequence[Edit]) -> list[E
             spans[-1][1] = max(spans[-1][1], edit.end)
         else:
             spans.append([edit.start, edit.end])
-    found, shift = [], 0
+    found, shift, earlier, later = [], 0, in_order(first), in_order(second)
     for start, end in spans:
-        inner = [with_fields(e, start=e.start - start, end=e.end - start) for e in second if start <= e.start <= end]
-        pairs = [(old, new) for old, new in zip(in_order(first), arrived, strict=True) if start <= new.start <= end]
-        growth = sum(len(old.text) - (old.end - old.start) for old, _ in pairs)
-        found.append(
-            Edit([*first, *second][0].unit, start - shift, end - shift - growth, apply(once[start:end], inner))
-        )
+        inner = [with_fields(e, start=e.start - start, end=e.end - start) for e in later[_starting(later, start, end)]]
+        growth = sum(len(old.text) - (old.end - old.start) for old in earlier[_starting(arrived, start, end)])
+        unit = (first or second)[0].unit
+        found.append(Edit(unit, start - shift, end - shift - growth, apply(once[start:end], inner)))
         shift += growth
     return found
 

@@ -106,6 +106,13 @@ class _Walker(ast.NodeVisitor):
         else:
             self.effects.binds.add(node.id)
 
+    def visit_BinOp(self, node: ast.BinOp) -> None:
+        operands = [node.right]  # a long sum is as deep as it is long
+        while isinstance(node.left, ast.BinOp):
+            node = node.left
+            operands.append(node.right)
+        self._visit_all(node.left, *reversed(operands))
+
     def visit_Subscript(self, node: ast.Subscript) -> None:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):

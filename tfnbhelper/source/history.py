@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
@@ -120,15 +121,22 @@ class History:
 
     def _writers(self, name: str, before: Order) -> list[Statement]:
         found: list[Statement] = []
-        for statement in reversed(self.statements_naming(name)):
-            same_cell = statement.order[0] == before[0]
-            if statement.order >= before or not (same_cell or self.left_its_mark(statement)):
-                continue
+        for statement in self._latest_first(name, before, binding=False):
+            found.append(statement)
             if name in self.binds(statement):
-                return [statement, *found]
-            if name in statement.effects.writes:
-                found.insert(0, statement)
-        return found
+                break
+        return found[::-1]
+
+    def _latest_first(self, name: str, before: Order, binding: bool) -> Iterator[Statement]:
+        """The statements that had bound `name` by that moment, and without `binding` those that had changed it too."""
+        candidates = self.remembered(History._all_writers, (name, binding), self, name, binding)
+        for place in reversed(range(bisect_left(candidates, before, key=lambda statement: statement.order))):
+            if candidates[place].order[0] == before[0] or self.left_its_mark(candidates[place]):
+                yield candidates[place]
+
+    def _all_writers(self, name: str, binding: bool) -> list[Statement]:
+        naming = sorted(self.statements_naming(name), key=lambda statement: statement.order)
+        return [s for s in naming if name in self.binds(s) or (not binding and name in s.effects.writes)]
 
     def left_its_mark(self, statement: Statement) -> bool:
         """Whether a statement left its mark. A loop that failed has done part of its work."""
@@ -136,8 +144,8 @@ class History:
         return ran and not statement.is_scaffolding
 
     def binder(self, name: str, before: Order = END) -> Statement | None:
-        writers = self.writers(name, before)
-        return writers[0] if writers and name in self.binds(writers[0]) else None
+        self.check_time()
+        return next(self._latest_first(name, before, binding=True), None)
 
     def overwritten(self, name: str, since: Order) -> bool:
         """Whether the kernel's `name` is no longer what it was at that moment."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -55,13 +56,19 @@ def _bindings(scope: Ref, name: str) -> list[ast.AST]:
 def _last_binding(scope: Ref, name: str, before: int | None) -> Ref | None:
     if before == -1 and isinstance(scope.node, _DEFINITIONS) and scope.parent.node is scope.unit.tree:
         return scope if scope.node.name == name else None
+    bindings, last_function = scope.history.remembered(_bindings_in_order, (scope.node, name), scope, name)
+    count = len(bindings) if before is None or before < 0 else bisect_right(bindings, before, key=lambda pair: pair[0])
+    place = max(count - 1, last_function)
+    return scope.at(bindings[place][1]) if place >= 0 else None
+
+
+def _bindings_in_order(scope: Ref, name: str) -> tuple[list[tuple[int, ast.AST]], int]:
+    """Each with the offset at which it is done, and the place of the last `def`, which counts wherever it stands."""
     found = []
-    for node in _bindings(scope, name):
-        target = scope.at(node)
-        done = (target if hasattr(target.statement.node, "body") else target.statement).span[1]
-        if before is None or before < 0 or done <= before or isinstance(node, ast.FunctionDef):
-            found.append((done, target))
-    return max(found, key=lambda pair: pair[0])[1] if found else None
+    for target in map(scope.at, reversed(_bindings(scope, name))):
+        found.append(((target if hasattr(target.statement.node, "body") else target.statement).span[1], target.node))
+    found.sort(key=lambda pair: pair[0])
+    return found, max((i for i, (_, node) in enumerate(found) if isinstance(node, ast.FunctionDef)), default=-1)
 
 
 def _in_statement(ref: Ref, statement: Statement, name: str) -> Ref | None:
@@ -69,10 +76,17 @@ def _in_statement(ref: Ref, statement: Statement, name: str) -> Ref | None:
 
 
 def _in_file(ref: Ref, unit: SourceText, name: str, before: int | None = None) -> Ref | None:
-    for statement in reversed(unit.statements):
-        if name in statement.effects.binds and (before is None or statement.end <= before):
-            return _in_statement(ref, statement, name)
-    return None
+    binders = ref.history.remembered(_binders_in, unit, unit).get(name, [])
+    count = len(binders) if before is None else bisect_right(binders, before, key=lambda statement: statement.end)
+    return _in_statement(ref, binders[count - 1], name) if count else None
+
+
+def _binders_in(unit: SourceText) -> dict[str, list[Statement]]:
+    found: dict[str, list[Statement]] = {}
+    for statement in unit.statements:
+        for name in statement.effects.binds:
+            found.setdefault(name, []).append(statement)
+    return found
 
 
 def local_scope(ref: Ref, name: str) -> Ref | None:
@@ -112,7 +126,8 @@ def _definition(ref: Ref, name: str) -> Definition | None:
         script = ref.history.script_of(binder)
         target = _in_file(ref, script, name) if script else _in_statement(ref, binder, name)
     found = _doubted(_assigned(target, name), ref, _has_rival(target, name)) if target else None
-    return replace(found, exact=False) if found and _is_set_by_a_function(ref, name) else found
+    is_shared = found and ref.history.remembered(_is_set_by_a_function, name, ref, name)
+    return replace(found, exact=False) if found and is_shared else found
 
 
 def _is_set_by_a_function(use: Ref, name: str) -> bool:
@@ -313,10 +328,25 @@ def _rearranges(statement: Ref, owner: Ref) -> bool:
     return any(slot and slot.literal is None for slot in slots) or bool(changed and changed.mentions(owner.text))
 
 
+def _entry_changes(holder: Ref, use: Ref) -> list[ast.AST]:
+    """The statements under `holder` that may change an entry of what `use` names."""
+    return [
+        statement.node
+        for statement in holder.walk(ast.Assign, ast.AugAssign, ast.Expr)
+        if _rearranges(statement, use)
+        or any(s.startswith((use.text + ".", use.text + "[")) for s in _stores(statement))
+    ]
+
+
+def _entry_changers(use: Ref) -> list[Statement]:
+    return [s for s in use.history.statements_naming(use.text) if _entry_changes(ref_of(use.history, s), use)]
+
+
 def _since_bound(use: Ref) -> list[Statement]:
-    """The statements of cells that mention a global, from its binding up to this use."""
-    history, binder = use.history, use.history.binder(use.text, use.runs_at)
-    later = [s for s in history.statements_naming(use.text) if binder and binder.order <= s.order < use.runs_at]
+    """The statements of cells that may change an entry of a global, from its binding up to this use."""
+    history, moment = use.history, use.runs_at
+    binder, changers = history.binder(use.text, moment), history.remembered(_entry_changers, use.text, use)
+    later = [s for s in changers if binder and binder.order <= s.order < moment]
     return [
         s for s in later if not isinstance(s.node, _DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit)
     ]
@@ -328,7 +358,11 @@ def _last_change(entry: Ref, owner: Ref, depth: int) -> tuple[Ref, bool] | None:
     for link in (link for link in aliases(owner, depth + 1) if link.name and link.name != "self"):
         scope = local_scope(link, link.text)
         holders = [scope] if scope else [ref_of(link.history, s) for s in _since_bound(link)]
-        statements = [s for holder in holders for s in holder.walk(ast.Assign, ast.AugAssign, ast.Expr)]
+        statements = [
+            holder.at(node)
+            for holder in holders
+            for node in link.history.remembered(_entry_changes, (holder.node, link.text), holder, link)
+        ]
         for statement in reversed([s for s in statements if not scope or s.span[1] <= link.span[0]]):
             if link.text + key in _stores(statement):
                 return statement, isinstance(statement.node, ast.Assign) and not _may_not_have_run(statement, link)

@@ -7,7 +7,7 @@ import os
 import re
 import time
 import warnings
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -222,7 +222,8 @@ class SourceText:
         return self._spans[node]
 
     def statement_at(self, offset: int) -> Statement | None:
-        return next((s for s in self.statements if s.start <= offset <= s.end), None)
+        place = bisect_left(self.statements, offset, key=lambda statement: statement.end)
+        return next((s for s in self.statements[place : place + 1] if s.start <= offset), None)
 
     @property
     def name(self) -> str:
