@@ -36,7 +36,7 @@ def trying(kernel):
     return kernel
 
 
-@pytest.mark.parametrize("fork", [True, False], ids=["forked", "reused"])
+@pytest.mark.parametrize("fork", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["forked", "reused"])
 def test_wrong_fixes_are_rejected_and_overruns_cost_only_the_verdict(trying, fork):
     trying.ok(f"%config TFNBHelper.trial_fork = {fork}", "x, ids = np.tile(x, (50, 1))[:1990], np.tile(ids, 50)[:1990]")
     regress = (
@@ -71,6 +71,7 @@ def test_wrong_fixes_are_rejected_and_overruns_cost_only_the_verdict(trying, for
         assert found[0] == "untried" and words in found[1], found
 
 
+@pytest.mark.slow
 def test_right_fixes_are_not_lost_to_the_workers_own_ways(trying):
     trying.ok(MODEL, SPARSE + FIT, "saver = tf.train.Checkpoint(model=model)\npath = saver.save('ck/model')")
     traced = "model.compile('adam', 'categorical_crossentropy')\nmodel.fit(x, np.eye(3)[ids], verbose=0)\n"
@@ -85,6 +86,7 @@ def test_right_fixes_are_not_lost_to_the_workers_own_ways(trying):
         assert fix["trial"] == verdict and words in fix["trial_note"], fix
 
 
+@pytest.mark.slow
 def test_a_fix_that_breaks_earlier_code_is_withdrawn(trying):
     trying.ok(MODEL.replace('"cat', '"sparse_cat'), FIT)
     trying.fails("model.evaluate(x, keras.utils.to_categorical(ids))")
@@ -92,12 +94,14 @@ def test_a_fix_that_breaks_earlier_code_is_withdrawn(trying):
     assert "which ran before, then fails" in trying.ok("%tfnb fix 2").stdout
 
 
+@pytest.mark.slow
 def test_a_fix_must_repair_the_damage_too(trying):
     trying.ok("model = keras.Sequential([layers.LSTM(2), layers.Dense(1)])\nmodel.compile('adam', 'mse')")
     trying.fails(FIT)
     assert verdict_on(trying, "model.fit(x[..., None], ids)")[0] == "withdrawn"
 
 
+@pytest.mark.slow
 def test_verdicts_arrive_in_place_while_the_kernel_is_free(trying):
     trying.ok(MODEL)
     reply = trying.fails(FIT, watched=True)
@@ -113,9 +117,10 @@ def test_verdicts_arrive_in_place_while_the_kernel_is_free(trying):
     assert worker.nice() >= 10 and worker.environ()["CUDA_VISIBLE_DEVICES"] == "-1"
     os.kill(trying.process.pid, signal.SIGKILL)
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
-    assert not list(trying.temporary.glob("tfnbhelper-*"))
+    wait_until(lambda: not list(trying.temporary.glob("tfnbhelper-*")))
 
 
+@pytest.mark.slow
 def test_three_faults_get_one_cell_and_the_worker_ends(trying):
     trying.ok(MODEL)
     trying.fails(
@@ -131,6 +136,7 @@ def test_three_faults_get_one_cell_and_the_worker_ends(trying):
     wait_until(lambda: not workers(trying))
 
 
+@pytest.mark.slow
 def test_records_are_scanned_and_an_idle_worker_ends(trying):
     trying.ok(
         "%config TFNBHelper.trial_idle_seconds = 1",
@@ -147,6 +153,7 @@ def test_records_are_scanned_and_an_idle_worker_ends(trying):
     wait_until(lambda: not workers(trying))
 
 
+@pytest.mark.slow
 def test_rare_labels_survive_the_cut(trying):
     trying.ok(
         "x, ids = np.tile(x, (5000, 1)), np.tile(ids, 5000)\nids[123_456] = 3", MODEL.replace('"cat', '"sparse_cat')

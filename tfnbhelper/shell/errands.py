@@ -24,7 +24,7 @@ Ask = Callable[[Attempt], Result]
 _NOT_WORTH_NAMING = ("module", "function", "class", "number", "text", "none", "")
 
 
-def _touched(case: Case, statements: list[Statement], files: tuple[str, ...]) -> list[str]:
+def _touched(case: Case, statements: list[Statement]) -> list[str]:
     names, flow = kernel_state(case).names, Dataflow(case.history)
     bound = {name for s in statements for name in case.history.binds(s) - s.effects.scratch}
     trained = {n for s in statements if flow.trains(s) for n in flow.reads(s, late=True) if names.holds_weights(n)}
@@ -35,7 +35,17 @@ def _touched(case: Case, statements: list[Statement], files: tuple[str, ...]) ->
         there = sorted(name for name in group if name in case.namespace and names.kind(name) not in _NOT_WORTH_NAMING)
         labels = [name + " (trained)" * (verb == "replace" and names.holds_work(name)) for name in there]
         said += [f"{verb} {listed(labels)}"] if labels else []
-    return said + ([f"overwrite {listed(list(files))}"] if files else [])
+    return said
+
+
+def _effects(touched: list[str], result: Result) -> str:
+    """That nothing is touched is said only of a cell that was seen whole."""
+    unseen = result.unseen if result.verdict == "passed" else "it did not run to its end"
+    if touched:
+        return f"It would {'; '.join(touched)}." + (f" It may change more files: {unseen}." if unseen else "")
+    if unseen:
+        return f"What it would do to your files is not known: {unseen}."
+    return "It would replace no data or model that the kernel has, and none of your files."
 
 
 def rehearsal(
@@ -49,14 +59,16 @@ def rehearsal(
     nothing = Diagnosis(UNKNOWN, "", "", "", "")
     job = pack(pipeline.Outcome(nothing, case, kernel_state(case), wanted_from_worker="rehearsal"), limits)
     assert job
-    result = ask(Attempt(job, None, None, whole=True))
+    if job.unvetted and not job.may_run_anything:
+        result = Result("untried", f"it uses {job.unvetted}, which this system cannot confine")
+    else:
+        result = ask(Attempt(job, None, None, whole=True))
     outcome = {
         "passed": f"The cell ran in the worker{f', {result.note}' * bool(result.note)}, with any training cut short.",
         "withdrawn": f"The cell fails in the worker, at {result.note.rstrip('.')}.",
         "untried": f"The cell cannot be judged: {result.note.rstrip('.')}.",
     }[result.verdict]
-    touched = _touched(case, cell.statements, result.files)
-    effects = f"It would {'; '.join(touched)}." if touched else "It would replace no data or model that the kernel has."
+    effects = _effects([*_touched(case, cell.statements), *result.files], result)
     return f"{outcome} {effects} The kernel is as it was.", result.rediagnosed[0] if result.rediagnosed else None
 
 

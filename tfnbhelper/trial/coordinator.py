@@ -235,7 +235,7 @@ class Coordinator:
             worker.stop()
 
     def _run(self, attempt: Attempt) -> Result:
-        from tfnbhelper.trial import process
+        from tfnbhelper.trial import memory, process
 
         limits = attempt.job.limits
         self._idle_seconds = limits.idle_seconds
@@ -243,7 +243,7 @@ class Coordinator:
             self._worker.stop()
             self._worker = None
         if not self._worker:
-            if process.memory_available() < process.MEMORY_TO_START:
+            if memory.available() < process.MEMORY_TO_START:
                 return Result("untried", "there is too little free memory to start the trial", hopeless=True)
             self._worker = process.Worker(limits)
         return self._worker.run(attempt)

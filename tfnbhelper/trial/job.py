@@ -101,7 +101,8 @@ class Result:
     needs_whole: bool = False
     rediagnosed: tuple[Diagnosis, list[FixPlan]] | None = None
     resumes_at: tuple[int, int] | None = None  # where the new fixes go on from, in place of the failing statement
-    files: tuple[str, ...] = ()  # those of the user's that a rehearsed cell would overwrite
+    files: tuple[str, ...] = ()  # what a rehearsed cell would do to the user's files, as in "delete a and b"
+    unseen: str = ""  # why a cell that ran may do more than was seen
     examined: str = ""  # what was done to a training in which nothing was found
     flow: Flow | None = None
 

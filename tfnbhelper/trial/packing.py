@@ -22,8 +22,7 @@ from tfnbhelper.provenance.training import Training
 from tfnbhelper.source.files import is_library
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
-from tfnbhelper.trial.confinement import landlock
-from tfnbhelper.trial.confinement.vetting import unvetted
+from tfnbhelper.trial.confinement.vetting import system_confines, unvetted
 from tfnbhelper.trial.job import Job, Limits, signature
 from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.samples import Sampler
@@ -82,7 +81,7 @@ def pack(outcome: Outcome, limits: Limits, uses: Sequence[Statement] = ()) -> Jo
         signature=signature(case.error, case.message),
         compares=outcome.compares,
         unvetted=unvetted(case.history, statements),
-        may_run_anything=limits.landlock and landlock.blocks_writes_and_network(),
+        may_run_anything=limits.landlock and system_confines(),
         searches=outcome.searches,
         needs_graph=outcome.needs_graph,
         has_learned=is_trained(case, failing_model(case)),
@@ -110,7 +109,7 @@ def pack_program(program: str, diagnosis: Diagnosis, limits: Limits) -> Job:
         wanted="alone",
         signature=signature(diagnosis.error_type, diagnosis.error_message),
         unvetted=unvetted(History([unit]), set(unit.statements)),
-        may_run_anything=limits.landlock and landlock.blocks_writes_and_network(),
+        may_run_anything=limits.landlock and system_confines(),
         needs_graph=True,
         has_gpu=uses_gpu(),
     )

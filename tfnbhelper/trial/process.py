@@ -5,8 +5,6 @@ from __future__ import annotations
 import atexit
 import os
 import pickle
-import shutil
-import stat
 import subprocess
 import sys
 import tempfile
@@ -16,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from tfnbhelper.trial import keeper
 from tfnbhelper.trial.job import Attempt, Limits, Result
 
 MEMORY_TO_START = 1500 << 20
@@ -26,44 +25,35 @@ _LAUNCH = (
 )
 
 
-def memory_available() -> int:
-    """A container's limit counts too."""
-    available = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError, KeyError):
-        group = Path("/sys/fs/cgroup")
-        used = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())["anon"]
-        available = min(available, int((group / "memory.max").read_text()) - int(used))
-    return available
-
-
-def _remove(folder: str) -> None:
-    if sys.platform == "win32":  # where a read-only file cannot be removed
-        with suppress(OSError):
-            for path in Path(folder).rglob("*"):
-                path.chmod(stat.S_IWRITE)
-    shutil.rmtree(folder, ignore_errors=True)
+def _start_python(arguments: list[str], folder: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        # On Windows a venv's launcher stays in its folder, which could then not be removed.
+        cwd=os.path.dirname(sys.executable) if sys.platform == "win32" else folder,
+        env=environment,
+        start_new_session=True,  # the user's interrupts are not meant for it
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
 class Worker:
     def __init__(self, limits: Limits) -> None:
         self.mode = (limits.fork, limits.landlock)
-        self._scratch = os.path.realpath(tempfile.mkdtemp(prefix="tfnbhelper-"))
+        self._scratch = scratch = os.path.realpath(tempfile.mkdtemp(prefix="tfnbhelper-"))
         environment = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "TF_CONFIG")}
-        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch)
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
         environment |= {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "MPLBACKEND": "Agg"}
         environment |= {"PYTHONDONTWRITEBYTECODE": "1", "TF_CPP_MIN_LOG_LEVEL": "3", "QT_QPA_PLATFORM": "offscreen"}
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _LAUNCH, str(Path(__file__).parents[2]), self._scratch, str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            # On Windows a venv's launcher stays in this folder, which the worker could then not remove.
-            cwd=os.path.dirname(sys.executable) if sys.platform == "win32" else self._scratch,
-            env=environment,
-            start_new_session=True,  # the user's interrupts are not meant for it
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        atexit.register(self.stop)  # on Windows the kernel ends the worker before that can clean up
+        environment["HDF5_USE_FILE_LOCKING"] = "FALSE"  # or the kernel could not save a file that a trial is reading
+        switches = [name for name in ("fork", "landlock") if getattr(limits, name)]
+        launch = ["-c", _LAUNCH, str(Path(__file__).parents[2]), scratch, *switches]
+        self._process = _start_python(launch, scratch, environment)
+        keep = [keeper.__file__, scratch, str(os.getpid()), str(self._process.pid)]
+        self._keeper = _start_python(keep, scratch, environment)
+        atexit.register(self.stop)  # on Windows the kernel ends the keeper before that can clean up
 
     @property
     def alive(self) -> bool:
@@ -89,16 +79,18 @@ class Worker:
         return result
 
     def stop(self) -> None:
-        with suppress(psutil.Error):
-            children = psutil.Process(self._process.pid).children(recursive=True) if self.alive else []
-            for child in children:
-                child.kill()
-            if sys.platform == "win32":  # a venv's real Python is a child, and holds the folder until it has ended
-                psutil.wait_procs(children, timeout=2)
-        self._process.kill()
-        self._process.wait()
-        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+        self._end(self._process)
+        keeper.remove(self._scratch)
+        self._end(self._keeper)
+        atexit.unregister(self.stop)  # last, since the kernel's exit may cut this thread short
+
+    @staticmethod
+    def _end(process: subprocess.Popen[bytes]) -> None:
+        if process.poll() is None:
+            with suppress(psutil.Error):
+                keeper.end(psutil.Process(process.pid))
+        process.kill()
+        process.wait()
+        for pipe in filter(None, (process.stdin, process.stdout)):
             with suppress(OSError):
                 pipe.close()
-        _remove(self._scratch)
-        atexit.unregister(self.stop)  # last, since the kernel's exit may cut this thread short

@@ -7,18 +7,18 @@ import getpass
 import multiprocessing.context
 import multiprocessing.process
 import os
+import socket
 import sys
 import threading
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
-from tfnbhelper.trial.confinement.overlay import Blocked, Overlay
+from tfnbhelper.trial.confinement.overlay import Overlay
 from tfnbhelper.trial.confinement.redirects import (
     WRITING_FLAGS,
     keras_packages,
     patch,
     redirect_databases,
-    redirect_python,
     redirect_tensorflow,
 )
 
@@ -43,21 +43,18 @@ _WINDOWS = ("_tkinter", "PyQt5", "PyQt6", "PySide2", "PySide6", "wx", "pygame", 
 class Guards:
     """An audit hook cannot be removed, so there is one for the life of the process."""
 
-    def __init__(self, scratch: str, exempt: threading.Thread) -> None:
-        self.overlay = Overlay(scratch)
-        self.blocked = ""
-        self._exempt, self._active = exempt, True
+    def __init__(self, overlay: Overlay) -> None:
+        self.overlay = overlay
         redirect_databases(self.overlay)
         if tensorflow := sys.modules.get("tensorflow"):
             redirect_tensorflow(tensorflow, self.overlay)
-        redirect_python(self.overlay)
         for owner, name, reason in (
             (builtins, "input", "it waits for input"),
             (getpass, "getpass", "it waits for input"),
             (multiprocessing.process.BaseProcess, "start", _PROGRAM),
             (sys.modules.get("_posixsubprocess"), "fork_exec", _PROGRAM),
         ):
-            patch(owner, name, lambda *args, _reason=reason, **kwargs: self.block(_reason))
+            patch(owner, name, lambda *args, _reason=reason, **kwargs: self.overlay.block(_reason))
         # Keras lists folders with a thread pool, whose locks would be files in /dev/shm.
         patch(multiprocessing.context.BaseContext, "Lock", lambda *args: threading.Lock())
         for keras in keras_packages(tensorflow) if tensorflow else ():
@@ -66,21 +63,10 @@ class Guards:
 
     def _plot_model(self, original: Any, *args: Any, **kwargs: Any) -> None:
         """Its checks of the model count. Its picture needs a program, whose absence is no error in a kernel."""
-        blocked = self.blocked
+        blocked = self.overlay.blocked
         with suppress(ImportError, OSError):
             original(*args, **kwargs)
-        self.blocked = blocked
-
-    def begin(self, folder: str) -> None:
-        self.blocked = ""
-        self.overlay.begin(folder)
-
-    def stand_down(self) -> None:
-        self._active = False
-
-    def block(self, reason: str) -> NoReturn:
-        self.blocked = reason
-        raise Blocked(reason)
+        self.overlay.blocked = blocked
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open":
@@ -90,8 +76,10 @@ class Guards:
             reason = None if all(self.overlay.is_scratch(p) and not isinstance(p, int) for p in paths) else _FILES
         elif event == "import" and args[0] in _WINDOWS:
             raise ImportError("a trial opens no window")
+        elif event == "socket.__new__":  # asyncio wakes itself through a pair of Unix sockets
+            reason = _NETWORK if args[1] in (socket.AF_INET, socket.AF_INET6) else None
         else:
             reason = _FORBIDDEN.get(event)
         harmless = event == "os.kill" and args[1] == 0 and os.name == "posix"
-        if reason and self._active and not harmless and threading.current_thread() is not self._exempt:
-            self.block(reason)
+        if reason and not harmless:
+            self.overlay.block(reason)

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import builtins
+import errno
 import functools
+import glob
 import importlib
 import importlib.machinery
 import inspect
-import io
 import os
-import pathlib
 import shutil
 import sys
-import tokenize
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from tfnbhelper.trial.confinement.overlay import Blocked, Overlay, in_ascii
+from tfnbhelper.trial.confinement.overlay import Overlay, in_ascii, refusal
 
 Mapper = Callable[[Any], Any]
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_TRUNC
@@ -61,29 +59,115 @@ def _by_mode(overlay: Overlay, path: Any, mode: Any) -> Any:
     return overlay.writable(path, keep="w" not in mode)
 
 
-def redirect_python(overlay: Overlay) -> None:
+class _Listing:
+    """Stands for what `os.scandir` gives."""
+
+    def __init__(self, entries: Iterable[Any]) -> None:
+        self._entries = iter(entries)
+
+    def __iter__(self) -> _Listing:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._entries)
+
+    def close(self, *error: object) -> None:
+        pass
+
+    __enter__, __exit__ = __iter__, close
+
+
+def _deletions(overlay: Overlay) -> dict[tuple[Any, str], Callable[..., Any]]:
+    """Each refuses what the real call refuses, since code counts on it: `os.removedirs` climbs until it is refused."""
+
+    def remove(original: Any, path: Any) -> None:
+        if overlay.is_folder(path):
+            raise refusal(errno.EISDIR, path)
+        overlay.delete(path)
+
+    def remove_folder(original: Any, path: Any) -> None:
+        if overlay.entries_of(path):
+            raise refusal(errno.ENOTEMPTY, path)
+        overlay.delete(path)
+
+    def remove_tree(original: Any, path: Any, ignore_errors: bool = False, *handler: Any, **options: Any) -> None:
+        if overlay.is_folder(path):
+            overlay.delete(path)
+        elif not (ignore_errors or any(handler) or any(options.values())):
+            raise refusal(errno.ENOTDIR if overlay.exists(path) else errno.ENOENT, path)
+
+    return {
+        (os, "remove"): remove,
+        (os, "unlink"): remove,
+        (os, "rmdir"): remove_folder,
+        (shutil, "rmtree"): remove_tree,
+    }
+
+
+def _replacements(overlay: Overlay) -> dict[tuple[Any, str], Callable[..., Any]]:
     def open_file(original: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         return original(_by_mode(overlay, file, mode), mode, *args, **kwargs)
 
     def open_descriptor(original: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
         mode = "w" if flags & os.O_TRUNC else "a" if flags & WRITING_FLAGS else "r"
-        if kwargs.get("dir_fd") is not None and mode != "r":
-            raise Blocked("it changes files")
-        return original(path if kwargs.get("dir_fd") else _by_mode(overlay, path, mode), flags, *args, **kwargs)
+        return original(_by_mode(overlay, path, mode), flags, *args, **kwargs)
 
-    def rename(original: Any, src: Any, dst: Any) -> None:
-        moved = overlay.writable(src, keep=True)
-        if not overlay.is_scratch(src) and os.path.isdir(src) and overlay.readable(src) == src:
-            raise Blocked("it moves a folder")
-        original(moved, overlay.writable(dst))
-        with suppress(FileNotFoundError):
-            overlay.delete(src)
+    def read(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
+        return original(overlay.readable(path), *args, **kwargs)
 
-    def delete(original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
-        if kwargs.get("dir_fd") is not None:
-            raise Blocked("it changes files")
-        with suppress(*[FileNotFoundError] * bool(kwargs.get("ignore_errors") or (args and args[0]))):
-            overlay.delete(path)
+    def only_find(original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+        os.stat(path)  # Path.touch makes a file only if os.utime misses it
+
+    def entries_of(path: Any) -> list[Any]:
+        return overlay.entries_of(os.curdir if path is None else path)
+
+    def move(original: Any, src: Any, dst: Any) -> None:
+        overlay.move(src, dst)
+
+    return {
+        (builtins, "open"): open_file,
+        (os, "open"): open_descriptor,
+        (os, "truncate"): lambda original, path, length: original(overlay.writable(path, keep=True), length),
+        (os, "mkdir"): lambda _, path, *args, **kwargs: overlay.make_folder(path),
+        (os, "listdir"): lambda _, path=None: [entry.name for entry in entries_of(path)],
+        (os, "scandir"): lambda _, path=None: _Listing(entries_of(path)),
+        (os, "rename"): move,
+        (os, "replace"): move,
+        (os, "chmod"): only_find,
+        (os, "utime"): only_find,
+        # A copy goes through open, and without the flags and attributes that macOS and Windows set in other ways.
+        (shutil, "copystat"): lambda *args, **kwargs: None,
+        **{(os, name): read for name in ("stat", "lstat", "access")},
+        # On Windows these do not go through os.stat.
+        **{(os.path, name): read for name in ("exists", "lexists", "isdir", "isfile")},
+        **_deletions(overlay),
+    }
+
+
+def _pass_on(patched: dict[int, Any]) -> None:
+    """To the modules and classes that took one of the real calls under a name of their own, as bz2 takes `open`."""
+    for name, module in list(sys.modules.items()):
+        if name in (*sys.builtin_module_names, Overlay.__module__) or not inspect.ismodule(module):
+            continue
+        for owner in (module, *filter(inspect.isclass, vars(module).values())):
+            for key, value in list(vars(owner).items()):
+                if call := patched.get(id(value.__func__ if isinstance(value, staticmethod) else value)):
+                    setattr(owner, key, call if owner is module else staticmethod(call))
+
+
+def redirect_python(overlay: Overlay) -> None:
+    """This comes before any library is imported, since some keep the calls that they find, as NumPy keeps `open`."""
+
+    def in_a_trial(replacement: Callable[..., Any], original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not overlay.is_active:
+            return original(*args, **kwargs)
+        folders = {key: kwargs.pop(key) for key in list(kwargs) if key.endswith("dir_fd")}
+        if all(descriptor is None for descriptor in folders.values()):
+            return replacement(original, *args, **kwargs)
+        # A path that starts at a descriptor has no place in the overlay. The guards see whether `open` writes.
+        if original.__name__ not in ("open", "stat", "lstat", "access"):
+            overlay.block("it changes files")
+        return original(*args, **kwargs, **folders)
 
     def get_code(original: Any, loader: Any, name: str) -> Any:
         if overlay.readable(loader.path) == loader.path:
@@ -91,29 +175,15 @@ def redirect_python(overlay: Overlay) -> None:
         with open(loader.path, "rb") as patched:
             return loader.source_to_code(patched.read(), loader.path)
 
-    for owner, name in ((builtins, "open"), (io, "open"), (tokenize, "_builtin_open")):
-        patch(owner, name, open_file)
-    patch(os, "open", open_descriptor)
-    patch(os, "mkdir", lambda _, path, *args, **kwargs: overlay.make_folder(path))
-    patch(os, "listdir", lambda _, path=".": overlay.names_in(path))
-    for name in ("rename", "replace"):
-        patch(os, name, rename)
-    for owner, name in ((os, "remove"), (os, "unlink"), (os, "rmdir"), (shutil, "rmtree")):
-        patch(owner, name, delete)
-    for name in ("stat", "lstat", "scandir", "access"):
-        _mapping(os, name, (0, "path", overlay.readable))
-    for name in ("exists", "lexists", "isdir", "isfile"):  # on Windows these do not go through os.stat
-        _mapping(os.path, name, (0, "path", overlay.readable))
-    for name in ("chmod", "utime", "truncate"):
-        _mapping(os, name, (0, "path", functools.partial(overlay.writable, keep=True)))
-    # A copy goes through open, and without the flags and attributes that macOS and Windows set in other ways.
-    patch(shutil, "copystat", lambda *args, **kwargs: None)
+    patched = {}
+    for (owner, name), replacement in _replacements(overlay).items():
+        original = getattr(owner, name)
+        patch(owner, name, functools.partial(in_a_trial, replacement))
+        patched[id(original)] = getattr(owner, name)
+    _pass_on(patched)
     if windows := _module("_winapi"):
         vars(windows).pop("CopyFile2", None)
     patch(importlib.machinery.SourceFileLoader, "get_code", get_code)
-    if accessor := vars(pathlib).get("_NormalAccessor"):  # Python 3.10's pathlib took the calls at its import
-        for name in ("open", "stat", "listdir", "scandir", "chmod", "mkdir", "unlink", "rmdir", "rename", "replace"):
-            setattr(accessor, name, staticmethod(getattr(io if name == "open" else os, name)))
 
 
 def _module(name: str) -> Any:
@@ -135,6 +205,41 @@ def redirect_databases(overlay: Overlay) -> None:
         _mapping(_module(name), "connect", (0, "database", database))
 
 
+def _redirect_gfile(tf: Any, overlay: Overlay, files: Any) -> None:
+    """Where a file is missing, TensorFlow is left to say so in its own way."""
+
+    def delete(original: Any, path: Any, *args: Any) -> None:
+        if not overlay.exists(path):
+            original(overlay.writable(path), *args)
+        overlay.delete(path)
+
+    def remove(original: Any, path: Any, *args: Any) -> None:
+        if overlay.is_folder(path):
+            raise tf.errors.FailedPreconditionError(None, None, f"{os.fsdecode(path)}; Is a directory")
+        delete(original, path, *args)
+
+    def rename(original: Any, source: Any, target: Any, overwrite: bool, *args: Any) -> None:
+        if not overlay.exists(source):
+            original(overlay.writable(source), overlay.writable(source), overwrite, *args)
+        if overlay.exists(target) and not overwrite:
+            raise tf.errors.AlreadyExistsError(None, None, "file already exists")
+        overlay.move(source, target)
+
+    def children(original: Any, folder: Any, *args: Any) -> Any:
+        return os.listdir(folder) if os.path.isdir(folder) else original(overlay.readable(folder), *args)
+
+    def matches(original: Any, pattern: Any, *args: Any) -> list[Any]:
+        names = (*original(overlay.matching(pattern), *args), *glob.glob(pattern))
+        found = [os.fsdecode(overlay.readable(name)) for name in names if overlay.exists(name)]
+        return list({os.path.normpath(name): name for name in found}.values())
+
+    patch(files, "DeleteRecursively", delete)
+    patch(files, "DeleteFile", remove)
+    patch(files, "RenameFile", rename)
+    patch(files, "GetChildren", children)
+    patch(files, "GetMatchingFiles", matches)
+
+
 def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
     def of_tensor(mapper: Mapper, required: bool) -> Mapper:
         def mapped(paths: Any) -> Any:
@@ -142,7 +247,7 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
                 return [mapped(path) for path in paths]
             known = tf.get_static_value(paths) if tf.is_tensor(paths) else paths
             if known is None and required:
-                raise Blocked("it writes a file from inside a graph")
+                overlay.block("it writes a file from inside a graph")
             known = known.tolist() if hasattr(known, "tolist") else known
             result = known if known is None else mapped(known) if isinstance(known, list) else mapper(known)
             return paths if result == known else result
@@ -163,18 +268,15 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
         return os.path.join(in_ascii(folder), name)
 
     write, read = of_tensor(writable, True), of_tensor(overlay.readable, False)
-    prefix, kept = of_tensor(overlay.matching, False), functools.partial(overlay.writable, keep=True)
+    prefix = of_tensor(overlay.matching, False)
     files = _module("tensorflow.python.lib.io._pywrap_file_io")
     patch(files, "WritableFile", open_file)
-    for name in ("DeleteFile", "DeleteRecursively"):
-        patch(files, name, lambda _, path, *args: overlay.delete(path))
+    _redirect_gfile(tf, overlay, files)
     for name in ("CreateDir", "RecursivelyCreateDir", "WriteStringToFile"):
         _mapping(files, name, (0, "", write))
-    for name in ("FileExists", "ReadFileToString", "BufferedInputStream", "GetChildren", "IsDirectory", "Stat"):
+    for name in ("FileExists", "ReadFileToString", "BufferedInputStream", "IsDirectory", "Stat"):
         _mapping(files, name, (0, "", read))
-    _mapping(files, "GetMatchingFiles", (0, "", prefix))
     _mapping(files, "CopyFile", (0, "", read), (1, "", write))
-    _mapping(files, "RenameFile", (0, "", kept), (1, "", write))
     _mapping(tf.io.TFRecordWriter, "__init__", (1, "path", write))
     _mapping(tf.data.TFRecordDataset, "__init__", (1, "filenames", read))
     _mapping(tf.data.Dataset, "cache", (1, "filename", lambda _: ""))

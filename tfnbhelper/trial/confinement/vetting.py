@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.units import Statement
+from tfnbhelper.trial.confinement import landlock, seccomp
 
 # These reach files, processes and the network only through calls that the worker patches or blocks.
 _KNOWN = {
@@ -17,7 +18,7 @@ _KNOWN = {
     *("logging", "math", "operator", "os", "pathlib", "pickle", "pprint", "random", "re", "shutil", "sqlite3"),
     *("statistics", "string", "sys", "tempfile", "textwrap", "time", "typing", "unicodedata", "warnings", "IPython"),
     *("PIL", "h5py", "keras", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn", "tensorflow"),
-    *("tf_keras", "tqdm"),
+    *("tf_keras", "tqdm", "bz2", "gzip", "lzma", "tarfile", "zipfile"),
 }
 # Parts of those packages that work in compiled code, and ways of calling what the source does not name.
 _UNKNOWN_WORDS = {
@@ -28,6 +29,11 @@ _UNKNOWN_WORDS = {
     *("to_feather", "to_hdf", "to_orc", "to_sql", "to_clipboard", "HDFStore", "ExcelWriter", "load_extension"),
 }
 _DYNAMIC = frozenset({"eval", "exec", "getattr", "__import__", "vars", "globals"})
+
+
+def system_confines() -> bool:
+    """Whether compiled code too can be kept from the user's files and from every socket."""
+    return landlock.blocks_all_writes() and seccomp.is_available()
 
 
 def unvetted(history: History, statements: Iterable[Statement]) -> str:

@@ -86,7 +86,6 @@ class Examination:
         if not self._job.may_run_anything and before and unvetted(source, plan.statements):
             return None
         replayer.session.empty()
-        replayer.guards.blocked = ""
         sys.modules["tensorflow"].keras.utils.set_random_seed(0)
         seconds = self._job.limits.seconds * _SHARE_FOR_A_RUN
         steps = before.steps if before and before.is_cut_short else math.inf

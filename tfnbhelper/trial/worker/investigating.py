@@ -43,7 +43,7 @@ class Investigation:
         replayer = self._replayer
         replayer.session.empty(forget_modules=True)
         replayer.cut.clear()
-        replayer.guards.blocked = ""
+        replayer.guards.overlay.blocked = ""
         RECORDER.begin(replayer.past, converts)
         try:
             with BOUNDS.at_depth(depth):
@@ -107,7 +107,9 @@ class Investigation:
         # The screen empties the namespace, so all that reads it comes first.
         ranked = search.distinct(case, [self._completed(case, c) for c in (*by_rules, *tried, *known, *offered)])
         sources = pipeline.sources(case)
-        holding, failing = search.survivors(ranked, Screen(self._replayer))
+        screen = Screen(self._replayer)
+        holding, failing = search.survivors(ranked, screen)
+        failing = [candidate for candidate in failing if candidate.recipe.edits not in screen.too_large]
         best = holding[0] if holding else None
         recognised = [c for c in ranked if c.author != "an operator"]
         shown = {candidate.recipe.edits for candidate in offered}

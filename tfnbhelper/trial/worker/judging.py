@@ -33,6 +33,7 @@ from tfnbhelper.trial.worker.bounds import BOUNDS
 from tfnbhelper.trial.worker.comparing import Timing, compared, timed
 from tfnbhelper.trial.worker.devices import DEVICES
 from tfnbhelper.trial.worker.examining import Examination
+from tfnbhelper.trial.worker.file_effects import file_effects
 from tfnbhelper.trial.worker.following import follow
 from tfnbhelper.trial.worker.investigating import Investigation
 from tfnbhelper.trial.worker.losses import Losses
@@ -135,7 +136,7 @@ class _Trial:
     def _try(self, fix: Fix, original: str) -> Result:
         recipe, namespace = self._attempt.recipe, self._session.namespace
         built = self._replayer.build(recipe) if recipe else None
-        self._session.rewrites, self._guards.blocked = fix.rewrites, ""
+        self._session.rewrites = fix.rewrites
         may_drop = bool(recipe and recipe.consequence)
         self._session.watched[self._cell] = Watcher(self._history, self._cell, may_drop, self._past)
         losses = Losses(namespace, built.plan, fix.consequence, set(self._replayer.cut)) if built else None
@@ -143,15 +144,16 @@ class _Trial:
         # A fix that failed on the sample must get through all of the data, not just its start.
         BOUNDS.begin(math.inf if self._attempt.whole else BOUNDS.ticks + 1)
         MEANING.begin()
-        self._guards.overlay.replaced.clear()
+        self._guards.overlay.observe()
         before, error = dict(namespace), None
         for statement in self._cell.statements:
             if losses and [statement] == tail[:1]:
                 losses.reached_failing_line()
             if error := self._replayer.run(statement):
                 break
-        patched = {rewrite.file for rewrite in fix.rewrites}
-        seen = losses.sentences([f for f in self._guards.overlay.replaced if f not in patched]) if losses else ""
+        changes = self._guards.overlay.changes
+        changes.overwritten -= {rewrite.file for rewrite in fix.rewrites}
+        seen = losses.sentences(file_effects(changes, self._job.folder)) if losses else ""
         result = self._stopped(fix, built, original, statement, error) if error else self._completed(before, built)
         return replace(result, losses=seen)
 

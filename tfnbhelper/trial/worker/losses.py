@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tfnbhelper.cells.costs import files_sentence, listed, shown_path
+from tfnbhelper.cells.costs import listed
 from tfnbhelper.cells.planning import Plan
 from tfnbhelper.evidence.holdings import Held, holdings
 from tfnbhelper.evidence.models import Layer, describe
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import kind_of
+
+_VERBS = {"overwrite": "Changes", "move": "Moves", "delete": "Deletes"}
 
 
 def _copies(variables: list[Any]) -> list[Any]:
@@ -68,7 +70,17 @@ class Losses:
         if unnamed := [name for name in changed if not self._is_named(name)]:
             self._sentences.append(f"Gives {listed(unnamed)} other values.")
 
-    def sentences(self, files: list[str]) -> str:
-        shown = [shown_path(path) for path in files if not re.search(r"\.data-\d+-of-\d+$", path)]
-        unnamed = [path for path in shown if not self._is_named(path) and " more files" not in self._said]
-        return " ".join([*self._sentences, *([files_sentence("changes", unnamed)] if unnamed else [])])
+    def _is_said_of(self, verb: str, label: str) -> bool:
+        """A file that is named as overwritten is not yet named as deleted."""
+        if verb == "Changes":
+            return self._is_named(label)
+        lists = re.findall(rf"{verb} (.*?)\.(?: |$)", self._said)
+        return any(label in re.split(", | and ", objects) for objects in lists)
+
+    def sentences(self, file_effects: Mapping[str, list[str]]) -> str:
+        sentences = list(self._sentences)
+        for effect, labels in file_effects.items():
+            verb = _VERBS[effect]
+            if unnamed := [label for label in labels if not self._is_said_of(verb, label)]:
+                sentences.append(f"{verb} {listed(unnamed)}.")
+        return " ".join(sentences)

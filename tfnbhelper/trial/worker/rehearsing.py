@@ -8,13 +8,14 @@ import tempfile
 from dataclasses import replace
 
 from tfnbhelper import pipeline
-from tfnbhelper.cells.costs import shown_path
+from tfnbhelper.cells.costs import listed
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial.job import Result
 from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.file_effects import file_effects
 from tfnbhelper.trial.worker.replaying import Replayer, in_brief, signature_of
 
 _STEPS = 300  # so that a small dataset runs to its end, where the short batch is
@@ -23,7 +24,9 @@ _STEPS = 300  # so that a small dataset runs to its end, where the short batch i
 def _first_failure(replayer: Replayer, statements: list[Statement]) -> tuple[Statement, BaseException] | None:
     for statement in statements:
         BOUNDS.begin(_STEPS)
-        if error := replayer.run(statement, replayer.past):
+        error = replayer.run(statement, replayer.past)
+        replayer.was_cut_short |= BOUNDS.cut_short
+        if error:
             statement.unit.stopped_at = statement.start
             return statement, error
     return None
@@ -37,6 +40,17 @@ def _diagnosis(replayer: Replayer, statement: Statement, error: BaseException) -
     return replace(outcome.diagnosis, fixes=(), aside="", advice=outcome.diagnosis.to_json()["advice"])
 
 
+def _unseen(replayer: Replayer) -> str:
+    """Why a cell that ran to its end may still do more in the kernel."""
+    if blocked := replayer.guards.overlay.blocked:
+        return f"{blocked}, which the worker blocks"
+    if replayer.job.unvetted:
+        return f"it uses {replayer.job.unvetted}, which the worker cannot see into"
+    if replayer.was_cut_short or replayer.cut:
+        return "its loops, its training or its data were cut short"
+    return ""
+
+
 def rehearse(replayer: Replayer) -> Result:
     job, cell = replayer.job, replayer.failing.unit
     plan = ReplayPlan(replayer.past, replayer.failing, job.state.names, job.parcels, traced=True)
@@ -44,13 +58,14 @@ def rehearse(replayer: Replayer) -> Result:
     if stopped := replayer.replay(plan, replayer.past):
         reason = f"the code before it could not be replayed ({in_brief(stopped[1])})"
         return Result("untried", replayer.obstacle(stopped[1]) or reason)
-    replayer.guards.overlay.replaced.clear()
+    overlay = replayer.guards.overlay
+    overlay.observe()
     stopped = _first_failure(replayer, cell.statements)
-    paths = [path for path in replayer.guards.overlay.replaced if not re.search(r"\.data-\d+-of-\d+$", path)]
-    files = tuple(dict.fromkeys(map(shown_path, paths)))
+    files = tuple(f"{verb} {listed(objects)}" for verb, objects in file_effects(overlay.changes, job.folder).items())
     kept, rows = max(replayer.cut.values(), key=lambda pair: pair[1], default=(0, 0))
     if not stopped:
-        return Result("passed", f"on {kept:,} of {rows:,} rows" * bool(rows), files=files)
+        note = f"on {kept:,} of {rows:,} rows" if rows else ""
+        return Result("passed", note, files=files, unseen=_unseen(replayer))
     statement, error = stopped
     sizes = {str(size) for pair in replayer.cut.values() for size in pair}
     if sizes & set(re.findall(r"\d+", gist(message_of(error)))) and len(set(replayer.cut.values())) == 1:

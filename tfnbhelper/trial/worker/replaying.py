@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Collection
 
@@ -27,6 +28,10 @@ def in_brief(error: BaseException) -> str:
     return f"{type(error).__name__}: {gist(message_of(error))[:120]}"
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or "OOM when" in message_of(error)
+
+
 def signature_of(error: BaseException | None) -> str:
     return signature(type(error).__name__, message_of(error)) if error else ""
 
@@ -41,6 +46,7 @@ class Replayer:
         self.cell = SourceText(attempt.fix.code if attempt.fix else "", len(self.past.cells))
         self.history = History([*self.past.cells, self.cell], starred=self.job.starred)
         self.cut: dict[str, tuple[int, int]] = {}  # the rows kept, and in all, of each variable that was cut down
+        self.was_cut_short = False  # a loop or a training of a rehearsed cell
         self.has_whole = not attempt.whole
         self._began = time.monotonic()
 
@@ -58,14 +64,16 @@ class Replayer:
     def obstacle(self, error: BaseException) -> str:
         """Why an error says nothing about the fix, if it does not."""
         blocked = next((link for link in exception_chain(error) if isinstance(link, Blocked)), None)
-        if blocked or self.guards.blocked:
-            return str(blocked or self.guards.blocked)
+        if blocked or self.guards.overlay.blocked:
+            return str(blocked or self.guards.overlay.blocked)
         message = message_of(error)
         if reason := only_on_this_cpu(message, self.job):
             return reason
+        if any(map(self.guards.overlay.exists, re.findall(r"([^\s:;]+); No such file", message))):
+            return "it reads from inside a graph a file that exists only in the trial"
         if "Permission denied" in message or isinstance(error, PermissionError):
             return "it changes files or uses the network"
-        if isinstance(error, (MemoryError, SystemExit)) or "OOM when" in message or "opens no window" in message:
+        if is_out_of_memory(error) or isinstance(error, SystemExit) or "opens no window" in message:
             return f"it stopped with {in_brief(error)}"
         missing = getattr(error, "name", None) if isinstance(error, NameError) else None
         return f"{missing} could not be brought into the trial" if self.job.state.names.kind(missing or "") else ""

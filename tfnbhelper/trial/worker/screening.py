@@ -10,15 +10,17 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.repair.search import Screening
 from tfnbhelper.source.units import Statement
+from tfnbhelper.trial import memory
 from tfnbhelper.trial.confinement.vetting import unvetted
 from tfnbhelper.trial.earlier import is_superseded, reached_by_edits
 from tfnbhelper.trial.replay_plan import ReplayPlan, seconds_of
 from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
 from tfnbhelper.trial.worker.meaning import MEANING
-from tfnbhelper.trial.worker.replaying import Replayer
+from tfnbhelper.trial.worker.replaying import Replayer, is_out_of_memory
 from tfnbhelper.trial.worker.watching import Watcher
 
 _SHARE_OF_TIME = 0.55
+_SHARE_OF_MEMORY = 0.7  # an edit that makes something huge must fail alone, and not end the whole search
 _SLOW_SECONDS = 8
 
 
@@ -29,6 +31,7 @@ class Screen:
         self._failing = replayer.job.failing_in(self._past)
         self._depth: Depth | None = None
         self._seconds = 0.0  # of the longest run so far, as a share of the limit
+        self.too_large: list[Sequence[Edit]] = []  # these failed for want of memory, which does not refute them
 
     def __call__(self, recipe: FixPlan) -> Screening:
         if not recipe.edits or not recipe.in_place:
@@ -71,10 +74,14 @@ class Screen:
         session.watched = {
             new: Watcher(source, new, may_drop, self._past) for new in source.edited.values() if not new.file
         }
-        self._replayer.guards.blocked = ""
         MEANING.begin()
-        with self._replayer.guards.overlay.apart(), session.files_rewritten(source.rewrites), BOUNDS.at_depth(depth):
+        room = int(_SHARE_OF_MEMORY * min(self._job.limits.memory_mb << 20, memory.available()))
+        overlay = self._replayer.guards.overlay
+        with overlay.apart(), session.files_rewritten(source.rewrites), BOUNDS.at_depth(depth), memory.capped(room):
             stopped = self._replayer.replay(plan, source, required=tail)
+        if stopped and is_out_of_memory(stopped[1]):
+            self.too_large.append(edits)
+            return "fails"
         if MEANING.objection or (MEANING.on_one_sample and edits):
             return "fails"
         if not stopped:

@@ -136,7 +136,7 @@ class Session:
         elif not re.match(
             r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorboard|who|pwd|shapes)|.*\?$", line
         ):
-            self._guards.block("it runs a shell command" if "!" in line else f"it needs {line.split()[0]}")
+            self._guards.overlay.block("it runs a shell command" if "!" in line else f"it needs {line.split()[0]}")
 
     def _run_script(self, statement: Statement, script: SourceText, history: History) -> None:
         shared = re.search(r"\s-i\s|runcell|current.namespace", statement.code)
