@@ -267,6 +267,12 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
         folder, name = os.path.split(copy)
         return os.path.join(in_ascii(folder), name)
 
+    def save_checkpoint(original: Any, saver: Any, file_prefix: Any, *args: Any, **kwargs: Any) -> Any:
+        """It answers with the user's path, since `latest_checkpoint` would not find its way to the copy's."""
+        saved = original(saver, write(file_prefix), *args, **kwargs)
+        is_numbered = args or kwargs.get("checkpoint_number") is not None
+        return file_prefix if type(file_prefix) is str and tf.executing_eagerly() and not is_numbered else saved
+
     write, read = of_tensor(writable, True), of_tensor(overlay.readable, False)
     prefix = of_tensor(overlay.matching, False)
     files = _module("tensorflow.python.lib.io._pywrap_file_io")
@@ -293,10 +299,8 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
 
     reader = _module("tensorflow.python.training.py_checkpoint_reader")
     _mapping(reader, "NewCheckpointReader", (0, "filepattern", prefix))
-    for name in ("write", "_write"):
-        _mapping(tf.train.Checkpoint, name, (1, "file_prefix", write))
     for name in ("tensorflow.python.checkpoint.checkpoint", "tensorflow.python.training.tracking.util"):
-        _mapping(getattr(_module(name), "TrackableSaver", None), "save", (1, "file_prefix", write))
+        patch(getattr(_module(name), "TrackableSaver", None), "save", save_checkpoint)
     _mapping(tf.compat.v1.train.Saver, "save", (2, "save_path", write))
     _mapping(_module("tensorflow.python.saved_model.save"), "save_and_return_nodes", (1, "export_dir", write))
     _mapping(_module("tensorflow.python.ops.gen_summary_ops"), "create_summary_file_writer", (1, "logdir", write))
