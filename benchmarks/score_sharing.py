@@ -1,10 +1,11 @@
 #!/usr/bin/env python
 """Score `%%tfnb try` and `%tfnb report` on the failing cases. This needs POSIX.
 
-    python benchmarks/score_sharing.py [--json FILE] CASES...
+    python benchmarks/score_sharing.py [--reports] [--jobs N] [--json FILE] CASES...
 
 The failing cell is rehearsed before it runs, and the reference cell after it has failed. The program of a report runs
-in a new kernel in an empty folder, and must give the same type and kind of error in the same line of code.
+in a new kernel in an empty folder, and must give the same type and kind of error in the same line of code. Since a
+report replaces names, lines are compared without their comments and the text of their strings.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import argparse
 import json
 import multiprocessing
 import re
+from functools import partial
 from pathlib import Path
 
 from score_cases import Case, Kernel, Row, reach_failure
@@ -28,10 +30,11 @@ def diagnosis(kernel: Kernel) -> Row:
 
 def facts(found: Row) -> list[str]:
     line = (found["failed_at"] or {}).get("code", "") if found else ""
-    return [found["error"]["type"], found["kind"], line.partition("#")[0].strip()] if found else []
+    code = re.sub(r"""(["']).*?\1""", '""', line).partition("#")[0].strip()
+    return [found["error"]["type"], found["kind"], code] if found else []
 
 
-def in_notebook(path: Path) -> Row:
+def in_notebook(path: Path, rehearsing: bool) -> Row:
     case, kernel = Case.read(path), Kernel()
     case.meta.pop("prints", None)  # a failed reload is printed once, under the rehearsal
     try:
@@ -42,17 +45,19 @@ def in_notebook(path: Path) -> Row:
             outcome = kernel.run(f"%%tfnb try\n{cell}")
             said.append(outcome.stdout + outcome.error)
 
-        reach_failure(kernel, case, lambda: rehearse(case.cells["fails"][0]))
-        row = {"case": path.stem, "failure foreseen": "The cell fails" in said[0] and case.meta["error"] in said[0]}
+        reach_failure(kernel, case, lambda: rehearse(case.cells["fails"][0]) if rehearsing else None)
+        row: Row = {"case": path.stem}
+        if rehearsing:
+            row["failure foreseen"] = "The cell fails" in said[0] and case.meta["error"] in said[0]
         if case.meta["family"] not in NOT_REPORTED:
             row |= {"facts": facts(diagnosis(kernel)), "report": kernel.run("%tfnb report").stdout}
-        for reference in case.cells["reference"]:
+        for reference in case.cells["reference"] if rehearsing else []:
             rehearse(reference)
             row["success foreseen"] = "The cell ran" in said[1]
         return row | {"rehearsals": said}
     except Exception as error:
         print(f"{path.stem} broke: {error!r}", flush=True)
-        return {"case": path.stem, "failure foreseen": False}
+        return {"case": path.stem, "failure foreseen" if rehearsing else "reproduced": False}
     finally:
         kernel.close()
 
@@ -84,15 +89,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="+", type=Path)
     parser.add_argument("--json", type=Path)
+    parser.add_argument("--reports", action="store_true", help="rehearse nothing")
+    parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     paths = [p.resolve() for c in args.cases for p in (sorted(c.rglob("*.ipy")) if c.is_dir() else [c])]
     import ipykernel.kernelapp  # noqa: F401
     import tensorflow
 
     tensorflow.keras.layers  # noqa: B018  (Keras loads lazily; no op may run before the fork)
-    with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+    with multiprocessing.get_context("fork").Pool(args.jobs, maxtasksperchild=1) as pool:
         failing = [path for path in paths if Case.read(path).meta["error"]]
-        rows = [shown(row) for row in pool.imap(in_notebook, failing)]
+        if args.reports:
+            failing = [path for path in failing if Case.read(path).meta["family"] not in NOT_REPORTED]
+        rows = [shown(row) for row in pool.imap(partial(in_notebook, rehearsing=not args.reports), failing)]
         rows = [shown(row) for row in pool.imap(alone, rows)]
     if args.json:
         args.json.write_text(json.dumps(rows, indent=1))

@@ -7,7 +7,6 @@ import sys
 import pytest
 from kernels import FIT, MODEL, PRELUDE
 
-from tfnbhelper.sharing.markdown import without_homes
 
 
 @pytest.fixture
@@ -45,11 +44,6 @@ def test_without_trials_nothing_is_run(shared):
     shared.fails(FIT)
     assert "was not run" in shared.ok("%tfnb report").stdout
     assert "switched off" in shared.run("%%tfnb try\n1").stderr
-
-
-@pytest.mark.parametrize("home", ["/home/li", "/Users/li", r"C:\Users\李 明", r"C:\\Users\\li"])
-def test_home_folders_are_left_out(home):
-    assert without_homes(f"open('{home}/data.csv')") == "open('~/data.csv')"
 
 
 def test_a_rehearsal_says_what_it_would_cost_and_changes_nothing(sharing):

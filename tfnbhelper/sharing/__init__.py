@@ -1,1 +1,1 @@
-"""A failure as a report for other people: the card, and a small program that fails in the same way."""
+"""What may leave the machine. All of it goes through the one `Filter`."""

@@ -9,12 +9,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tfnbhelper.cells.damage import kernel_state
-from tfnbhelper.model.diagnosis import Location
+from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.sharing.card import quoted_statements, statement_at
+from tfnbhelper.sharing.code import excerpt
+from tfnbhelper.sharing.filter import Filter
+from tfnbhelper.sharing.modules import module_slices
 from tfnbhelper.sharing.stand_ins import CannotStandIn, StandIns
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import IMPORTS
-from tfnbhelper.source.modules import imported_modules, module_name
+from tfnbhelper.source.modules import module_name
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.source.writes import writes_of
@@ -35,19 +39,21 @@ _OWN_IMPORTS = {
 
 
 class Programs:
-    def __init__(self, case: Case, origin: Location | None) -> None:
+    """`public` is the filter that they went through."""
+
+    def __init__(self, case: Case, diagnosis: Diagnosis) -> None:
         assert case.failing
         self._case, self._history, self._failing = case, case.history, case.failing
         self._flow, self._names = Dataflow(case.history), kernel_state(case).names
         self._earlier = [s for u in case.history.cells for s in u.statements if s.order < self._failing.order]
-        self._origin = next(
-            (
-                s
-                for s in self._earlier
-                if origin and s.unit.cell == origin.cell and s.line <= origin.line <= s.last_line
-            ),
-            None,
-        )
+        self._origin, self._failed_at = statement_at(case.history, diagnosis.origin), diagnosis.failed_at
+        needed = self._flow.slice([self._failing])
+        files = self._modules(needed)
+        shown = [*needed, *(s for kept in files.values() for s in kept), *quoted_statements(case.history, diagnosis)]
+        self.public = Filter(diagnosis, shown, [*case.history.cells, *files], case.namespace)
+
+    def _modules(self, statements: set[Statement]) -> dict[SourceText, list[Statement]]:
+        return module_slices(self._history, statements, self._failing, self._failed_at)
 
     def _loads(self, statement: Statement) -> bool:
         return any(map(_LOADS.fullmatch, reach(self._history, statement).words))
@@ -56,10 +62,14 @@ class Programs:
         """For each variable that comes from loaded data, or from before the code that we know."""
         values, history = self._case.variables, self._history
         needed = {name for s in self._flow.slice([self._failing]) for name in self._flow.reads(s, late=True)}
-        stand_ins, found = StandIns([values[name] for name in needed & values.keys()]), {}
+        stand_ins, found = StandIns([values[name] for name in needed & values.keys()], self.public), {}
         for name in sorted(needed & values.keys()):
             writers = history.writers(name, self._failing.order)
-            if not writers or any(map(self._loads, self._flow.slice(writers))):
+            is_loaded = not writers or any(map(self._loads, writers))
+            number = values[name].number
+            if not is_loaded and number is not None and self.public.number(number) != number:
+                continue  # it fits the made-up data only if it is worked out from that
+            if is_loaded or any(map(self._loads, self._flow.slice(writers))):
                 with suppress(CannotStandIn):
                     found[name] = stand_ins.code(values[name])
         return found
@@ -100,11 +110,11 @@ class Programs:
             if any(re.search(rf"\b{re.escape(mark)}", code) for code in made_up)
         ]
         lines = [*dict.fromkeys(line for block in head for line in block.split("\n"))]
-        for module in self._modules(plan.statements):
-            lines += _written(module)
+        for module, kept in self._modules(plan.statements).items():
+            lines += self._written(module, kept)
         for step in plan.steps():
             if isinstance(step, str):
-                lines.append(f"{step} = {stand_ins[step]}  # made up")
+                lines.append(f"{self.public.identifier(step)} = {stand_ins[step]}  # made up")
             elif not (isinstance(step.node, IMPORTS) and step.code in lines):
                 lines += self._code(step)
         return "\n".join(lines) + "\n"
@@ -112,8 +122,9 @@ class Programs:
     def _code(self, statement: Statement) -> list[str]:
         if script := self._history.script_of(statement):
             words = shlex.split(statement.magic.replace("\\", "/"))
-            arguments = words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]
-            name = os.path.basename(script.file or "")
+            given = words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]
+            arguments = shlex.split(self.public.literal(shlex.join(given)))
+            name = self._path(script)
             return [
                 "import runpy, sys",
                 f"sys.argv = {[name, *arguments]!r}",
@@ -121,9 +132,7 @@ class Programs:
             ]
         if statement.magic:
             return []
-        unit = statement.unit
-        typed, masked = (lines[statement.line - 1 : statement.last_line] for lines in (unit.lines, unit.python_lines))
-        code = statement.code if typed == masked else "\n".join(masked)
+        code = self._excerpt(statement)
         if statement is self._failing or statement.finished:
             return [code]
         return [
@@ -133,21 +142,17 @@ class Programs:
             "    pass  # this failed before",
         ]
 
-    def _modules(self, statements: set[Statement]) -> list[SourceText]:
-        found: dict[SourceText, None] = {}
-        scripts = [script for s in sorted(statements, key=lambda s: s.order) if (script := self._history.script_of(s))]
-        pending = [*(s.node for s in statements), *(script.tree for script in scripts)]
-        while pending:
-            for name in sorted(imported_modules(pending.pop())):
-                if (module := self._history.module(name)) and module not in found:
-                    found[module] = None
-                    pending.append(module.tree)
-        return [*found, *scripts]
+    def _excerpt(self, statement: Statement) -> str:
+        return excerpt(self.public, statement.unit, statement.start, statement.end)
 
+    def _path(self, module: SourceText) -> str:
+        name, file = module_name(module), os.path.basename(module.file or "")
+        return self.public.literal("/".join([*(name or "").split(".")[: None if file == "__init__.py" else -1], file]))
 
-def _written(module: SourceText) -> list[str]:
-    name, file = module_name(module), os.path.basename(module.file or "")
-    path = "/".join([*(name or "").split(".")[: None if file == "__init__.py" else -1], file])
-    text = f"r'''{module.text}\n'''" if "'''" not in module.text else repr(module.text)
-    folder = [f"pathlib.Path({os.path.dirname(path)!r}).mkdir(parents=True, exist_ok=True)"] * ("/" in path)
-    return ["import pathlib", *folder, f"pathlib.Path({path!r}).write_text({text}, 'utf-8')"]
+    def _written(self, module: SourceText, kept: list[Statement]) -> list[str]:
+        path, code = self._path(module), "\n".join(map(self._excerpt, kept))
+        lines = ["import pathlib"]
+        if "/" in path:
+            lines.append(f"pathlib.Path({os.path.dirname(path)!r}).mkdir(parents=True, exist_ok=True)")
+        text = repr(code) if "'''" in code else f"r'''{code}\n'''"
+        return [*lines, f"pathlib.Path({path!r}).write_text({text}, 'utf-8')"]

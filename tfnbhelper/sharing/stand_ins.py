@@ -1,4 +1,4 @@
-"""Code that makes up data of the same shape, type and range as some real data, of which it gives no value away."""
+"""Code that makes up data of the shape and type of some real data, in about its range."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import Any
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.datasets import element_of, stages
 from tfnbhelper.evidence.reading import loaded, mapping, sequence
-from tfnbhelper.evidence.statistics import as_array
+from tfnbhelper.evidence.statistics import as_array, statistics
 from tfnbhelper.evidence.tasks import is_one_hot, is_whole
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.sharing.filter import Filter, rounded
 
 _MOST_VALUES = 20_000_000
 _ROWS_OF_LARGE = 64
@@ -23,16 +24,11 @@ class CannotStandIn(Exception):
     """The value is not plain data."""
 
 
-def _rounded(number: float, way: Any) -> float:
-    """To one digit, so that it is not a value of the data."""
-    unit = 10 ** math.floor(math.log10(abs(number))) if number else 1
-    return float(f"{way(number / unit) * unit:.2g}")
-
-
 class StandIns:
     """`large` are the numbers of rows that are cut down, alike in all the data."""
 
-    def __init__(self, values: list[Value]) -> None:
+    def __init__(self, values: list[Value], public: Filter) -> None:
+        self._public = public
         leaves = [leaf for value in values for leaf in value.leaves]
         self._large = {leaf.length for leaf in leaves if (leaf.size or 0) > _MOST_VALUES}
 
@@ -41,7 +37,7 @@ class StandIns:
 
     def code(self, value: Value) -> str:
         if value.kind == "number":
-            return repr(value.integer if value.integer is not None else _rounded(value.number or 0, round))
+            return self._number(value)
         if value.kind == "table":
             return self._table(value)
         if value.kind in ("array", "tensor") and not value.is_a("RaggedTensor", "SparseTensor"):
@@ -54,7 +50,11 @@ class StandIns:
             and len(entries := mapping(value.live)) <= _MOST_PARTS
             and len(value.keys) == len(entries)
         ):
-            return "{" + ", ".join(f"{key!r}: {self.code(Value.of(part))}" for key, part in entries.items()) + "}"
+            return (
+                "{"
+                + ", ".join(f"{self._label(key)!r}: {self.code(Value.of(part))}" for key, part in entries.items())
+                + "}"
+            )
         if value.kind in ("list", "tuple"):
             return (
                 self._list(sequence(value.live))
@@ -62,6 +62,29 @@ class StandIns:
                 else f"tuple({self._list(sequence(value.live))})"
             )
         raise CannotStandIn
+
+    def _number(self, value: Value) -> str:
+        if value.integer is not None:
+            return repr(self._public.number(value.integer))
+        number = float(self._public.number(value.number or 0))
+        return repr(number) if math.isfinite(number) else f'float("{number}")'
+
+    def _label(self, label: object, position: int = 0) -> object:
+        """A column or a key. One that is a number or a date is data too, unless it only counts the columns."""
+        value = Value.of(label)
+        if value.kind == "tuple":
+            return tuple(self._label(part.live, position) for part in value.items)
+        if value.text is not None:
+            return self._public.data_name(value.text)
+        if (number := value.integer) is not None and (abs(number - position) < 3 or self._public.is_known(number)):
+            return number
+        return None if label is None else 10_000 + position
+
+    def _ends(self, low: float, high: float) -> tuple[float, float]:
+        ends = self._public.number(low), self._public.number(high)
+        if low == high or ends[0] < ends[1]:
+            return ends
+        return min(ends[0], rounded(ends[0] * 2)), max(ends[0], rounded(ends[0] * 2))
 
     def _array(self, array: Any) -> str:
         if array is None:
@@ -74,11 +97,14 @@ class StandIns:
         if found.low is None:
             return f"np.full({shape}, np.nan).astype({dtype!r})"
         if found.not_finite or not is_whole(some):
-            ends = _rounded(found.low, math.floor), _rounded(found.high, math.ceil)
+            ends = self._ends(found.low, found.high)
             return f"rng.uniform({ends[0]}, {ends[1]}, {shape}).astype({dtype!r})"
         if is_one_hot(some):
             return f"np.eye({shape[-1]}, dtype={dtype!r})[np.resize(np.arange({shape[-1]}), {shape[:-1]})]"
-        low, high = int(found.low), int(found.high)
+        numbers = statistics(array)
+        if found.low in (0, 1) and numbers and numbers.distinct == found.high - found.low + 1:
+            self._public.count_classes(int(found.high) + 1)
+        low, high = map(int, self._ends(int(found.low), int(found.high)))
         steps = f"np.linspace({high}, {low}, {min(high - low + 1, math.prod(shape), 1000)}).round()"
         return f"np.resize({steps}, {shape}).astype({dtype!r})"
 
@@ -87,7 +113,8 @@ class StandIns:
         if array.dtype.kind in "Mm":
             return f"np.resize(np.arange({shape[0]}), {shape}).astype({array.dtype.name!r})"
         if all(type(cell) in (str, bytes) for cell in cells):
-            prefix, dtype = "b" * (type(cells[0]) is bytes), ", dtype=object" * (array.dtype.kind == "O")
+            prefix = "b" if cells and type(cells[0]) is bytes else ""
+            dtype = ", dtype=object" if array.dtype.kind == "O" else ""
             texts = f'[{prefix}"text %d" % n for n in range({min(len(set(cells)), 100)})]'
             return f"np.resize(np.array({texts}{dtype}), {shape})"
         if array.ndim == 2:
@@ -113,8 +140,9 @@ class StandIns:
     def _table(self, value: Value) -> str:
         table = value.live
         if value.rank == 1:
-            return f"pd.Series({self._array(table.to_numpy())}, name={table.name!r})"
-        if len(names := value.column_names) > _MOST_COLUMNS_NAMED and value.dtype != "object":
+            return f"pd.Series({self._array(table.to_numpy())}, name={self._label(table.name)!r})"
+        names = [self._label(name, at) for at, name in enumerate(value.column_names)]
+        if len(names) > _MOST_COLUMNS_NAMED and value.dtype != "object":
             return f"pd.DataFrame({self._array(table.to_numpy())}, columns={names!r})"
         columns = (f"    {name!r}: {self._array(table.iloc[:, at].to_numpy())},\n" for at, name in enumerate(names))
         return "pd.DataFrame({\n" + "".join(columns) + "})"
@@ -126,14 +154,18 @@ class StandIns:
         is_batched = batch and all(leaf.shape and leaf.shape[0] is None for leaf in element.leaves)
         rows = 2 * (batch or 4) if is_batched else 8
         made = f"tf.data.Dataset.from_tensor_slices({self._element(element, rows, bool(is_batched))})"
-        return made + f".batch({batch})" * bool(is_batched)
+        return f"{made}.batch({batch})" if is_batched else made
 
     def _element(self, element: Value, rows: int, is_batched: bool) -> str:
         if element.kind == "tuple":
             return "(" + "".join(self._element(part, rows, is_batched) + ", " for part in element.items) + ")"
         if element.kind == "dict":
             pairs = zip(element.keys, element.items, strict=True)
-            return "{" + ", ".join(f"{key!r}: {self._element(part, rows, is_batched)}" for key, part in pairs) + "}"
+            return (
+                "{"
+                + ", ".join(f"{self._label(key)!r}: {self._element(part, rows, is_batched)}" for key, part in pairs)
+                + "}"
+            )
         if element.shape is None or None in element.shape[is_batched:]:
             raise CannotStandIn
         shape = (rows, *element.shape[is_batched:])

@@ -8,7 +8,9 @@ from typing import Any
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.sharing.markdown import report, without_homes
+from tfnbhelper.sharing.card import public_card, quoted_statements
+from tfnbhelper.sharing.filter import Filter
+from tfnbhelper.sharing.markdown import report
 from tfnbhelper.sharing.program import Programs
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
@@ -20,30 +22,37 @@ Ask = Callable[[Attempt], Result]
 
 def case_again(
     diagnosis: Diagnosis, failed_in: tuple[SourceText, int] | None, cells: list[SourceText], namespace: dict[str, Any]
-) -> Case | None:
-    if not failed_in or failed_in[0] not in cells:
-        return None
-    unit, position = failed_in
-    evidence = Evidence(diagnosis.error_type, diagnosis.error_message)
-    return Case(evidence, History(cells), namespace, unit.statements[position])
+) -> Case:
+    failing = failed_in[0].statements[failed_in[1]] if failed_in and failed_in[0] in cells else None
+    return Case(Evidence(diagnosis.error_type, diagnosis.error_message), History(cells), namespace, failing)
 
 
-def report_of(diagnosis: Diagnosis, case: Case | None, limits: Limits, ask: Ask | None) -> str:
-    """Without `ask`, the program is not checked."""
-    programs = [without_homes(program) for program in Programs(case, diagnosis.origin)] if case else []
-    if not programs:
-        return report(diagnosis, "", "No program could be made, since the code that failed is not known.")
-    verdict = "This program was not run, since trials are not switched on."
-    for program in programs if ask else ():
+def _checked(programs: Programs, diagnosis: Diagnosis, limits: Limits, ask: Ask | None) -> tuple[str, str]:
+    """The first program that fails in the same way, or else the first of all; and a sentence that says which."""
+    if not ask:
+        return next(iter(programs)), "This program was not run, since trials are not switched on."
+    tried = []
+    for program in programs:
         job = pack_program(program, diagnosis, limits)
         result = Result("untried", f"it uses {job.unvetted}, which this system cannot confine")
-        if ask and (job.may_run_anything or not job.unvetted):
+        if job.may_run_anything or not job.unvetted:
             result = ask(Attempt(job, None, None))
         if result.verdict == "passed":
-            return report(diagnosis, program, "This program was run by itself, and fails in the same way.")
-        if program is programs[0]:
-            how = "could not be checked" if result.verdict == "untried" else "does not fail in the same way by itself"
-            verdict = f"This program {how}: {result.note.rstrip('.')}."
+            return program, "This program was run by itself, and fails in the same way."
+        tried.append((program, result))
         if result.hopeless:
             break
-    return report(diagnosis, programs[0], verdict)
+    program, result = tried[0]
+    how = "could not be checked" if result.verdict == "untried" else "does not fail in the same way by itself"
+    return program, f"This program {how}: {programs.public.text(result.note).rstrip('.')}."
+
+
+def report_of(diagnosis: Diagnosis, case: Case, limits: Limits, ask: Ask | None) -> str:
+    """Without `ask`, the program is not checked."""
+    if case.failing:
+        programs = Programs(case, diagnosis)
+        public, (program, verdict) = programs.public, _checked(programs, diagnosis, limits, ask)
+    else:
+        public = Filter(diagnosis, quoted_statements(case.history, diagnosis), case.history.cells, case.namespace)
+        program, verdict = "", "No program could be made, since the code that failed is not known."
+    return report(public_card(public, diagnosis, case.history), program, verdict)

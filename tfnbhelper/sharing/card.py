@@ -1,0 +1,95 @@
+"""A diagnosis as others may see it. It is built anew, so a field that is not named here is left out."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+
+from tfnbhelper.evidence.messages import gist
+from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite, Source, TensorInfo
+from tfnbhelper.sharing.code import excerpt
+from tfnbhelper.sharing.filter import Filter
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import SourceText, Statement
+
+
+def _unit_at(history: History, place: Location) -> SourceText | None:
+    units = [history.file(place.file)] if place.file else [u for u in history.cells if u.cell == place.cell]
+    return next((unit for unit in units if unit and unit.location(place.line).code == place.code), None)
+
+
+def statement_at(history: History, place: Location | None) -> Statement | None:
+    unit = _unit_at(history, place) if place else None
+    return next((s for s in unit.statements if s.line <= place.line <= s.last_line), None) if unit and place else None
+
+
+def quoted_statements(history: History, diagnosis: Diagnosis) -> list[Statement]:
+    places = [diagnosis.failed_at, diagnosis.origin, *(source.location for source in diagnosis.sources)]
+    return [statement for place in places if (statement := statement_at(history, place))]
+
+
+def _file_name(public: Filter, path: str | None) -> str | None:
+    return path and public.literal(os.path.basename(path))
+
+
+def _place(public: Filter, place: Location, history: History) -> Location:
+    if unit := _unit_at(history, place):
+        start = unit.line_start(place.line)
+        is_python = unit.python_lines[place.line - 1] == unit.lines[place.line - 1]
+    if unit and is_python:
+        code = excerpt(public, unit, start, start + len(unit.lines[place.line - 1]))
+    else:
+        code = public.text(place.code.partition("#")[0])
+    return Location(place.cell, _file_name(public, place.file), place.line, code.strip())
+
+
+def _rewrite(public: Filter, rewrite: Rewrite) -> Rewrite:
+    """A number that the fix brings in may be one of the data."""
+    before, after = (excerpt(public, SourceText(text)) for text in (rewrite.before, rewrite.after))
+    numbers = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e[+-]?\d+)?")
+    typed = set(numbers.findall(before))
+    after = numbers.sub(lambda number: number[0] if number[0] in typed else public.text(number[0]), after)
+    return Rewrite(rewrite.cell, None, _file_name(public, rewrite.file), before, after)
+
+
+def _fix(public: Filter, fix: Fix) -> Fix:
+    return Fix(
+        number=fix.number,
+        title=public.text(fix.title),
+        code="",
+        consequence=fix.consequence and public.text(fix.consequence),
+        trial=fix.trial,
+        trial_note=public.text(fix.trial_note),
+        rewrites=tuple(_rewrite(public, rewrite) for rewrite in fix.rewrites),
+        choice=fix.choice,
+        faults=fix.faults,
+        rank=fix.rank,
+    )
+
+
+def _tensor(public: Filter, tensor: TensorInfo) -> TensorInfo:
+    name, detail, remark = map(public.text, (tensor.name, tensor.detail, tensor.remark))
+    return replace(tensor, name=name, detail=detail, remark=remark)
+
+
+def public_card(public: Filter, diagnosis: Diagnosis, history: History) -> Diagnosis:
+    return Diagnosis(
+        kind=diagnosis.kind,
+        summary=public.text(diagnosis.summary),
+        explanation="",
+        error_type=public.text(diagnosis.error_type),
+        error_message=public.text(gist(diagnosis.error_message)),
+        failed_at=diagnosis.failed_at and _place(public, diagnosis.failed_at, history),
+        origin=diagnosis.origin and _place(public, diagnosis.origin, history),
+        tensors=tuple(_tensor(public, tensor) for tensor in diagnosis.tensors),
+        fixes=tuple(_fix(public, fix) for fix in diagnosis.fixes),
+        related=tuple(public_card(public, other, history) for other in diagnosis.related),
+        outdated=public.text(diagnosis.outdated),
+        sources=tuple(
+            Source(public.text(source.label), _place(public, source.location, history), public.text(source.note))
+            for source in diagnosis.sources
+        ),
+        advice=diagnosis.advice and public.text(diagnosis.advice),
+        aside=public.text(diagnosis.aside),
+    )

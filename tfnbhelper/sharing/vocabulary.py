@@ -1,0 +1,38 @@
+"""The words that tell nothing about the user, because our own source or that of the libraries has them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from encodings.aliases import aliases
+from functools import cache
+from pathlib import Path
+
+from tfnbhelper.evidence.reading import FRAMEWORK, fields
+from tfnbhelper.source.files import is_library
+
+_LIBRARIES = (*FRAMEWORK, "numpy", "pandas", "sklearn", "matplotlib", "PIL", "argparse")
+_SPACE_FOR_SIGNS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
+
+
+def _words(source: bytes) -> set[str]:
+    """A word that is only ever capitalised may be somebody's name."""
+    found = set(source.translate(_SPACE_FOR_SIGNS).split())
+    return {word.lower().decode() for word in found if not (word.isalpha() and word.istitle()) and word[:1].isalpha()}
+
+
+@cache
+def _words_of(files: frozenset[str]) -> frozenset[str]:
+    words = _words(" ".join([*aliases, *aliases.values()]).encode())
+    for file in filter(os.path.isfile, files):
+        words |= _words(Path(file).read_bytes())
+    return frozenset(words)
+
+
+def public_words() -> frozenset[str]:
+    """In lower case. Only libraries that are loaded count."""
+    modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in _LIBRARIES]
+    paths = [fields(module).get("__file__") for module in modules]
+    files = {path for path in paths if type(path) is str and path.endswith(".py") and is_library(path)}
+    own = {str(path) for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".ini", ".json")}
+    return _words_of(frozenset(files | own))
