@@ -62,19 +62,28 @@ def in_notebook(path: Path, rehearsing: bool) -> Row:
         kernel.close()
 
 
-def alone(row: Row) -> Row:
-    if "report" not in row:
-        return row
-    program, kernel = re.search(r"^(`{3,})python\n(.*)^\1$", row["report"], re.M | re.S), Kernel()
+def facts_alone(program: str, trial: str) -> list[str]:
+    kernel = Kernel()
     try:
-        kernel.run("%load_ext tfnbhelper")
-        kernel.run(program[2] if program else "pass")
-        again = facts(diagnosis(kernel))
+        kernel.run(f"%load_ext tfnbhelper\n%config TFNBHelper.trial = {trial!r}")
+        kernel.run(program)
+        return facts(diagnosis(kernel))
     except Exception as error:
-        print(f"the report of {row['case']} broke: {error!r}", flush=True)
-        again = []
+        print(f"a report broke: {error!r}", flush=True)
+        return []
     finally:
         kernel.close()
+
+
+def scored(path: Path, rehearsing: bool) -> Row:
+    row = in_notebook(path, rehearsing)
+    if "report" not in row:
+        return row
+    block = re.search(r"^(`{3,})python\n(.*)^\1$", row["report"], re.M | re.S)
+    program = block[2] if block else "pass"
+    again = facts_alone(program, "off")
+    if again != row["facts"]:  # some kinds are known only to the worker
+        again = facts_alone(program, "auto")
     reproduced, claimed = bool(again) and again == row["facts"], "and fails in the same way" in row["report"]
     return row | {"again": again, "reproduced": reproduced, "report is right about that": claimed == reproduced}
 
@@ -101,14 +110,13 @@ def main() -> None:
         failing = [path for path in paths if Case.read(path).meta["error"]]
         if args.reports:
             failing = [path for path in failing if Case.read(path).meta["family"] not in NOT_REPORTED]
-        rows = [shown(row) for row in pool.imap(partial(in_notebook, rehearsing=not args.reports), failing)]
-        rows = [shown(row) for row in pool.imap(alone, rows)]
+        rows = [shown(row) for row in pool.imap(partial(scored, rehearsing=not args.reports), failing)]
     if args.json:
         args.json.write_text(json.dumps(rows, indent=1))
     for measure in MEASURES:
-        scored = [row for row in rows if measure in row]
-        missed = [row["case"] for row in scored if not row[measure]]
-        print(f"{measure} {len(scored) - len(missed)}/{len(scored)}", *missed)
+        measured = [row for row in rows if measure in row]
+        missed = [row["case"] for row in measured if not row[measure]]
+        print(f"{measure} {len(measured) - len(missed)}/{len(measured)}", *missed)
 
 
 if __name__ == "__main__":

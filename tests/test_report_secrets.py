@@ -70,6 +70,26 @@ model.compile("adam", loss="mse")
 # %%
 model.fit(table.drop(columns=["<typed column>"]).astype("float32"), table["id"], verbose=0)
 """,
+    "columns on the card": """
+# file people.csv
+n,<text column>,<public text column:public>
+1,<first value>,<second value>
+# %%
+import pandas as pd
+people = pd.read_csv("people.csv").iloc[np.zeros(40, int)]
+people = people.join(pd.get_dummies(people.iloc[:1, 1])).iloc[:40]
+model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
+model.compile("adam", loss="mse")
+# %%
+model.fit(people, ids, verbose=0)
+""",
+    "typed data": """
+import re
+pay = {"<typed key>": <typed value:number>, "b": [("<typed name>", -<typed measurement:number>.25)]}
+telephone = 138<telephone:number>00
+features = x[:, : len([pay, telephone, re.compile("<pattern>"), "case-<case number:number>"])]
+"""
+    + WRONG_LOSS,
     "dict": """
 # file scores.json
 {"<dict key>": <dict number:number>, "<public dict key:public>": [<list number:number>, 2], "n": {"<inner key>": 1}}
@@ -170,7 +190,7 @@ def report_on(kernel, notebook):
             (kernel.folder / file[1]).write_text(cell[file.end() :] + "\n", "utf-8")
         else:
             kernel.ok(cell)
-    kernel.fails(failing)
+    assert kernel.run(failing).card
     return kernel.ok("%tfnb report").stdout
 
 

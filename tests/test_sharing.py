@@ -8,7 +8,6 @@ import pytest
 from kernels import FIT, MODEL, PRELUDE
 
 
-
 @pytest.fixture
 def sharing(_warm):
     _warm.ok("%xmode Plain\n%reset -f", PRELUDE)

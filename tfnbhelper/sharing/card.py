@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite, Source, TensorInfo
+from tfnbhelper.provenance.case import Case
 from tfnbhelper.sharing.code import excerpt
 from tfnbhelper.sharing.filter import Filter
 from tfnbhelper.source.history import History
@@ -24,9 +26,12 @@ def statement_at(history: History, place: Location | None) -> Statement | None:
     return next((s for s in unit.statements if s.line <= place.line <= s.last_line), None) if unit and place else None
 
 
-def quoted_statements(history: History, diagnosis: Diagnosis) -> list[Statement]:
+def filter_for(case: Case, diagnosis: Diagnosis, needed: Iterable[Statement] = ()) -> Filter:
+    """For the card, and for the statements that are shown with it."""
     places = [diagnosis.failed_at, diagnosis.origin, *(source.location for source in diagnosis.sources)]
-    return [statement for place in places if (statement := statement_at(history, place))]
+    shown = [*needed, *filter(None, (statement_at(case.history, place) for place in places))]
+    edited = [SourceText(rewrite.before) for fix in diagnosis.fixes for rewrite in fix.rewrites if rewrite.file]
+    return Filter(diagnosis, shown, {*case.history.cells, *edited, *(s.unit for s in shown)}, case.namespace)
 
 
 def _file_name(public: Filter, path: str | None) -> str | None:
@@ -34,10 +39,9 @@ def _file_name(public: Filter, path: str | None) -> str | None:
 
 
 def _place(public: Filter, place: Location, history: History) -> Location:
-    if unit := _unit_at(history, place):
+    unit = _unit_at(history, place)
+    if unit and place.code and unit.python_lines[place.line - 1] == unit.lines[place.line - 1]:
         start = unit.line_start(place.line)
-        is_python = unit.python_lines[place.line - 1] == unit.lines[place.line - 1]
-    if unit and is_python:
         code = excerpt(public, unit, start, start + len(unit.lines[place.line - 1]))
     else:
         code = public.text(place.code.partition("#")[0])

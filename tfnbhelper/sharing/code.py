@@ -7,7 +7,7 @@ import copy
 import re
 from collections.abc import Iterator
 
-from tfnbhelper.sharing.filter import Filter
+from tfnbhelper.sharing.filter import Filter, is_typed_data
 from tfnbhelper.source.units import SourceText
 
 _COMMENT_OR_NAME = re.compile(r"[ \t]*#.*|(?<!\w)[^\W\d]\w*")
@@ -24,7 +24,7 @@ def _literals(unit: SourceText) -> Iterator[ast.Constant | ast.JoinedStr]:
             pending += ast.iter_child_nodes(node)
 
 
-def _filtered(node: ast.expr, public: Filter) -> str:
+def _filtered(node: ast.expr, public: Filter, is_data: bool) -> str:
     node = copy.deepcopy(node)
     formats = {
         part
@@ -42,8 +42,8 @@ def _filtered(node: ast.expr, public: Filter) -> str:
                 part.value = public.literal(part.value)
             elif isinstance(part.value, bytes):
                 part.value = public.literal(part.value.decode("latin-1")).encode("latin-1")
-            elif type(part.value) is int:
-                part.value = int(public.typed_number(str(part.value)))
+            elif isinstance(part.value, (int, float)):
+                part.value = public.typed_number(part.value, is_data)
     return ast.unparse(node)
 
 
@@ -52,7 +52,7 @@ def _literal(unit: SourceText, node: ast.Constant | ast.JoinedStr, public: Filte
     if isinstance(statement, ast.Expr) and isinstance(getattr(node, "value", None), str):  # a docstring
         body = getattr(unit.parents[statement], "body", [])
         return _GONE if isinstance(body, list) and statement in body and len(body) > 1 else "..."
-    filtered, (start, end) = _filtered(node, public), unit.span(node)
+    filtered, (start, end) = _filtered(node, public, is_typed_data(unit, node)), unit.span(node)
     typed = unit.text[start:end]
     # Between the parts of a string that spans lines there may be comments.
     is_same = filtered == ast.unparse(node) and not ("\n" in typed and "#" in typed)

@@ -15,11 +15,11 @@ _NAME = (
 )
 _ENDS_IN_NAME = re.compile(rf"{_NAME}$|(?:password|secret)_|(?-i:(?<![A-Z])KEY$)", re.I)
 _OF_DATA = re.compile(r"(oov|pad|padding|mask|start|end|unk|bos|eos|sep|cls|label|target|feature)_(token|key)$", re.I)
-# As in a connection string, a header or a command line.
+# As in a connection string, a header, a query or a command line.
 SPELLED_OUT = re.compile(
-    rf"(?:(?<!oov_)(?<!mask_){_NAME}['\"]?\s*(?:[=:：]|是|为)|--{_NAME} |Bearer )\s*['\"]?([^\s'\";,&]+)", re.I
+    rf"(?:(?<!oov_)(?<!mask_){_NAME}['\"]?\s*(?:[=:：]|是|为)|--{_NAME} |Bearer |[?&]\w+=)\s*['\"]?([^\s'\";,&]+)", re.I
 )
-_SIGNS_IN = re.compile(r"log_?in|sign_?in|connect$|auth(?!or)|credential|password|^FTP|^SMTP", re.I)
+_SIGNS_IN = re.compile(r"(log|sign)_?in(?![a-z])|^connect$|auth(?!or)|credential|password|^FTP|^SMTP", re.I)
 _HANDS_ON = {"get", "getenv", "setdefault", "putenv", "add_argument", "DEFINE_string"}
 _WRAPS = {"encode", "decode", "str", "bytes", "int", "strip", "format", "join", "b64decode", "dict"}
 

@@ -12,13 +12,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.sharing.credentials import SPELLED_OUT, credentials_in
 from tfnbhelper.sharing.live_data import LiveData
-from tfnbhelper.sharing.vocabulary import public_words
-from tfnbhelper.source.effects import last_word
+from tfnbhelper.sharing.vocabulary import Vocabulary
+from tfnbhelper.source.effects import last_word, root_name
 from tfnbhelper.source.units import SourceText, Statement
 
 RANGE_IS_THE_FAULT = {
@@ -26,14 +27,15 @@ RANGE_IS_THE_FAULT = {
     *("embedding-too-small", "ids-beyond-embedding", "index-out-of-range"),
 }
 _MOST_TYPED_DIGITS = 6  # a longer number is an ID or a telephone's
+_MAKE_DATA = {"array", "asarray", "constant", "convert_to_tensor", "DataFrame", "Series", "from_tensor_slices", "isin"}
+_SHORTEST_SENTENCE = 24
 _LARGEST_UNKNOWN_SIZE = 9999
-# A misspelt name of Keras's is no public word, and may be the fault.
 _TAKE_A_KERAS_NAME = re.compile(r"(activation|loss|optimizer|metrics|monitor|padding|dtype|initializer|compile)$", re.I)
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[+-]?\d{1,3})?"
 _WORD = re.compile(rf"{_NUMBER}(?![^\W_])|[^\W_]+")
 _OPAQUE = re.compile(
-    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"  # an e-mail address
+    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*"  # an e-mail address, or a password and its host
     r"|(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}"  # an IP address
     r"|(?<![\w.])(?:\d{2,4}[-/]){2,}\d{2,4}"  # a date or a telephone number
     r"|(?<![A-Za-z0-9+-])(?=[A-Za-z+-]*\d)[A-Za-z0-9+-]{20,}"  # a key
@@ -43,9 +45,11 @@ _HOME = r"(?:[a-z]:[\\/]+Users|/home|/Users)[\\/]+"
 _QUOTED = re.compile(r"""(?:(?<=\bb)|(?<!\w))(['"])([^\n]*?)(\1(?!\w)|\.\.\.|$)""")
 _LONE_NUMBER = rf"(?<![\w/\\.]){_NUMBER}(?![\w/\\]|\.\w)"
 _SIZE = r"(?:-?\d+|None|\?)"
+_PLACE_OR_VERSION = r"(?:\bline |\bIn\[|(?:TensorFlow|Keras|Python|NumPy) )\d+(?:\.\d+)*"
+_COUNT = r"(?<=[a-z] )\d{1,3}(?:,\d{3})+\b|(?<![\w.,])[\d,]*\d(?= (?:values|elements|rows|samples|columns|classes)\b)"
 _NUMBERS = re.compile(
-    r"(?P<ours>(?:\bline |\bIn\[|(?:TensorFlow|Keras|Python|NumPy) )\d+(?:\.\d+)*|\b\d\d?\.\d\d?\.\d\d?\b(?!\.\d))"
-    rf"|(?P<shape>\((?:{_SIZE}, ?)+{_SIZE}?\)|\[(?:{_SIZE},)*{_SIZE}\])"
+    rf"(?P<structure>{_PLACE_OR_VERSION}|{_COUNT})"
+    rf"|(?P<shape>\((?:{_SIZE}, ?)+{_SIZE}?\)|(?<!\()\[(?:{_SIZE},)*{_SIZE}\])"
     rf"|(?P<range>{_LONE_NUMBER} to -?{_LONE_NUMBER}(?!%))|{_LONE_NUMBER}"
 )
 _MADE_UP = re.compile(r"anon\d+(?:\.invalid)?|(?<![\w.])\d+(?![\w.])")
@@ -70,9 +74,31 @@ def _texts_in(node: ast.AST) -> list[str]:
     return [v.decode("latin-1") if isinstance(v, bytes) else v for v in values if isinstance(v, (str, bytes))]
 
 
+def _keras_names(node: ast.AST) -> list[str]:
+    """A misspelt one is no public word, and may be the fault."""
+    if isinstance(node, ast.keyword):
+        role, given = node.arg or "", [node.value]
+    elif isinstance(node, ast.Call) and root_name(node.func) not in ("re", "regex"):
+        role, given = last_word(node), node.args
+    else:
+        return []
+    values = [member for value in given for member in getattr(value, "elts", [value])]
+    texts = [value.value for value in values if isinstance(value, ast.Constant) and isinstance(value.value, str)]
+    return [text for text in texts if text.isascii() and text.isidentifier() and _TAKE_A_KERAS_NAME.search(role)]
+
+
+def is_typed_data(unit: SourceText, number: ast.AST) -> bool:
+    """Whether it is in a list or dict that is no setting of a call, such as a shape."""
+    holders = unit.ancestors(number)
+    nest = list(takewhile(lambda n: isinstance(n, (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.UnaryOp)), holders))
+    user = next((node for node in holders[len(nest) :] if not isinstance(node, ast.keyword)), None)
+    is_setting = isinstance(user, ast.Call) and last_word(user) not in _MAKE_DATA
+    return not is_setting and any(isinstance(node, (ast.List, ast.Dict, ast.Set)) for node in nest)
+
+
 def _whole_words(texts: Iterable[str]) -> str:
     choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
-    return rf"(?<![A-Za-z0-9_])(?:{choices or '(?!)'})(?![A-Za-z0-9_])"
+    return rf"(?<![A-Za-z0-9])(?:{choices or '(?!)'})(?![A-Za-z0-9])"
 
 
 class Filter:
@@ -85,38 +111,32 @@ class Filter:
         units: Iterable[SourceText],
         namespace: Mapping[str, Any],
     ) -> None:
-        self._data, self._vocabulary = LiveData(namespace), public_words()
-        self._made_up: dict[str, str] = {}
+        self._data, self._vocabulary = LiveData(namespace), Vocabulary()
+        self._made_up: dict[tuple[str, str], str] = {}
         self._originals: dict[str, str] = {}
         secrets = credentials_in(unit.tree for unit in units) | self._data.credentials
         self._secrets = {secret for secret in secrets if len(secret) > 2 and _WORD.search(secret)}
-        self._secret = re.compile(_whole_words(self._secrets))
         own_home = re.escape(os.path.dirname(os.path.expanduser("~")).rstrip("/\\") or "/home")
         self._home = re.compile(rf"({_HOME}|{own_home}[\\/]+)([^\\/\n'\"]+)", re.I)
         self._names: set[str] = set()  # the words of the code's names
         self._typed: set[str] = set()  # and of its strings too
         self._literals: set[str] = set()
         self._numbers: set[float] = {255}
-        for statement in shown:
-            self._admit(statement.node)
         self._admit_sizes(diagnosis)
+        for statement in shown:
+            self._admit(statement)
 
-    def _admit(self, tree: ast.AST) -> None:
-        for text in _texts_in(tree):
+    def _admit(self, statement: Statement) -> None:
+        for text in _texts_in(statement.node):
             self._literals.add(text)
             self._typed.update(_WORD.findall(text))
-        for node in ast.walk(tree):
-            names = [v for v in vars(node).values() if isinstance(v, str) and not isinstance(node, ast.Constant)]
-            if isinstance(node, (ast.keyword, ast.Call)):
-                if _TAKE_A_KERAS_NAME.search(getattr(node, "arg", None) or last_word(node)):
-                    given = [node.value] if isinstance(node, ast.keyword) else node.args
-                    names += [t for v in given if isinstance(v, (ast.Constant, ast.List)) for t in _texts_in(v)]
-            elif isinstance(node, ast.Constant) and type(node.value) in (int, float):
-                if not self._is_private_number(number := str(node.value)):
-                    self._numbers.add(float(number))
-            for name in names:
-                self._typed.update(_WORD.findall(name))
-                self._names.update([] if name in self._data.columns else _WORD.findall(name.lower()))
+        for node in ast.walk(statement.node):
+            if not isinstance(node, ast.Constant):
+                for name in [*(field for field in vars(node).values() if isinstance(field, str)), *_keras_names(node)]:
+                    self._typed.update(_WORD.findall(name))
+                    self._names.update([] if name in self._data.columns else _WORD.findall(name.lower()))
+            elif isinstance(node.value, (int, float)):
+                self._numbers.add(self.typed_number(node.value, is_typed_data(statement.unit, node)))
 
     def _admit_sizes(self, diagnosis: Diagnosis) -> None:
         for shape in self._data.shapes | {tensor.shape or () for tensor in diagnosis.tensors}:
@@ -126,52 +146,44 @@ class Filter:
             told = " ".join([diagnosis.summary, *(tensor.detail for tensor in diagnosis.tensors)])
             self._numbers.update(float(n) + step for n in re.findall(_LONE_NUMBER, told) for step in (0, 1))
 
-    def _is_private_number(self, number: str) -> bool:
-        is_long = number.isdecimal() and _digits(number) > _MOST_TYPED_DIGITS and int(number).bit_count() > 1
-        return number in self._secrets or is_long
-
     def _is_public(self, word: str) -> bool:
         word = word.lower()
         stem = re.sub(r"(?<=[a-z])\d{1,3}$|op$", "", word)  # as in layer12, and in the names of kernels
-        return any(form in self._vocabulary or form in self._names for form in (word, stem))
+        return any(form in self._vocabulary.words or form in self._names for form in (word, stem))
 
     def _replace(self, original: str, form: str = "anon{}") -> str:
-        if original not in self._made_up:
+        if original in self._originals:
+            return original
+        if (original, form) not in self._made_up:
             count = len(self._made_up) + 1
             while f"anon{count}" in self._names or form.format(count) in self._originals:
                 count += 1
-            self._made_up[original] = form.format(count)
+            self._made_up[original, form] = form.format(count)
             self._originals[form.format(count)] = original
-        return self._made_up[original]
-
-    def _digits_for(self, number: str) -> str:
-        """A number stays one, so that the code still runs."""
-        if not number.isdecimal():
-            return str(rounded(float(number)))
-        return self._replace(number, f"1{{:0{len(number) - 1}}}")
+        return self._made_up[original, form]
 
     def _word(self, word: str, of_data: bool) -> str:
-        if word in self._originals or f"{word}.invalid" in self._originals or word == "invalid":
+        if f"{word}.invalid" in self._originals or word == "invalid":
             return word
         if re.fullmatch(_NUMBER, word):
-            is_plain = len(word) < 4 or _digits(word) < 3 or self.is_known(float(word))
-            return word if is_plain and word not in self._made_up else self._digits_for(word)
+            is_plain = len(word) < 3 if of_data and word not in self._typed else len(word) < 4 or _digits(word) < 3
+            if is_plain or self.is_known(float(word)):
+                return word
+            return self._replace(word) if word.isdecimal() else str(rounded(float(word)))
         is_typed = word in self._typed or word.rstrip("0123456789") in self._typed
         return word if self._is_public(word) and (is_typed or not of_data) else self._replace(word)
 
     def _words(self, text: str, of_data: bool = False) -> str:
         return _WORD.sub(lambda word: self._word(word[0], of_data), text)
 
-    def _without_credentials(self, text: str) -> str:
-        """And without all else that is known by its form, or of which even the public words would tell too much."""
+    def _without_credentials(self, text: str, pattern: str = "") -> str:
+        """And without all else that is known by its form, since even its public words would tell too much."""
         text = _URL.sub(lambda address: self._replace(address[0], "anon{}.invalid"), text)
-        text = self._secret.sub(lambda s: self._digits_for(s[0]) if s[0].isdecimal() else self._replace(s[0]), text)
-        text = SPELLED_OUT.sub(lambda said: said[0].removesuffix(said[1]) + self._once(said[1]), text)
-        text = self._home.sub(lambda home: home[1] + self._once(home[2]), text)
+        secrets = pattern or _whole_words(secret for secret in self._secrets if secret in text)
+        text = re.sub(secrets, lambda secret: self._replace(secret[0]), text)
+        text = SPELLED_OUT.sub(lambda said: said[0].removesuffix(said[1]) + self._replace(said[1]), text)
+        text = self._home.sub(lambda home: home[1] + self._replace(home[2]), text)
         return _OPAQUE.sub(lambda found: self._replace(found[0]), text)
-
-    def _once(self, text: str) -> str:
-        return text if text in self._originals else self._replace(text)
 
     def is_known(self, number: float) -> bool:
         """Whether the code or a shape has this number, or it is an end of the range that is the fault."""
@@ -185,8 +197,16 @@ class Filter:
         """How many classes there are is structure, like a size."""
         self._numbers.add(count)
 
-    def typed_number(self, number: str) -> str:
-        return self._digits_for(number) if self._is_private_number(number) else number
+    def typed_number(self, number: float, is_data: bool = False) -> float:
+        """A number in the code. It stays one, so that the code still runs."""
+        digits, is_whole = _digits(str(number)), isinstance(number, int)
+        if is_whole and str(number) in self._secrets:
+            return int(self._replace(str(number), "9{:06}"))
+        if self.is_known(number):
+            return number
+        if is_whole and digits > _MOST_TYPED_DIGITS and int(number).bit_count() > 1:
+            return int(self._replace(str(number), "9{:06}"))
+        return type(number)(rounded(number)) if is_data and digits > 3 else number
 
     def identifier(self, name: str) -> str:
         """A column can be spelt as an attribute or a keyword."""
@@ -198,45 +218,60 @@ class Filter:
 
     def literal(self, text: str) -> str:
         """The text of a string in the code."""
-        if re.fullmatch(r"[a-zA-Z., ]+-> ?[a-zA-Z.]*", text):  # einsum's axes
-            return text
-        return self._words(self._without_credentials(text), of_data=text in self._data.texts and not self._has(text))
+        if re.fullmatch(r"[a-zA-Z]{1,6}(, ?[a-zA-Z]{1,6})* ?-> ?[a-zA-Z]{0,6}", text.replace("...", "")):
+            return text  # the axes of einsum
+        return self._words(self._without_credentials(text), of_data=text in self._data.texts and self._is_data(text))
 
-    def _has(self, text: str) -> bool:
-        return text in self._literals or text in self._originals
+    def _is_data(self, text: str) -> bool:
+        """A variable may also hold a string of the code's, or a name such as `val_loss`."""
+        if text in self._literals or text in self._originals:
+            return False
+        is_compound = text.isidentifier() and "_" in text and text not in self._data.columns
+        return not (is_compound and self._vocabulary.has_phrase(text))
 
     def text(self, text: str) -> str:
         """A sentence of ours or of a library's, which may quote anything."""
-        text = self._without_data(self._without_credentials(text))
+        text = self._without_credentials(text, self._said(secret for secret in self._secrets if secret in text))
+        present = (t for t in self._data.texts if t in text and re.search(r"[^\W\d_]{2}", t) and self._is_data(t))
+        text = re.sub(self._said(present), lambda found: self.data_name(found[0]), text)
         text = _QUOTED.sub(lambda quoted: quoted[1] + self._quotation(quoted[2]) + quoted[3], text)
         pieces, end = [], 0
         for found in _NUMBERS.finditer(text):
             pieces += [self._words(text[end : found.start()]), self._said_numbers(found)]
             end = found.end()
-        return "".join(pieces) + self._words(text[end:])
+        return "".join([*pieces, self._words(text[end:])]).replace("-~", "~-")
 
-    def _without_data(self, text: str) -> str:
-        """A single word of the data counts only where a message puts a value, since the data may be English."""
-        present = [t for t in self._data.texts if t in text and not self._has(t) and re.search(r"[^\W\d_]{2}", t)]
-        phrases = _whole_words(t for t in present if len(_WORD.findall(t)) > 1)
-        words = rf"(?:(?<=['\"\[/\\])|(?<=: )){_whole_words(present)}(?! [a-z])"
-        return re.sub(f"{phrases}|{words}", lambda found: self.data_name(found[0]), text)
+    def _said(self, texts: Iterable[str]) -> str:
+        """A pattern for them. The data may be English, so a common word counts only where a message puts a value."""
+        texts, columns = set(texts), self._data.columns
+        capitalised = {text for text in texts if not text.islower()}
+        special = texts & (self._secrets | columns | capitalised)
+        common = {text for text in special if text.lower() in self._vocabulary.own_words}
+        common |= (texts - special) & self._vocabulary.words
+        return (
+            rf"{_whole_words(texts - common)}|(?<=[a-z] ){_whole_words(capitalised)}"
+            rf"|{_whole_words(texts & columns)}(?=,| and |\.?$)"
+            rf"|(?:(?<=['\"\[/\\=])|(?<=: )){_whole_words(common)}(?! [a-z]|[(,] ?\d)"
+        )
 
     def _quotation(self, text: str) -> str:
-        """Quoted words that the code does not have are somebody's sentence."""
-        return self._words(text, of_data=True) if re.search(r"[^\W\d] [^\W\d]", text) else text
+        """Quoted words that neither the code nor a library has are somebody's sentence."""
+        if re.fullmatch(r"[^\w(\[]*\d[\d\W]*", text) and text not in self._literals:
+            return self._replace(text)
+        if not re.search(r"[^\W\d] [^\W\d]", text):
+            return text
+        is_public = len(text) > _SHORTEST_SENTENCE and self._vocabulary.has_phrase(text[:_SHORTEST_SENTENCE])
+        return text if is_public else self._words(text, of_data=True)
 
     def _said_numbers(self, found: re.Match[str]) -> str:
         def shown(number: re.Match[str]) -> str:
-            if number[0] in self._made_up or number[0] in self._originals:
-                return self._once(number[0])
             value = float(number[0])
             is_size = found["shape"] and value <= _LARGEST_UNKNOWN_SIZE
             if is_size or self.number(value) == value or (not found["range"] and _digits(number[0]) < 3):
                 return number[0]
             return f"~{rounded(value)}"
 
-        return found["ours"] or re.sub(_NUMBER, shown, found[0]).replace("-~", "~-")
+        return found["structure"] or re.sub(_NUMBER, shown, found[0])
 
     def restored(self, text: str) -> str:
         """With the names put back that were replaced."""

@@ -51,6 +51,8 @@ class LiveData:
             return [value.text]
         if value.is_tensor:
             return self._of_tensor(value)
+        if value.is_a("Index", "ExtensionArray"):
+            return list(obj[:_MOST_MEMBERS])
         if value.kind == "dataset":
             return [read(obj, "class_names"), read(obj, "file_paths")]
         if value.kind in ("list", "tuple", "dict"):
@@ -76,9 +78,9 @@ class LiveData:
             return [
                 *value.column_names,
                 *(value.live.iloc[:_MOST_MEMBERS, at] for at in texts),
-                value.live.index.values,
+                value.live.index,
             ]
-        found = [value.live.name, value.live.index.values] if value.kind == "table" else []
+        found = [value.live.name, value.live.index] if value.kind == "table" else []
         if not (value.dtype or "").startswith(("int", "uint", "float", "bool")):
             array = as_array(value.live)
             found += [] if array is None else array.flat[:_MOST_MEMBERS].tolist()

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 
 from tfnbhelper.model.diagnosis import Location
+from tfnbhelper.sharing.card import statement_at
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules, module_name
@@ -37,9 +38,8 @@ def _mentioned(statement: Statement) -> set[str]:
 
 def _leading_to(place: Location, history: History, script: SourceText) -> set[Statement]:
     """The statements of a script that hold the line that failed, or use what holds it."""
-    unit = history.file(place.file) if place.file else None
-    holder = unit.statement_at(unit.line_start(place.line + 1) - 1) if unit else None
-    if not holder:
+    holder = statement_at(history, place)
+    if not holder or not place.file:
         return set(script.statements)
     found, names = {holder} & set(script.statements), set(holder.effects.binds)
     if found and not isinstance(holder.node, (ast.FunctionDef, ast.ClassDef)):

@@ -11,9 +11,8 @@ from contextlib import suppress
 from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.sharing.card import quoted_statements, statement_at
+from tfnbhelper.sharing.card import filter_for, statement_at
 from tfnbhelper.sharing.code import excerpt
-from tfnbhelper.sharing.filter import Filter
 from tfnbhelper.sharing.modules import module_slices
 from tfnbhelper.sharing.stand_ins import CannotStandIn, StandIns
 from tfnbhelper.source.dataflow import Dataflow
@@ -48,9 +47,8 @@ class Programs:
         self._earlier = [s for u in case.history.cells for s in u.statements if s.order < self._failing.order]
         self._origin, self._failed_at = statement_at(case.history, diagnosis.origin), diagnosis.failed_at
         needed = self._flow.slice([self._failing])
-        files = self._modules(needed)
-        shown = [*needed, *(s for kept in files.values() for s in kept), *quoted_statements(case.history, diagnosis)]
-        self.public = Filter(diagnosis, shown, [*case.history.cells, *files], case.namespace)
+        in_files = [statement for kept in self._modules(needed).values() for statement in kept]
+        self.public = filter_for(case, diagnosis, [*needed, *in_files])
 
     def _modules(self, statements: set[Statement]) -> dict[SourceText, list[Statement]]:
         return module_slices(self._history, statements, self._failing, self._failed_at)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from encodings.aliases import aliases
 from functools import cache
@@ -22,17 +21,26 @@ def _words(source: bytes) -> set[str]:
 
 
 @cache
-def _words_of(files: frozenset[str]) -> frozenset[str]:
+def _words_of(files: frozenset[Path]) -> frozenset[str]:
     words = _words(" ".join([*aliases, *aliases.values()]).encode())
-    for file in filter(os.path.isfile, files):
-        words |= _words(Path(file).read_bytes())
+    for file in files:
+        words |= _words(file.read_bytes())
     return frozenset(words)
 
 
-def public_words() -> frozenset[str]:
-    """In lower case. Only libraries that are loaded count."""
-    modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in _LIBRARIES]
-    paths = [fields(module).get("__file__") for module in modules]
-    files = {path for path in paths if type(path) is str and path.endswith(".py") and is_library(path)}
-    own = {str(path) for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".ini", ".json")}
-    return _words_of(frozenset(files | own))
+class Vocabulary:
+    """Words are in lower case. Only libraries that are loaded count."""
+
+    def __init__(self) -> None:
+        modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in _LIBRARIES]
+        paths = [fields(module).get("__file__") for module in modules]
+        theirs = {Path(path) for path in paths if type(path) is str and path.endswith(".py") and is_library(path)}
+        ours = {path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".ini", ".json")}
+        self._files = frozenset(filter(Path.is_file, ours | theirs))
+        self._phrases: dict[str, bool] = {}
+        self.words, self.own_words = _words_of(self._files), _words_of(frozenset(ours))
+
+    def has_phrase(self, phrase: str) -> bool:
+        if phrase not in self._phrases:
+            self._phrases[phrase] = phrase.isascii() and any(phrase.encode() in f.read_bytes() for f in self._files)
+        return self._phrases[phrase]

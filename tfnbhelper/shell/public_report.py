@@ -8,8 +8,7 @@ from typing import Any
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.sharing.card import public_card, quoted_statements
-from tfnbhelper.sharing.filter import Filter
+from tfnbhelper.sharing.card import filter_for, public_card
 from tfnbhelper.sharing.markdown import report
 from tfnbhelper.sharing.program import Programs
 from tfnbhelper.source.history import History
@@ -53,6 +52,6 @@ def report_of(diagnosis: Diagnosis, case: Case, limits: Limits, ask: Ask | None)
         programs = Programs(case, diagnosis)
         public, (program, verdict) = programs.public, _checked(programs, diagnosis, limits, ask)
     else:
-        public = Filter(diagnosis, quoted_statements(case.history, diagnosis), case.history.cells, case.namespace)
+        public = filter_for(case, diagnosis)
         program, verdict = "", "No program could be made, since the code that failed is not known."
     return report(public_card(public, diagnosis, case.history), program, verdict)
