@@ -128,6 +128,7 @@ def test_a_message_keeps_its_words_and_sizes(message):
         ("values -18 to 93", "values ~-10 to ~90"),
         ("got tf.Tensor([4821], shape=(1,))", "got tf.Tensor([~4000], shape=(1,))"),
         ("x has text in name and grace, and y has a name too", "x has text in anon1 and anon2, and y has a name too"),
+        ("Runs `!curl -u li:monkey db` again", "Runs `!curl anon1` again"),
         ("No class Grace here", "No class anon1 here"),
     ],
 )

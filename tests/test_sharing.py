@@ -14,6 +14,7 @@ def sharing(_warm):
     return _warm
 
 
+@pytest.mark.slow
 def test_a_report_fails_alone_and_holds_nothing_private(sharing, tmp_path):
     rows = "\n".join(f"Patient Zero{n},{41.987654 + n},{n % 3}" for n in range(30))
     (sharing.folder / "visits.csv").write_text("who,weight,kind\n" + rows)
@@ -32,6 +33,21 @@ def test_a_report_fails_alone_and_holds_nothing_private(sharing, tmp_path):
     assert sharing.diagnosis()["error"]["type"] in done.stderr and "categorical_crossentropy" in program
 
 
+def test_a_report_still_fails_with_its_names_replaced_and_its_module_cut_down(sharing):
+    rows = "\n".join(f"{('Zhang San', '李四')[n % 2]},{100234 + 7 * n},{n % 3}" for n in range(30))
+    (sharing.folder / "people.csv").write_text("who,number,diabetes\n" + rows, "utf-8")
+    (sharing.folder / "clinic.py").write_text('PASSWORD = "hunter2"\nTARGET = "diabetes"\nWIDTH = 5\n')
+    sharing.ok(
+        "import clinic, pandas as pd\ntable = pd.get_dummies(pd.read_csv('people.csv'), dtype=int)",
+        MODEL.replace("(4,)", "(clinic.WIDTH,)").replace("categorical", "sparse_categorical"),
+    )
+    sharing.fails("model.fit(table.drop(columns=[clinic.TARGET, 'who_李四']), table.diabetes, verbose=0)")
+    report = sharing.ok("%tfnb report").stdout
+    assert "and fails in the same way" in report and "WIDTH = 5" in report, report
+    assert not re.search("PASSWORD|hunter2|Zhang|李四|diabetes|100234|100437", report), report
+
+
+@pytest.mark.slow
 def test_a_report_says_when_its_program_does_not_fail(sharing):
     sharing.ok(MODEL.replace("categorical", "sparse_categorical"), "globals()['ids'] = np.eye(3)[ids]")
     sharing.fails(FIT)

@@ -41,6 +41,7 @@ _OPAQUE = re.compile(
     r"|(?<![A-Za-z0-9+-])(?=[A-Za-z+-]*\d)[A-Za-z0-9+-]{20,}"  # a key
 )
 _URL = re.compile(r"(?<=\w://)[^\s'\"]+")
+_COMMAND = re.compile(r"((?:^|`)!(?!pip |conda |apt)\S+ )([^`\n]+)")
 _HOME = r"(?:[a-z]:[\\/]+Users|/home|/Users)[\\/]+"
 _QUOTED = re.compile(r"""(?:(?<=\bb)|(?<!\w))(['"])([^\n]*?)(\1(?!\w)|\.\.\.|$)""")
 _LONE_NUMBER = rf"(?<![\w/\\.]){_NUMBER}(?![\w/\\]|\.\w)"
@@ -231,6 +232,7 @@ class Filter:
 
     def text(self, text: str) -> str:
         """A sentence of ours or of a library's, which may quote anything."""
+        text = _COMMAND.sub(lambda command: command[1] + self._replace(command[2]), text)
         text = self._without_credentials(text, self._said(secret for secret in self._secrets if secret in text))
         present = (t for t in self._data.texts if t in text and re.search(r"[^\W\d_]{2}", t) and self._is_data(t))
         text = re.sub(self._said(present), lambda found: self.data_name(found[0]), text)
