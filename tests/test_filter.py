@@ -99,6 +99,7 @@ def test_what_has_a_private_form_goes_from_code_and_from_messages(text, secret):
         'first_pass = fully_connect(x, 1024, "relu")',
         "def my_fscore(a, b): return a\nprint(f\"{history['val_my_fscore'][-1]:.4f}\")",
         'text = """a\n\nb"""',
+        'ALPHABET = "0123456789abcdefghijklmnopqrstuvwxyz"',
         "mean = [0.485, 0.456, 0.406]",
     ],
 )
@@ -128,7 +129,7 @@ def test_a_message_keeps_its_words_and_sizes(message):
         ("values -18 to 93", "values ~-10 to ~90"),
         ("got tf.Tensor([4821], shape=(1,))", "got tf.Tensor([~4000], shape=(1,))"),
         ("x has text in name and grace, and y has a name too", "x has text in anon1 and anon2, and y has a name too"),
-        ("Runs `!curl -u li:monkey db` again", "Runs `!curl anon1` again"),
+        ("Runs `!curl -u li:monkey db` again", "Runs `!anon1` again"),
         ("No class Grace here", "No class anon1 here"),
     ],
 )

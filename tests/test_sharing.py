@@ -35,16 +35,16 @@ def test_a_report_fails_alone_and_holds_nothing_private(sharing, tmp_path):
 
 def test_a_report_still_fails_with_its_names_replaced_and_its_module_cut_down(sharing):
     rows = "\n".join(f"{('Zhang San', '李四')[n % 2]},{100234 + 7 * n},{n % 3}" for n in range(30))
-    (sharing.folder / "people.csv").write_text("who,number,diabetes\n" + rows, "utf-8")
-    (sharing.folder / "clinic.py").write_text('PASSWORD = "hunter2"\nTARGET = "diabetes"\nWIDTH = 5\n')
+    (sharing.folder / "people.csv").write_text("who,number,glioma\n" + rows, "utf-8")
+    (sharing.folder / "clinic.py").write_text('PASSWORD = "hunter2"\nTARGET = "glioma"\nWIDTH = 5\n')
     sharing.ok(
         "import clinic, pandas as pd\ntable = pd.get_dummies(pd.read_csv('people.csv'), dtype=int)",
         MODEL.replace("(4,)", "(clinic.WIDTH,)").replace("categorical", "sparse_categorical"),
     )
-    sharing.fails("model.fit(table.drop(columns=[clinic.TARGET, 'who_李四']), table.diabetes, verbose=0)")
+    sharing.fails("model.fit(table.drop(columns=[clinic.TARGET, 'who_李四']), table.glioma, verbose=0)")
     report = sharing.ok("%tfnb report").stdout
     assert "and fails in the same way" in report and "WIDTH = 5" in report, report
-    assert not re.search("PASSWORD|hunter2|Zhang|李四|diabetes|100234|100437", report), report
+    assert not re.search("PASSWORD|hunter2|Zhang|李四|glioma|100234|100437", report), report
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 from tfnbhelper.model.diagnosis import Diagnosis
@@ -41,7 +41,7 @@ _OPAQUE = re.compile(
     r"|(?<![A-Za-z0-9+-])(?=[A-Za-z+-]*\d)[A-Za-z0-9+-]{20,}"  # a key
 )
 _URL = re.compile(r"(?<=\w://)[^\s'\"]+")
-_COMMAND = re.compile(r"((?:^|`)!(?!pip |conda |apt)\S+ )([^`\n]+)")
+_COMMAND = re.compile(r"(?:(?<=^!)|(?<=`!))(?!pip |conda |apt)[^`\n]+")
 _HOME = r"(?:[a-z]:[\\/]+Users|/home|/Users)[\\/]+"
 _QUOTED = re.compile(r"""(?:(?<=\bb)|(?<!\w))(['"])([^\n]*?)(\1(?!\w)|\.\.\.|$)""")
 _LONE_NUMBER = rf"(?<![\w/\\.]){_NUMBER}(?![\w/\\]|\.\w)"
@@ -97,6 +97,13 @@ def is_typed_data(unit: SourceText, number: ast.AST) -> bool:
     return not is_setting and any(isinstance(node, (ast.List, ast.Dict, ast.Set)) for node in nest)
 
 
+def _is_notation(text: str) -> bool:
+    """The axes of an einsum, or an alphabet: their letters count, and spell nothing."""
+    in_order = sum(ord(second) - ord(first) == 1 for first, second in pairwise(text))
+    is_einsum = re.fullmatch(r"[a-zA-Z]{1,6}(, ?[a-zA-Z]{1,6})* ?-> ?[a-zA-Z]{0,6}", text.replace("...", ""))
+    return bool(is_einsum) or in_order > max(8, 0.7 * len(text))
+
+
 def _whole_words(texts: Iterable[str]) -> str:
     choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
     return rf"(?<![A-Za-z0-9])(?:{choices or '(?!)'})(?![A-Za-z0-9])"
@@ -126,6 +133,8 @@ class Filter:
         self._admit_sizes(diagnosis)
         for statement in shown:
             self._admit(statement)
+        for statement in (s for fix in diagnosis.fixes for s in SourceText(fix.code).statements):
+            self._names.update(_WORD.findall(" ".join(statement.effects.reads - self._data.columns).lower()))
 
     def _admit(self, statement: Statement) -> None:
         for text in _texts_in(statement.node):
@@ -219,8 +228,8 @@ class Filter:
 
     def literal(self, text: str) -> str:
         """The text of a string in the code."""
-        if re.fullmatch(r"[a-zA-Z]{1,6}(, ?[a-zA-Z]{1,6})* ?-> ?[a-zA-Z]{0,6}", text.replace("...", "")):
-            return text  # the axes of einsum
+        if _is_notation(text) and text not in self._secrets:
+            return text
         return self._words(self._without_credentials(text), of_data=text in self._data.texts and self._is_data(text))
 
     def _is_data(self, text: str) -> bool:
@@ -232,7 +241,7 @@ class Filter:
 
     def text(self, text: str) -> str:
         """A sentence of ours or of a library's, which may quote anything."""
-        text = _COMMAND.sub(lambda command: command[1] + self._replace(command[2]), text)
+        text = _COMMAND.sub(lambda command: self._replace(command[0]), text)
         text = self._without_credentials(text, self._said(secret for secret in self._secrets if secret in text))
         present = (t for t in self._data.texts if t in text and re.search(r"[^\W\d_]{2}", t) and self._is_data(t))
         text = re.sub(self._said(present), lambda found: self.data_name(found[0]), text)
