@@ -26,6 +26,7 @@ class Evidence:
     text: str = ""  # of a saved error: the traceback as it was shown
     syntax_at: tuple[str, int] | None = None
     subject: Value | None = None  # the object that lacks an attribute
+    subject_package: str = ""
     operation: Operation | None = None
     run: keras_calls.Run | None = None
     layer_calls: list[keras_calls.LayerCall] = field(default_factory=list)
@@ -59,6 +60,7 @@ def gather(error: BaseException, is_user: IsUser, reload_of: str | None = None) 
         evidence.syntax_at = (filename, line if type(line := read(error, "lineno")) is int else 1)
     if "AttributeError" in names and read(error, "obj") is not None:
         evidence.subject = Value.of(read(error, "obj"))
+        evidence.subject_package = package(type(read(error, "obj")))
     if not evidence.in_framework:
         return evidence
     with skipped_on_error():

@@ -47,6 +47,12 @@ def uses_gpu() -> bool:
     return any("GPU:" in name for name in sequence(fields(context).get("_context_devices")) if type(name) is str)
 
 
+def keras_backend() -> str:
+    """What the loaded Keras computes with. Keras 2 has no choice."""
+    backend = fields(loaded("keras.src.backend.config")).get("_BACKEND")
+    return backend if type(backend) is str else "tensorflow"
+
+
 def _is_loaded(dotted: str) -> bool:
     root = loaded(dotted.partition(".")[0])
     return root is not None and "packages" in str(fields(root).get("__file__"))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.repair.finding import Finding
+from tfnbhelper.rules.backends import for_its_backend
 
 # Families that recognise a fault by its own marks come before those that reason from shapes alone.
 FAMILIES = (
@@ -56,6 +57,11 @@ class Rule:
         return " ".join(self.manual.partition("\nAdvice:")[2].partition("\nBefore:")[0].split())
 
 
+def _find_for_its_backend(rule: Rule, case: Case) -> Finding | None:
+    finding = rule.find and rule.find(case)
+    return for_its_backend(case, finding, rule.explanation, rule.advice) if finding else None
+
+
 @cache
 def all_rules() -> list[Rule]:
     """In the order in which they are asked. A module may set `PRIORITY` above or below 0 to come earlier or later."""
@@ -78,6 +84,7 @@ def all_rules() -> list[Rule]:
                     get("PRIORITY", 0),
                 )
             )
+    rules = [replace(rule, find=partial(_find_for_its_backend, rule)) if rule.find else rule for rule in rules]
     return sorted(rules, key=lambda rule: -rule.priority)
 
 

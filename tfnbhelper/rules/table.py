@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import configparser
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,8 @@ from tfnbhelper.provenance.arguments import arguments_of, library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, given
 from tfnbhelper.repair.finding import Finding, fix, say
+from tfnbhelper.rules.backends import for_its_backend
+from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
@@ -43,12 +46,13 @@ class Row:
     only: str = ""
     first: str = ""
     raised_in: str = ""
+    on_disk: str = ""
 
     def fields_in(self, text: str) -> dict[str, str] | None:
         for pattern in self.match.split("\n"):
             named = re.sub(r"<(\w+):([snwt])>", lambda field: f"(?P<{field[1]}>{_FIELDS[field[2]]})", pattern)
             if found := re.search(named, text, re.M):
-                return {name: _shortened(value or "") for name, value in found.groupdict().items()}
+                return found.groupdict("")
         return None
 
 
@@ -66,7 +70,16 @@ def all_rows() -> list[Row]:
     return sorted(rows, key=lambda row: not row.first)
 
 
-def _applies(row: Row, case: Case) -> bool:
+def _on_disk(case: Case, path: str) -> str:
+    """Empty for a path of another machine."""
+    if not case.is_live or "://" in path:
+        return ""
+    return "yes" if os.path.exists(path) else "no"
+
+
+def _applies(row: Row, case: Case, fields: dict[str, str]) -> bool:
+    if row.on_disk and row.on_disk != _on_disk(case, fields["path"]):
+        return False
     if (row.only == "saved" and case.is_live) or (row.only == "framework" and not case.evidence.in_framework):
         return False
     last = next((frame for frame in reversed(case.evidence.frames) if "importlib" not in frame.filename), None)
@@ -101,7 +114,8 @@ def _edited(blamed: Ref, edit: str) -> FixPlan | None:
 
 def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
     run = case.call(*RUNS)
-    known = {"data": (run and given(run, "x")) or "the data", "gist": gist(case.message), **fields}
+    known = {"data": (run and given(run, "x")) or "the data", "gist": gist(case.message)}
+    known |= {name: _shortened(text) for name, text in fields.items()}
     inner = innermost(case.message, case.evidence.causes)
     summary = say(row.say, **known, inner=inner and f"The error inside it is: {inner}").strip()
     blamed = _blamed(case, row.blame.format_map(fields))
@@ -115,6 +129,8 @@ def looked_up(case: Case, before_the_rules: bool = False) -> tuple[Row, Finding]
     half = _LONGEST_MESSAGE // 2
     message = case.message if len(case.message) < 2 * half else f"{case.message[:half]}\n{case.message[-half:]}"
     for row in (row for row in all_rows() if row.first or not before_the_rules):
-        if (fields := row.fields_in(f"{case.error}: {message}")) is not None and _applies(row, case):
-            return row, _finding(case, row, fields)
+        if (fields := row.fields_in(f"{case.error}: {message}")) is not None and _applies(row, case, fields):
+            rule = rule_named(row.kind)
+            if rule and (finding := for_its_backend(case, _finding(case, row, fields), rule.explanation, rule.advice)):
+                return row, finding
     return None

@@ -44,10 +44,4 @@ def find(case: Case) -> Finding | None:
         return found
     if said := case.match_message(r"must end in `(\.weights\.h5|\.keras)`"):
         return Finding(say("Keras 3 saves this only to a name that ends in {ending}.", ending=said[1]), case.site)
-    summary = "Keras 3 cannot load this format; it reads .keras and .h5 files, and a SavedModel only through TFSMLayer."
-    advice = "Load it with tf_keras, which is Keras 2, and save it again as .keras or .weights.h5."
-    return (
-        Finding(summary, case.site, advice=advice)
-        if case.match_message(r"File format not supported: filepath=")
-        else None
-    )
+    return None

@@ -36,7 +36,8 @@ def find(case: Case) -> Finding | None:
     said = case.match_message(
         r"(?:Could not find variable|uninitialized value|reading resource variable) ([^\s]+?)\.?(?:\s|$)"
     )
-    if not said or case.error != "FailedPreconditionError":
+    is_eager = "[Op:" in case.message  # then there is no session, and the variable has been deleted
+    if not said or case.error != "FailedPreconditionError" or is_eager:
         return None
     summary = say("The variable {name} is used before its initializer has run in this session.", name=said[1])
     call = case.call("run")

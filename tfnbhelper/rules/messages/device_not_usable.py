@@ -1,6 +1,6 @@
-"""The code needs a GPU or a TPU that is not there.
+"""The code needs a device that is not there, or that cannot run one of its operations.
 
-Some layers and data formats run only on such devices.
+Some layers and data formats run only on a GPU or a TPU.
 
 Advice: Check tf.config.list_physical_devices(), or use what a CPU can run.
 

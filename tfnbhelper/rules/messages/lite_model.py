@@ -2,7 +2,7 @@
 
 Lite has fewer operations than TensorFlow, and converts neither an input's type nor its shape.
 
-Advice: Compare the input with get_input_details(), and allow TensorFlow's own operations in the converter.
+Advice: Compare the input with get_input_details(), and keep to operations that the interpreter has.
 
 Before:
     interpreter.set_tensor(index, image)

@@ -3,8 +3,8 @@
 In `a @ b` the last size of `a` must equal the first of `b`, and both need at least two axes. Weights that are
 stored as (outputs, inputs) must be transposed.
 
-Advice: Make the last size of the first operand the first size of the second: transpose one, or change the weights'
-shape.
+Advice: The columns of the first operand must be as many as the rows of the second, after any transposing. Transpose
+one, or change the weights' shape.
 
 Before:
     tf.matmul(hidden, weights)  # (6, 16) and (50, 16)

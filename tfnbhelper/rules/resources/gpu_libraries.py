@@ -48,10 +48,6 @@ _CAUSES = (
         r"Blas x?GEMM launch failed|without BLAS support|CUBLAS_STATUS_(NOT_INITIALIZED|ALLOC_FAILED)",
         "cuBLAS could not start, most often because another process holds the GPU's memory.",
     ),
-    (
-        r"cannot be modified after being initialized",
-        "The GPU's settings can be changed only before its first use; restart the kernel and run this first.",
-    ),
 )
 
 

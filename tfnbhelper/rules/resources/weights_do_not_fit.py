@@ -3,7 +3,8 @@
 Weights can be loaded only into the architecture that they came from: the same layers, with the same sizes.
 Build the model as it was then. To reuse only the layers that fit, as in transfer learning, skip the others.
 
-Advice: Build the model as it was when the weights were saved, or load with skip_mismatch=True.
+Advice: Build the model as it was when the weights were saved, or load with skip_mismatch=True. An .h5 file in the
+format of Keras 2 also needs by_name=True.
 
 Before:
     build_model(units=32).load_weights("units_64.weights.h5")
@@ -17,6 +18,7 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
@@ -24,6 +26,7 @@ from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
 from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
 
 _SAID = (
     r"(?:variable[. ]shape[= ]|Weight expects shape |weight shape )(\(.*?\)).{0,80}?"
@@ -32,15 +35,26 @@ _SAID = (
 )
 
 
+def _load_what_fits(case: Case, call: Ref | None) -> FixPlan | None:
+    """The reader that failed tells the file's format. That of a checkpoint cannot skip anything."""
+    if not call or call.last_identifier != "load_weights":
+        return None
+    readers = {frame.module.rpartition(".")[2] for frame in case.evidence.frames}
+    title, skip = "Load only the layers that fit", edits.set_argument(call, "skip_mismatch", "True")
+    if "saving_lib" in readers:
+        return choice(title, skip, "The other layers keep random weights, and must be trained.")
+    if readers & {"hdf5_format", "legacy_h5_format"}:
+        cost = "Only layers with their saved names are loaded. The others keep random weights, and must be trained."
+        return choice(title, edits.set_argument(call, "by_name", "True") + skip, cost)
+    return None
+
+
 def find(case: Case) -> Finding | None:
     shaped = re.search(_SAID[0], case.message, re.S)
     call = case.call("load_weights", "set_weights", "restore")
     if not (shaped or case.match_message(_SAID[1])) or (case.site and not call):
         return None
-    skip = edits.set_argument(call, "skip_mismatch", "True") if call and call.last_identifier == "load_weights" else []
-    fixes = [
-        choice("Load only the layers that fit", skip, "The other layers keep random weights, and must be trained.")
-    ]
+    fixes = [_load_what_fits(case, call)]
     if not shaped:
         return Finding("The saved weights come from a model with other layers than this one.", call, fixes=fixes)
     own, saved = (next(iter(shapes_in(text)), ()) for text in shaped.groups())

@@ -1,0 +1,35 @@
+"""Keeps TensorFlow's calls off the card of an error that came from JAX or PyTorch, or from Keras on one of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from tfnbhelper.evidence.system import keras_backend
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.repair.finding import Finding
+
+_OTHER_BACKEND = re.compile(r"(?:jax|torch|keras\.src\.backend\.(?:jax|torch|numpy|openvino))\b")
+
+
+def _ran_elsewhere(case: Case) -> bool:
+    """Beside another backend, a notebook may still use TensorFlow itself, as for its datasets."""
+    libraries = [frame for frame in case.evidence.frames if not frame.user]
+    if case.match_message("(?i)tensorflow") or any(frame.package in ("tensorflow", "tf_keras") for frame in libraries):
+        return False
+    if case.is_live and keras_backend() != "tensorflow":
+        return True
+    modules = [case.evidence.subject_package, *(frame.module for frame in libraries)]
+    return any(_OTHER_BACKEND.match(module) for module in modules)
+
+
+def for_its_backend(case: Case, finding: Finding, explanation: str, usual_advice: str) -> Finding | None:
+    """Without the fixes that call TensorFlow, and nothing at all if its words are about TensorFlow."""
+    if not _ran_elsewhere(case):
+        return finding
+    # tf.keras and tf.data serve every backend.
+    tensorflow = re.compile(rf"\b(?:tf|{case.tf})\.(?!keras|data)\w|TensorFlow")
+    if tensorflow.search(f"{finding.summary} {explanation} {finding.advice or usual_advice}"):
+        return None
+    fixes = [fix for fix in finding.fixes if fix and not any(tensorflow.search(edit.text) for edit in fix.edits)]
+    return replace(finding, fixes=fixes)
