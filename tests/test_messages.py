@@ -4,7 +4,10 @@ In messages.txt, `=== ` opens code that raises a row's error, and `=2= ` code th
 text of an error. A row has that alone if it needs a GPU, a broken install, another package or an earlier version.
 """
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,9 +50,20 @@ def _row():
 """
 
 
+def is_quick(sign, name):
+    """Every run reads each text, and raises the errors of a CPU's kernels and of the rows with several conditions."""
+    row = ROWS[name]
+    keys = [row.blame, row.edit, row.within, row.line, row.only, row.first, row.raised_in, row.on_disk]
+    return sign == "---" or row.kind == "matmul-sizes" or len(list(filter(None, keys))) > 1
+
+
 def examples(wanted):
-    found = [(name, body) for sign, name, body in EXAMPLES if sign == wanted]
-    return pytest.mark.parametrize(("name", "body"), found, ids=[name for name, _ in found])
+    found = [
+        pytest.param(name, body, id=name, marks=[] if is_quick(sign, name) else [pytest.mark.slow])
+        for sign, name, body in EXAMPLES
+        if sign == wanted
+    ]
+    return pytest.mark.parametrize(("name", "body"), found)
 
 
 def test_every_row_has_a_kind_and_an_example():
@@ -89,6 +103,18 @@ def test_raised_by_keras_2(shared, name, body):
 @examples("---")
 def test_shown(name, body):
     assert_text_is_answered(body, name)
+
+
+@pytest.mark.slow
+def test_rows_and_rules_know_the_wordings_with_and_without_onednn(shared):
+    """Whether oneDNN is on depends on the processor. This runs the examples with the other setting."""
+    shared.ok("from tensorflow.python.util._pywrap_util_port import IsMklEnabled")
+    other = "0" if shared.value("IsMklEnabled()") else "1"
+    of_kernels = "test_raised or test_fault and (dtypes/ or labels/ or layers/ or ops/)"
+    files = [__file__, str(Path(__file__).with_name("test_rules.py"))]
+    command = [sys.executable, "-m", "pytest", *files, "-q", "-n0", "-m", "", "-k", of_kernels, "-pno:cacheprovider"]
+    done = subprocess.run(command, env=os.environ | {"TF_ENABLE_ONEDNN_OPTS": other}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-8000:]
 
 
 def test_every_kind_has_advice():

@@ -16,16 +16,24 @@ from tfnbhelper.rules import registry
 from tfnbhelper.rules.registry import all_rules
 
 EXAMPLE = re.compile(r"^(===|=/=) (\S+)( \(newer Keras\)| \(newer TensorFlow\))?\n(.*?)(?=^=[=/]= |\Z)", re.M | re.S)
-EXAMPLES = [
-    example
+FAMILIES = {
+    path.stem: EXAMPLE.findall(path.read_text("utf-8"))
     for path in sorted(Path(__file__).with_name("examples").glob("*.txt"))
-    for example in EXAMPLE.findall(path.read_text("utf-8"))
-]
+}
+EXAMPLES = [example for family in FAMILIES.values() for example in family]
+KINDS_IN_EVERY_RUN = 4  # of each family; the others are slow
 
 
 def examples(wanted):
-    found = [example for sign, *example in EXAMPLES if sign == wanted]
-    return pytest.mark.parametrize(("kind", "mark", "body"), found, ids=[kind for kind, _, _ in found])
+    found = []
+    for name, family in FAMILIES.items():
+        # TensorFlow waits ten seconds for memory to come free.
+        kinds = list(dict.fromkeys(kind for _, kind, _, _ in family if kind != "out-of-memory"))
+        for sign, kind, mark, body in family:
+            marks = [] if kind in kinds[:KINDS_IN_EVERY_RUN] else [pytest.mark.slow]
+            if sign == wanted:
+                found.append(pytest.param(kind, mark, body, id=f"{name}/{kind}", marks=marks))
+    return pytest.mark.parametrize(("kind", "mark", "body"), found)
 
 
 def reach_failure(kernel, code, mark):
