@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +18,7 @@ from tfnbhelper.source.effects import FUNCTIONS, bound_by
 from tfnbhelper.source.history import History
 from tfnbhelper.source.origins import callee, definition, dotted_name, local_scope, resolve
 from tfnbhelper.source.refs import Ref, ref_of
-from tfnbhelper.source.units import SourceText
+from tfnbhelper.source.units import SourceText, Statement
 
 # The imports that new code may rely on. They are also what a name means in a snippet that shows no imports.
 ALIASES = {"tf": "tensorflow", "np": "numpy", "keras": "keras", "K": "tensorflow.keras.backend"}
@@ -49,6 +51,18 @@ class Texts(History):
         super().__init__(cells, starred=starred)
         self._modules = modules
 
+    @cached_property
+    def _by_word(self) -> dict[str, list[Statement]]:
+        found: dict[str, list[Statement]] = {}
+        for statement in (s for unit in self.cells for s in unit.statements):
+            for word in {*re.findall(r"\w+", statement.code), *self.binds(statement)}:
+                found.setdefault(word, []).append(statement)
+        return found
+
+    def statements_naming(self, name: str) -> list[Statement]:
+        """A whole program is asked about every name, so it gets an index. A card has no time to make one."""
+        return self._by_word.get(name, []) if self.deadline == math.inf else super().statements_naming(name)
+
     def module(self, name: str) -> SourceText | None:
         return self._modules.get(name)
 
@@ -73,7 +87,7 @@ class Program:
         return self.history.remembered(_of_type, types, self.nodes, types)
 
     def calls(self, *words: str) -> list[Ref]:
-        return [call for call in self.of_type(ast.Call) if call.last_identifier in words]
+        return self.history.remembered(_named, words, self.of_type(ast.Call), words)
 
     def mentions(self, *words: str) -> bool:
         return not self._words.isdisjoint(words)
@@ -81,6 +95,16 @@ class Program:
     @cached_property
     def _words(self) -> set[str]:
         return {ref.last_identifier for ref in self.of_type(ast.Name, ast.Attribute)}
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        return {vars(ref.node)["name"] for ref in self.of_type(*FUNCTIONS[:2])}
+
+    @cached_property
+    def own_attributes(self) -> set[str]:
+        """Those that the code sets on `self`."""
+        stores = (ref for ref in self.of_type(ast.Attribute) if ref.is_store)
+        return {ref.last_identifier for ref in stores if ref.receiver and ref.receiver.name == "self"}
 
     def beside(self, ref: Ref, refs: Iterable[Ref]) -> list[Ref]:
         """Those that share its globals: a file has its own, and all cells have the same."""
@@ -200,8 +224,7 @@ class Program:
     def may_be_model(self, call: Ref) -> bool:
         """Whether a call may be of a model's method, and not of a method with that name that the user wrote."""
         kind = self.kind(call.receiver)
-        defined = any(vars(ref.node).get("name") == call.last_identifier for ref in self.of_type(*FUNCTIONS[:2]))
-        return bool(call.receiver) and (kind == "model" or (not kind and not defined))
+        return bool(call.receiver) and (kind == "model" or (not kind and call.last_identifier not in self._functions))
 
 
 def imported_name(alias: Ref) -> str:
@@ -213,6 +236,10 @@ def imported_name(alias: Ref) -> str:
 
 def _of_type(nodes: list[Ref], types: tuple[type[ast.AST], ...]) -> list[Ref]:
     return [ref for ref in nodes if isinstance(ref.node, types)]
+
+
+def _named(refs: list[Ref], words: tuple[str, ...]) -> list[Ref]:
+    return [ref for ref in refs if ref.last_identifier in words]
 
 
 def _kind_made_by(name: str) -> str:

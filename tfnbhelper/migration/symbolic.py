@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tfnbhelper.migration.program import Program
@@ -37,6 +38,17 @@ _GIVE_NO_TENSOR = {
     ),
 }
 _OF_OPERANDS = (ast.BinOp, ast.UnaryOp, ast.List, ast.Tuple, ast.Compare, ast.Starred)
+
+
+def operands(ref: Ref, through: tuple[type[ast.AST], ...]) -> Iterator[Ref]:
+    """What an expression is made of, below any nodes of these types. A long sum is too deep for recursion."""
+    pending = [ref.node]
+    while pending:
+        node = pending.pop()
+        if node is ref.node or isinstance(node, through):
+            pending += reversed([part for part in ast.iter_child_nodes(node) if hasattr(part, "lineno")])
+        else:
+            yield ref.at(node)
 
 
 def runs_with_real_tensors(program: Program, function: Ref) -> bool:
@@ -103,9 +115,7 @@ def _derived(program: Program, ref: Ref) -> bool:
             return kind in ("model", "layer") or (not kind and node.attr == "output" and "layer" in ref.text)
         return is_symbolic(program, step_back(ref))
     if isinstance(node, _OF_OPERANDS):
-        return any(
-            is_symbolic(program, ref.at(part)) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)
-        )
+        return any(is_symbolic(program, part) for part in operands(ref, _OF_OPERANDS))
     return (
         is_symbolic(program, ref.child("elt") or ref.child("value"))
         if isinstance(node, (ast.ListComp, ast.Subscript))

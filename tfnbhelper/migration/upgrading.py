@@ -17,7 +17,7 @@ from tfnbhelper.migration.program import Age, Program, Texts, imported_name
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.rewriters.sessions import uses_sessions
 from tfnbhelper.model.diagnosis import Edit, Location
-from tfnbhelper.source.edits import apply, composed, original_offset
+from tfnbhelper.source.edits import apply, composed, original_offset, original_offsets
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText, Statement
@@ -78,8 +78,10 @@ class Upgrader:
     def _value(self, ref: Ref) -> Value | None:
         """What the kernel knows of an expression, if that stood there before any rewrite."""
         unit = None if self.is_complete else self._originals.get(ref.unit.key)
+        if not unit:
+            return None
         start = original_offset(ref.span[0], self._edits.get(ref.unit.key, []))
-        statement = unit.statement_at(start) if unit else None
+        statement = unit.statement_at(start)
         nodes = ref_of(self.history, statement).walk(type(ref.node)) if statement else ()
         return next((self.live(old) for old in nodes if old.span[0] == start and old.text == ref.text), None)
 
@@ -98,12 +100,13 @@ class Upgrader:
         return list(self._notes(self._program(self.age)))
 
     def _notes(self, program: Program) -> Iterator[Note]:
+        original = {key: original_offsets(self._edits.get(key, [])) for key in self._originals}
         for rewriter in (r for r in REWRITERS if has_keras_3() or not r.needs_keras_3):
             for ref in program.of_type(*rewriter.nodes):
                 with skipped_on_error():
                     if change := rewriter.find(program, ref):
                         unit = self._originals[change.ref.unit.key]
-                        offset = original_offset(change.ref.span[0], self._edits.get(unit.key, []))
+                        offset = original[unit.key](change.ref.span[0])
                         change = replace(change, edits=tuple(dict.fromkeys(change.edits)))
                         yield Note(
                             rewriter,
@@ -119,20 +122,25 @@ class Upgrader:
         return bool(note.change.edits) and (is_certain or self.age.is_old) and self.allows(note)
 
     def _make(self, edits: list[Edit]) -> None:
-        for key in {edit.unit for edit in edits}:
-            own = [edit for edit in edits if edit.unit == key]
+        by_unit: dict[str, list[Edit]] = {}
+        for edit in edits:
+            by_unit.setdefault(edit.unit, []).append(edit)
+        for key, own in by_unit.items():
             self._edits[key] = composed(self._originals[key].text, self._edits.get(key, []), own)
 
     def _round(self, notes: list[Note]) -> list[Note]:
         """Changes that touch each other wait for the next round."""
-        taken: list[Edit] = []
+        taken: dict[Edit, None] = {}
+        places: set[tuple[str, int]] = set()
         made = []
         for note in filter(self._is_due, notes):
             new = [edit for edit in note.change.edits if edit not in taken]
-            if not any(a.unit == b.unit and a.start <= b.end and b.start <= a.end for a in new for b in taken):
-                taken += new
+            touched = {(edit.unit, offset) for edit in new for offset in range(edit.start, edit.end + 1)}
+            if places.isdisjoint(touched):
+                taken |= dict.fromkeys(new)
+                places |= touched
                 made.append(note)
-        self._make(taken)
+        self._make(list(taken))
         return made
 
     def run(self) -> Upgrade:

@@ -29,11 +29,7 @@ _LACKS = "object has no attribute '(WORD)'"
 
 def _is_keras_own(program: Program, owner: Ref, word: str) -> bool:
     """The user's own layers have attributes of such names."""
-    stored = any(
-        ref.is_store and ref.last_identifier == word and ref.receiver and ref.receiver.name == "self"
-        for ref in program.of_type(ast.Attribute)
-    )
-    return owner.name != "self" and (not stored or word == "lr")
+    return owner.name != "self" and (word not in program.own_attributes or word == "lr")
 
 
 @rewrites(

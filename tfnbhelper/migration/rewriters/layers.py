@@ -230,8 +230,12 @@ def distributed_dense(program: Program, call: Ref) -> Change | None:
     inner = call.args[0] if class_of(program, call) == "TimeDistributed" and len(call.args) == 1 else None
     if not inner or call.keywords or not inner.is_call or class_of(program, inner) != "Dense":
         return None
-    shapes = (resolve(ref) for other in program.of_type(ast.Call) if (ref := other.arg(None, "input_shape", "shape")))
-    if not any(shape.items[:1] and shape.items[0].text == "None" for shape in shapes):
+    if not program.history.remembered(_takes_any_length, None, program):
         return None
     summary = "TimeDistributed fails in Keras 3 once the length of the sequences changes, and Dense does not need it."
     return Change(call, summary, edits.replace(call, inner.text), effect="minor")
+
+
+def _takes_any_length(program: Program) -> bool:
+    shapes = (resolve(ref) for other in program.of_type(ast.Call) if (ref := other.arg(None, "input_shape", "shape")))
+    return any(shape.items[:1] and shape.items[0].text == "None" for shape in shapes)

@@ -28,6 +28,10 @@ _OBSOLETE = {
 
 
 def _graph_names(program: Program) -> list[Ref]:
+    return program.history.remembered(_of_graph_mode, None, program)
+
+
+def _of_graph_mode(program: Program) -> list[Ref]:
     """A lone session in Keras code, made only to set GPU options, does not count."""
     named = [ref for ref in program.of_type(ast.Attribute) if ref.last_identifier in GRAPH_MODE]
     named = [ref for ref in named if program.canonical(ref).startswith("tensorflow.")]

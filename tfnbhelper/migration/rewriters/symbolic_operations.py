@@ -9,7 +9,7 @@ import re
 from tfnbhelper.migration.arguments import Arguments
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.symbolic import is_symbolic
+from tfnbhelper.migration.symbolic import is_symbolic, operands
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
@@ -46,13 +46,16 @@ def _is_foreign(program: Program, ref: Ref) -> bool:
 
 
 def _parts(program: Program, ref: Ref) -> tuple[list[Ref], list[Ref]]:
-    """The operations in an expression, and the symbolic tensors that go into them."""
-    is_foreign = _is_foreign(program, ref)
-    if not is_foreign and not isinstance(ref.node, _STRUCTURE):
-        return [], [ref] * is_symbolic(program, ref)
-    inner = [part for part in ast.iter_child_nodes(ref.node) if hasattr(part, "lineno")][is_foreign:]
-    found = [_parts(program, ref.at(part)) for part in inner]
-    return [ref] * is_foreign + [c for calls, _ in found for c in calls], [t for _, tensors in found for t in tensors]
+    """An operation with those inside it, and the symbolic tensors that go into them."""
+    calls, tensors = [ref], []
+    for part in list(operands(ref, _STRUCTURE))[1:]:  # the first is the function
+        if _is_foreign(program, part):
+            inner_calls, inner_tensors = _parts(program, part)
+            calls += inner_calls
+            tensors += inner_tensors
+        elif is_symbolic(program, part):
+            tensors.append(part)
+    return calls, tensors
 
 
 def _is_outermost(program: Program, call: Ref) -> bool:
