@@ -1,6 +1,7 @@
 """The tfnbhelper command."""
 
 import json
+import locale
 import os
 import subprocess
 import sys
@@ -57,10 +58,14 @@ def test_pasted_errors_without_tensorflow(name):
     assert last["line"] == {"b": 430, "sp": 63, "se": 171}[name[: 1 + (name[0] == "s")]]
 
 
-@pytest.mark.parametrize("progress", ["", "\x1b[32m====\x1b[0m\b\b\b\b\r" * 500], ids=["plain", "after progress bars"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk", "cp1252"])
-def test_encodings(tmp_path, capsys, encoding, progress):
-    name = "café" if encoding == "cp1252" else "图网络"
+@pytest.mark.parametrize(
+    "progress", ["", "\x1b[32m====\x1b[0m\b\b\b\b\r" * 150_000], ids=["plain", "after progress bars"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk", "cp1252"])
+def test_encodings(tmp_path, capsys, monkeypatch, encoding, progress):
+    name = "Übung" if encoding == "cp1252" else "图网络"
+    if encoding == "cp1252":
+        monkeypatch.setattr(locale, "getpreferredencoding", lambda _=True: "cp1252")
     text = progress + (PASTED / "several-in-one-post.txt").read_text("utf-8").replace("graph_net", name)
     (tmp_path / "log.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding, "replace"))
     assert main(["explain", "--json", str(tmp_path / "log.txt")]) == 1
@@ -95,6 +100,7 @@ def test_any_jumble_of_lines_is_read_without_a_crash(data):
     assert len(diagnoses) <= errors and all(json.dumps(diagnosis.to_json()) for diagnosis in diagnoses)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "piece", ["(", "[1,", "File ", "a.", "Error: ", " ", "'x' has shape (", "expected ndim=", "\n"]
 )
@@ -111,6 +117,7 @@ def test_no_pattern_blows_up(piece):
         ("a.ipynb", b"[1, 2]", 2, "not a notebook"),
         ("a.ipynb", b'{"cells": [7], "nbformat": 4}', 2, "not a valid notebook"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" * 9, 2, "not text"),
+        ("a.txt", "ValueError: tensor".encode("utf-16-le"), 2, "without a byte order mark"),
         ("a.txt", b"x" * 2000, 2, "larger than the limit"),
         ("a.txt", b"all went well", 0, "holds no error"),
         ("a.txt", b"ZeroDivisionError: division by zero", 1, "no error that is TensorFlow's"),
@@ -124,7 +131,7 @@ def test_bad_input_is_named(tmp_path, capsys, monkeypatch, name, content, code, 
     assert words in "".join(capsys.readouterr())
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [pytest.param(3, marks=pytest.mark.slow), 4])
 def test_a_saved_notebook_gives_the_origin_and_an_edit(bare, tmp_path, capsys, version):
     saved = notebook(tmp_path / "a.ipynb", "%matplotlib inline\n!echo hello\n" + PRELUDE, MODEL, FIT)
     for number, cell in enumerate(saved.cells[1:], start=1):
@@ -137,6 +144,7 @@ def test_a_saved_notebook_gives_the_origin_and_an_edit(bare, tmp_path, capsys, v
     assert "sparse_categorical" in found["fixes"][0]["code"]
 
 
+@pytest.mark.slow
 def test_fix_mends_three_unrelated_faults(tmp_path):
     counted = "open('runs.txt', 'a').write('.')\n"
     faults = [counted + FIT, "guess = model.predict(x[0])", "noise = tf.random_normal([2])"]
@@ -144,7 +152,7 @@ def test_fix_mends_three_unrelated_faults(tmp_path):
     raw = (tmp_path / "in.ipynb").read_bytes()
     done = command("fix", "in.ipynb", "-o", "out.ipynb", cwd=tmp_path)
     assert done.returncode == 0 and "for real" in done.stderr, done.stdout + done.stderr
-    assert "+noise = tf.random.normal([2])" in done.stdout and (tmp_path / "runs.txt").read_text() == ".."
+    assert "+noise = tf.random.normal([2])" in done.stdout and (tmp_path / "runs.txt").read_text() == "."
     after = nbformat.read(tmp_path / "out.ipynb", 4)
     assert [a == b for a, b in zip(before.cells, after.cells, strict=True)] == [True, True, False, True, False, False]
     assert [c.id for c in after.cells] == [c.id for c in before.cells] and after.metadata == before.metadata
@@ -153,6 +161,7 @@ def test_fix_mends_three_unrelated_faults(tmp_path):
     assert command("fix", "in.ipynb", "-o", "in.ipynb", "--force", cwd=tmp_path).returncode == 2
 
 
+@pytest.mark.slow
 def test_fix_leaves_files_and_choices_to_the_author(tmp_path):
     source = "import tensorflow as tf\ndef noise():\n    return tf.random_normal([2])\n"
     (tmp_path / "tools.py").write_text(source)
@@ -166,6 +175,7 @@ def test_fix_leaves_files_and_choices_to_the_author(tmp_path):
     assert "tf.random.normal" in (tmp_path / "tools.py").read_text()
 
 
+@pytest.mark.slow
 def test_fix_mends_a_half_imported_package(tmp_path):
     (tmp_path / "lab").mkdir()
     write = "open('lab/{}.py', 'w').write({!r})\n".format
@@ -179,6 +189,35 @@ def test_fix_mends_a_half_imported_package(tmp_path):
     assert (tmp_path / "seen.txt").read_text() == "2"
 
 
+def test_check_runs_a_script_as_python_does(tmp_path):
+    code = "# coding: gbk\nout = open('seen.txt', 'w', encoding='utf-8')\nout.write('猫')  # and never closed\n"
+    (tmp_path / "a.py").write_bytes(code.replace("\nout =", "\n" + "# remark\n" * 50_000 + "out =").encode("gbk"))
+    assert main(["check", str(tmp_path / "a.py")]) == 0 and (tmp_path / "seen.txt").read_text("utf-8") == "猫"
+
+
+def test_a_long_log_gives_each_of_its_errors():
+    first, last = ((PASTED / name).read_text("utf-8") for name in list(EXPECTED)[:2])
+    progress = "1/1875 - 3s 2ms/step - accuracy: 0.91 - loss: 0.25\n" * 400_000
+    assert kinds(progress + first * 3000 + progress + last) == [
+        kind for name in list(EXPECTED)[:2] for kind in EXPECTED[name]
+    ]
+
+
+def test_the_error_that_ended_the_run_is_always_read():
+    skipped = "".join(f"OSError: cannot identify image {number}.jpg\n" for number in range(150))
+    assert kinds(skipped + (PASTED / "broadcast-on-gpu.txt").read_text("utf-8")) == ["shapes-do-not-broadcast"]
+
+
+def test_keras_outside_site_packages_is_not_taken_for_the_users_code():
+    (found,), _ = explain_text(
+        'File "a.py", line 9, in <module>\n    model.fit(x, y)\n'
+        'File "/opt/libs/keras/src/layers/input_spec.py", line 5, in check\n    raise ValueError(\n'
+        "ValueError: expected shape=(None, 8), found shape=(None, 7)"
+    )
+    assert found.failed_at.file == "a.py"
+
+
+@pytest.mark.slow
 def test_check_reports_the_failure_and_the_silent_faults(tmp_path):
     notebook(tmp_path / "a.ipynb", PRELUDE, "data = tf.data.Dataset.range(3)\ndata.shuffle(3)\npass", MODEL, FIT)
     done = command("check", "--json", "a.ipynb", cwd=tmp_path)
@@ -190,6 +229,7 @@ def test_check_reports_the_failure_and_the_silent_faults(tmp_path):
     assert "within 1 s" in command("check", "a.ipynb", "--timeout", "1", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_enable_and_disable_touch_only_their_environment(tmp_path):
     def in_environment(code):
         arguments = [sys.executable, "-c", f"import sys; sys.prefix = {str(tmp_path)!r}; {code}"]
@@ -203,6 +243,7 @@ def test_enable_and_disable_touch_only_their_environment(tmp_path):
         assert ("tfnbhelper" in in_environment(console).stdout) == loaded
 
 
+@pytest.mark.slow
 @needs_keras_3
 def test_fix_takes_an_old_script_that_makes_a_folder(tmp_path):
     code = """\

@@ -1,6 +1,7 @@
 """`tfnbhelper upgrade`: what it rewrites, what it leaves, and its care for files."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from make_old_code import PATH, page
+from test_files import files_limited_to
 
 from tfnbhelper.cli.main import main
 
@@ -45,13 +47,14 @@ def notebook_of(*cells, **metadata):
     return nbformat.writes(nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)], metadata=metadata))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize(("encoding", "head"), [("utf-8", ""), ("utf-8-sig", ""), ("gbk", "# coding: gbk\n")])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"], ids=["lf", "crlf", "cr"])
-def test_a_script_comes_out_as_it_went_in_but_for_the_rewrites(upgrade, encoding, end):
-    assert upgrade(OLD.replace("\n", end).encode(encoding))[:2] == (0, NEW.replace("\n", end).encode(encoding))
+def test_a_script_comes_out_as_it_went_in_but_for_the_rewrites(upgrade, encoding, head, end):
+    old, new = ((head + text).replace("\n", end).encode(encoding) for text in (OLD, NEW))
+    assert upgrade(old)[:2] == (0, new)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("layout", [{"indent": 1}, {"indent": 2, "ensure_ascii": True}, {}], ids=str)
 def test_a_notebook_does_too(upgrade, encoding, layout):
     raw = json.loads(notebook_of("%matplotlib inline\n!ls", OLD))
@@ -61,9 +64,35 @@ def test_a_notebook_does_too(upgrade, encoding, layout):
     assert upgrade(text.encode(encoding), name="old.ipynb")[:2] == (0, expected.encode(encoding))
 
 
-def test_bytes_that_fit_no_character_are_kept(upgrade):
-    stray = b"# \x81\xff\x90\n"
-    assert upgrade(stray + b"import keras\nkeras.optimizers.SGD(lr=0.1)  " + stray)[1].count(stray) == 2
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("old.py", ("pass\n" * 60_000 + OLD).encode("gbk"), "# coding: gbk"),
+        ("old.py", OLD.encode("utf-16"), "Save it as UTF-8"),
+        ("old.py", b"# coding: rot13\n", "Python cannot read"),
+        ("old.ipynb", notebook_of(OLD).encode("gbk"), "is not UTF-8"),
+        ("old.ipynb", notebook_of(OLD).encode("utf-16-le"), "is not UTF-8"),
+        ("old.py", b"x = 1\n" * 400_000, "more code than the limit of 2 MB"),
+        ("old.ipynb", notebook_of(*["x = 1\n" * 4000] * 100).encode(), "more code than the limit of 2 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_refused(upgrade, name, content, words):
+    code, output, printed = upgrade(content, name=name)
+    assert (code, output) == (2, None) and words in printed.err
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_only_a_cell_is_taken_for_a_cell(upgrade, version):
+    made = nbformat.reads(notebook_of("show()", OLD, ""), 4)
+    lookalike = {"source": "", "input": OLD, "cells": [{"source": OLD}]}
+    made.cells[0].outputs = [nbformat.v4.new_output("display_data", {"application/json": lookalike})]
+    made.cells[0].metadata = made.metadata = nbformat.from_dict({"source": "", "input": ""})
+    made.cells.insert(1, nbformat.v4.new_markdown_cell("# A heading, which format 3 keeps without its mark"))
+    text = nbformat.writes(made, version)
+    code, output, _ = upgrade(text, name="old.ipynb")
+    assert code == 0 and nbformat.reads(output.decode(), 4).cells[2].source == NEW
+    assert output.decode().replace("learning_rate=", "lr=") == text
 
 
 def working_programs():
@@ -161,6 +190,56 @@ def test_the_input_and_existing_files_are_safe(tmp_path, capsys):
     assert [main(["upgrade", str(source), "-o", str(out)]) for out in (source, other, tmp_path)] == [2, 2, 2]
     assert main(["upgrade", str(tmp_path / "absent.py"), "-o", str(tmp_path / "new.py")]) == 2
     assert (source.read_text("utf-8"), other.read_text()) == (OLD, "mine")
+
+
+def test_the_input_is_not_edited_as_a_module(upgrade, tmp_path):
+    (tmp_path / "tools.py").write_text("import old\n")
+    assert upgrade("import tools\n" + OLD, "--edit-files")[:2] == (0, ("import tools\n" + NEW).encode())
+
+
+def test_a_library_beside_the_input_is_not_edited(upgrade, tmp_path):
+    (tmp_path / "zoo.py").write_text(OLD, "utf-8")
+    (tmp_path / "zoo-1.0.dist-info").mkdir()
+    (tmp_path / "zoo-1.0.dist-info" / "RECORD").write_text("zoo.py,,\n")
+    assert upgrade("import zoo\n", "--edit-files")[0] == 0 and (tmp_path / "zoo.py").read_text("utf-8") == OLD
+
+
+def test_a_private_script_has_a_private_copy(upgrade, tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "old.py").touch(0o600)
+    copy = tmp_path / "new_old.py"
+    assert upgrade(OLD)[0] == 0 and copy.stat().st_mode & 0o777 == 0o600
+    copy.chmod(0o644)
+    assert upgrade(OLD)[0] == 0 and copy.stat().st_mode & 0o777 == 0o600
+
+
+def test_force_does_not_replace_a_pipe(tmp_path):
+    (tmp_path / "old.py").write_text(OLD, "utf-8")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert main(["upgrade", str(tmp_path / "old.py"), "-o", str(pipe), "--force"]) == 2 and pipe.is_fifo()
+
+
+@pytest.mark.parametrize("large", ["old.py", "second.py"])
+def test_on_a_full_disk_nothing_changes(tmp_path, capsys, large):
+    files = {"old.py": "import first, second\n" + OLD, "first.py": OLD, "second.py": OLD}
+    files[large] += "# remark\n" * 1000
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, "utf-8")
+    with files_limited_to(5000):
+        code = main(["upgrade", str(tmp_path / "old.py"), "-o", str(tmp_path / "new.py"), "--edit-files"])
+    assert code == 2 and "File too large" in capsys.readouterr().err
+    assert {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()} == files
+
+
+def test_a_long_sum(upgrade):
+    old = "import keras, tensorflow as tf\nx = keras.Input((2,))\ny = tf.exp(" + " + ".join(["x"] * 600) + ")\n"
+    assert upgrade(old)[:2] == (0, old.replace("tf.exp", "keras.ops.exp").encode())
+
+
+@pytest.mark.slow
+def test_three_thousand_old_calls(upgrade):
+    old = "import tensorflow as tf\n" + "".join(f"a{i} = tf.random_normal([{i}])\n" for i in range(3000))
+    assert upgrade(old)[:2] == (0, old.replace("random_normal", "random.normal").encode())
 
 
 def test_it_needs_no_tensorflow(tmp_path):

@@ -29,8 +29,8 @@ def diff(name: str, before: str, after: str, pen: Pen) -> list[str]:
 
 def cell_diffs(document: Document, sources: Sequence[str], pen: Pen) -> list[str]:
     lines = []
-    for number, (old, new) in enumerate(zip(document.notebook().cells, sources, strict=True), start=1):
-        lines += diff(document.path if document.is_script else f"cell {number}", old.source, new, pen)
+    for number, (old, new) in enumerate(zip(document.sources, sources, strict=True), start=1):
+        lines += diff(document.path if document.is_script else f"cell {number}", old, new, pen)
     return lines
 
 

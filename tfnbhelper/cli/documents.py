@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tfnbhelper.cli.inputs import BadInput, encoding_of, looks_like_notebook, parse_notebook, plain_text, read_bytes
+from tfnbhelper.cli.inputs import BadInput, looks_like_notebook, notebook_text, parse_notebook, read_bytes, script_text
 from tfnbhelper.source.files import with_line_ends
 
-_SOURCE_KEY = re.compile(r'"(?:source|input)"\s*:\s*')
-# Bytes that fit no character pass through the parser as private characters, and go back out as they came.
-_AS_PRIVATE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(256)}
-_AS_BYTES = {private: escape for escape, private in _AS_PRIVATE.items()}
+_TOKEN = re.compile(r"[^\s,:]")
+Span = tuple[int, int]
 
 
 @dataclass
@@ -26,54 +25,69 @@ class Document:
     def read(cls, path: str) -> Document:
         return cls(path, read_bytes(path))
 
-    @cached_property
-    def _typed(self) -> str:
-        plain_text(self.path, self.data)  # refuses what is not text
-        return self.data.decode(encoding_of(self.data), "surrogateescape").translate(_AS_PRIVATE)
-
-    @cached_property
-    def text(self) -> str:
-        return re.sub(r"\r\n?", "\n", self._typed)
-
     @property
     def is_script(self) -> bool:
-        return self.path.lower().endswith((".py", ".pyw")) and not looks_like_notebook(self.path, self.text)
+        return self.path.lower().endswith((".py", ".pyw")) and not looks_like_notebook(self.path, self.data)
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        return (script_text if self.is_script else notebook_text)(self.path, self.data)
 
     def notebook(self) -> Any:
         """A script is one cell."""
+        text, _ = self._decoded
+        if not self.is_script:
+            return parse_notebook(self.path, text)
         import nbformat
 
-        if self.is_script:
-            return nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(self.text)])
-        return parse_notebook(self.path, self.text)
+        return nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(re.sub(r"\r\n?", "\n", text))])
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return [cell.source for cell in self.notebook().cells]
 
     def with_sources(self, sources: list[str]) -> bytes:
         """`sources` are those of all the notebook's cells."""
-        encoding = encoding_of(self.data)
+        if sources == self.sources:
+            return self.data
+        text, encoding = self._decoded
         if self.is_script:
-            text = with_line_ends(self._typed, sources[0])
+            text = with_line_ends(text, sources[0])
         else:
-            text = _with_cells(self._typed, [cell.source for cell in self.notebook().cells], sources)
+            text = _with_cells(text, self.sources, sources)
+            if [cell.source for cell in parse_notebook(self.path, text).cells] != sources:
+                raise BadInput(f"the cells of {self.path} cannot be written back; save it with today's Jupyter first")
         try:
-            return text.translate(_AS_BYTES).encode(encoding, "surrogateescape")
+            return text.encode(encoding)
         except UnicodeError:
             raise BadInput(f"the new code has characters that {self.path} ({encoding}) cannot hold") from None
 
 
+def _items(text: str, span: Span) -> Iterator[Span]:
+    """The items of a valid JSON array, or the keys and values of an object in turn."""
+    decoder, end = json.JSONDecoder(), span[0] + 1
+    while (token := _TOKEN.search(text, end)) and token.group() not in "]}":
+        _, end = decoder.raw_decode(text, token.start())
+        yield token.start(), end
+
+
+def _members(text: str, span: Span) -> dict[str, Span]:
+    items = list(_items(text, span))
+    return {json.loads(text[slice(*key)]): value for key, value in zip(items[::2], items[1::2], strict=True)}
+
+
 def _with_cells(text: str, old: list[str], new: list[str]) -> str:
     """Each changed source is written in the layout that it had."""
-    pending = [(before, after) for before, after in zip(old, new, strict=True)]
-    parts, position = [], 0
-    for key in _SOURCE_KEY.finditer(text):
-        value, end = json.JSONDecoder().raw_decode(text, key.end())
-        source = "".join(value) if isinstance(value, list) and all(type(line) is str for line in value) else value
-        place = next((index for index, pair in enumerate(pending) if pair[0] == source), None)
-        if place is not None:
-            before, after = pending[place]
-            del pending[: place + 1]
-            if before != after:
-                parts += [text[position : key.end()], _laid_out(text[key.end() : end], after, text.isascii())]
-                position = end
+    top = _members(text, (text.index("{"), len(text)))
+    is_old_format = "cells" not in top
+    sheets = [_members(text, sheet) for sheet in _items(text, top["worksheets"])] if is_old_format else [top]
+    cells = [cell for sheet in sheets for cell in _items(text, sheet["cells"])]
+    parts, position, is_ascii = [], 0, text.isascii()
+    for cell, before, after in zip(cells, old, new, strict=False):
+        if before != after:
+            start, end = _members(text, cell)["input" if is_old_format else "source"]
+            parts += [text[position:start], _laid_out(text[start:end], after, is_ascii)]
+            position = end
     return "".join([*parts, text[position:]])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import time
-from typing import Any
+from typing import Any, TypeVar
 
 from tfnbhelper import pipeline
 from tfnbhelper.cli.tracebacks import Pasted, Place, errors_in
@@ -20,14 +20,20 @@ from tfnbhelper.rules.registry import all_rules
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 
+T = TypeVar("T")
 MOST_ERRORS = 100
 _LONGEST_BARE_MESSAGE = 2000
 _SECONDS_EACH = 5
 _LONGEST_FILE = 20_000
 _ENDINGS = ("", "\n pass", "\n)", "\n))", "\n)))", "\n])", "\n})")
-_PACKAGE = re.compile(r"(?:(?:site|dist)-packages|/tensorflow-[\d.]+/python[\d.]+)[\\/]+(.*)\.py")
+# TensorFlow and Keras are told by their own layout, wherever they are installed.
+_FRAMEWORK_FILE = r"(?<![^\\/])(?=tensorflow[\\/]+python[\\/]|(?:tf_)?keras[\\/]+(?:engine|src[\\/]+\w+)[\\/])"
+_PACKAGE = re.compile(
+    rf"(?:(?:(?:site|dist)-packages|/tensorflow-[\d.]+/python[\d.]+)[\\/]+|{_FRAMEWORK_FILE})(.*)\.py"
+)
 _LIBRARY = re.compile(
-    r"-packages[\\/]|^/tensorflow-\d|tensorflow/python/|<__array_function__|[\\/]lib[\\/]|__autograph_generated|^<(frozen|string)|^$",
+    rf"-packages[\\/]|^/tensorflow-\d|{_FRAMEWORK_FILE}|<__array_function__|[\\/]lib[\\/]|__autograph_generated"
+    r"|^<(frozen|string)|^$",
     re.I,
 )
 _SPEAKS_OF_TENSORFLOW = re.compile(
@@ -150,6 +156,11 @@ def _of_a_bare_message(text: str) -> tuple[list[Diagnosis], int]:
     return ([outcome.diagnosis], 1) if outcome and outcome.diagnosis.kind != UNKNOWN else ([], 0)
 
 
+def _first_and_last(errors: list[T]) -> list[T]:
+    """The last is the one that ended the run."""
+    return errors[:-1][: MOST_ERRORS - 1] + errors[-1:]
+
+
 def explain_text(text: str) -> tuple[list[Diagnosis], int]:
     """The diagnoses, and how many distinct errors there were."""
     errors = errors_in(text)
@@ -159,7 +170,7 @@ def explain_text(text: str) -> tuple[list[Diagnosis], int]:
     if not whole:
         return _of_a_bare_message(text)
     distinct = {(p.error, p.lines[0], str(p.frames[-1:]), str(p.inner[-1:])): p for p in whole}
-    outcomes = (pipeline.judge(_case(pasted, [])) for pasted in list(distinct.values())[:MOST_ERRORS])
+    outcomes = (pipeline.judge(_case(pasted, [])) for pasted in _first_and_last(list(distinct.values())))
     found = [outcome.diagnosis for outcome in outcomes if outcome]
     return list({(d.kind, d.summary, d.failed_at): d for d in found}.values()), len(distinct)
 
@@ -207,7 +218,7 @@ def explain_notebook(notebook: Any) -> tuple[list[Diagnosis], int]:
     counts = [cell.get("execution_count") for cell in code]
     failed = [(index, errors) for index, cell in enumerate(code) if (errors := _saved_errors(cell))]
     diagnoses = []
-    for index, errors in failed[:MOST_ERRORS]:
+    for index, errors in _first_and_last(failed):
         ran = [*(_ran_before(code, index) if type(counts[index]) is int else code[:index]), code[index]]
         cases = [
             _case(

@@ -3,32 +3,20 @@
 from __future__ import annotations
 
 import json
+import locale
 import re
 import sys
 import warnings
 from typing import Any
 
-import chardet
+from tfnbhelper.source.files import LARGEST_SOURCE, decoded
 
 LARGEST_INPUT = 200 << 20
 _STRAY_ZEROS = 8  # a log may have a few
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030")
-_AS_SPACES = bytes.maketrans(b"\x1b\x08", b"  ")  # colours and progress bars would pass for binary data
 
 
 class BadInput(Exception):
     """What was given cannot be used. The message says why."""
-
-
-def encoding_of(data: bytes) -> str:
-    found = chardet.detect(
-        data.translate(_AS_SPACES), max_bytes=LARGEST_INPUT, include_encodings=_ENCODINGS, no_match_encoding=None
-    )
-    return found["encoding"] or "cp1252"
-
-
-def decode(data: bytes) -> str:
-    return data.decode(encoding_of(data), "replace")
 
 
 def read_bytes(path: str) -> bytes:
@@ -45,19 +33,51 @@ def read_bytes(path: str) -> bytes:
     return data
 
 
-def plain_text(path: str, data: bytes) -> str:
-    text = decode(data)
+def log_text(path: str, data: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    # UTF-16 is known by its byte order mark. Latin-1 takes any bytes, so that the library never guesses.
+    encodings = ["utf-8", locale.getpreferredencoding(False), "gb18030", "latin-1"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
     if text[:4000].strip("\0").count("\0") > _STRAY_ZEROS:
-        raise BadInput(f"{path} is not text")
+        raise BadInput(f"{path} is not text, or is UTF-16 without a byte order mark")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: str) -> str:
-    return plain_text(path, read_bytes(path))
+def _check_code_size(path: str, size: int) -> None:
+    if size > LARGEST_SOURCE:
+        raise BadInput(f"{path} has more code than the limit of {LARGEST_SOURCE >> 20} MB")
 
 
-def looks_like_notebook(path: str, text: str) -> bool:
-    return path.lower().endswith(".ipynb") or bool(re.match(r'\s*\{\s*"(cells|metadata|nbformat|worksheets)"', text))
+def script_text(path: str, data: bytes) -> tuple[str, str]:
+    """The text with its own line ends, and its encoding."""
+    _check_code_size(path, len(data))
+    try:
+        text, encoding = decoded(data)
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise BadInput(
+            f"Python cannot read {path} ({error}). Save it as UTF-8, or name its encoding in a first line "
+            "such as: # coding: gbk"
+        ) from None
+    if "\0" in text:
+        raise BadInput(f"{path} is not text, or is UTF-16, which Python cannot read")
+    return text, encoding
+
+
+def notebook_text(path: str, data: bytes) -> tuple[str, str]:
+    encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
+    try:
+        if b"\0" not in data[:4]:
+            return data.decode(encoding), encoding
+    except UnicodeError as error:
+        if error.args[-1] == "unexpected end of data":
+            raise BadInput(f"{path} is cut short") from None
+    raise BadInput(f"{path} is not UTF-8, which Jupyter demands of a notebook")
+
+
+def looks_like_notebook(path: str, data: bytes) -> bool:
+    start = rb'\W*\{\s*"(cells|metadata|nbformat|worksheets)"'
+    return path.lower().endswith(".ipynb") or bool(re.match(start, data[:1000].replace(b"\0", b"")))
 
 
 def parse_notebook(path: str, text: str) -> Any:
@@ -81,4 +101,5 @@ def parse_notebook(path: str, text: str) -> Any:
             raise ValueError("a cell has no source")
     except Exception as error:  # nbformat raises whatever a malformed file leads to
         raise BadInput(f"{path} is not a valid notebook: {str(error)[:200]}") from None
+    _check_code_size(path, sum(len(cell.source) for cell in notebook.cells if cell.cell_type == "code"))
     return notebook

@@ -8,17 +8,27 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from tfnbhelper import __version__
 from tfnbhelper.cli.changes import cell_diffs, diff, fix_lines, in_file, listing
 from tfnbhelper.cli.documents import Document
-from tfnbhelper.cli.inputs import LARGEST_INPUT, BadInput, looks_like_notebook, parse_notebook, read_text
+from tfnbhelper.cli.inputs import (
+    LARGEST_INPUT,
+    BadInput,
+    log_text,
+    looks_like_notebook,
+    notebook_text,
+    parse_notebook,
+    read_bytes,
+)
+from tfnbhelper.cli.output import Output
 from tfnbhelper.display.language import chosen
 from tfnbhelper.display.text import Pen, encodable, text_card
 from tfnbhelper.model.diagnosis import Diagnosis
-from tfnbhelper.source.files import Refused, write_atomically, write_fix
+from tfnbhelper.source.files import LARGEST_SOURCE, Refused, fix_written, identity
 
 CLEAN, FAULTS, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _EPILOG = f"""\
@@ -31,7 +41,8 @@ examples:
   tfnbhelper upgrade tutorial.py -o today.py
 
 check and fix run the code for real. explain and upgrade run nothing, and need no TensorFlow.
-Exit codes: 0 clean or mended, 1 faults remain, 2 bad usage or input. Input may be up to {LARGEST_INPUT >> 20} MB.
+Exit codes: 0 clean or mended, 1 faults remain, 2 bad usage or input.
+Input may be up to {LARGEST_INPUT >> 20} MB, with up to {LARGEST_SOURCE >> 20} MB of code.
 """
 
 
@@ -95,10 +106,14 @@ def _report(diagnoses: Sequence[Diagnosis], as_json: bool, remark: str = "") -> 
 def _explain(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.explaining import MOST_ERRORS, explain_notebook, explain_text
 
-    text, name = read_text(args.file), "The input" if args.file == "-" else args.file
-    is_notebook = looks_like_notebook(args.file, text)
-    diagnoses, errors = explain_notebook(parse_notebook(name, text)) if is_notebook else explain_text(text)
-    remark = f"Only the first {MOST_ERRORS} of {errors} errors were read." if errors > MOST_ERRORS else ""
+    data, name = read_bytes(args.file), "The input" if args.file == "-" else args.file
+    if is_notebook := looks_like_notebook(args.file, data):
+        diagnoses, errors = explain_notebook(parse_notebook(name, notebook_text(name, data)[0]))
+    else:
+        diagnoses, errors = explain_text(log_text(name, data))
+    remark = (
+        f"Of {errors} errors, only the first {MOST_ERRORS - 1} and the last were read." if errors > MOST_ERRORS else ""
+    )
     if not diagnoses:
         remark = (
             f"{name} holds no error that is TensorFlow's."
@@ -134,23 +149,18 @@ def _check(args: argparse.Namespace) -> int:
     return FAULTS if found or remark else CLEAN
 
 
-def _output(args: argparse.Namespace) -> Path:
-    output = Path(args.output).resolve()
-    if output.exists() and os.path.exists(args.file) and output.samefile(args.file):
-        raise BadInput("the output must not be the input, which is never changed")
-    if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
-        raise BadInput(f"cannot write {args.output}")
-    if output.exists() and not args.force:
-        raise BadInput(f"{args.output} exists; --force overwrites it")
+def _output(args: argparse.Namespace) -> Output:
+    output = Output(args.output, args.file, args.force)
+    output.checked()
     return output
 
 
-def _write(output: Path, data: bytes, told: list[str]) -> None:
+def _write(output: Output, data: bytes, told: list[str]) -> None:
     try:
-        write_atomically(output, data)
-    except OSError as error:  # Windows will not replace a file that is open
-        _print("\n".join(told))
-        raise BadInput(f"cannot write {output}: {error.strerror}") from None
+        output.write(data)
+    except BadInput:
+        print(encodable("\n".join(told), sys.stderr.encoding), file=sys.stderr)
+        raise
 
 
 def _fix(args: argparse.Namespace) -> int:
@@ -160,16 +170,22 @@ def _fix(args: argparse.Namespace) -> int:
 
     output, document = _output(args), Document.read(args.file)
     notebook, file = _to_run(document)
-    mender = Mender(notebook, file, args.timeout, args.edit_files)
-    mender.mend()
-    sources = [cell.source for cell in notebook.cells]
-    lines = [*cell_diffs(document, sources, _pen()), *fix_lines(mender.mended, _pen())]
-    if mender.mended or not mender.stopped:
-        as_notebook = (nbformat.writes(notebook) + "\n").encode(errors="replace")
-        _write(output, document.with_sources(sources) if document.is_script else as_notebook, lines)
-        ending = " with the fixes so far." if mender.stopped else ", which runs from top to bottom."
-        lines.append(f"Wrote {args.output}{ending}")
-    lines += [f"Stopped: {mender.stopped}."] * bool(mender.stopped)
+    with ExitStack() as changes:
+        mender = Mender(notebook, file, args.timeout, args.edit_files, changes)
+        mender.mend()
+        sources = [cell.source for cell in notebook.cells]
+        lines = [*cell_diffs(document, sources, _pen()), *fix_lines(mender.mended, _pen())]
+        if mender.mended or not mender.stopped:
+            as_notebook = (nbformat.writes(notebook) + "\n").encode(errors="backslashreplace")
+            _write(output, document.with_sources(sources) if document.is_script else as_notebook, lines)
+    if mender.stopped:
+        lines += [f"Wrote {args.output} with the fixes so far."] if mender.mended else []
+        lines.append(f"Stopped: {mender.stopped}.")
+    elif mender.not_repeated:
+        lines.append(f"Wrote {args.output}. The run got to its end with these fixes.")
+        lines.append(f"It was not repeated from the top, because {mender.not_repeated}.")
+    else:
+        lines.append(f"Wrote {args.output}, which runs from top to bottom.")
     shown = [*(found for found, _ in mender.mended if args.json), *(mender.remaining if mender.stopped else [])]
     _report([in_file(document, diagnosis) for diagnosis in shown], args.json, "\n".join(lines))
     return FAULTS if mender.stopped else CLEAN
@@ -179,17 +195,18 @@ def _upgrade(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.upgrading import upgrade
 
     output, document, pen = _output(args), Document.read(args.file), _pen()
-    found = upgrade(document.notebook(), Path(args.file).resolve().parent)
+    found = upgrade(document.notebook(), Path(args.file).resolve())
     lines = cell_diffs(document, found.sources, pen)
     lines += [line for file in found.files for line in diff(file.file or "", file.before, file.after, pen)]
     lines += fix_lines(found.made, pen)
     lines += listing("Not rewritten:", document, found.failing, pen)
     lines += listing("Valid in both versions with another meaning, and left as it is:", document, found.doubts, pen)
-    _write(output, document.with_sources(found.sources), lines)
-    try:
-        lines += write_fix(found.files if args.edit_files else [])
-    except Refused as reason:
-        raise BadInput(str(reason)) from None
+    edited = found.files if args.edit_files else []
+    if identity(args.output) in (identity(file.file or "") for file in edited):
+        raise BadInput("the output must not be a module that the input imports")
+    with fix_written(edited) as changed:
+        _write(output, document.with_sources(found.sources), lines)
+    lines += changed
     unwritten = [] if args.edit_files else [Path(file.file or "").name for file in found.files]
     lines += [f"{name} has old code too; --edit-files lets it be written." for name in unwritten]
     lines.append(f"Wrote {args.output}, which has not been run." if found.made else f"Wrote {args.output}, unchanged.")
@@ -207,7 +224,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _print(set_enabled(args.command == "enable"))
             return CLEAN
         return {"explain": _explain, "check": _check, "fix": _fix, "upgrade": _upgrade}[args.command](args)
-    except BadInput as problem:
+    except (BadInput, Refused) as problem:
         print(f"tfnbhelper: {problem}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:

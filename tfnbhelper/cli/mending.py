@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-import tempfile
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tfnbhelper.cells.heading import without_heading
+from tfnbhelper.cli.inputs import BadInput
+from tfnbhelper.cli.rewind import Rewind
 from tfnbhelper.cli.running import RELOAD_FAILED, Run, Stopped, fresh_kernel, say
 from tfnbhelper.cli.upgrading import upgrade
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Rewrite
-from tfnbhelper.source.files import Refused, write_fix
+from tfnbhelper.source.files import Refused, fix_written, identity
 
 MOST_ROUNDS = 10
 
@@ -28,32 +30,49 @@ def _as_edits(diagnosis: Diagnosis) -> Diagnosis:
 
 @dataclass
 class Mender:
-    """`stopped` says why a fault remains."""
+    """`stopped` says why a fault remains, and `not_repeated` why no fresh kernel has run the mended notebook.
+
+    Changes to modules are entered in `changes`, which takes them back if the result cannot be written.
+    """
 
     notebook: Any
     file: Path
     timeout: int | None
     edit_files: bool
+    changes: ExitStack
     mended: list[tuple[Diagnosis, Fix]] = field(default_factory=list)
     remaining: list[Diagnosis] = field(default_factory=list)
     stopped: str = ""
+    not_repeated: str = ""
     _reimporting: set[int] = field(default_factory=set)  # cells that were mended to import a package afresh
     _versions: set[tuple[str, ...]] = field(default_factory=set)
-
     _has_upgraded: bool = False
+    _rewind: Rewind = field(init=False)
 
     def mend(self) -> None:
         try:
-            with tempfile.TemporaryDirectory() as scratch:
-                (folders := Path(scratch, "folders")).touch()
-                for number in range(1, MOST_ROUNDS + 1):
-                    say(f"Run {number}, in a fresh kernel:")
-                    with fresh_kernel(self.notebook, self.file, self.timeout, str(folders)) as run:
-                        if self._round(run):
-                            return
+            for number in range(1, MOST_ROUNDS + 1):
+                if self._run(number):
+                    return
             self.stopped = f"it has not run through after {MOST_ROUNDS} rounds"
         except (Stopped, Refused) as reason:
             self.stopped = str(reason)
+
+    def _run(self, number: int) -> bool:
+        """True if no other run is needed. One follows only once the files are as this one found them."""
+        say(f"Run {number}, in a fresh kernel:")
+        fixes_before, self._rewind = len(self.mended), Rewind(self.file, self._texts({}))
+        with closing(self._rewind):
+            with fresh_kernel(self.notebook, self.file, self.timeout, self._rewind.journal) as run:
+                has_ended = self._round(run)
+            if has_ended and len(self.mended) == fixes_before:
+                return True
+            self.not_repeated = self._rewind.obstacle()
+            if not self.not_repeated:
+                self._rewind.put_back()
+            elif not has_ended:
+                raise Stopped(f"it must run again from the top, but {self.not_repeated}")
+        return bool(self.not_repeated)
 
     def _upgrade(self, run: Run, failing: int) -> bool:
         """At the first failure all old code is rewritten, since a card sees only the cells that have run.
@@ -62,8 +81,12 @@ class Mender:
         """
         if self._has_upgraded:
             return False
-        self._has_upgraded, found = True, upgrade(self.notebook, self.file.parent)
-        if not found.made or (found.files and not self.edit_files) or not run.has_keras_3():
+        self._has_upgraded = True
+        try:
+            found = upgrade(self.notebook, self.file)
+        except BadInput:  # it is too large or too deep, so the cards do it one by one
+            return False
+        if not found.made or (found.files and not self.edit_files) or not run.has_keras_3() or self._rewind.obstacle():
             return False
         changed = {i: new for i, new in enumerate(found.sources) if new != self.notebook.cells[i].source}
         self._write(changed, Fix(1, "", "", rewrites=tuple(found.files)))
@@ -71,7 +94,7 @@ class Mender:
         return bool(found.files) or min(changed, default=0) <= failing
 
     def _round(self, run: Run) -> bool:
-        """True if nothing failed. After a fix the same kernel goes on, so that training is not repeated."""
+        """True if it got to the end. After a fix the same kernel goes on, so that training is not repeated."""
         changed = False
         for index, error in run.cells(self.notebook):
             if self._upgrade(run, index):
@@ -82,7 +105,9 @@ class Mender:
             fix = self._choose(error)
             sources = self._new_sources(run, index, fix) if fix else None
             if not fix or sources is None:
-                if changed:  # it may come from going on in this kernel, so a fresh one decides
+                if (
+                    changed and not self._rewind.obstacle()
+                ):  # it may come from going on in this kernel, so a fresh one decides
                     return False
                 raise Stopped(self.stopped or "its fix cannot be written into the notebook")
             if sources and self._texts(sources) in self._versions:
@@ -92,11 +117,11 @@ class Mender:
             self.mended.append((_as_edits(self.remaining.pop()), _as_edit(fix)))
             self._reimporting |= {index} if error.startswith(RELOAD_FAILED) and not fix.rewrites else set()
             changed = True
-            if any(rewrite.file for rewrite in fix.rewrites) or run.execute(fix.code, None):
+            if any(rewrite.file for rewrite in fix.rewrites) or run.correct(fix.code):
                 return False
             run.ask("fresh_diagnoses")
         self.stopped = ""
-        return not changed
+        return True
 
     def _texts(self, changed: dict[int, str]) -> tuple[str, ...]:
         return tuple(changed.get(index, cell.source) for index, cell in enumerate(self.notebook.cells))
@@ -132,6 +157,9 @@ class Mender:
         for rewrite in fix.rewrites:
             if rewrite.file and (written := self._writing_cell(rewrite)):
                 sources[written[0]] = written[1]
+            elif rewrite.file and identity(rewrite.file) == identity(str(self.file)):
+                self.stopped = "the fix is in the input as a module imports it, and the input is never changed"
+                return None
             elif rewrite.file and not self.edit_files:
                 self.stopped = f"the fix is in {rewrite.file}; --edit-files lets it be written"
                 return None
@@ -143,9 +171,9 @@ class Mender:
         return sources
 
     def _write(self, sources: dict[int, str], fix: Fix) -> None:
-        for line in write_fix(
-            [rewrite for rewrite in fix.rewrites if rewrite.file and not self._writing_cell(rewrite)]
-        ):
+        files = [rewrite for rewrite in fix.rewrites if rewrite.file and not self._writing_cell(rewrite)]
+        self._rewind.ours += [str(Path(rewrite.file or "").resolve()) for rewrite in files]
+        for line in self.changes.enter_context(fix_written(files)):
             say(line)
         for index, source in sources.items():
             self.notebook.cells[index].update(source=source, outputs=[], execution_count=None)

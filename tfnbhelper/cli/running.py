@@ -25,6 +25,7 @@ from tfnbhelper.model.diagnosis import Diagnosis
 RELOAD_FAILED = "autoreload of"
 _LOAD = "__import__('sys').path.append({folder!r}); get_ipython().run_line_magic('load_ext', 'tfnbhelper')"
 _ASK = "__import__('pickle').dumps(get_ipython()._tfnbhelper.{}())"
+_JOURNAL = "get_ipython()._tfnbhelper_journal"
 _HAS_KERAS_3 = (
     "not __import__('os').environ.get('TF_USE_LEGACY_KERAS') and any(not found.version.startswith('2.')"
     " for found in __import__('importlib.metadata').metadata.distributions(name='keras'))"
@@ -55,15 +56,13 @@ class Run:
             raise Stopped(f"tfnbhelper does not work in the notebook's kernel: {answer.get('evalue')}")
         return ast.literal_eval(answer["data"]["text/plain"])
 
-    def load(self, script: Path | None, folders: str | None) -> None:
+    def load(self, script: Path | None, journal: str | None) -> None:
         self._quietly(_LOAD.format(folder=str(Path(__file__).parents[2])))
         self._quietly("get_ipython()._tfnbhelper.watch = False")  # nobody is there to see a card
         if script:
             self._quietly(f"__file__ = {str(script)!r}; __import__('sys').argv = [__file__]")
-        if folders:
-            self._quietly(
-                f"__import__('importlib').import_module('tfnbhelper.cli.folders').forgive_earlier_runs({folders!r})"
-            )
+        if journal:
+            self._quietly(f"{_JOURNAL} = __import__('tfnbhelper.cli.journal').cli.journal.Journal({journal!r})")
 
     def has_keras_3(self) -> bool:
         return bool(self._quietly("", _HAS_KERAS_3))
@@ -85,6 +84,13 @@ class Run:
         ]
         printed = (re.search(RELOAD_FAILED + r" \S+ failed", o.text) for o in cell.outputs if o.output_type == "stream")
         return next(iter(errors or [match.group() for match in printed if match]), "")
+
+    def correct(self, code: str) -> str:
+        """Runs a corrected cell, which fails where it would repeat a change to a file."""
+        self._quietly(f"{_JOURNAL}.refuse_repeats(True)")
+        error = self.execute(code, None)
+        self._quietly(f"{_JOURNAL}.refuse_repeats(False)")
+        return error
 
     def ask(self, what: str) -> list[Diagnosis]:
         found: list[Diagnosis] = pickle.loads(self._quietly("", _ASK.format(what)))
@@ -116,8 +122,8 @@ def _kernel_name(notebook: Any) -> str:
 
 
 @contextmanager
-def fresh_kernel(notebook: Any, file: Path, timeout: int | None, folders: str | None = None) -> Iterator[Run]:
-    """`folders` is a file in which the runs note the folders that they make."""
+def fresh_kernel(notebook: Any, file: Path, timeout: int | None, journal: str | None = None) -> Iterator[Run]:
+    """`journal` is a folder in which the kernel keeps what it needs to undo its changes to files."""
     client = NotebookClient(
         nbformat.v4.new_notebook(), kernel_name=_kernel_name(notebook), timeout=timeout, allow_errors=True
     )
@@ -125,5 +131,6 @@ def fresh_kernel(notebook: Any, file: Path, timeout: int | None, folders: str | 
     warnings.filterwarnings("ignore", "Proactor event loop")  # ZeroMQ copes with it on Windows
     with client.setup_kernel(cwd=str(file.parent), stdout=DEVNULL, stderr=DEVNULL):
         run = Run(client)
-        run.load(file if file.suffix.lower() in (".py", ".pyw") else None, folders)
+        run.load(file if file.suffix.lower() in (".py", ".pyw") else None, journal)
         yield run
+        client.shutdown_kernel = "graceful"  # so that files which the code left open are written out

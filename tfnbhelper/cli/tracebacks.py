@@ -11,6 +11,11 @@ from tfnbhelper.evidence.messages import ANSI
 _LONGEST_LINE = 20_000
 _MOST_MESSAGE_LINES = 400
 _MOST_FRAMES = 300
+_READ_WHOLE = 2 << 20
+_AROUND = 40_000
+_MOST_WORDINGS = 200
+_MENTION = re.compile(r"(?:Error|Exception|StopIteration)\b[^\n]{0,200}")
+_NO_DIGITS = dict.fromkeys(b"0123456789")
 _PREFIX = re.compile(
     r"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z]{5,32}\]?:? ?|\[[^\]\n]{1,40}\]:? |(?:ERROR|INFO|WARNING"
     r"|CRITICAL)(?::[\w.]{1,30}:| -| )"
@@ -43,6 +48,7 @@ _OPENS_STACK = re.compile(
 _LINK = re.compile(r"<a href=(?:'[^']{0,2000}'|\"[^\"]{0,2000}\")>|</a>")
 _MARKDOWN_LINK = re.compile(r"\[?([^\[\]\s]{1,400})\]\(https://localhost[^)]{0,40}\)")
 _VS_CODE_CELL = re.compile(r"[^\n]{0,400}?\.ipynb (?:Cell|单元格|セル|셀) \d+'?(?: line \d+)?(?: in (\w+))?")
+_LOST_ESCAPE = re.compile(r"[�␛←]?\[[01](?:;\d\d)?m")
 _START = re.compile(r"Traceback \((most recent call|innermost) last\)")
 
 
@@ -171,12 +177,40 @@ def _without_links(line: str) -> str:
     return line
 
 
+def _excerpts(text: str) -> list[str]:
+    """Of a long log, only what surrounds the first and the last of each wording of an error."""
+    if len(text) <= _READ_WHOLE:
+        return [text]
+    first: dict[str, int] = {}
+    last: dict[str, int] = {}
+    for mention in _MENTION.finditer(text):
+        wording = mention.group().translate(_NO_DIGITS)
+        if len(first) < _MOST_WORDINGS:
+            first.setdefault(wording, mention.start())
+        last[wording if wording in first else ""] = mention.start()
+    spans: list[list[int]] = []
+    for place in sorted([*first.values(), *last.values()]):
+        if spans and place - _AROUND <= spans[-1][1]:
+            spans[-1][1] = place + _AROUND
+        else:
+            spans.append([max(place - _AROUND, 0), place + _AROUND])
+    # A cut may fall inside a traceback, so each is moved to the start of one.
+    return [text[_next_start(text, start) if start else 0 : _next_start(text, end)] for start, end in spans]
+
+
+def _next_start(text: str, place: int) -> int:
+    found = _START.search(text, place, place + _AROUND // 2)
+    return text.rfind("\n", 0, found.start() if found else place) + 1 if place < len(text) else place
+
+
 def errors_in(text: str) -> list[Pasted]:
-    reader = _Reader()
-    for line in text.split("\n"):
-        half = _LONGEST_LINE // 2
-        line = line if len(line) <= _LONGEST_LINE else line[:half] + line[-half:]
-        # Pasting often loses the escape character itself, and turns spaces into no-break ones.
-        line = re.sub(r"[�␛←]?\[[01](?:;\d\d)?m", "", ANSI.sub("", line)).replace("\xa0", " ")
-        reader.read(_without_links(line))
-    return reader.found
+    found, half = [], _LONGEST_LINE // 2
+    for excerpt in _excerpts(text):
+        reader = _Reader()
+        for line in excerpt.split("\n"):
+            line = line if len(line) <= _LONGEST_LINE else line[:half] + line[-half:]
+            # Pasting often loses the escape character itself, and turns spaces into no-break ones.
+            line = _LOST_ESCAPE.sub("", ANSI.sub("", line)).replace("\xa0", " ")
+            reader.read(_without_links(line))
+        found += reader.found
+    return found

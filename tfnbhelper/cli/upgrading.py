@@ -8,18 +8,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tfnbhelper._guard import noting_troubles
+from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
 from tfnbhelper.migration.upgrading import Note, Upgrader
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply
-from tfnbhelper.source.files import read_source, with_line_ends
+from tfnbhelper.source.files import LARGEST_SOURCE, identity, is_library, read_source, with_line_ends
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.units import SourceText
 
 _WRITES_MODULE = re.compile(r"\s*%%writefile +(\S+)\.py *\n")
 _OLDEST_FOR_KERAS_3 = (3, 9)
-_MOST_MODULES = 200
+_UNREADABLE = "\0"  # does not parse, and so is listed
 
 
 @dataclass
@@ -43,13 +45,19 @@ def _is_old(notebook: Any) -> bool:
 
 def _modules_beside(folder: Path, units: list[SourceText], known: dict[str, SourceText]) -> dict[str, SourceText]:
     found, pending = dict(known), [*units, *known.values()]
-    while pending and len(found) < _MOST_MODULES:
+    size = sum(len(unit.text) for unit in units)
+    while pending:
         for name in sorted(imported_modules(pending.pop().tree) - found.keys()):
             stem = folder.joinpath(*name.split("."))
-            for path in (stem.with_suffix(".py"), stem / "__init__.py"):
-                if name not in found and (text := read_source(str(path))) is not None:
-                    found[name] = SourceText(text, file=str(path))
-                    pending.append(found[name])
+            path = next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
+            if not path or is_library(str(path)):
+                continue
+            size += path.stat().st_size
+            if size > LARGEST_SOURCE:
+                raise BadInput(f"with {path}, there is more code than the limit of {LARGEST_SOURCE >> 20} MB")
+            text = read_source(str(path))
+            found[name] = SourceText(_UNREADABLE if text is None else text, file=str(path))
+            pending.append(found[name])
     return found
 
 
@@ -68,7 +76,7 @@ def _unreadable(units: list[SourceText]) -> Iterator[Diagnosis]:
             yield Diagnosis("unknown", summary, "", "", "", origin=Location(unit.cell, unit.file, 1, ""))
 
 
-def upgrade(notebook: Any, folder: Path) -> Upgraded:
+def upgrade(notebook: Any, file: Path) -> Upgraded:
     """A cell's number is its place in the notebook."""
     texts = [re.sub(r"\r\n?", "\n", cell.source) if cell.cell_type == "code" else "" for cell in notebook.cells]
     cells = [SourceText(text, index, index + 1) for index, text in enumerate(texts)]
@@ -78,8 +86,12 @@ def upgrade(notebook: Any, folder: Path) -> Upgraded:
         for index, header in headers.items()
     }
     own = {headers[index][1].replace("/", "."): unit for index, unit in written.items()}
-    modules = _modules_beside(folder, cells, own)
-    result = Upgrader(Texts(cells, modules), list(range(len(cells))), modules, is_old=_is_old(notebook)).run()
+    modules = _modules_beside(file.parent, cells, own)
+    try:
+        with noting_troubles() as troubles:
+            result = Upgrader(Texts(cells, modules), list(range(len(cells))), modules, is_old=_is_old(notebook)).run()
+    except RecursionError:
+        raise BadInput(f"{file.name} has code that is nested too deeply to be read") from None
 
     def rewritten(unit: SourceText) -> str:
         return apply(unit.text, [edit for edit in result.edits if edit.unit == unit.key])
@@ -92,9 +104,13 @@ def upgrade(notebook: Any, folder: Path) -> Upgraded:
         for cell, before, after in zip(notebook.cells, texts, new, strict=True)
     ]
     on_disk = [unit for unit in modules.values() if unit not in written.values()]
+    on_disk = [unit for unit in on_disk if identity(unit.key) != identity(str(file))]  # a module may import the input
     files = [Rewrite(None, None, u.file, u.text, after) for u in on_disk if (after := rewritten(u)) != u.text]
     made = [(_diagnosis(n), Fix(1, n.rewriter.title, "", n.change.consequence)) for n in _in_order(result.made)]
     failing = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect != "differs"]
+    for trouble in dict.fromkeys(troubles):
+        summary = f"tfnbhelper {trouble}, so old code may be left."
+        failing.append(Diagnosis("unknown", summary, "", "", "", origin=Location(None, str(file), 1, "")))
     doubts = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect == "differs"]
     made = [(replace(found, fixes=(fix,)), fix) for found, fix in made]
     return Upgraded(sources, files, made, [*failing, *_unreadable([*cells, *modules.values()])], doubts)

@@ -10,16 +10,25 @@ import re
 import shutil
 import sys
 import sysconfig
-import tempfile
 import tokenize
-from collections.abc import Sequence
-from difflib import SequenceMatcher
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from tfnbhelper.model.diagnosis import Rewrite
 
+LARGEST_SOURCE = 2 << 20  # its parsed form takes over a hundred times as much memory
 _LINE_END = re.compile(r"\r\n|\r|\n")
+# TensorFlow, Keras and what they need, each with an entry that a user's folder of that name would not have.
+_FRAMEWORK = {
+    "tensorflow": "python/framework",
+    "keras": "src/layers",
+    "tf_keras": "src/layers",
+    "google": "protobuf/descriptor.py",
+    **dict.fromkeys(("absl", "astunparse", "flatbuffers", "gast", "grpc", "h5py", "ml_dtypes"), "__init__.py"),
+    **dict.fromkeys(("namex", "numpy", "opt_einsum", "optree", "rich", "tensorboard", "wrapt"), "__init__.py"),
+}
 
 
 class Refused(Exception):
@@ -32,10 +41,33 @@ def _library_folders() -> tuple[str, ...]:
     return tuple(os.path.normcase(os.path.join(folder, "")) for folder in folders)
 
 
+@lru_cache(256)
+def _installed_in(folder: Path, modified: int) -> set[str]:
+    """The names that an installer put there. An editable project has its record elsewhere, and so stays the user's."""
+    names: set[str] = set()
+    for record in folder.glob("*.dist-info"):
+        try:
+            names.update(re.findall(r"^[^/,\n]+", (record / "RECORD").read_text("utf-8", "replace"), re.M))
+        except OSError:  # some installers leave it out
+            names.add(record.name.partition("-")[0])
+    return set(map(os.path.normcase, names))
+
+
+def _is_installed(entry: Path) -> bool:
+    if entry.name in _FRAMEWORK and (entry / _FRAMEWORK[entry.name]).exists():
+        return not (entry.parent / "__init__.py").exists()
+    return entry.name in _installed_in(entry.parent, entry.parent.stat().st_mtime_ns)
+
+
 def is_library(path: str) -> bool:
-    return bool(re.search(r"[\\/](site|dist)-packages[\\/]", path)) or os.path.normcase(path).startswith(
-        _library_folders()
-    )
+    path = os.path.normcase(path)
+    if re.search(r"([\\/](site|dist)-packages|\.egg)[\\/]", path) or path.startswith(_library_folders()):
+        return True
+    try:
+        file = Path(os.path.abspath(path))
+        return any(map(_is_installed, reversed([file, *file.parents])))
+    except (OSError, ValueError):
+        return False
 
 
 def identity(path: str) -> str:
@@ -43,17 +75,20 @@ def identity(path: str) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def _decode(data: bytes) -> tuple[str, str]:
+def decoded(data: bytes) -> tuple[str, str]:
+    """Source code as `tokenize.open` reads it but with its own line ends, and its encoding."""
     encoding, _ = tokenize.detect_encoding(io.BytesIO(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).readline)
     return data.decode(encoding), encoding
 
 
 def read_source(path: str) -> str | None:
-    """The file's text with plain line ends, or None if Python could not read it either."""
+    """The file's text with plain line ends, or None if it is too large or Python could not read it either."""
     try:
+        if not os.path.isfile(path) or os.path.getsize(path) > LARGEST_SOURCE:
+            return None
         with open(path, "rb") as file:
-            return _LINE_END.sub("\n", _decode(file.read())[0])
-    except (OSError, SyntaxError, ValueError):
+            return _LINE_END.sub("\n", decoded(file.read())[0])
+    except (OSError, SyntaxError, ValueError, LookupError):
         return None
 
 
@@ -67,18 +102,17 @@ def with_line_ends(typed: str, after: str) -> str:
     """`after` has plain line ends. Its lines that `typed` has too get their own, and the others the usual one."""
     ends = _LINE_END.findall(typed)
     usual = max(dict.fromkeys(ends), key=ends.count, default="\n")
-    old, new = _LINE_END.split(typed), after.split("\n")
-    new_ends = [usual] * len(new)
-    for i, j, size in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
-        new_ends[j : j + size] = [*ends, usual][i : i + size]
-    new_ends[-1] = ""
-    return "".join(line + end for line, end in zip(new, new_ends, strict=True))
+    own: dict[str, list[str]] = {}
+    for line, end in reversed(list(zip(_LINE_END.split(typed), ends, strict=False))):
+        own.setdefault(line, []).append(end)
+    *lines, last = after.split("\n")
+    return "".join(line + (own[line].pop() if own.get(line) else usual) for line in lines) + last
 
 
 def patched_bytes(data: bytes, rewrite: Rewrite) -> bytes:
     """`data` after the rewrite, in the same encoding. Untouched lines keep their own line ends."""
     try:
-        text, encoding = _decode(data)
+        text, encoding = decoded(data)
     except (SyntaxError, ValueError):
         text, encoding = "", ""
     plain = _LINE_END.sub("\n", text)
@@ -92,52 +126,81 @@ def patched_bytes(data: bytes, rewrite: Rewrite) -> bytes:
         raise Refused(f"The fix has characters that {rewrite.file} ({encoding}) cannot hold.") from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
+def create(path: Path, data: bytes, mode: int) -> None:
+    """A new file, whole or absent, that is never more open than `mode`."""
+    with ExitStack() as undo:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            undo.callback(path.unlink)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, temporary)
-        else:  # as open as its folder, where a temporary file is private
-            os.chmod(temporary, path.parent.stat().st_mode & 0o664)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+        undo.pop_all()
 
 
-def _back_up(path: Path) -> Path:
-    number = 0
-    while (backup := path.with_name(f"{path.name}.bak{number or ''}")).exists():
+def copy_owner(source: Path, target: Path) -> None:
+    """As far as the system allows."""
+    if sys.platform != "win32":
+        for owner, group in ((-1, source.stat().st_gid), (source.stat().st_uid, -1)):
+            with suppress(OSError):
+                os.chown(target, owner, group)
+
+
+def _overwrite(name: str, data: bytes) -> None:
+    """In place, which alone keeps the file's owner, links and access lists. The old text needs no new space."""
+    with open(name, "r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
+    if sys.implementation.cache_tag:
+        # Bytecode is matched by size and whole seconds, which a quick edit can leave the same.
+        with suppress(OSError):
+            os.remove(importlib.util.cache_from_source(name))
+
+
+@contextmanager
+def _changed(name: str, old: bytes, new: bytes) -> Iterator[str]:
+    path, number = Path(name).resolve(), 0
+    while os.path.lexists(backup := path.with_name(f"{path.name}.bak{number or ''}")):
         number += 1
-    shutil.copy2(path, backup)
-    return backup
+    create(backup, old, 0o600)
+    is_written = False
+    try:
+        copy_owner(path, backup)
+        with suppress(OSError):  # some drives have no modes
+            shutil.copystat(path, backup)
+        _overwrite(name, new)
+        is_written = True
+        yield f"Changed {path.name}. The old version is {backup.name}."
+    except BaseException:
+        now = path.read_bytes()
+        if not is_written or now == new:  # or else it has been edited since
+            if now != old:
+                _overwrite(name, old)
+            backup.unlink()
+        raise
+
+
+@contextmanager
+def fix_written(rewrites: Sequence[Rewrite]) -> Iterator[list[str]]:
+    """Writes the rewrites of files, and says what was done. If one fails, or the block does, all are taken back."""
+    with ExitStack() as changes:
+        report = []
+        try:
+            for rewrite in rewrites:
+                if not rewrite.file:
+                    continue
+                if not os.access(rewrite.file, os.W_OK) or not os.path.isfile(rewrite.file):
+                    raise Refused(f"{rewrite.file} is read-only or gone.")
+                old = Path(rewrite.file).read_bytes()
+                if (new := patched_bytes(old, rewrite)) == old:
+                    report.append(f"{Path(rewrite.file).name} already has this fix.")
+                else:
+                    report.append(changes.enter_context(_changed(rewrite.file, old, new)))
+        except OSError as error:
+            raise Refused(f"The fix could not be written: {error}") from None
+        yield report
 
 
 def write_fix(rewrites: Sequence[Rewrite]) -> list[str]:
-    """Write the rewrites of files, and say what was done. Nothing is written if any is refused."""
-    try:
-        plan = []
-        for rewrite in rewrites:
-            if rewrite.file:
-                path = Path(rewrite.file).resolve()  # a link stays a link
-                data = path.read_bytes()
-                if not os.access(path, os.W_OK):
-                    raise Refused(f"{path} is read-only.")
-                plan.append((rewrite.file, path, data, patched_bytes(data, rewrite)))
-        report = []
-        for name, path, old, new in plan:
-            if old == new:
-                report.append(f"{path.name} already has this fix.")
-                continue
-            backup = _back_up(path)
-            write_atomically(path, new)
-            if sys.implementation.cache_tag:
-                # Bytecode is matched by size and whole seconds, which a quick edit can leave the same.
-                Path(importlib.util.cache_from_source(name)).unlink(missing_ok=True)
-            report.append(f"Changed {path.name}. The old version is {backup.name}.")
-    except OSError as error:
-        raise Refused(f"The fix could not be written: {error}") from None
-    return report
+    with fix_written(rewrites) as report:
+        return report
