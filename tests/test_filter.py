@@ -1,6 +1,7 @@
 """What the filter of `sharing/` lets through, without a kernel."""
 
 import ast
+import re
 import sys
 from types import SimpleNamespace
 
@@ -148,6 +149,13 @@ def test_a_name_is_the_same_everywhere_and_can_be_put_back():
     everything = program + stand_in.to_string()
     assert not [word for word in ("Zhang", "李四", "salary", "51234", "73219", "12345678") if word in everything]
     assert "label" in stand_in and public.restored(program) == code
+
+
+def test_typed_names_of_people_go_although_they_are_public_words():
+    code = 'marks = {"Mark": 1, "Will Young": 2}\nbest = table.Mark + table["who_Mark"]\nname = "Adam"'
+    public = shown(code, table=pd.DataFrame({"Mark": [1]}))
+    assert not re.search("Mark|Will|Young", public) and '"Adam"' in public, "that one is an optimizer"
+    assert len(set(re.findall(r"anon\d", public))) == 2
 
 
 def test_what_objects_hold_is_known_as_data():

@@ -42,6 +42,7 @@ _OPAQUE = re.compile(
 )
 _URL = re.compile(r"(?<=\w://)[^\s'\"]+")
 _COMMAND = re.compile(r"(?:(?<=^!)|(?<=`!))(?!pip |conda |apt)[^`\n]+")
+_PROPER_NAME = re.compile(r"[A-Z][a-z]+( [A-Z][a-z]+){0,2}")
 _HOME = r"(?:[a-z]:[\\/]+Users|/home|/Users)[\\/]+"
 _QUOTED = re.compile(r"""(?:(?<=\bb)|(?<!\w))(['"])([^\n]*?)(\1(?!\w)|\.\.\.|$)""")
 _LONE_NUMBER = rf"(?<![\w/\\.]){_NUMBER}(?![\w/\\]|\.\w)"
@@ -135,6 +136,8 @@ class Filter:
             self._admit(statement)
         for statement in (s for fix in diagnosis.fixes for s in SourceText(fix.code).statements):
             self._names.update(_WORD.findall(" ".join(statement.effects.reads - self._data.columns).lower()))
+        proper_names = filter(_PROPER_NAME.fullmatch, self._literals - self._vocabulary.words)
+        self._secrets.update(name for name in proper_names if name.lower() not in self._names)
 
     def _admit(self, statement: Statement) -> None:
         for text in _texts_in(statement.node):
@@ -220,7 +223,7 @@ class Filter:
 
     def identifier(self, name: str) -> str:
         """A column can be spelt as an attribute or a keyword."""
-        return self._words(name) if name in self._data.columns else name
+        return self._words(self._without_credentials(name)) if name in self._data.columns else name
 
     def data_name(self, name: str) -> str:
         """A column or a key. Even a public word stays only if the code has it too."""

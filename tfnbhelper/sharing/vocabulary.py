@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from encodings.aliases import aliases
 from functools import cache
@@ -17,7 +18,8 @@ _SPACE_FOR_SIGNS = bytes(code if bytes([code]).isalnum() else ord(" ") for code 
 def _words(source: bytes) -> set[str]:
     """A word that is only ever capitalised may be somebody's name."""
     found = set(source.translate(_SPACE_FOR_SIGNS).split())
-    return {word.lower().decode() for word in found if not (word.isalpha() and word.istitle()) and word[:1].isalpha()}
+    words = {word.lower() for word in found if word[:1].isalpha() and not (word.isalpha() and word.istitle())}
+    return {word.decode() for word in words.union(re.findall(rb"\nclass (\w+)", source))}
 
 
 @cache
@@ -29,7 +31,7 @@ def _words_of(files: frozenset[Path]) -> frozenset[str]:
 
 
 class Vocabulary:
-    """Words are in lower case. Only libraries that are loaded count."""
+    """Words are in lower case, and the names of classes also as they are spelt. Only loaded libraries count."""
 
     def __init__(self) -> None:
         modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] in _LIBRARIES]
