@@ -1,5 +1,6 @@
 """JupyterLab and Notebook 7 on loopback, and Chromium to drive them."""
 
+import json
 import os
 import shutil
 import socket
@@ -7,12 +8,14 @@ import subprocess
 import sys
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import nbformat
 from kernels import wait_until
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=120_000)
+PLUGIN = Path(__file__).parents[1] / "tfnbhelper" / "display" / "plugin"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -39,13 +42,42 @@ class Jupyter:
         page = self._browser.new_page(viewport={"width": width, "height": 1400})
         route = f"lab/workspaces/{os.urandom(4).hex()}/tree" if app == "lab" else "notebooks"
         page.goto(f"{self._url}/{route}/{name}?token=test")
-        expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_visible()
-        page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'")
+        page.set_default_timeout(120_000)
+        wait_for_kernel(page)
         return page
+
+    def end_kernels(self):
+        """Each holds TensorFlow, and perhaps a worker."""
+        for context in self._browser.contexts:
+            context.close()
+        with urllib.request.urlopen(f"{self._url}/api/sessions?token=test") as answer:
+            for session in json.load(answer):
+                address = f"{self._url}/api/sessions/{session['id']}?token=test"
+                urllib.request.urlopen(urllib.request.Request(address, method="DELETE")).close()
+
+
+def wait_for_kernel(page):
+    expect(page.locator(".jp-Notebook .jp-Cell").first).to_be_visible()
+    page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'")
 
 
 def command(page, name, **arguments):
     page.evaluate("([name, args]) => { jupyterapp.commands.execute(name, args); }", [name, arguments])
+
+
+def run_cells(page, first, last=None):
+    """By their places, and to the end or the first error."""
+    page.evaluate(
+        """async ([first, last]) => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            notebook.deselectAll();
+            notebook.activeCellIndex = first;
+            notebook.extendContiguousSelectionTo(last);
+            await jupyterapp.commands.execute("notebook:run-cell");
+            notebook.deselectAll();
+        }""",
+        [first, first if last is None else last],
+    )
 
 
 def sources(page):
@@ -58,6 +90,9 @@ def jupyter(root):
         port = probe.getsockname()[1]
     homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = os.environ | {name: str(root / f".{name}") for name in homes}
+    # It comes before the copy that was made when the package was installed.
+    shutil.copytree(PLUGIN, root / ".JUPYTER_DATA_DIR" / "labextensions" / "tfnbhelper")
+    environment["JUPYTER_PATH"] = environment["JUPYTER_DATA_DIR"]
     options = [f"--port={port}", "--ip=127.0.0.1", "--IdentityProvider.token=test", "--no-browser", "--allow-root"]
     options += ["--LabApp.expose_app_in_browser=True", "--JupyterNotebookApp.expose_app_in_browser=True"]
     options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]

@@ -5,20 +5,28 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from browser import command, expect, jupyter, sources
+from browser import command, expect, jupyter, run_cells, sources, wait_for_kernel
 from kernels import FIT, MODEL, PRELUDE, wait_until
 
 from tfnbhelper.display.html import html_card
 from tfnbhelper.model.diagnosis import Diagnosis, Fix
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.slow]
 CELLS = ["%load_ext tfnbhelper\n" + PRELUDE, MODEL, FIT, "print('the last cell')"]
+UNTRIED = [CELLS[0] + "%config TFNBHelper.trial = 'off'", *CELLS[1:]]
+BOTH = pytest.mark.parametrize("app", ["lab", "notebook"])
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def _running(tmp_path_factory):
     with jupyter(tmp_path_factory.mktemp("jupyter")) as running:
         yield running
+
+
+@pytest.fixture
+def server(_running):
+    yield _running
+    _running.end_kernels()
 
 
 def failed(server, name, app="lab", cells=CELLS):
@@ -29,7 +37,7 @@ def failed(server, name, app="lab", cells=CELLS):
     return page
 
 
-@pytest.mark.parametrize("app", ["lab", "notebook"])
+@BOTH
 def test_fail_click_run_pass(server, app):
     page = failed(server, f"{app}.ipynb", app)
     expect(page.locator(".tfnb-verdict").last).to_contain_text("steps ran")
@@ -152,17 +160,22 @@ def test_both_undos_after_fix_in_place_in_a_cell_that_was_typed_in(server):
 
     editor.click()
     page.keyboard.press("Control+z")
-    assert sources(page)[1] == fixed.replace("16", "8")
-    page.keyboard.press("Control+End")
-    page.keyboard.type("  # note")
-    command(page, "notebook:undo-cell-action")
-    assert sources(page)[1] == built + "  # note"
+    assert sources(page)[1] == typed
     expect(status).to_have_text("")
+    page.keyboard.press("Control+Shift+z")
+    assert sources(page)[1] == fixed
+    page.keyboard.press("Control+Home")
+    page.keyboard.type("pass; ")
+    command(page, "notebook:undo-cell-action")
+    assert sources(page)[1] == "pass; " + typed
+    expect(status).to_have_text("")
+    command(page, "notebook:redo-cell-action")
+    assert sources(page)[1] == "pass; " + fixed
     page.close()
 
 
 def test_two_fixes_side_by_side(server):
-    page = failed(server, "two.ipynb", cells=[CELLS[0] + "%config TFNBHelper.trial = 'off'", *CELLS[1:]])
+    page = failed(server, "two.ipynb", cells=UNTRIED)
     for number in (1, 2, 1):
         page.get_by_role("button", name=f"Insert fix {number}").dblclick()
     assert len(sources(page)) == len(CELLS) + 2
@@ -173,6 +186,120 @@ def test_two_fixes_side_by_side(server):
     page.get_by_role("button", name="Fix in place, with fix 1").click()
     expect(page.locator(".tfnb-status").first).to_contain_text("Changed In[9]. Run In[9], In[3] again")
     page.close()
+
+
+def press(page, button, number=1):
+    name = f"Insert fix {number}" if button == "insert" else f"Fix in place, with fix {number}"
+    page.get_by_role("button", name=name).click()
+    return page.locator(".tfnb-status").nth(number - 1)
+
+
+@BOTH
+def test_both_undos_after_fix_in_place_in_a_cell_that_was_pasted(server, app):
+    pasted = "model = keras.Sequential([keras.Input((8, 3)), layers.SimpleRNN(4)])"
+    server.write(f"pasted-{app}.ipynb", [UNTRIED[0], "", "model.add(layers.SimpleRNN(2))"])
+    page = server.open(f"pasted-{app}.ipynb", app)
+    editor = page.locator(".jp-Cell .cm-content").nth(1)
+    editor.click()
+    page.keyboard.insert_text(pasted)
+    run_cells(page, 0, 2)
+    for undos in (["Control+z"], ["Escape", "z"], ["Control+z", "Escape", "z"]):
+        press(page, "in place")
+        assert "return_sequences=True" in sources(page)[1]
+        editor.click()
+        for key in undos:
+            page.keyboard.press(key)
+        assert sources(page)[1] == pasted, undos
+
+
+def test_taking_a_fix_closes_its_alternatives(server):
+    page = failed(server, "rivals.ipynb", cells=UNTRIED)
+    press(page, "in place", 1)
+    page.locator(".jp-Cell .cm-content").nth(1).click()
+    page.keyboard.press("Control+End")
+    page.keyboard.type("# mended")
+    before = sources(page)
+    for button in ("in place", "insert"):
+        status = press(page, button, 2)
+        expect(status).to_contain_text("Closed, because fix 1 is in place")
+        assert sources(page) == before
+
+    command(page, "notebook:undo-cell-action")
+    expect(status).to_have_text("")
+    assert sources(page)[1] == MODEL + "# mended"
+    page.evaluate("text => jupyterapp.shell.currentWidget.content.widgets[1].model.sharedModel.setSource(text)", MODEL)
+    press(page, "insert", 2)
+    expect(press(page, "in place", 1)).to_contain_text("the cell of fix 2 is in the notebook")
+    press(page, "in place", 2)
+    assert sources(page)[1:] == [MODEL, FIT.replace("ids", "keras.utils.to_categorical(ids, 3)"), CELLS[3]]
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_fix_in_place_that_is_then_withdrawn(server, is_edited):
+    trained = MODEL.replace('"categorical', '"sparse_categorical') + FIT  # which another loss would break
+    failing = "model.evaluate(x, keras.utils.to_categorical(ids))"
+    cells = [CELLS[0] + "%config TFNBHelper.trial = 'ask'", trained, failing, "%tfnb try"]
+    page = failed(server, f"withdrawn-{is_edited}.ipynb", cells=cells)
+    status = press(page, "in place", 2)
+    assert sources(page)[1] != trained
+    if is_edited:
+        page.locator(".jp-Cell .cm-content").nth(1).click()
+        page.keyboard.press("Control+End")
+        page.keyboard.type("  # mine")
+    changed = sources(page)
+    run_cells(page, 3)
+    expect(page.locator(".tfnb-fix").nth(1)).to_contain_text("withdrawn")
+    expect(status).to_contain_text("is still in In[2]" if is_edited else "Its change to In[2] was taken back")
+    assert sources(page) == (changed if is_edited else cells)
+    shown_again = page.locator(".tfnb-withdrawn .tfnb-status").nth(1)
+    expect(shown_again).to_have_text("Its change is still in In[2]. Take it out before you go on." if is_edited else "")
+
+
+def test_after_a_reload_an_outdated_cell_refuses_to_run(server):
+    anew = MODEL.replace('"categorical', '"sparse_categorical') + FIT + "\noptimizer = model.optimizer"
+    page = failed(server, "reload.ipynb", cells=[*UNTRIED[:3], anew, "print('kept', model.optimizer is optimizer)"])
+    command(page, "docmanager:save")
+    wait_until(lambda: "tfnb-card" in (server.root / "reload.ipynb").read_text("utf-8"))
+    page.reload()
+    wait_for_kernel(page)
+    run_cells(page, 3)
+    expect(press(page, "insert")).to_contain_text("Run it when you are ready")  # this page hears no more of the card
+    run_cells(page, 3)
+    expect(page.locator(".jp-Cell").nth(3)).to_contain_text("out of date: In[4] has changed")
+    run_cells(page, 5)
+    expect(page.locator(".jp-Cell").nth(5)).to_contain_text("kept True")
+
+
+@BOTH
+def test_after_a_restart_insert_fix_leads_to_fix_in_place(server, app):
+    page = failed(server, f"restart-{app}.ipynb", app, UNTRIED)
+    command(page, "docmanager:save")
+    wait_until(lambda: "tfnb-card" in (server.root / f"restart-{app}.ipynb").read_text("utf-8"))
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    if app == "notebook":  # this page did not see the restart
+        page.reload()
+    wait_for_kernel(page)
+    status = press(page, "insert")
+    expect(status).to_contain_text("the kernel that held its values is gone. Use Fix in place")
+    press(page, "in place")
+    expect(status).to_contain_text("run the cells above first")
+    assert len(sources(page)) == len(UNTRIED)
+    run_cells(page, 0, 3)
+    expect(page.locator(".jp-OutputArea-output")).to_contain_text(["the last cell"])
+    expect(page.locator(".tfnb-card")).to_have_count(0)
+
+
+def test_a_locked_cell_and_a_deleted_one(server):
+    page = failed(server, "locked.ipynb", cells=UNTRIED)
+    page.evaluate("jupyterapp.shell.currentWidget.content.widgets[1].model.setMetadata('editable', false)")
+    expect(press(page, "in place")).to_contain_text("Nothing was changed, because In[2] is locked")
+    assert sources(page) == UNTRIED
+
+    status = press(page, "insert")
+    expect(status).to_contain_text("Inserted below")
+    command(page, "notebook:delete-cell")
+    assert sources(page) == UNTRIED
+    expect(status).to_have_text("")
 
 
 def test_a_verdict_leaves_the_card_as_it_was_and_a_reload_ends_the_wait(server):
@@ -198,7 +325,7 @@ def test_a_verdict_leaves_the_card_as_it_was_and_a_reload_ends_the_wait(server):
 
 
 def test_a_trusted_notebook_that_is_reopened_shows_no_dead_widget(server):
-    page = failed(server, "first.ipynb", cells=[CELLS[0] + "%config TFNBHelper.trial = 'off'", *CELLS[1:3]])
+    page = failed(server, "first.ipynb", cells=UNTRIED[:3])
     expect(page.get_by_text("Explore the shapes")).to_be_visible()
     command(page, "docmanager:save")
     wait_until(lambda: "widget-view" in (server.root / "first.ipynb").read_text("utf-8"))
@@ -220,6 +347,24 @@ def test_the_buttons_of_a_notebook_saved_by_the_first_release(server):
     assert "sparse_categorical" in sources(page)[1]
     expect(page.locator(".tfnb-status").first).to_contain_text("Run In[2], In[3] again")
     page.close()
+
+
+def test_undo_where_the_notebook_has_one_history(server):
+    settings = server.root / ".JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/notebook-extension"
+    settings.mkdir(parents=True, exist_ok=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"documentWideUndoRedo": true}')
+    shutil.copy(Path(__file__).with_name("saved") / "schema_1.ipynb", server.root / "wide.ipynb")
+    try:
+        page = server.open("wide.ipynb")
+    finally:
+        (settings / "tracker.jupyterlab-settings").unlink()
+    assert not page.evaluate("jupyterapp.shell.currentWidget.model.sharedModel.disableDocumentWideUndoRedo")
+    before = sources(page)
+    page.get_by_role("button", name="Fix in place").first.click()
+    page.get_by_role("button", name="Fix in place").last.click()
+    assert "sparse_categorical" in sources(page)[1] and sources(page)[2] == before[2]
+    command(page, "notebook:undo-cell-action")
+    assert sources(page) == before
 
 
 @pytest.mark.parametrize("on_colab", [False, True])

@@ -50,11 +50,12 @@ def html_card(
     card_id: str = "",
     on_colab: bool = False,
     language: str = "en",
+    kernel: str = "",
 ) -> str:
     _ = translator(language)
     words = json.dumps({name: _(text) for name, text in parts.BUTTON_WORDS.items()}) if language != "en" else ""
     options = {"under_traceback": under_traceback, "commands": commands, "card_id": card_id, "on_colab": on_colab}
-    return render("card.html", diagnosis=diagnosis, _=_, words=words, **options)
+    return render("card.html", diagnosis=diagnosis, _=_, words=words, kernel=kernel, **options)
 
 
 def html_view(view: View) -> str:

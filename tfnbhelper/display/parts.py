@@ -25,9 +25,15 @@ BUTTON_WORDS = {
     "rerun": "Run {cells} again, in that order.",
     "restart": "Restart the kernel and run all cells.",
     "edited": "Nothing was changed, because {cells} was edited or removed after it ran.",
-    "other": (
-        "Nothing was changed, because another fix is in place. Take that back first, with Undo Cell Operation (Z)."
-    ),
+    "gone": "Inserted below, but the kernel that held its values is gone.",
+    "instead": "Use Fix in place instead, then run the notebook from the top.",
+    "above": "The kernel is new, so run the cells above first.",
+    "locked": "Nothing was changed, because {cells} is locked against editing.",
+    "closed": "Closed, because fix {number} is in place. Take that back to use this one.",
+    "rival": "Nothing was changed, because the cell of fix {number} is in the notebook. Delete that first.",
+    "reverted": "Its change to {cells} was taken back.",
+    "remains": "Its change is still in {cells}. Take it out before you go on.",
+    "stray": "Delete the cell that was inserted for it.",
 }
 _MOST_DIFF_LINES = 8
 _KEPT_TOGETHER = re.compile(r"\([\d, None?]*\)( ×\d+)?| line \d")
@@ -124,7 +130,7 @@ def in_place(fix: Fix) -> str:
     if not fix.rewrites or any(rewrite.file for rewrite in fix.rewrites):
         return ""
     cells = [{"id": r.cell_id, "number": r.cell, "before": r.before, "after": r.after} for r in fix.rewrites]
-    return json.dumps({"cells": cells, "rerun": fix.rerun, "rerun_ids": fix.rerun_ids})
+    return json.dumps({"id": fix.id, "cells": cells, "rerun": fix.rerun, "rerun_ids": fix.rerun_ids})
 
 
 def unbroken(text: str) -> str:

@@ -19,7 +19,7 @@ class Refusal(ast.NodeTransformer):
     def __init__(self, reason: str, fix_id: str) -> None:
         self._message = (
             f"Nothing was run, because this corrected cell is out of date: {reason}.\n"
-            "If the error is still there, run the failing cell again for a new fix. "
+            "If the error is still there, run the failing cell again for a new fix.\n"
             f"To run this cell as it is, delete [tfnb {fix_id}] from its first comment."
         )
 

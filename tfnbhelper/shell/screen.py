@@ -97,6 +97,7 @@ class Card:
         self._output = Output(shell, past_capture=True) if is_notebook(shell) else None
         self._under_traceback, self._commands, self._on_colab = under_traceback, commands, is_colab(shell)
         self._language = language_of(shell)
+        self._kernel = getattr(getattr(channel_of(shell).publisher, "session", None), "session", "")
         self.update(diagnosis)
         if not self._output:
             write("\n" + text_card(diagnosis, console_pen(shell), commands))
@@ -105,7 +106,6 @@ class Card:
         if self._output:
             from tfnbhelper.display.html import html_card
 
-            html = html_card(
-                diagnosis, self._under_traceback, self._commands, self._output.id, self._on_colab, self._language
-            )
+            options = (self._under_traceback, self._commands, self._output.id, self._on_colab, self._language)
+            html = html_card(diagnosis, *options, kernel=self._kernel)
             self._output.publish(text_card(diagnosis, Pen(language=self._language), self._commands), html)

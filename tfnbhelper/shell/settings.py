@@ -14,7 +14,7 @@ class Settings(Configurable):
     trial_memory_mb = Int(4096, min=1, help="The most memory that a trial may add.").tag(config=True)
     trial_idle_seconds = Float(300, min=0.1, help="An idle worker ends after this long.").tag(config=True)
     trial_fork = Bool(True, help="Fork the worker for each trial, where that is safe.").tag(config=True)
-    trial_landlock = Bool(True, help="Confine trials with Landlock, where Linux has it.").tag(config=True)
+    trial_landlock = Bool(True, help="Confine trials with Landlock and seccomp, where Linux has them.").tag(config=True)
     language = Enum(("auto", "en", "zh"), "auto", help="The language of cards; auto follows the locale.").tag(
         config=True
     )
