@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """What tfnbhelper costs, each figure as a ratio to its baseline in the same run. This needs POSIX.
 
-python benchmarks/speed.py [idle] [watch] [cards] [growth] [trial] [real] [settled] [shapes]
+python benchmarks/speed.py [idle] [watch] [cards] [growth] [long] [trial] [real] [settled] [shapes]
 """
 
 from __future__ import annotations
@@ -152,6 +152,28 @@ def growth(_: float) -> None:
         report(f"a card with ten times the {name} / before", seconds / base)
 
 
+def long_notebook_seconds(kernel: Kernel, cells: list[str]) -> float:
+    """The last cell fails, and must get its fix in the default time."""
+    kernel.run(TIMED)
+    kernel.run_all([PROGRAM.format(**BASE | {"rows": 64}), FAIL, "%reset -f", PROGRAM.format(**BASE | {"rows": 64})])
+    kernel.run_all(cells)
+    seconds = hook_seconds(kernel)
+    assert json.loads(kernel.run("%tfnb json").stdout)["fixes"]
+    return seconds
+
+
+def long(_: float) -> None:
+    notebooks = {
+        "2,000 cells that read the data": lambda n: [f"v{i} = x.mean() + {i}" for i in range(200 * n)] + [FAIL],
+        "1,200 lines that change it": lambda n: ["x = np.abs(x) * 1.0\n" * 120 * n, FAIL],
+        "those lines in the failing cell": lambda n: ["x = np.abs(x) * 1.0\n" * 120 * n + FAIL],
+    }
+    for name, cells in notebooks.items():
+        tenth, whole = in_kernels(long_notebook_seconds, cells(1), cells(10))
+        report(f"seconds for a card after {name}", whole, 3)
+        report("    / the same for a tenth of them", whole / tenth, 12)
+
+
 def verdict_seconds(kernel: Kernel, rows: int) -> tuple[float, float, int]:
     """The cold and the warm time to the first verdict, and the worker's largest size."""
     kernel.run("%load_ext tfnbhelper")
@@ -240,7 +262,7 @@ def shapes(importing: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (idle, watch, cards, growth, trial, real, settled, shapes)}
+    parts = {part.__name__: part for part in (idle, watch, cards, growth, long, trial, real, settled, shapes)}
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     importing = fresh_seconds("", "import tensorflow")
     print(f"import tensorflow takes {importing:.2f} s")

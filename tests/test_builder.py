@@ -52,3 +52,10 @@ def test_a_missing_import_is_added(shared):
     shared.ok("from tensorflow import constant\nrows = constant(x)\ndel tf")
     shared.fails("picked = rows[np.array([0, 2])]")
     shared.ok(shared.fix(), "assert picked.shape == (2, 4)")
+
+
+def test_a_chain_longer_than_the_stack_is_made_again(shared):
+    chain = "rows = np.ones((40, 2))\n" + "rows = np.abs(rows) * 1.0\n" * 400 + "rows = rows / 2"
+    shared.ok("%config TFNBHelper.trial = 'ask'")
+    mend(shared, chain, "rows = rows + 1\nrows = tf.reshape(rows, [40, 3])")
+    assert shared.value("float(rows[-1, -1])") == 1.5

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +14,7 @@ LOG = logging.getLogger("tfnbhelper")
 LOG.addHandler(logging.NullHandler())
 OUT_OF_TIME = "ran out of time"
 _troubles: ContextVar[list[str] | None] = ContextVar("troubles", default=None)
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 class OutOfTime(Exception):
@@ -21,6 +24,23 @@ class OutOfTime(Exception):
 def strict() -> bool:
     """Whether internal errors are raised, as the tests ask."""
     return bool(os.environ.get("TFNBHELPER_STRICT"))
+
+
+@contextmanager
+def time_limit(seconds: float = math.inf, share: float = 1) -> Iterator[None]:
+    """For all reasoning in the block. With a `share` of the time that is left, later work gets the rest."""
+    now = time.monotonic()
+    token = _deadline.set(now + min(seconds, share * (_deadline.get() - now)))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_time() -> None:
+    """Called by the look-ups that everything else is built on."""
+    if time.monotonic() > _deadline.get():
+        raise OutOfTime
 
 
 @contextmanager

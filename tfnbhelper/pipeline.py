@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 import math
 import re
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfnbhelper._guard import OUT_OF_TIME, noting_troubles, skipped_on_error
+from tfnbhelper._guard import OUT_OF_TIME, noting_troubles, skipped_on_error, time_limit
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -42,7 +41,6 @@ from tfnbhelper.source.units import SourceText, Statement
 TRAINING_FAILED = "training-failed"
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
-_SECONDS_FOR_SHAPES = 0.3
 
 
 @dataclass(frozen=True)
@@ -76,11 +74,8 @@ def diagnose(
     history = History(cells)
     cases = [open_case(failure, history, namespace) for failure in failures]
     all_rules()  # loading them is not part of the budget
-    history.deadline = time.monotonic() + seconds
-    try:
+    with time_limit(seconds):
         return judge_together(cases)
-    finally:
-        history.deadline = math.inf
 
 
 def judge_together(cases: list[Case]) -> Outcome | None:
@@ -125,7 +120,7 @@ def failing_statement(evidence: Evidence, history: History) -> Statement | None:
 
 def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
     """What the first rule that knows the error says of it. None if the error is not ours."""
-    with noting_troubles() as troubles:
+    with noting_troubles() as troubles, time_limit(share=0.7):
         with skipped_on_error():
             if case.evidence.in_framework or not case.is_live:
                 if found := looked_up(case, before_the_rules=True):
@@ -139,7 +134,6 @@ def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
                 break
     if _raised_by_user(case) and not case.evidence.reload_of:
         return None
-    case.history.deadline += _SECONDS_FOR_SHAPES
     with skipped_on_error():
         if not troubles and (found := looked_up(case)):
             return rule_named(found[0].kind), found[1]
@@ -237,7 +231,7 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
 
 
 def sources(case: Case) -> tuple[Source, ...]:
-    with skipped_on_error():
+    with skipped_on_error(), time_limit(share=0.5):
         return sources_of(case, mismatch) if (mismatch := mismatch_of(case)) else ()
     return ()
 

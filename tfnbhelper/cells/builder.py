@@ -6,6 +6,7 @@ import ast
 import hashlib
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -61,7 +62,9 @@ def build(history: History, failing: Statement, state: KernelState, recipe: FixP
 
     # A cell that works on what earlier lines made cannot take their place.
     builds_on = plan.adoption or revision.edits != source.edits or any(fate.how != "lost" for fate in plan.fates)
-    to_keep = failing.unit.statements[: failing.order[1]] if builds_on else [s for s in cell if s not in chosen]
+    to_keep = (
+        failing.unit.statements[: failing.order[1]] if builds_on else sorted({*cell} - {*chosen}, key=lambda s: s.order)
+    )
     continues = _continues(failing.unit, to_keep, selection.tail)
     files = [old.file for old in source.edited if old.file]
     own = [recipe.consequence, *(f"Changes {os.path.basename(file)}." for file in files)]
@@ -138,7 +141,7 @@ def _harmless(statement: Statement, selection: Selection) -> bool:
 
 
 def _still_holds(binder: Statement, name: str, selection: Selection) -> bool:
-    later = [s for s in selection.flow.users(name) if binder.order < s.order < selection.start]
+    later = selection.flow.users_between(name, binder.order, selection.start)
     return not any(
         name in s.effects.binds | selection.flow.bound_through_calls(s)
         for s in later
@@ -185,7 +188,8 @@ def _text(statement: Statement, notes: dict[int, str]) -> str:
         if first <= line <= statement.last_line:
             row = rows[line - first]
             rows.insert(line - first, row[: len(row) - len(row.lstrip())] + note(notes[line]))
-    floor = max((s.last_line for s in unit.statements if s.end <= statement.start), default=0)
+    place = bisect_right(unit.statements, statement.start, key=lambda s: s.end)
+    floor = unit.statements[place - 1].last_line if place else 0
     while first - 1 > floor and unit.lines[first - 2].startswith("#"):
         first -= 1
         if not unit.lines[first - 1].startswith(("# tfnb:", "# Continues ", "# %%")):

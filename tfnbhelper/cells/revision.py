@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tfnbhelper.model.diagnosis import Edit, Rewrite
-from tfnbhelper.source.edits import apply, original_offset
+from tfnbhelper.source.edits import apply, original_offsets
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 
@@ -39,10 +40,9 @@ class Revision(History):
                 self.cells[old.index] = new
 
     def _align(self, old: SourceText, new: SourceText, edits: list[Edit]) -> list[Statement]:
-        before, aligned = old.statements, []
+        before, aligned, was_at = old.statements, [], original_offsets(edits)
         for number, statement in enumerate(new.statements, start=-len(new.statements)):
-            was_at = original_offset(statement.start, edits)
-            position = next((i for i, s in enumerate(before) if s.end > was_at), len(before))
+            position = bisect_right(before, was_at(statement.start), key=lambda s: s.end)
             if position < len(before) and before[position].code == statement.code:
                 aligned.append(before[position])
             else:

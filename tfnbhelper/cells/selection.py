@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from tfnbhelper.cells.holders import can_bind_anew
 from tfnbhelper.cells.reloading import is_affected_by_edit
@@ -46,6 +47,9 @@ class Selection:
         self.tail = [s for s in cell if s.order >= self.start]
         self.chosen: set[Statement] = set(self.tail)
         self.dirty: set[Statement] = set()
+        self._unfollowed: list[Statement] = []
+        self._followed_from: dict[tuple[str, bool], Order] = {}
+        self._refreshed: set[tuple[str, Statement]] = set()
         self.needed = self.flow.slice([*self.tail, *(s for s in revision.changed if not s.unit.file)])
 
     def choose(self, seeds: Iterable[Statement], again: Iterable[str]) -> None:
@@ -60,18 +64,20 @@ class Selection:
         size = -1
         while size != len(self.chosen) + len(self.dirty):
             size = len(self.chosen) + len(self.dirty)
-            for statement in sorted(self.chosen, key=lambda s: s.order):
+            self._unfollowed = sorted(self.chosen, key=lambda s: s.order, reverse=True)
+            while self._unfollowed:
+                statement = self._unfollowed.pop()
                 self._refresh_inputs(statement)
                 if statement.order < self.start:
                     self._follow_outputs(statement)
             self._renew_traces()
 
-    @property
+    @cached_property
     def repeated(self) -> list[Statement]:
         """The chosen statements ahead of the failing one, in order."""
         return sorted((s for s in self.chosen if s.order < self.start), key=lambda s: s.order)
 
-    @property
+    @cached_property
     def remade(self) -> set[str]:
         """The names that the cell binds again ahead of the failing statement."""
         return {name for s in self.repeated if not isinstance(s.node, IMPORTS) for name in self.revision.binds(s)}
@@ -100,8 +106,12 @@ class Selection:
         return (changed - immutable) | self.flow.changes_through_calls(statement)
 
     def _add(self, statement: Statement, dirty: bool = False) -> None:
-        if statement not in self._settled:
+        is_new = statement not in (self.dirty if dirty else self.chosen)
+        if is_new and statement not in self._settled:
+            self._unfollowed.append(statement)
             self.chosen.add(statement)
+            for outdated in ("repeated", "remade"):
+                vars(self).pop(outdated, None)
             if dirty:
                 self.dirty.add(statement)
 
@@ -125,8 +135,8 @@ class Selection:
             return True
         if self._kind(name) not in _ACCUMULATING_KINDS:
             return False
-        ran = [s for s in self.revision.original.statements_naming(name) if s.order >= since and s.started]
-        return any(name in Dataflow(self.revision.original).changes_in_place(s) for s in ran)
+        last = Dataflow(self.revision.original).last_change_in_place(name)
+        return last is not None and last.order >= since
 
     def _refresh_inputs(self, statement: Statement) -> None:
         for name in self.flow.reads(statement):
@@ -134,7 +144,7 @@ class Selection:
                 continue
             if not self.revision.binder(name, statement.order) and name in statement.effects.writes:
                 raise CannotBuild(f"{name} was changed, and the code that made it is not known")
-            for writer in self.revision.writers(name, statement.order):
+            for writer in self.flow.unseen_writers(name, statement.order, self._refreshed):
                 if not self.gives_weights(writer) or self._must_retrain(writer, name):
                     self._add(writer, dirty=self._kind(name) in ("model", "layer", "variable"))
 
@@ -154,15 +164,14 @@ class Selection:
         for name in set_up - self.revision.binds(statement):
             self._set_again(statement, name)
 
-    def _later_users(self, name: str, since: Order) -> list[Statement]:
-        users = self.flow.users(name)
-        return [s for s in users if since < s.order < self.start and self.revision.left_its_mark(s)]
+    def _later_users(self, name: str, since: Order, until: Order | None = None) -> list[Statement]:
+        return [s for s in self.flow.users_between(name, since, until or self.start) if self.revision.left_its_mark(s)]
 
     def _set_again(self, statement: Statement, name: str) -> None:
         """A setting that runs again must not win over a later one, as `compile` would over a rate set by hand."""
         code = reach(self.revision, statement)
         new_optimizer = "compile" in code.words and not self._has_its_old_optimizer(statement)
-        for later in self._later_users(name, statement.order):
+        for later in self._later_users(name, statement.order) if code.settings else ():
             if self.gives_weights(later) or isinstance(later.node, _DEFINITIONS):
                 continue
             if new_optimizer and self._sets_the_optimizer(later, name):
@@ -193,7 +202,10 @@ class Selection:
         return makes or attaches or self._retrained is None or name in (wanted or ())
 
     def _add_dependents(self, name: str, since: Order, dirty: bool) -> None:
-        for later in self._later_users(name, since):
+        followed = self._followed_from.get((name, dirty), self.start)
+        self._followed_from[name, dirty] = min(since, followed)
+        until = min(self.start, (*followed[:2], followed[2] + 1))  # the users after it have been looked at
+        for later in self._later_users(name, since, until):
             needed = later in self.needed
             if self.gives_weights(later) and (self.trained_by(later) or self._names.holds_weights(name)):
                 if needed and self._feels(later, name, dirty):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,6 +44,7 @@ class Case:
         self.op, self.run, self.loss = evidence.operation, evidence.run, evidence.loss
         self._sites: dict[Frame, Ref] = {}
         self._depth = 0
+        self._unknown_from: dict[object, int] = {}  # the depth at which a look-up has already failed
         self._recording = recording_of(history)
         self._place(evidence.frames)
         if self.op and self.op.frames is not evidence.frames:
@@ -154,12 +156,17 @@ class Case:
             return None
         if self._recording and (event := self._recording.event_at(ref)):
             return Value.of(event.value)
+        if self._unknown_from.get(key := ref.key, math.inf) <= self._depth:
+            return None
         self._depth += 1
         try:
             found = evaluate(ref.node, lambda name: self._named(ref.at(name)))
-            return found if found or ref.name else self.value(step_back(ref))
+            found = found if found or ref.name else self.value(step_back(ref))
         finally:
             self._depth -= 1
+        if not found:
+            self._unknown_from[key] = self._depth
+        return found
 
     def integer(self, ref: Ref | None) -> int | None:
         value = self.value(ref)

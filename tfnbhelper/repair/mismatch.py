@@ -120,7 +120,8 @@ def differing_sizes(mismatch: Mismatch, side: Side, other: Side) -> list[tuple[i
         pairs = [(own[-1], wanted[-2]) if side is mismatch.has else (own[-2], wanted[-1])]
     elif len(own) != len(wanted):
         pairs = [*zip(own[1:], wanted[1:], strict=False), *pairs[: min(len(own), len(wanted)) - 1]]
-        pairs += [(own[-1] if len(own) > 1 else 1, count(wanted[1:]))] if len(own) < len(wanted) or wanted else []
+        if wanted and min(len(own), len(wanted)) <= 2:  # one side may be the other one flattened
+            pairs.append((own[-1] if len(own) > 1 else 1, count(wanted[1:])))
     elif mismatch.consumer in ("model", "layer"):
         pairs = pairs[:-1]  # the number of samples is free
     return list(dict.fromkeys((old, new) for old, new in pairs if old and new and old != new and min(old, new) > 0))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from operator import attrgetter
 
 from tfnbhelper.source.history import END, History
 from tfnbhelper.source.mutation import changed_indirectly
@@ -11,13 +13,14 @@ from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Order, Statement
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_order = attrgetter("order")
 
 
 class Dataflow:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._reads: dict[tuple[Statement, bool], set[str]] = {}
-        self._users: dict[str, list[Statement]] = {}
+        self._reads: dict[tuple[Statement, bool], set[str]] = history.remembered(dict, "reads")
+        self._users: dict[str, list[Statement]] = history.remembered(dict, "users")
 
     def _through_functions(self, names: set[str], when: Order, late: bool) -> set[str]:
         found, pending = set(names), list(names)
@@ -60,6 +63,12 @@ class Dataflow:
         """The globals that a statement changes through a helper or an alias."""
         return self.changes_through_calls(statement) | changed_indirectly(self._history, statement)
 
+    def last_change_in_place(self, name: str) -> Statement | None:
+        return self._history.remembered(Dataflow._last_change, name, self, name)
+
+    def _last_change(self, name: str) -> Statement | None:
+        return next((s for s in reversed(self.users(name)) if s.started and name in self.changes_in_place(s)), None)
+
     def trains(self, statement: Statement) -> bool:
         code = reach(self._history, statement)
         return code.trains or "gradient" in code.words
@@ -75,19 +84,37 @@ class Dataflow:
                     if current in statement.effects.on_call:
                         pending += statement.effects.binds - seen
                         seen |= statement.effects.binds
-            self._users[name] = list(found)
+            self._users[name] = sorted(found, key=_order)
         return self._users[name]
+
+    def users_between(self, name: str, since: Order, until: Order) -> list[Statement]:
+        """In the order in which they ran, without those at either end."""
+        users = self.users(name)
+        return users[bisect_right(users, since, key=_order) : bisect_left(users, until, key=_order)]
 
     def slice(self, statements: Iterable[Statement]) -> set[Statement]:
         """The statements, and all the earlier ones that they depend on."""
         found = set(statements)
-        pending = list(found)
+        pending, seen = list(found), set[tuple[str, Statement]]()
         while pending:
             statement = pending.pop()
             now, late = self.reads(statement), self.reads(statement, late=True)
             wanted = [(name, statement.order) for name in now] + [(name, END) for name in late - now]
             for name, when in wanted:
-                new = [s for s in self._history.writers(name, when) if s not in found]
+                new = [s for s in self.unseen_writers(name, when, seen) if s not in found]
                 found.update(new)
                 pending += new
         return found
+
+    def unseen_writers(self, name: str, when: Order, seen: set[tuple[str, Statement]]) -> list[Statement]:
+        """Those that no earlier question has given, so that a long run of changes is walked once."""
+        self._history.check_time()
+        found = []
+        for writer in self._history.latest_first(name, when, binding=False):
+            if (name, writer) in seen:
+                break
+            seen.add((name, writer))
+            found.append(writer)
+            if name in self._history.binds(writer):
+                break
+        return found[::-1]

@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
-from tfnbhelper._guard import OutOfTime
+from tfnbhelper._guard import OutOfTime, check_time
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
 from tfnbhelper.source.units import Order, SourceText, Statement
@@ -48,6 +48,7 @@ class History:
         """Called by the look-ups that everything else is built on."""
         if time.monotonic() > self.deadline:
             raise OutOfTime
+        check_time()
 
     def remembered(self, question: Callable[..., T], key: object, *arguments: object) -> T:
         """Many rules ask the same of the code. `key` stands for the arguments."""
@@ -93,14 +94,12 @@ class History:
         """The statements of cells that may mention `name`, oldest first. Other cells are never parsed."""
         if name not in self._naming:
             word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-            units = [
-                unit
-                for unit in self.cells
-                if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text)
-            ]
-            self._naming[name] = [
-                s for unit in units for s in self.statements(unit) if name in s.code or name in self.binds(s)
-            ]
+            found = []
+            for unit in self.cells:
+                if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text):
+                    self.check_time()
+                    found += [s for s in self.statements(unit) if name in s.code or name in self.binds(s)]
+            self._naming[name] = found
         return self._naming[name]
 
     def binds(self, statement: Statement) -> set[str]:
@@ -121,13 +120,13 @@ class History:
 
     def _writers(self, name: str, before: Order) -> list[Statement]:
         found: list[Statement] = []
-        for statement in self._latest_first(name, before, binding=False):
+        for statement in self.latest_first(name, before, binding=False):
             found.append(statement)
             if name in self.binds(statement):
                 break
         return found[::-1]
 
-    def _latest_first(self, name: str, before: Order, binding: bool) -> Iterator[Statement]:
+    def latest_first(self, name: str, before: Order, binding: bool) -> Iterator[Statement]:
         """The statements that had bound `name` by that moment, and without `binding` those that had changed it too."""
         candidates = self.remembered(History._all_writers, (name, binding), self, name, binding)
         for place in reversed(range(bisect_left(candidates, before, key=lambda statement: statement.order))):
@@ -145,20 +144,24 @@ class History:
 
     def binder(self, name: str, before: Order = END) -> Statement | None:
         self.check_time()
-        return next(self._latest_first(name, before, binding=True), None)
+        return next(self.latest_first(name, before, binding=True), None)
 
     def overwritten(self, name: str, since: Order) -> bool:
         """Whether the kernel's `name` is no longer what it was at that moment."""
-        for later in self.statements_naming(name):
-            if later.order < since or isinstance(later.node, IMPORTS) or not later.started:
+        last = self.remembered(History._last_overwriting, name, self, name)
+        return last is not None and last.order >= since
+
+    def _last_overwriting(self, name: str) -> Statement | None:
+        for later in reversed(self.statements_naming(name)):
+            if isinstance(later.node, IMPORTS) or not later.started:
                 continue
             effects = later.effects
             if self.left_its_mark(later):
                 if name in self.binds(later) | effects.grows:
-                    return True
+                    return later
             elif name in effects.grows and "add" in effects.calls:  # a failed add() keeps the layer
-                return True
-        return False
+                return later
+        return None
 
     def locate(self, filename: str, line: int, function: str = "") -> tuple[SourceText, int] | None:
         """The unit and line that a frame's place stands for, if it is the user's code."""

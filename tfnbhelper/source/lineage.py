@@ -66,6 +66,7 @@ class _Tracer:
     def __init__(self) -> None:
         self.found: list[Ref] = []
         self._seen: set[tuple[object, ...]] = set()
+        self._changes: set[tuple[str | None, ast.AST]] = set()  # a later use has led to these, and to all before them
 
     def follow(self, ref: Ref, depth: int) -> None:
         witness = witness_of(ref)
@@ -73,7 +74,10 @@ class _Tracer:
         if key in self._seen or len(self._seen) > _MOST_NODES or depth > _DEEPEST:
             return
         self._seen.add(key)
-        for earlier in ref.history.remembered(_Tracer._sources, ref.key, self, ref):
+        is_covered = ref.name and (ref.name, ref.statement.node) in self._changes
+        for earlier in [] if is_covered else ref.history.remembered(_Tracer._sources, ref.key, self, ref):
+            if ref.name and isinstance(earlier.node, ast.Expr) and not witness:
+                self._changes.add((ref.name, earlier.node))
             self.follow(earlier, depth + 1)
         if isinstance(ref.node, ast.expr):
             self.found.append(ref)

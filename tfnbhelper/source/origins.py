@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -342,14 +342,16 @@ def _entry_changers(use: Ref) -> list[Statement]:
     return [s for s in use.history.statements_naming(use.text) if _entry_changes(ref_of(use.history, s), use)]
 
 
-def _since_bound(use: Ref) -> list[Statement]:
-    """The statements of cells that may change an entry of a global, from its binding up to this use."""
+def _since_bound(use: Ref) -> Iterator[Ref]:
+    """The statements of cells that may change an entry of a global, from this use back to its binding."""
     history, moment = use.history, use.runs_at
     binder, changers = history.binder(use.text, moment), history.remembered(_entry_changers, use.text, use)
-    later = [s for s in changers if binder and binder.order <= s.order < moment]
-    return [
-        s for s in later if not isinstance(s.node, _DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit)
-    ]
+    for place in reversed(range(bisect_left(changers, moment, key=lambda statement: statement.order))):
+        s = changers[place]
+        if not binder or s.order < binder.order:
+            return
+        if not isinstance(s.node, _DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit):
+            yield ref_of(history, s)
 
 
 def _last_change(entry: Ref, owner: Ref, depth: int) -> tuple[Ref, bool] | None:
@@ -357,13 +359,12 @@ def _last_change(entry: Ref, owner: Ref, depth: int) -> tuple[Ref, bool] | None:
     key = ast.unparse(entry.node).removeprefix(ast.unparse(owner.node))
     for link in (link for link in aliases(owner, depth + 1) if link.name and link.name != "self"):
         scope = local_scope(link, link.text)
-        holders = [scope] if scope else [ref_of(link.history, s) for s in _since_bound(link)]
-        statements = [
+        statements = (
             holder.at(node)
-            for holder in holders
-            for node in link.history.remembered(_entry_changes, (holder.node, link.text), holder, link)
-        ]
-        for statement in reversed([s for s in statements if not scope or s.span[1] <= link.span[0]]):
+            for holder in ([scope] if scope else _since_bound(link))
+            for node in link.history.remembered(_entry_changes, (holder.node, link.text), holder, link)[::-1]
+        )
+        for statement in (s for s in statements if not scope or s.span[1] <= link.span[0]):
             if link.text + key in _stores(statement):
                 return statement, isinstance(statement.node, ast.Assign) and not _may_not_have_run(statement, link)
             if _rearranges(statement, link):

@@ -39,6 +39,9 @@ class ReplayPlan:
         self._history, self._failing, self._kind, self._by_value = history, failing, names.kind, by_value
         self._flow, self._holds_work = Dataflow(history), names.holds_work
         self._seen: set[tuple[str, Order]] = set()
+        self._written: set[tuple[str, Statement]] = set()
+        self._changes_until: dict[tuple[str, Statement | None], Order] = {}
+        self._unsupplied: list[Statement] = []  # a notebook's chain of uses may be longer than the stack
         self._fix_index = len(history.cells)
         self._past = history
         self._ran = history.original if isinstance(history, Revision) else history
@@ -61,10 +64,11 @@ class ReplayPlan:
             for statement in unit.statements if _SETTING.search(unit.text) else []:
                 if _is_setting(statement) and statement.order < self._failing.order:
                     self._replay(statement)
-        for statement in statements:
-            self._supply(statement)
+        self._unsupplied += statements
         size = -1
-        while size != len(self.statements):
+        while size != len(self.statements) or self._unsupplied:
+            while self._unsupplied:
+                self._supply(self._unsupplied.pop())
             size = len(self.statements)
             for name in [name for name in self.names if self._kind(name) in _STATEFUL]:
                 self._first_use(name)
@@ -78,7 +82,7 @@ class ReplayPlan:
     def _replay(self, statement: Statement) -> None:
         if statement not in self.statements:
             self.statements.add(statement)
-            self._supply(statement)
+            self._unsupplied.append(statement)
 
     def _supply(self, statement: Statement) -> None:
         now = self._flow.reads(statement)
@@ -100,20 +104,23 @@ class ReplayPlan:
             return
         self.names.add(name)
         when = min(when, (*self._failing.order[:2], -sys.maxsize))  # ahead of any line put in before it
-        writers = self._past.writers(name, when)
-        if name in self._by_value and not (writers and self._ran.overwritten(name, when)):
-            self.values[name] = writers[-1].order if writers else (-1, 0, 0)
+        latest = next(self._past.latest_first(name, when, binding=False), None)
+        if name in self._by_value and not (latest and self._ran.overwritten(name, when)):
+            self.values[name] = latest.order if latest else (-1, 0, 0)
             return
-        since = writers[0].order if writers else when
-        for user in self._flow.users(name) if self._kind(name) not in (*_STATEFUL, "module") else []:
-            if since < user.order < when and user.finished and name in self._flow.changes_in_place(user):
-                self._replay(user)
-        for writer in writers:
+        binder = self._past.binder(name, when)
+        since = self._changes_until.get((name, binder), (binder or latest or self._failing).order)
+        self._changes_until[name, binder] = max(since, (*when[:2], when[2] - 1))
+        if latest and self._kind(name) not in (*_STATEFUL, "module"):
+            for user in self._flow.users_between(name, since, when):
+                if user.finished and name in self._flow.changes_in_place(user):
+                    self._replay(user)
+        for writer in Dataflow(self._past).unseen_writers(name, when, self._written):
             only_trains = name not in self._past.binds(writer) and "fit" in writer.effects.calls
             if not (only_trains and self._kind(name) == "model"):
                 self._replay(writer)
             elif not self._by_value:  # the steps that made the training data may be what other data lacks
-                self._supply(writer)
+                self._unsupplied.append(writer)
 
     def _first_use(self, name: str) -> None:
         """A first call builds or traces an object. One step of it stands in for all the training since."""

@@ -133,7 +133,7 @@ def _from_objects(case: Case) -> InputMismatch | None:
 
 
 def _from_message(case: Case) -> InputMismatch | None:
-    if case.match_message("Error when checking (model )?target"):
+    if case.match_message(r"Error when checking (model )?target|^State \d"):
         return None
     said = next(filter(None, map(case.match_message, _SAID)), None)
     shapes = shapes_in(" ".join(said.groups())) if said and not case.evidence.layer_calls else []

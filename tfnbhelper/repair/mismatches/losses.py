@@ -142,7 +142,8 @@ def _loss_in_graph(case: Case) -> str | None:
 def _in_fit(case: Case) -> LossMismatch | None:
     data = run_data(case, "y") or Data(None, None, None, "y")
     model = case.run.model if case.run else None
-    said = next(filter(None, map(case.match_message, _SAID)), None) if not case.run else None
+    may_be_loss = not case.run and not case.call("load_weights", "set_weights", "restore")
+    said = next(filter(None, map(case.match_message, _SAID)), None) if may_be_loss else None
     calls = building_calls(case)
     if case.loss and case.loss.target and case.loss.output:
         name, shapes = case.loss.name, [case.loss.target.shape, case.loss.output.shape]
