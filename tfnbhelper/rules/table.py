@@ -77,18 +77,23 @@ def _on_disk(case: Case, path: str) -> str:
     return "yes" if os.path.exists(path) else "no"
 
 
+def _with_plain_paths(text: str) -> str:
+    """An environment is often named tensorflow or keras, which says nothing of who raised the error."""
+    return re.sub(r"(?<!\S)\S*?/(?:site|dist)-packages(?=/)|/envs/[^/\s]+", "", text.replace("\\", "/"))
+
+
 def _applies(row: Row, case: Case, fields: dict[str, str]) -> bool:
     if row.on_disk and row.on_disk != _on_disk(case, fields["path"]):
         return False
     if (row.only == "saved" and case.is_live) or (row.only == "framework" and not case.evidence.in_framework):
         return False
     last = next((frame for frame in reversed(case.evidence.frames) if "importlib" not in frame.filename), None)
-    if row.raised_in and (not last or last.user or not re.search(row.raised_in, last.filename.replace("\\", "/"))):
+    if row.raised_in and (not last or last.user or not re.search(row.raised_in, _with_plain_paths(last.filename))):
         return False
     lines = "\n".join(site.statement.text for site in case.sites[-2:])
     frames = "\n".join(f"{frame.filename} {frame.function}" for frame in case.evidence.frames if not frame.user)
-    around = f"{frames}\n{lines}\n{case.evidence.text}".replace("\\", "/").strip()
-    return any(re.search(row.within, text) for text in (around, case.message)) and bool(re.search(row.line, lines))
+    texts = (f"{frames}\n{lines}\n{case.evidence.text}".strip(), case.message)
+    return any(re.search(row.within, _with_plain_paths(text)) for text in texts) and bool(re.search(row.line, lines))
 
 
 def _blamed(case: Case, blame: str) -> Ref | None:
