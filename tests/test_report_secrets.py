@@ -97,9 +97,8 @@ features = x[:, : len([pay, telephone, re.compile("<pattern>"), "case-<case numb
 import json
 scores = json.load(open("scores.json", encoding="utf-8"))
 # %%
-features = x[:, :len(scores)]
-"""
-    + WRONG_LOSS,
+tf.matmul(x, x * len(scores))
+""",
     "ids": """
 # file ids.txt
 <first id:number> <second id:number>
@@ -210,8 +209,7 @@ def test_no_planted_secret_is_in_the_report(shared, name, seed):
     report = report_on(shared, notebook)
     shared.ok("_os.environ.clear(); _os.environ.update(_before[0]); _sys.path[:] = _before[1]")
     shared.ok("_sys.modules.pop('lab_settings', None)")
-    print(report)
     (program,) = re.findall(r"```python\n(.*)```", report, re.S)
     compile(program, "report", "exec")
-    assert not {kind: secret for kind, secret in secrets.items() if secret.lower() in report.lower()}
+    assert not {kind: secret for kind, secret in secrets.items() if secret.lower() in report.lower()}, report
     assert str(shared.folder) not in report
