@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """What tfnbhelper costs, each figure as a ratio to its baseline in the same run. This needs POSIX.
 
-python benchmarks/speed.py [idle] [watch] [cards] [growth] [long] [trial] [real] [settled] [shapes]
+python benchmarks/speed.py [idle] [watch] [cards] [growth] [long] [trial] [real] [settled] [shapes] [limits]
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -261,8 +262,41 @@ def shapes(importing: float) -> None:
     report("the memory that they add / 100 MB", kilobytes / 102_400, 1)
 
 
+def command_cost(name: str, text: str, code: int) -> tuple[float, float]:
+    """The CPU seconds and the megabytes of `explain` on a log, or of `upgrade` on a script."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_text(text, "utf-8")
+        arguments = ["upgrade", path, "-o", Path(folder, "new.py")] if path.suffix == ".py" else ["explain", path]
+        # A child starts with its parent's peak memory, so a small process stands between and does the measuring.
+        measure = (
+            "import os, subprocess as s, sys\n"
+            "_, code, used = os.wait4(s.Popen(sys.argv[1:], stdout=s.DEVNULL).pid, 0)\n"
+            "print(code >> 8, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
+        )
+        command = [sys.executable, "-c", measure, sys.executable, "-m", "tfnbhelper", *arguments]
+        ended, seconds, megabytes = map(float, subprocess.run(command, capture_output=True).stdout.split())
+    assert ended == code, f"exit code {ended} for {name}"
+    return seconds, megabytes
+
+
+def limits(importing: float) -> None:
+    traceback = (CASES.parent / "pasted" / "broadcast-on-gpu.txt").read_text("utf-8")
+    log = "1/1875 - 3s 2ms/step - accuracy: 0.91 - loss: 0.25\n" * 2_000_000 + traceback
+    report("explain on a log of 100 MB / import tensorflow", command_cost("a.log", log, 1)[0] / importing)
+    head = "import keras, tensorflow as tf\nmodel = keras.Sequential()\n"
+    calls = "a{0} = tf.random_normal([{0}])\no = keras.optimizers.Adam(lr=0.{0})\nmodel.fit_generator(a{0}, {0})\n"
+    few, many = (command_cost("a.py", head + "".join(map(calls.format, range(n))), 0)[0] for n in (100, 1000))
+    report("upgrade of 3,000 old calls / import tensorflow", many / importing)
+    report("upgrade of 3,000 old calls / of 300", many / few, 12)
+    total = head + "total = " + " + ".join(f"tf.log(a{i})" for i in range(600))
+    report("upgrade of a sum of 600 terms / import tensorflow", command_cost("a.py", total, 0)[0] / importing)
+    seconds, megabytes = command_cost("a.py", "x = 1\n" * 3_500_000, 2)
+    report("seconds to refuse a script of 20 MB", seconds, 2)
+    report("megabytes to refuse it", megabytes, 500)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (idle, watch, cards, growth, long, trial, real, settled, shapes)}
+    parts = {part.__name__: part for part in (idle, watch, cards, growth, long, trial, real, settled, shapes, limits)}
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     importing = fresh_seconds("", "import tensorflow")
     print(f"import tensorflow takes {importing:.2f} s")

@@ -48,6 +48,13 @@ def test_draws(code, draws):
         ("def inner(a):\n    a[0] = 0\ndef outer(b, c):\n    inner(c)\nouter(x, y)", {"y"}),
         ("for part in (x, y):\n    part -= 1", {"x", "y"}),
         ("np.clip(y, 0, 1, out=x)", {"x"}),
+        ("np.divide(y, 2, x)", {"x"}),
+        ("def drop(table):\n    del table['a']\ndrop(x)", {"x"}),
+        ("def scale():\n    rows = x\n    rows /= 2\nscale()", {"x"}),
+        ("class A:\n    def note(self):\n        y.append(1)\nA().note()", {"y"}),
+        ("class A:\n    def __init__(self, rows):\n        rows -= 1\na = A(x)", {"x"}),
+        ("def head(a):\n    return a[:9]\ndef scale(b):\n    part = head(b)\n    part /= 2\nscale(x)", {"x"}),
+        ("def half(a):\n    a = a / 2\n    return a\ndef scale(b):\n    c = half(b)\n    c /= 2\nscale(x)", set()),
     ],
 )
 def test_changes_in_place(code, changed):

@@ -109,3 +109,15 @@ def test_a_carried_layer_gives_the_outputs_that_it_gave(shared):
     made = NARROW.replace('layers.Dense(5, name="hidden")', "layers.Normalization()")
     fix = first_fix(shared, made, start, "before = np.array(model.layers[0](x))", SCORE)
     shared.ok(fix["code"].replace(SCORE, ""), "assert np.allclose(model.layers[0](x), before)")
+
+
+def test_what_a_reload_makes_anew_is_kept_or_named(kernel):
+    (kernel.folder / "lab.py").write_text(
+        "import tensorflow as tf\nscores = []\n"
+        "net = tf.keras.Sequential([tf.keras.Input((4,)), tf.keras.layers.Dense(1)])\nnet.compile('sgd', 'mse')\n"
+        "def note(score):\n    scores.append(score)\ndef surprise(rows):\n    return tf.log(net(rows))\n"
+    )
+    trained = "from lab import net, note, surprise\nnote(net.fit(x, ids, verbose=0))\nbefore = net.get_weights()[0]"
+    fix = first_fix(kernel, trained, "surprise(x)")
+    assert "Reloads lab.py, which makes scores anew." in fix["consequence"]
+    kernel.ok(fix["code"], "assert (net.get_weights()[0] == before).all()")

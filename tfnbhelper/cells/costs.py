@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from tfnbhelper.cells.holders import left_behind
 from tfnbhelper.cells.keeping import Fate, replaced_holdings
+from tfnbhelper.cells.reloading import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding
@@ -155,15 +157,18 @@ def _changes_in_place(selection: Selection) -> Iterator[Cost]:
     history, names = selection.revision.original, selection.state.names
     for name in sorted(selection.remade):
         binder = history.binder(name, selection.start)
-        if names.kind(name) not in ("array", "table", "list", "dict") or not binder:
+        if names.kind(name) not in ("array", "table", "list", "dict", "other") or not binder:
             continue
         users = [
             s
             for s in history.statements_naming(name)
             if s.order > binder.order and s.finished and s not in selection.chosen
         ]
-        for statement in (s for s in users if isinstance(s.node, ast.Expr)):
-            if any(argument.name == name for call in reach(history, statement).foreign for argument in call.args):
+        for statement in users:
+            calls = reach(history, statement).foreign
+            touched = [call.receiver for call in calls]
+            touched += [given for call in calls if isinstance(call.parent.node, ast.Expr) for given in call.args]
+            if any(ref and ref.name == name for ref in touched):
                 place = f"{statement.unit.name} line {statement.line}"
                 yield Cost(f"Makes {name} again, without any change that {place} made to it.", of_data=True)
 
@@ -177,7 +182,7 @@ def _left_by_training(selection: Selection) -> Iterator[Cost]:
             continue
         between = [s for s in flow.users(name) if binder.order < s.order < selection.start and s.started]
         skipped = [s for s in between if s not in selection.chosen and selection.trained_by(s)]
-        if names.contents(name).has_own_objects and not names.holds_weights(name):  # a callback's records
+        if names.contents(name).keeps_records and not names.holds_weights(name):  # a callback's records
             changers = [s for s in skipped if name in flow.reads(s)]
         else:
             changers = [s for s in skipped if name in s.effects.grows | selection.changes_in_place(s)]
@@ -233,6 +238,22 @@ def _repeats(selection: Selection) -> Iterator[Cost]:
         yield Cost(f"Reads {listed(files)} again, which has changed since it was read.", True, of_data=True)
 
 
+def _module_state(selection: Selection) -> Iterator[Cost]:
+    """A reload binds all the globals of a module anew."""
+    for module in reloaded_modules(selection.revision):
+        bound = {name for s in module.statements for name in s.effects.binds}
+        changed = bound & {name for s in module.statements for name in s.effects.changes_on_call}
+        for user in importers(selection.revision, module):
+            for name in (name for name in user.effects.binds if selection.state.names.kind(name) == "module"):
+                tuning = [
+                    s for s in selection.flow.users(name) if s.started and name in s.effects.grows | s.effects.tunes
+                ]
+                changed |= bound & {word for s in tuning for word in re.findall(rf"\b{name}\.(\w+)", s.code)}
+        if changed:
+            file = os.path.basename(module.file or "")
+            yield Cost(f"Reloads {file}, which makes {listed(sorted(changed))} anew.", True)
+
+
 def _slow_cells(selection: Selection) -> Iterator[Cost]:
     history = selection.revision.original
     computing = [s for s in selection.repeated if not isinstance(s.node, (ast.FunctionDef, ast.ClassDef, *IMPORTS))]
@@ -258,5 +279,6 @@ def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Col
         *_left_by_training(selection),
         *_files(selection),
         *_repeats(selection),
+        *_module_state(selection),
         *_slow_cells(selection),
     ]

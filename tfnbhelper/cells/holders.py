@@ -41,8 +41,8 @@ def _is_plain_alias(value: ast.expr) -> bool:
 
 
 def _may_have_records(selection: Selection, statement: Statement, holder: str) -> bool:
-    """A callback of the user's own keeps what it saw of a training."""
-    if not selection.state.names.contents(holder).has_own_objects:
+    """A callback keeps what it saw of a training."""
+    if not selection.state.names.contents(holder).keeps_records:
         return False
     later = (s for unit in selection.revision.cells[statement.order[0] :] for s in selection.revision.statements(unit))
     between = [s for s in later if statement.order < s.order < selection.start and s.started]

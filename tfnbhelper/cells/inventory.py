@@ -10,7 +10,7 @@ from tfnbhelper.cells.state import DATA_KINDS, Contents, Holding, Names
 from tfnbhelper.evidence import contents
 from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, everything_in, own_classes, with_weights
 from tfnbhelper.evidence.models import Layer, Model
-from tfnbhelper.evidence.reading import package
+from tfnbhelper.evidence.reading import ancestry, package
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.model.diagnosis import Shape
@@ -66,7 +66,7 @@ class Inventory(Names):
                 frozenset(id(memory) for memory in map(contents.memory_of, inside) if memory is not None),
                 tuple(filter(None, (contents.mapped_file(one) for one in inside if one.kind == "array"))),
                 tuple(dict.fromkeys(act for one in inside for act in self._hidden_acts(name, one))),
-                any(one.kind == "other" and own_classes(one.live) for one in inside),
+                any(self._may_keep_records(one) for one in inside if one.kind == "other"),
             )
         return self._contents[name]
 
@@ -84,6 +84,9 @@ class Inventory(Names):
         for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
             if function := function_at(self._history, code):
                 yield from (act for act, _ in acts_of(reach_of(function)) if act.sort != "change")
+
+    def _may_keep_records(self, held: Held) -> bool:
+        return "Callback" in ancestry(held.live) or not all(map(only_computes, contents.makers_of(held)))
 
     def _is_own(self, dotted: str) -> bool:
         module = dotted.rpartition(".")[0]

@@ -68,10 +68,12 @@ def is_affected_by_edit(revision: Revision, statement: Statement, name: str) -> 
     return any(words & _changed_names(revision, unit) for unit in edited)
 
 
-def reloaded_statements(revision: Revision) -> list[Statement]:
-    """A reload runs the top level of a module again, but for what it keeps for being run as a script."""
-    units = filter(None, map(revision.module, _stale_modules(revision)))
-    return [s for unit in units for s in unit.statements if not s.code.startswith("if __name__")]
+def reloaded_modules(revision: Revision) -> list[SourceText]:
+    return list(filter(None, map(revision.module, _stale_modules(revision))))
+
+
+def importers(revision: Revision, module: SourceText) -> list[Statement]:
+    return [s for s in _cell_imports(revision) if module_name(module) in imported_modules(s.node)]
 
 
 def reload_lines(revision: Revision) -> list[str]:

@@ -6,7 +6,7 @@ import ast
 import os
 from collections.abc import Iterator
 
-from tfnbhelper.cells.reloading import reloaded_statements
+from tfnbhelper.cells.reloading import reloaded_modules
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.source.acts import Act, acts_of
 from tfnbhelper.source.mutation import changed_anyhow, views
@@ -28,8 +28,9 @@ class Repeats:
         self.mapped_files: list[str] = []
         self.rebound: list[str] = []
         self.newer_files: list[str] = []
-        for statement in reloaded_statements(selection.revision):
-            self.acts += [act for act, _ in acts_of(reach(selection.revision, statement))]
+        for statement in (s for module in reloaded_modules(selection.revision) for s in module.statements):
+            if not statement.code.startswith("if __name__"):
+                self.acts += [act for act, _ in acts_of(reach(selection.revision, statement))]
         for statement in (*selection.repeated, *selection.tail * selection.state.silent):
             self._note(statement, [act for act, _ in acts_of(reach(selection.revision, statement))])
             self.newer_files += self._changed_since_read(statement)

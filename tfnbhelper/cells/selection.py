@@ -80,7 +80,9 @@ class Selection:
     @cached_property
     def remade(self) -> set[str]:
         """The names that the cell binds again ahead of the failing statement."""
-        return {name for s in self.repeated if not isinstance(s.node, IMPORTS) for name in self.revision.binds(s)}
+        imports = {s for s in self.repeated if isinstance(s.node, IMPORTS)}
+        reloaded = {name for s in imports & self.dirty for name in s.effects.binds if self._names.holds_weights(name)}
+        return reloaded | {name for s in self.repeated if s not in imports for name in self.revision.binds(s)}
 
     def trained_by(self, statement: Statement) -> set[str]:
         """The names whose weights a statement may train. A scaler's `fit` trains none."""

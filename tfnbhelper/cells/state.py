@@ -39,7 +39,7 @@ class Contents:
     memory: frozenset[int] = frozenset()  # data that can be changed in place
     mapped_files: tuple[str, ...] = ()
     acts: tuple[Act, ...] = ()  # what using it may do that no call in the source shows
-    has_own_objects: bool = False  # of the user's classes, other than layers
+    keeps_records: bool = False  # a callback may, and so may any object of a class that we do not know
 
 
 class Names:

@@ -27,8 +27,8 @@ _COMPUTING = {
 }
 _READING = re.compile(
     r"os\.(path|listdir|scandir|walk|stat|getcwd|getenv|environ|cpu_count|sep|linesep|name|fspath|makedirs|mkdir)\b"
-    r"|sys\.(argv|path|stdout|stderr|version|platform|maxsize|getsizeof|float_info|modules)"
-    r"|IPython\.(core\.)?display\b|tempfile\.(mk|gettempdir)|importlib\.import_module|urllib\.parse\b"
+    r"|sys\.(argv|path|stdout|stderr|version|platform|maxsize|getsizeof|float_info)"
+    r"|IPython\.(core\.)?display\b|tempfile\.(mk|gettempdir)|urllib\.parse\b"
 )
 _ACTING = re.compile(r"\.raw_ops\b|\.ctypeslib\b|^logging\..*Handler$|\.(get_file|BackupAndRestore|VideoCapture)$")
 _ACTING_BUILTINS = {"exec", "eval", "input", "get_ipython", "globals", "__import__", "runfile", "runcell"}
@@ -77,8 +77,8 @@ def _own_code(code: Reach) -> Iterator[tuple[Ref, Iterator[ast.AST]]]:
     for scope in code.scopes:
         if scope.node in code.entered:
             body = vars(scope.node)["body"]
-            decorators = getattr(scope.node, "decorator_list", [])
-            yield scope, running_nodes([*decorators, *body] if isinstance(body, list) else [body])
+            heading = [*getattr(scope.node, "decorator_list", []), *vars(scope.node)["args"].defaults]
+            yield scope, running_nodes([*heading, *body] if isinstance(body, list) else [body])
         else:
             yield scope, running_nodes([scope.node])
 
@@ -97,11 +97,17 @@ def _act_of(ref: Ref) -> Act | None:
         return Act("command", f"`{magic[:60]}` ({_place(ref)})")
     if accumulates(ref):
         return Act("change", "")
-    if ref.is_call and _ACTING_KEYWORDS & ref.keywords.keys():
+    if ref.is_call and (_ACTING_KEYWORDS & ref.keywords.keys() or _is_request(ref)):
         return Act("call", _placed(ref))
     if _is_whole_name(ref) and _may_act(ref):
         return Act("call", _placed(_with_call(ref)))
     return None
+
+
+def _is_request(call: Ref) -> bool:
+    """pandas reads from an address as it does from a file."""
+    source = call.arg(0) if call.last_identifier.startswith("read_") else None
+    return bool(source and "://" in resolve(source).text)
 
 
 def _may_act(ref: Ref) -> bool:

@@ -99,6 +99,7 @@ def _write_of(call: Ref) -> Write | None:
         saves = (_SAVES.fullmatch(call.last_identifier) or name.endswith("wavfile.write")) and not _is_own(call)
         path = _saved_by_checkpoint(call) or (call.arg(0, *_PATH_KEYWORDS) if saves else None)
     appends = any(value.literal in ("a", True) for key, value in call.keywords.items() if key in ("mode", "append"))
+    appends |= call.last_identifier == "create_file_writer"
     return Write("adds to" if appends else "overwrites", path) if path else None
 
 
