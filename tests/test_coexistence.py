@@ -58,6 +58,7 @@ def test_debug_and_capture(kernel):
     ],
     ids=lambda r: r[0],
 )
+@pytest.mark.slow
 def test_runs_without_a_front_end(tmp_path, runner):
     cells = ["%load_ext tfnbhelper\n" + PRELUDE + MODEL, FIT]
     nbformat.write(
@@ -72,6 +73,7 @@ def test_runs_without_a_front_end(tmp_path, runner):
     assert outputs[0].output_type == "error" and "labels-not-one-hot" in outputs[1].data["text/plain"]
 
 
+@pytest.mark.slow
 def test_500_failures_keep_nothing_alive(kernel):
     kernel.ok("%xmode Minimal", "%config TFNBHelper.trial = 'ask'", "import gc, weakref\nalive = []", CENSUS)
     kernel.ok(

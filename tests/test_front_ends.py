@@ -22,6 +22,7 @@ def test_a_verdict_has_a_cell_for_its_parent_after_a_completion(bare):
     assert verdict_of(bare)["parent_header"]["msg_type"] == "execute_request"
 
 
+@pytest.mark.slow
 def test_a_verdict_passes_a_capture_by(bare):
     bare.load("auto").ok(PRELUDE, MODEL)
     bare.fails(FIT, watched=True)

@@ -9,6 +9,7 @@ import pytest
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")), ids=lambda path: path.stem
 )
+@pytest.mark.slow
 def test_notebook(bare, path):
     for cell in nbformat.read(path, 4).cells:
         if "fails" in cell.metadata.get("tags", []):

@@ -5,9 +5,11 @@ import signal
 import sys
 
 import pexpect
+import pytest
 from kernels import FIT, MODEL, PRELUDE
 
 
+@pytest.mark.slow
 def test_fail_fix_and_run(tmp_path):
     environment = os.environ | {"IPYTHONDIR": str(tmp_path), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
     shell = pexpect.spawn(

@@ -41,7 +41,13 @@ def training(_warm):
     return _warm
 
 
-@pytest.mark.parametrize(("kind", "_", "code", "says", "check"), FAULTS, ids=[f"{f[0]}: {f[1]}" for f in FAULTS])
+def example(fault):
+    """By default, one suspicion that takes an experiment to prove, and one certain fault."""
+    is_quick = fault[1] in ("steps by hand that run away", "argmax over one column")
+    return pytest.param(*fault, id=f"{fault[0]}: {fault[1]}", marks=[] if is_quick else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize(("kind", "_", "code", "says", "check"), [example(fault) for fault in FAULTS])
 def test_fault(training, kind, _, code, says, check):
     training.ok(*code.replace("  # here", "").split("# %%\n"))
     found, *_ = json.loads(training.ok("%tfnb check --json").stdout) or [None]
@@ -51,6 +57,7 @@ def test_fault(training, kind, _, code, says, check):
     training.ok(training.fix(), check)
 
 
+@pytest.mark.slow
 def test_a_pretrained_base_gets_its_preprocessing(shared):
     base = "keras.applications.MobileNet((32, 32, 3), 0.25, include_top=False, pooling='avg', weights={})"
     shared.ok(
@@ -108,6 +115,7 @@ def test_a_sweep_of_the_rate_may_end_in_nan(shared):
     assert not reply.card and not shared.value("bool(np.isfinite(log.history['loss'][-1]))")
 
 
+@pytest.mark.slow
 def test_a_check_that_finds_nothing_says_what_it_did(training):
     reply = training.ok(NET, TRAIN, "weights = model.get_weights()", "%tfnb check")
     assert not reply.card and re.search(r"was repeated for 48 steps, to training accuracy (0\.9|1\.0)", reply.stdout)
@@ -119,12 +127,14 @@ def test_a_check_without_trials_says_so(shared):
     assert "only read, since trials are switched off" in shared.ok(DATA, NET, TRAIN, "%tfnb check").stdout
 
 
+@pytest.mark.slow
 def test_noise_gets_no_card_though_an_edit_would_learn_it_by_heart(training):
     training.ok("X, y = rng.normal(size=(160, 6)) * 90, y[:160]", NET, TRAIN.replace("**fast", "epochs=6, verbose=0"))
     reply = training.ok("%tfnb check")
     assert not reply.card and re.search("tried (does not help|helps)", reply.stdout), reply.stdout
 
 
+@pytest.mark.slow
 def test_a_fix_that_only_the_worker_found_goes_out_of_date(training):
     training.ok(NET.replace("0.03", "1e-8"), TRAIN, "%tfnb check --json", NET)
     assert "outdated" in training.ok("%tfnb fix").stdout

@@ -44,6 +44,7 @@ def python(request, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_loading_shapes_the_import_and_a_failed_reload(python):
     printed = python(
         "-c",
