@@ -114,6 +114,7 @@ def test_no_pattern_blows_up(piece):
     [
         ("a.ipynb", b'{"cells": [{"cell_type": "co', 2, "cut short"),
         ("a.ipynb", b"print(1)", 2, "not a notebook"),
+        ("a.ipynb", b"", 2, "is empty"),
         ("a.ipynb", b"[1, 2]", 2, "not a notebook"),
         ("a.ipynb", b'{"cells": [7], "nbformat": 4}', 2, "not a valid notebook"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" * 9, 2, "not text"),

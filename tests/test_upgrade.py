@@ -124,6 +124,11 @@ def test_what_cannot_be_rewritten_is_listed_and_the_rest_is_written(upgrade):
     )
 
 
+def test_code_that_does_not_parse_is_listed_with_its_line_and_the_reason(upgrade):
+    code, _, printed = upgrade(OLD.replace("adam = ", "adam\xa0= "))  # as when it is copied from a web page
+    assert code == 1 and re.search(r"line 3: .*U\+00A0", printed.out)
+
+
 def test_an_import_that_cannot_be_mended_does_not_stop_the_rest(upgrade):
     code, output, printed = upgrade("from tensorflow.contrib import rnn\ncell = rnn.NASCell if rare else None\n")
     assert code == 1 and output.startswith(b"try:\n    from tensorflow.contrib") and "rnn.NASCell" in printed.out

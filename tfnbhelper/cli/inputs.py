@@ -84,6 +84,8 @@ def parse_notebook(path: str, text: str) -> Any:
     """In format 4, converted if need be."""
     import nbformat
 
+    if not text or text.isspace():
+        raise BadInput(f"{path} is empty")
     try:
         raw = json.loads(text)
     except json.JSONDecodeError as error:

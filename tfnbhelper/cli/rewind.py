@@ -56,7 +56,7 @@ class Rewind:
 
     def _entries(self) -> dict[str, tuple[str, str]]:
         rows = map(json.loads, reversed(Path(self.journal, "log").read_text("ascii").splitlines()))
-        return {path: (was, copy) for path, was, copy in rows}  # the first note of each
+        return {path: (was, copy) for path, was, copy in rows}  # the first note of each, latest path first
 
     def obstacle(self) -> str:
         """Why the files cannot be put back, if they cannot."""
@@ -77,16 +77,19 @@ class Rewind:
         return f"{min(lost)} has changed in a way that cannot be undone" if lost else ""
 
     def put_back(self) -> None:
-        """What was there comes back before what is new goes, so that a failure loses nothing."""
+        """The latest change goes first, since two names may stand for one file."""
         self._is_half_done = True
-        entries = sorted(self._entries().items())
+        entries = self._entries()
         try:
-            for path, (was, copy) in entries:
-                if was == FOLDER or copy:
-                    _restore(path, copy)
-            for path, (was, _) in entries:
+            for path in sorted(path for path, (was, _) in entries.items() if was == FOLDER):
+                if stamp(path) != FOLDER:
+                    _remove(path)
+                    os.makedirs(path)
+            for path, (was, copy) in entries.items():
                 if was == ABSENT:
                     _remove(path)
+                elif copy:
+                    _restore(path, copy)
         except OSError as error:
             raise BadInput(f"cannot put the files back: {error}. Their copies are in {self.journal}") from None
         self._is_half_done = False
@@ -109,13 +112,12 @@ def _remove(path: str) -> None:
 
 
 def _restore(path: str, copy: str) -> None:
-    """Without a copy, it was a folder."""
-    if os.path.islink(path) or os.path.isdir(path) == bool(copy):
+    if stamp(path) == stamp(copy) and filecmp.cmp(copy, path, shallow=False):
+        return
+    if stamp(path) in (FOLDER, SPECIAL) or not os.access(path, os.W_OK):
         _remove(path)
-    if not copy:
-        os.makedirs(path, exist_ok=True)
-    elif stamp(path) != stamp(copy) or not filecmp.cmp(copy, path, shallow=False):
-        shutil.copyfile(copy, path)
-        copy_owner(Path(copy), Path(path))
-        with suppress(OSError):  # some drives have no modes
-            shutil.copystat(copy, path)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    shutil.copyfile(copy, path)
+    copy_owner(Path(copy), Path(path))
+    with suppress(OSError):  # some drives have no modes
+        shutil.copystat(copy, path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -72,8 +73,21 @@ def _unreadable(units: list[SourceText]) -> Iterator[Diagnosis]:
     for unit in units:
         code = [line for line in unit.lines if line.strip()[:1] not in ("", "#", "%", "!")]
         if code and not unit.statements and not unit.text.lstrip().startswith("%%"):
-            summary = "This is not valid Python 3, so it was left as it is."
-            yield Diagnosis("unknown", summary, "", "", "", origin=Location(unit.cell, unit.file, 1, ""))
+            line, reason = _syntax_error(unit)
+            summary = f"This is not valid Python 3 ({reason}), so it was left as it is."
+            yield Diagnosis("unknown", summary, "", "", "", origin=unit.location(line))
+
+
+def _syntax_error(unit: SourceText) -> tuple[int, str]:
+    if unit.text == _UNREADABLE:
+        return 1, "its bytes do not fit its encoding"
+    try:
+        ast.parse("\n".join(unit.python_lines))
+    except SyntaxError as error:
+        return error.lineno or 1, error.msg
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return 1, "it cannot be parsed"
 
 
 def upgrade(notebook: Any, file: Path) -> Upgraded:
