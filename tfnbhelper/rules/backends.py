@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from tfnbhelper.evidence.system import keras_backend
+from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.repair.finding import Finding
 
@@ -23,13 +24,17 @@ def _ran_elsewhere(case: Case) -> bool:
     return any(_OTHER_BACKEND.match(module) for module in modules)
 
 
+def _is_out_of_place(case: Case, text: str) -> bool:
+    """tf.keras and tf.data serve every backend."""
+    return _ran_elsewhere(case) and bool(re.search(rf"\b(?:tf|{case.tf})\.(?!keras|data)\w|TensorFlow", text))
+
+
+def suits_backend(case: Case, fix: FixPlan) -> bool:
+    return not _is_out_of_place(case, " ".join(edit.text for edit in fix.edits))
+
+
 def for_its_backend(case: Case, finding: Finding, explanation: str, usual_advice: str) -> Finding | None:
     """Without the fixes that call TensorFlow, and nothing at all if its words are about TensorFlow."""
-    if not _ran_elsewhere(case):
-        return finding
-    # tf.keras and tf.data serve every backend.
-    tensorflow = re.compile(rf"\b(?:tf|{case.tf})\.(?!keras|data)\w|TensorFlow")
-    if tensorflow.search(f"{finding.summary} {explanation} {finding.advice or usual_advice}"):
+    if _is_out_of_place(case, f"{finding.summary} {explanation} {finding.advice or usual_advice}"):
         return None
-    fixes = [fix for fix in finding.fixes if fix and not any(tensorflow.search(edit.text) for edit in fix.edits)]
-    return replace(finding, fixes=fixes)
+    return replace(finding, fixes=[fix for fix in finding.fixes if not fix or suits_backend(case, fix)])
