@@ -47,6 +47,11 @@ def _base_name(path: str) -> str:
     return re.split(r"[\\/]", path)[-1]
 
 
+def _is_in_function(unit: SourceText, line: int, name: str) -> bool:
+    functions = [n for n in ast.walk(unit.tree) if isinstance(n, ast.FunctionDef) and n.name == name]
+    return any(n.lineno <= line <= (n.end_lineno or 0) for n in functions)
+
+
 def _line_in(unit: SourceText, place: Place) -> tuple[SourceText, int] | None:
     first = next((i for i, text in enumerate(unit.lines) if text.strip() and not text.startswith("%%")), 0)
     line = place.line + (0 if unit.header and place.cell and place.line == 1 else first)
@@ -54,8 +59,7 @@ def _line_in(unit: SourceText, place: Place) -> tuple[SourceText, int] | None:
         return None
     if place.code and not place.file.startswith("<timed"):
         return (unit, line) if place.code == unit.lines[line - 1].strip() else None
-    functions = [n for n in ast.walk(unit.tree) if isinstance(n, ast.FunctionDef) and n.name == place.function]
-    in_function = any(n.lineno <= line <= (n.end_lineno or 0) for n in functions)
+    in_function = _is_in_function(unit, line, place.function)
     is_timed = place.file.startswith("<timed") and unit.header
     return (unit, line) if place.cell == unit.cell is not None or in_function or is_timed else None
 

@@ -91,6 +91,11 @@ def _frame(line: str) -> Place | None:
     return Place(part.get("file") or "", int(part.get("line") or 0), function, int(cell) if cell else None)
 
 
+def _without_prefix(line: str) -> str:
+    prefix = _PREFIX.match(line) if not _RELOAD.match(line) else None
+    return line[prefix.end() :] if prefix and not line.startswith("[[") else line
+
+
 class _Reader:
     def __init__(self) -> None:
         self.found: list[Pasted] = []
@@ -102,8 +107,7 @@ class _Reader:
         self._chained = self._in_stack = False
 
     def read(self, raw: str) -> None:
-        prefix = _PREFIX.match(raw) if not _RELOAD.match(raw) else None
-        text = raw[prefix.end() :] if prefix and not raw.startswith("[[") else raw
+        text = _without_prefix(raw)
         line, last = text.strip(), self._last
         self._recent.append(line[:300])
         if reload := _RELOAD.search(line):
@@ -118,7 +122,7 @@ class _Reader:
             self._take_frame(place, text)
         elif last and (arrow := _ARROW.match(line)):
             last.line, last.code, self._last = int(arrow[1]), arrow[2].strip(), None
-        elif (error := _ERROR.search(line[:300] if len(line) > 300 else line)) and self._is_error(error, line):
+        elif (error := _ERROR.search(line[:300])) and self._is_error(error, line):
             self._take_error(error, line)
         elif line or self._open:
             if last and line and not re.match(r"\d+( |$)|\(\.\.\.\)|[~^]+$", line):

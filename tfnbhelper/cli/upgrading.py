@@ -12,7 +12,7 @@ from typing import Any
 from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.upgrading import Note, Upgrader
+from tfnbhelper.migration.upgrading import Note, Upgrade, Upgrader
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply
@@ -120,14 +120,21 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
     on_disk = [unit for unit in modules.values() if unit not in written.values()]
     on_disk = [unit for unit in on_disk if identity(unit.key) != identity(str(file))]  # a module may import the input
     files = [Rewrite(None, None, u.file, u.text, after) for u in on_disk if (after := rewritten(u)) != u.text]
-    made = [(_diagnosis(n), Fix(1, n.rewriter.title, "", n.change.consequence)) for n in _in_order(result.made)]
-    failing = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect != "differs"]
+    made, failing, doubts = _findings(result)
     for trouble in dict.fromkeys(troubles):
         summary = f"tfnbhelper {trouble}, so old code may be left."
         failing.append(Diagnosis("unknown", summary, "", "", "", origin=Location(None, str(file), 1, "")))
-    doubts = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect == "differs"]
-    made = [(replace(found, fixes=(fix,)), fix) for found, fix in made]
     return Upgraded(sources, files, made, [*failing, *_unreadable([*cells, *modules.values()])], doubts)
+
+
+def _findings(result: Upgrade) -> tuple[list[tuple[Diagnosis, Fix]], list[Diagnosis], list[Diagnosis]]:
+    made = []
+    for note in _in_order(result.made):
+        fix = Fix(1, note.rewriter.title, "", note.change.consequence)
+        made.append((replace(_diagnosis(note), fixes=(fix,)), fix))
+    failing = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect != "differs"]
+    doubts = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect == "differs"]
+    return made, failing, doubts
 
 
 def _in_order(notes: list[Note]) -> list[Note]:
