@@ -21,6 +21,18 @@ NEED_THE_TRIAL = (
     "validation-split-lacks-last-classes",  # it sees that the training data agrees with the model
     *("float64-batches-float32-weights", "backend-set-value-in-callback"),  # it follows them to a second fault
 )
+NOT_FOR_THE_WORKER = ("autoreload-parent-not-in-sys-modules",)  # a fault of the kernel's own imports
+TRIED = [
+    path
+    for path in CASES
+    if path.parent.name == "core" and Case.read(path).meta["expect"] == "fix" and path.stem not in NOT_FOR_THE_WORKER
+]
+QUICK = (
+    *("autoreload-parent-not-in-sys-modules", "gpu-held-by-other-process", "optimizer-lr-argument"),
+    *("method-of-trained-wrapper", "trained-models-in-a-dict", "unseeded-split-under-trained-model"),
+    "sweep-with-checkpoints",
+)
+MISSED = {}
 WATCH = """\
 def _watch():
     import gc, hashlib, inspect, pickle, random, sys, psutil
@@ -62,7 +74,8 @@ _watch()
 
 
 def is_blamed(case, found):
-    return found["kind"] != "unknown" and any(text in found["origin"]["code"] for text in case.meta["blame"])
+    line = found["origin"]["code"] if found["origin"] else ""
+    return found["kind"] != "unknown" and any(text in line for text in case.meta["blame"])
 
 
 def assert_work_is_kept(kernel, case, fix):
@@ -70,16 +83,22 @@ def assert_work_is_kept(kernel, case, fix):
         kernel.ok("pass", *case.cells["kept"])
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def marked(path):
+    marks = [] if path.stem in QUICK else [pytest.mark.slow]
+    if path.stem in MISSED:
+        marks.append(pytest.mark.xfail(reason=MISSED[path.stem], raises=AssertionError))
+    elif TF_KERAS and path.stem in BESIDE_TF_KERAS:
+        marks.append(pytest.mark.xfail(reason="old code gets no fix where Keras 3 runs beside tf-keras"))
+    return pytest.param(path, id=f"{path.parent.name}/{path.stem}", marks=marks)
+
+
+@pytest.mark.parametrize("path", [marked(path) for path in CASES])
 def test_case(bare, path):
     case, expect = Case.read(path), Case.read(path).meta["expect"]
     if KERAS_2 and path.stem in WRITTEN_FOR_KERAS_3:
         pytest.skip(f"it needs Keras 3's {WRITTEN_FOR_KERAS_3[path.stem]}")
-    if TF_KERAS and path.stem in BESIDE_TF_KERAS:
-        pytest.xfail("old code gets no fix where Keras 3 runs beside tf-keras")
-    bare.load("auto" if path.stem in NEED_THE_TRIAL or expect in ("silent", "healthy") else "ask").ok(
-        "%xmode Plain", WATCH
-    )
+    is_tried = path.stem in (*NEED_THE_TRIAL, *MISSED) or expect in ("silent", "healthy")
+    bare.load("auto" if is_tried else "ask").ok("%xmode Plain", WATCH)
     for role in ("setup", "before"):
         for cell in case.cells[role]:
             assert bare.run(cell, silent=role == "before").error.partition(":")[0] in ("", "KeyboardInterrupt"), cell
@@ -101,7 +120,24 @@ def test_case(bare, path):
         bare.ok(bare.fix(), *case.cells["check"])
     elif not case.cells["kept"]:
         assert all(fix["consequence"] for fix in found["fixes"])
+    elif case.meta["family"] == "work":
+        bare.ok(bare.fix())
     elif found["fixes"]:
         bare.run(bare.fix())
     if found["fixes"]:
         assert_work_is_kept(bare, case, found["fixes"][0])
+
+
+@pytest.mark.parametrize("path", TRIED, ids=lambda path: path.stem)
+def test_a_core_case_gets_a_tried_fix(_warm, tmp_path, path):
+    case = Case.read(path)
+    if KERAS_2 and path.stem in WRITTEN_FOR_KERAS_3:
+        pytest.skip(f"it needs Keras 3's {WRITTEN_FOR_KERAS_3[path.stem]}")
+    _warm.ok("%reset -f", f"%xmode Plain\n%cd -q {tmp_path}", *case.cells["setup"])
+    reply = _warm.run(case.cells["fails"][0])
+    if path.stem in FAULTS_OF_NEWER_KERAS:
+        skip_if_older_keras_accepts(_warm, reply)
+    code = _warm.fix()
+    found = _warm.value("__import__('tfnbhelper').last().to_json()")
+    assert is_blamed(case, found) and found["fixes"][0]["trial"] == "passed", found
+    _warm.ok(code, *case.cells["check"])

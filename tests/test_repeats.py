@@ -1,7 +1,7 @@
 """What a corrected cell runs a second time, and what still holds the model that it replaces."""
 
 import pytest
-from kernels import FIT, MODEL
+from kernels import FIT, MODEL, PRELUDE
 
 NARROW = """\
 model = keras.Sequential([keras.Input((4,)), layers.Dense(5, name="hidden"), layers.Dense(2, activation="softmax")])
@@ -121,3 +121,16 @@ def test_what_a_reload_makes_anew_is_kept_or_named(kernel):
     fix = first_fix(kernel, trained, "surprise(x)")
     assert "Reloads lab.py, which makes scores anew." in fix["consequence"]
     kernel.ok(fix["code"], "assert (net.get_weights()[0] == before).all()")
+
+
+@pytest.mark.slow
+def test_the_trial_names_a_carried_layer_that_computes_something_else(bare):
+    gain = (
+        "class Gain(layers.Layer):\n    def build(self, shape):\n        self.drawn = np.random.rand()\n"
+        "        self.shift = self.add_weight(name='shift', shape=(), initializer='zeros')\n"
+        "    def call(self, rows):\n        return rows * self.drawn + self.shift"
+    )
+    made = NARROW.replace('layers.Dense(5, name="hidden")', "Gain(), layers.Normalization()")
+    trained = "model.layers[1].adapt(x * 9)\nmodel.fit(x, ids % 2, verbose=0)"
+    fix = first_fix(bare.load("auto"), PRELUDE, gain, made, trained, "model.fit(x, ids, verbose=0)")
+    assert "In model, Gain no longer gives the outputs that it gave." in fix["consequence"]

@@ -16,6 +16,7 @@ FAULTS = [
     for path in sorted(Path(__file__).with_name("searches").glob("*.txt"))
     for fault in re.findall(r"^=== (.*?)\n(.*?)^--- check\n(.*?)(?=^=== |\Z)", path.read_text("utf-8"), re.M | re.S)
 ]
+QUICK = ("test rows that missed a step", "a size from a branch, a subclass of a config, and **", "one pass of a loop")
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +27,17 @@ def searching(tmp_path_factory):
     kernel.close()
 
 
-@pytest.mark.parametrize(
-    ("code", "check"),
-    [pytest.param(*fault, id=name, marks=[needs_keras_3] * name.endswith("(Keras 3)")) for name, *fault in FAULTS],
-)
-def test_fault(searching, code, check):
+def marked(name, code, check):
+    marks = [] if name in QUICK else [pytest.mark.slow]
+    if name.endswith("(Keras 3)"):
+        marks.append(needs_keras_3)
     if KERAS_2_10 and "attention_mask" in code:
-        pytest.xfail("on Keras 2.10 the card gives these shapes, but no line of origin")
+        marks.append(pytest.mark.xfail(reason="on Keras 2.10 the card gives these shapes, but no line of origin"))
+    return pytest.param(code, check, id=name, marks=marks)
+
+
+@pytest.mark.parametrize(("code", "check"), [marked(*fault) for fault in FAULTS])
+def test_fault(searching, code, check):
     *setup, failing = code.replace("  # here", "").split("# %%\n")
     searching.ok("%xmode Plain\n%reset -f", PRELUDE, *setup)
     searching.fails(failing)

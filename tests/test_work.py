@@ -20,7 +20,7 @@ def first_fix(kernel, failing):
     return kernel.diagnosis()["fixes"][0]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 40))])
 def test_no_work_is_lost_in_silence(bare, seed):
     verdict, detail = examine(bare.load().run, notebook(seed))
     assert verdict != "lost in silence" and (verdict != "no error" or KERAS_2), detail

@@ -13,6 +13,7 @@ from tfnbhelper.evidence.models import Layer, describe
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import kind_of
+from tfnbhelper.trial.worker.carried_layers import computing_otherwise
 
 _VERBS = {"overwrite": "Changes", "move": "Moves", "delete": "Deletes"}
 
@@ -58,6 +59,8 @@ class Losses:
             layers = [layer for layer in Layer(old.live).layers if reshaped & set(map(id, layer.variables))]
             if path in carried and layers:
                 yield f"In {old.label}, the weights of {listed(map(describe, layers))} change their shape."
+            if path in carried and path in now and (others := list(computing_otherwise(old.live, now[path].live))):
+                yield f"In {old.label}, {listed(map(describe, others))} no longer gives the outputs that it gave."
             kept = len(new) == len(values) and all(_same(a, b) for _, a, b in pairs)
             if not kept and not self._is_named(old.label) and not self._is_named(self._worked[path]):
                 yield f"Changes the trained weights of {old.label}."
