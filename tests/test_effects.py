@@ -34,6 +34,9 @@ def last_of(code):
         ("rng = np.random.default_rng(0)\na = rng.permutation(3)", True),
         ("a = np.random.default_rng(0).permutation(3)", False),
         ("a = x.sample(frac=1)", True),
+        ("from sklearn.cluster import KMeans\ngroups = KMeans(2)\ngroups.fit(x)", True),
+        ("from sklearn.cluster import KMeans\ngroups = KMeans(2, random_state=0).fit(x)", False),
+        ("from sklearn.preprocessing import StandardScaler\nx = StandardScaler().fit_transform(x)", False),
     ],
 )
 def test_draws(code, draws):

@@ -55,7 +55,7 @@ def test_a_file_that_has_changed_since_it_was_read_is_named(shared):
         "np.save('raw.npy', rows * 2)",
         TRAIN.format("rows /= 2", ""),
     ]
-    assert "Reads raw.npy again, which has changed" in first_fix(shared, *cells, "train(rows)")["consequence"]
+    assert "Uses raw.npy again, which has been written" in first_fix(shared, *cells, "train(rows)")["consequence"]
 
 
 @pytest.mark.parametrize(
@@ -134,3 +134,48 @@ def test_the_trial_names_a_carried_layer_that_computes_something_else(bare):
     trained = "model.layers[1].adapt(x * 9)\nmodel.fit(x, ids % 2, verbose=0)"
     fix = first_fix(bare.load("auto"), PRELUDE, gain, made, trained, "model.fit(x, ids, verbose=0)")
     assert "In model, Gain no longer gives the outputs that it gave." in fix["consequence"]
+
+
+BUILD = """\
+def build(classes):
+    {}
+    net = keras.Sequential([keras.Input((4,)), layers.Dense(classes, activation="softmax")])
+    net.compile("adam", "sparse_categorical_crossentropy")
+    return net
+model = build(2)
+"""
+STEP = "model.train_on_batch(x, ids % 2)"
+
+
+@pytest.mark.parametrize(
+    ("given", "while_built", "later", "said"),
+    [
+        ("curve = []", "global curve; curve = []", f"curve.append({STEP})", "Makes curve again, without what"),
+        (
+            "import types\nrun = types.SimpleNamespace()",
+            "run.scores = []",
+            f"run.scores.append({STEP})",
+            "Makes run again, without what",
+        ),
+        (
+            "import io",
+            "io.FileIO('notes.txt', 'w').close()",
+            "open('notes.txt', 'a').write('kept')",
+            "Uses notes.txt again, which has been written",
+        ),
+    ],
+)
+def test_what_building_again_sets_back_is_named(shared, given, while_built, later, said):
+    fix = first_fix(shared, given, BUILD.format(while_built), later, "model.fit(x, ids, verbose=0)")
+    assert said in (fix["consequence"] or ""), fix["code"]
+
+
+def test_a_name_that_was_used_again_gets_its_value_back(shared):
+    functional = (
+        "inputs = keras.Input((4,))\nh = layers.Dense(5)(inputs)\n"
+        "model = keras.Model(inputs, layers.Dense(2, activation='softmax')(h))\n"
+        "model.compile('adam', 'sparse_categorical_crossentropy')"
+    )
+    rival = "rival = keras.Sequential([layers.Dense(1)])\nrival.compile('sgd', 'mse')\nh = rival.fit(x, ids, verbose=0)"
+    fix = first_fix(shared, functional, rival, "before = id(h)", SCORE)
+    shared.ok(fix["code"], "assert id(h) == before")

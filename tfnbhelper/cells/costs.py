@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from tfnbhelper.cells.holders import left_behind
-from tfnbhelper.cells.keeping import Fate, replaced_holdings
+from tfnbhelper.cells.keeping import Fate, borrowed_names, replaced_holdings
 from tfnbhelper.cells.reloading import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
@@ -130,7 +130,7 @@ def _drawn(selection: Selection, statement: Statement) -> set[str]:
     if not draws:
         return set()
     made = (statement.effects.binds - statement.effects.scratch) | statement.effects.grows
-    made |= selection.changes_in_place(statement)
+    made |= selection.changes_in_place(statement) | statement.effects.tunes
     kinds = (*_DRAWN_KINDS, *["dataset"] * any(call.last_identifier in ("shuffle", "split_dataset") for call in draws))
     from_data = "from_tensor_slices" in statement.effects.calls
     return {n for n in made if (names.kind(n) in kinds or from_data) and not names.holds_weights(n)}
@@ -152,43 +152,39 @@ def _draws(selection: Selection) -> Iterator[Cost]:
     yield Cost(sentence + leak + ".", bool(trained), of_data=True)
 
 
-def _changes_in_place(selection: Selection) -> Iterator[Cost]:
-    """Those of the user's own helpers are made again. What a foreign package did cannot be told."""
-    history, names = selection.revision.original, selection.state.names
-    for name in sorted(selection.remade):
-        binder = history.binder(name, selection.start)
-        if names.kind(name) not in ("array", "table", "list", "dict", "other") or not binder:
+def _later_changes(selection: Selection) -> Iterator[Cost]:
+    """What the cell makes or sets again has lost whatever later code did to it, unless that runs again too."""
+    names, first_writers = selection.state.names, dict[str, Statement]()
+    for statement in (s for s in selection.repeated if not isinstance(s.node, IMPORTS)):
+        for name in selection.bound_by(statement) | selection.changes_in_place(statement):
+            first_writers.setdefault(name, statement)
+    for name in sorted(first_writers.keys() - borrowed_names(selection).keys()):
+        if names.kind(name) not in ("other", "array", "list", "dict", "table", "number", "tensor"):
             continue
-        users = [
-            s
-            for s in history.statements_naming(name)
-            if s.order > binder.order and s.finished and s not in selection.chosen
-        ]
-        for statement in users:
-            calls = reach(history, statement).foreign
-            touched = [call.receiver for call in calls]
-            touched += [given for call in calls if isinstance(call.parent.node, ast.Expr) for given in call.args]
-            if any(ref and ref.name == name for ref in touched):
-                place = f"{statement.unit.name} line {statement.line}"
-                yield Cost(f"Makes {name} again, without any change that {place} made to it.", of_data=True)
-
-
-def _left_by_training(selection: Selection) -> Iterator[Cost]:
-    """Training that is not repeated may have filled more than weights: an agent's memory, or a list of scores."""
-    names, flow = selection.state.names, selection.flow
-    for name in sorted(selection.remade):
-        binder = selection.revision.binder(name, selection.start)
-        if not binder or names.kind(name) not in ("other", "array", "list", "dict", "table"):
-            continue
-        between = [s for s in flow.users(name) if binder.order < s.order < selection.start and s.started]
-        skipped = [s for s in between if s not in selection.chosen and selection.trained_by(s)]
-        if names.contents(name).keeps_records and not names.holds_weights(name):  # a callback's records
-            changers = [s for s in skipped if name in flow.reads(s)]
-        else:
-            changers = [s for s in skipped if name in s.effects.grows | selection.changes_in_place(s)]
-        if changers:
+        later = selection.flow.users_between(name, first_writers[name].order, selection.start)
+        skipped = [s for s in later if s.started and s not in selection.chosen and s not in selection.settled]
+        if changers := [s for s in skipped if _may_change(selection, s, name)]:
             places = listed(s.unit.name for s in changers)
-            yield Cost(f"Makes {name} again, without what the training in {places} stored in it.", True)
+            if any(map(selection.trained_by, changers)):
+                yield Cost(f"Makes {name} again, without what the training in {places} stored in it.", True)
+            else:
+                yield Cost(f"Makes {name} again, without any change that {places} made to it.", of_data=True)
+
+
+def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
+    """What a foreign package does to its arguments cannot be told, nor what a callback notes of a training."""
+    names, code = selection.state.names, reach(selection.revision, statement)
+    if statement.is_scaffolding or isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
+        return False
+    if name in (statement.effects.grows | statement.effects.binds) - statement.effects.scratch:
+        return True
+    if name in selection.changes_in_place(statement):
+        return True
+    if names.contents(name).keeps_records and not names.holds_weights(name) and selection.trained_by(statement):
+        return name in selection.flow.reads(statement)
+    touched = [call.receiver for call in code.foreign]
+    touched += [given for call in code.foreign if isinstance(call.parent.node, ast.Expr) for given in call.args]
+    return any(ref and ref.name == name for ref in touched)
 
 
 def shown_path(path: str) -> str:
@@ -213,7 +209,7 @@ def _files(selection: Selection) -> Iterator[Cost]:
                 found = list(map(shown_path, existing(path)))
             else:
                 has_run = repeats or (statement is selection.tail[0] and selection.state.names.sees_files)
-                found = [f"what is at {write.path.label}"] * has_run
+                found = [f"what is at {write.path.label} ({write.path.unit.place(write.path.location.line)})"] * has_run
             files.setdefault((write.verb, repeats), []).extend(found)
     for verb in dict.fromkeys(verb for verb, _ in files):
         repeated = files.get((verb, True), [])
@@ -235,7 +231,7 @@ def _repeats(selection: Selection) -> Iterator[Cost]:
     if repeats.rebound:
         yield Cost(f"Calls code that binds {listed(repeats.rebound)} anew, so the trained weights are lost.", True)
     if files := [shown_path(path) for path in repeats.newer_files]:
-        yield Cost(f"Reads {listed(files)} again, which has changed since it was read.", True, of_data=True)
+        yield Cost(f"Uses {listed(files)} again, which has been written since.", True, of_data=True)
 
 
 def _module_state(selection: Selection) -> Iterator[Cost]:
@@ -275,8 +271,7 @@ def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Col
         *_holders(selection, fates, compiled),
         *_training(selection),
         *_draws(selection),
-        *_changes_in_place(selection),
-        *_left_by_training(selection),
+        *_later_changes(selection),
         *_files(selection),
         *_repeats(selection),
         *_module_state(selection),

@@ -178,6 +178,20 @@ def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
     return found
 
 
+def borrowed_names(selection: Selection) -> dict[str, Statement]:
+    """Those that the cell needs in an earlier meaning, each with the last statement that does. They get theirs back."""
+    names, found = selection.state.names, {}
+    for name in sorted(selection.remade):
+        binder = selection.revision.binder(name, selection.start)
+        if not binder or binder in selection.chosen or binder in selection.settled or name in binder.effects.scratch:
+            continue
+        users = [s for s in selection.flow.users_between(name, (-1, 0, 0), selection.start) if s in selection.chosen]
+        is_own = users and users[-1].order < binder.order and name not in binder.effects.reads
+        if is_own and names.kind(name) not in ("", "symbolic", "module") and not names.holds_weights(name):
+            found[name] = users[-1]
+    return found
+
+
 def _weights(holding: Holding) -> str:
     return f"[{holding.path}]" if holding.kind == "variable" else f"{holding.path}.weights"
 
@@ -203,6 +217,11 @@ def keeping_lines(selection: Selection, found: list[Fate], tf: str) -> tuple[lis
             lines.append(_CARRY.format(kept=kept, weights=_weights(holding), derived=derived))
             place = _last_maker(selection, fate.name)
         after.setdefault(place, []).extend(lines)
+    for name, place in borrowed_names(selection).items():
+        first.append(f"{KEPT}{name} = {name}")
+        after.setdefault(place, []).extend(
+            [note(f"Leave {name} as it was"), f"{name} = {KEPT}{name}", f"del {KEPT}{name}"]
+        )
     return first, after
 
 
@@ -215,6 +234,6 @@ def _last_use(selection: Selection, holding: Holding) -> Statement:
 
 def _last_maker(selection: Selection, name: str) -> Statement:
     """Weights are carried over once a model is whole, and before it is used."""
-    makers = [s for s in selection.repeated if name in selection.revision.binds(s)]
+    makers = [s for s in selection.repeated if name in selection.bound_by(s)]
     changers = [s for s in selection.repeated if name in s.effects.writes | selection.changes_in_place(s)]
     return max([*makers, *(s for s in changers if not selection.gives_weights(s))], key=lambda s: s.order)

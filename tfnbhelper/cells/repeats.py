@@ -12,7 +12,7 @@ from tfnbhelper.source.acts import Act, acts_of
 from tfnbhelper.source.mutation import changed_anyhow, views
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Statement
-from tfnbhelper.source.writes import ANYTHING, existing, files_read, spelled_path, writes_of
+from tfnbhelper.source.writes import ANYTHING, existing, files_used, spelled_path, writes_of
 
 _CHANGEABLE = ("array", "table", "list", "dict", "other", "variable", "metric")
 
@@ -26,7 +26,6 @@ class Repeats:
         self.acts: list[Act] = []
         self.changed_twice: list[str] = []
         self.mapped_files: list[str] = []
-        self.rebound: list[str] = []
         self.newer_files: list[str] = []
         for statement in (s for module in reloaded_modules(selection.revision) for s in module.statements):
             if not statement.code.startswith("if __name__"):
@@ -36,6 +35,8 @@ class Repeats:
             self.newer_files += self._changed_since_read(statement)
         if selection.tail and not selection.state.silent:
             self._note(selection.failing, list(selection.state.begun))
+        declared = selection.flow.bound_through_calls(selection.failing)
+        self.rebound = [name for name in sorted(declared) if self._names.holds_work(name)]
 
     def _note(self, statement: Statement, acts: list[Act]) -> None:
         selection = self._selection
@@ -44,7 +45,6 @@ class Repeats:
                 acts += [a for a in self._names.contents(name).acts if a.sort != "iterator" or name not in self._anew]
             if any(act.sort == "change" for act in acts):
                 self._note_changes(statement)
-            self.rebound += filter(self._names.holds_work, sorted(selection.flow.bound_through_calls(statement)))
         self.acts += acts
         self._anew |= dict.fromkeys(statement.effects.binds - statement.effects.reads, statement)
 
@@ -79,7 +79,7 @@ class Repeats:
     def _changed_since_read(self, statement: Statement) -> Iterator[str]:
         """Files that its own cell wrote before it read them are as they were."""
         selection, path_of = self._selection, self._names.path
-        paths = [spelled_path(path, path_of) for path in files_read(reach(selection.revision, statement))]
+        paths = [spelled_path(path, path_of) for path in files_used(reach(selection.revision, statement))]
         if not paths or not self._names.sees_files or statement.unit.file:
             return
         cell = selection.revision.original.cells[statement.order[0]]

@@ -40,7 +40,7 @@ class Selection:
     ) -> None:
         self.revision, self.failing, self.state = revision, failing, state
         self.flow = Dataflow(revision)
-        self._settled, self._retrained, self._reloaded = settled, retrained, reloaded
+        self.settled, self._retrained, self._reloaded = settled, retrained, reloaded
         self._names, self._kind = state.names, state.names.kind
         cell = revision.statements(revision.cells[failing.unit.index])
         self.start: Order = (*failing.order[:2], -len(cell))
@@ -82,7 +82,11 @@ class Selection:
         """The names that the cell binds again ahead of the failing statement."""
         imports = {s for s in self.repeated if isinstance(s.node, IMPORTS)}
         reloaded = {name for s in imports & self.dirty for name in s.effects.binds if self._names.holds_weights(name)}
-        return reloaded | {name for s in self.repeated if s not in imports for name in self.revision.binds(s)}
+        return reloaded | {name for s in self.repeated if s not in imports for name in self.bound_by(s)}
+
+    def bound_by(self, statement: Statement) -> set[str]:
+        """Also by `global`, in the functions that it calls."""
+        return self.revision.binds(statement) | self.flow.bound_through_calls(statement)
 
     def trained_by(self, statement: Statement) -> set[str]:
         """The names whose weights a statement may train. A scaler's `fit` trains none."""
@@ -105,11 +109,15 @@ class Selection:
         """Through a helper or an alias. A number that a helper adds to stays as it was."""
         changed = self.flow.changes_in_place(statement)
         immutable = {name for name in changed if self._kind(name) in ("number", "text", "tensor", "tuple", "module")}
-        return (changed - immutable) | self.flow.changes_through_calls(statement)
+        return (
+            (changed - immutable)
+            | self.flow.changes_through_calls(statement)
+            | self.flow.bound_through_calls(statement)
+        )
 
     def _add(self, statement: Statement, dirty: bool = False) -> None:
         is_new = statement not in (self.dirty if dirty else self.chosen)
-        if is_new and statement not in self._settled:
+        if is_new and statement not in self.settled:
             self._unfollowed.append(statement)
             self.chosen.add(statement)
             for outdated in ("repeated", "remade"):
@@ -152,7 +160,7 @@ class Selection:
 
     def _follow_outputs(self, statement: Statement) -> None:
         dirty = statement in self.dirty
-        for name in self.revision.binds(statement) | statement.effects.grows:
+        for name in self.bound_by(statement) | statement.effects.grows:
             if not dirty and isinstance(statement.node, IMPORTS):
                 continue
             if self._kind(name) == "module" and not isinstance(statement.node, IMPORTS):
@@ -252,7 +260,7 @@ class Selection:
         traced = {n for name in new for s in self.flow.users(name) for n in s.effects.binds}
         used |= {name for name in traced if self._kind(name) == "tf.function" and not self._names.holds_work(name)}
         rebuilt = any(self._kind(name) != "tf.function" and self._names.holds_weights(name) for name in new)
-        mended = {name for s in self._settled for name in s.effects.binds}
+        mended = {name for s in self.settled for name in s.effects.binds}
         for name in used - new:
             kind, binder = self._kind(name), self.revision.binder(name, self.start)
             stale_trace = binder and kind == "tf.function" and self.flow.late_reads(binder) & (new | mended)

@@ -21,7 +21,7 @@ _COMPUTING = {
     *("__future__", "_io", "_random", "abc", "argparse", "array", "ast", "base64", "bisect", "builtins", "calendar"),
     *("cmath", "collections", "contextlib", "copy", "csv", "dataclasses", "datetime", "decimal", "enum", "fnmatch"),
     *("fractions", "functools", "gc", "genericpath", "glob", "gzip", "hashlib", "heapq", "inspect", "io", "itertools"),
-    *("json", "logging", "math", "ntpath", "numbers", "operator", "pathlib", "pickle", "platform", "posixpath"),
+    *("json", "math", "ntpath", "numbers", "operator", "pathlib", "pickle", "platform", "posixpath"),
     *("pprint", "random", "re", "statistics", "string", "struct", "textwrap", "time", "timeit", "traceback", "types"),
     *("typing", "unicodedata", "uuid", "warnings", "wave", "xml"),
 }
@@ -29,8 +29,9 @@ _READING = re.compile(
     r"os\.(path|listdir|scandir|walk|stat|getcwd|getenv|environ|cpu_count|sep|linesep|name|fspath|makedirs|mkdir)\b"
     r"|sys\.(argv|path|stdout|stderr|version|platform|maxsize|getsizeof|float_info)"
     r"|IPython\.(core\.)?display\b|tempfile\.(mk|gettempdir)|urllib\.parse\b"
+    r"|logging\.(getLogger|debug|info|warning|error|exception|critical|log|\w*Logger|Filterer|Formatter)$"
 )
-_ACTING = re.compile(r"\.raw_ops\b|\.ctypeslib\b|^logging\..*Handler$|\.(get_file|BackupAndRestore|VideoCapture)$")
+_ACTING = re.compile(r"\.raw_ops\b|\.ctypeslib\b|\.(get_file|BackupAndRestore|VideoCapture)$")
 _ACTING_BUILTINS = {"exec", "eval", "input", "get_ipython", "globals", "__import__", "runfile", "runcell"}
 _ACTING_KEYWORDS = {"save_to_dir", "output_stream"}
 _HARMLESS_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorflow_version|tfnb|shapes)\b")

@@ -47,21 +47,20 @@ class Dataflow:
         """The globals that calling what a statement defines would read now."""
         return self._through_functions(statement.effects.late | statement.effects.reads, END, late=True)
 
-    def _called(self, statement: Statement) -> list[Statement]:
-        if isinstance(statement.node, _DEFINITIONS):
-            return []
-        return [binder for name in self.reads(statement) if (binder := self._history.binder(name, statement.order))]
-
     def changes_through_calls(self, statement: Statement) -> set[str]:
         """The globals that the functions which a statement calls change in place."""
-        return {name for binder in self._called(statement) for name in binder.effects.changes_on_call}
+        if isinstance(statement.node, _DEFINITIONS):
+            return set()
+        binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
+        return {name for binder in binders if binder for name in binder.effects.changes_on_call}
 
     def bound_through_calls(self, statement: Statement) -> set[str]:
-        return {name for binder in self._called(statement) for name in binder.effects.binds_on_call}
+        return reach(self._history, statement).declared
 
     def changes_in_place(self, statement: Statement) -> set[str]:
         """The globals that a statement changes through a helper or an alias."""
-        return self.changes_through_calls(statement) | changed_indirectly(self._history, statement)
+        through_calls = self.changes_through_calls(statement) | self.bound_through_calls(statement)
+        return through_calls | changed_indirectly(self._history, statement)
 
     def last_change_in_place(self, name: str) -> Statement | None:
         return self._history.remembered(Dataflow._last_change, name, self, name)

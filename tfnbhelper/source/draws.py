@@ -13,6 +13,9 @@ _SEEDING = ("seed", "set_seed", "set_random_seed")
 _TAKE_A_SEED = re.compile(
     r"sklearn\..*\.(train_test_split|shuffle|resample|make_\w+|\w*ShuffleSplit)$|\.split_dataset$"
 )
+_FIT_AT_RANDOM = re.compile(
+    r"sklearn\.(ensemble|tree|cluster|manifold|mixture|neural_network|random_projection)\.|sklearn\..*(SGD|Random)"
+)
 _ON_GLOBAL_STATE = re.compile(r"(numpy|tensorflow|keras)(\.\w+)*\.random[._](?!stateless)|random\.|scipy\.stats\..*rvs")
 
 
@@ -31,6 +34,8 @@ def _draws(call: Ref, code: Reach, seeded: bool) -> bool:
     source = resolve(call.receiver) if call.receiver and not name else None
     if source and source.is_call and source.last_identifier in _GENERATORS:
         return not (_has_seed(source, 0) and source in code.calls)
+    if source and call.last_identifier.startswith("fit") and _FIT_AT_RANDOM.match(dotted_name(source)):
+        return not (seeded or _has_seed(source))
     if _TAKE_A_SEED.search(name) or (source and call.last_identifier == "sample"):
         shuffle = call.arg(None, "shuffle")
         return not (seeded or _has_seed(call) or (shuffle and shuffle.literal is False))

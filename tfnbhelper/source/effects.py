@@ -29,7 +29,6 @@ class Effects:
     late: set[str] = field(default_factory=set)  # read when a function defined here is called
     on_call: set[str] = field(default_factory=set)  # the part of `late` that calling the name itself reads
     changes_on_call: set[str] = field(default_factory=set)  # the globals that those calls change in place
-    binds_on_call: set[str] = field(default_factory=set)  # those of them that it binds, by `global`
     calls: set[str] = field(default_factory=set)  # the last word of everything called, bodies included
 
     @property
@@ -171,7 +170,6 @@ class _Walker(ast.NodeVisitor):
         shared = {name for n in ast.walk(node) if isinstance(n, ast.Global) for name in n.names}
         local = inner.binds | {parameter.arg for parameter in parameters(node)}
         self.effects.changes_on_call |= ((inner.grows | inner.tunes) - local) | (inner.binds & shared)
-        self.effects.binds_on_call |= inner.binds & shared
         return (inner.reads | inner.late) - (local - shared)
 
     def visit_Lambda(self, node: ast.Lambda) -> None:

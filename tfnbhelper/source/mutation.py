@@ -118,7 +118,7 @@ def _handed_back(ref: Ref) -> set[str]:
     function = callee(ref) if ref.is_call else None
     if not function or not isinstance(function.node, FUNCTIONS):
         return set()
-    given, found = _arguments(function, ref), set()
+    given, found = _arguments(function, ref), set[str]()
     for result in returned(function):
         for name in views(result.node):
             made = definition(result, name)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, root_name
+from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, effects_of, root_name
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.origins import callee, definition, dotted_name, resolve
@@ -42,6 +42,7 @@ class Reach:
     entered: set[ast.AST] = field(default_factory=set)
     deferred: list[Ref] = field(default_factory=list)  # functions that what the statement makes may call later
     stored: set[str] = field(default_factory=set)  # the attributes that it sets
+    declared: set[str] = field(default_factory=set)  # the notebook's globals that its functions may bind
     foreign: list[Ref] = field(default_factory=list)  # calls into packages that we know nothing of
     is_cut_short: bool = False
 
@@ -150,6 +151,8 @@ class _Tracer:
                 self.found.deferred.append(ref)
             elif isinstance(node, ast.Attribute) and ref.is_store:
                 self.found.stored.add(node.attr)
+            elif isinstance(node, ast.Global) and isinstance(scope.node, ast.FunctionDef) and not scope.unit.file:
+                self.found.declared |= effects_of(*scope.node.body).binds.intersection(node.names)
 
     def enter(self, function: Ref) -> None:
         call = function.via[-1][1] if function.via else None

@@ -25,7 +25,8 @@ _TARGET_COMES_SECOND = re.compile(
     r"\.save_model$|(saved_model|experimental)\.save$|^joblib\.dump$|^shutil\.copy|gfile\.copy$"
 )
 _DELETES = re.compile(r"^os\.(remove|unlink|rmdir)$|^shutil\.rmtree$|gfile\.(remove|rmtree)$")
-_READS = re.compile(r"^(load|read|imread|open$|genfromtxt|fromfile|File$|memmap)")
+_READS = re.compile(r"read_(text|bytes)|open$")
+_ONLY_SPELL = ("join", "Path", "str", "print", "format", "append", "ModelCheckpoint", "CSVLogger")
 _PATH_KEYWORDS = ("filepath", "file", "filename", "fname", "path", "path_or_buf", "file_prefix", "export_dir", "dst")
 _MOST_MATCHES = 50
 
@@ -109,10 +110,11 @@ def _is_own(call: Ref) -> bool:
     return bool(callee(call) or (not is_common and methods_named(call.history, call.last_identifier)))
 
 
-def files_read(code: Reach) -> list[Ref]:
-    calls = [call for call in code.calls if _READS.search(call.last_identifier) and not _write_of(call)]
-    paths = (call.arg(0, *_PATH_KEYWORDS) or call.receiver for call in calls if not callee(call))
-    return [path for path in paths if path]
+def files_used(code: Reach) -> list[Ref]:
+    """All that a library is given and may take for a path, where it is not known to write there."""
+    calls = [c for c in code.calls if c.last_identifier not in _ONLY_SPELL and not callee(c) and not _write_of(c)]
+    paths = [given for call in calls for given in (*call.args, *call.keywords.values())]
+    return paths + [call.receiver for call in calls if call.receiver and _READS.match(call.last_identifier)]
 
 
 def writes_of(code: Reach) -> list[Write]:
