@@ -67,6 +67,7 @@ def python(folder, *arguments):
         ("try: os.remove('photos')\nexcept IsADirectoryError: pass", {}),
         ("try: os.rename('photos/cats', 'photos/dogs')\nexcept OSError: pass", {}),
         ("with tempfile.NamedTemporaryFile(dir='.') as file: file.write(b'a')", {}),
+        ("class Tidy: remove = os.remove\nTidy().remove('old.txt')", {"delete": ["old.txt"]}),
         ("import bz2\nwith bz2.open('old.txt', 'wb') as file: file.write(b'a')", {"overwrite": ["old.txt"]}),
     ],
 )
@@ -132,6 +133,7 @@ def rehearse(_warm):
             "assert v == 1.0 and len(gfile.glob('runs/*.index')) == 1",
             NOTHING,
         ),
+        ("tf.function(lambda: tf.constant(os.path.exists('old.txt') and open('old.txt').read()))()", NOTHING),
         ("np.memmap('notes.txt', mode='r+')[:] = 0", "It would overwrite notes.txt. The kernel"),
     ],
 )

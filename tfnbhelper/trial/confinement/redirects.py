@@ -144,30 +144,41 @@ def _replacements(overlay: Overlay) -> dict[tuple[Any, str], Callable[..., Any]]
     }
 
 
-def _pass_on(patched: dict[int, Any]) -> None:
+class _Redirect:
+    """Stands for a call of Python's. It is no function, which would become a method in a class that keeps it."""
+
+    def __init__(self, overlay: Overlay, original: Any, replacement: Callable[..., Any]) -> None:
+        self._overlay, self._original, self._replacement = overlay, original, replacement
+        functools.update_wrapper(self, original, updated=())
+
+    def __reduce__(self) -> str:
+        return str(self._original.__name__)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not self._overlay.is_active:
+            return self._original(*args, **kwargs)
+        folders = {key: kwargs.pop(key) for key in list(kwargs) if key.endswith("dir_fd")}
+        if all(descriptor is None for descriptor in folders.values()):
+            return self._replacement(self._original, *args, **kwargs)
+        # A path that starts at a descriptor has no place in the overlay. The guards see whether `open` writes.
+        if self._original.__name__ not in ("open", "stat", "lstat", "access"):
+            self._overlay.block("it changes files")
+        return self._original(*args, **kwargs, **folders)
+
+
+def _pass_on(redirects: dict[int, _Redirect]) -> None:
     """To the modules and classes that took one of the real calls under a name of their own, as bz2 takes `open`."""
     for name, module in list(sys.modules.items()):
         if name in (*sys.builtin_module_names, Overlay.__module__) or not inspect.ismodule(module):
             continue
         for owner in (module, *filter(inspect.isclass, vars(module).values())):
             for key, value in list(vars(owner).items()):
-                if call := patched.get(id(value.__func__ if isinstance(value, staticmethod) else value)):
-                    setattr(owner, key, call if owner is module else staticmethod(call))
+                if redirect := redirects.get(id(value.__func__ if isinstance(value, staticmethod) else value)):
+                    setattr(owner, key, redirect)
 
 
 def redirect_python(overlay: Overlay) -> None:
     """This comes before any library is imported, since some keep the calls that they find, as NumPy keeps `open`."""
-
-    def in_a_trial(replacement: Callable[..., Any], original: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not overlay.is_active:
-            return original(*args, **kwargs)
-        folders = {key: kwargs.pop(key) for key in list(kwargs) if key.endswith("dir_fd")}
-        if all(descriptor is None for descriptor in folders.values()):
-            return replacement(original, *args, **kwargs)
-        # A path that starts at a descriptor has no place in the overlay. The guards see whether `open` writes.
-        if original.__name__ not in ("open", "stat", "lstat", "access"):
-            overlay.block("it changes files")
-        return original(*args, **kwargs, **folders)
 
     def get_code(original: Any, loader: Any, name: str) -> Any:
         if overlay.readable(loader.path) == loader.path:
@@ -175,12 +186,12 @@ def redirect_python(overlay: Overlay) -> None:
         with open(loader.path, "rb") as patched:
             return loader.source_to_code(patched.read(), loader.path)
 
-    patched = {}
+    redirects = {}
     for (owner, name), replacement in _replacements(overlay).items():
         original = getattr(owner, name)
-        patch(owner, name, functools.partial(in_a_trial, replacement))
-        patched[id(original)] = getattr(owner, name)
-    _pass_on(patched)
+        redirects[id(original)] = _Redirect(overlay, original, replacement)
+        setattr(owner, name, redirects[id(original)])
+    _pass_on(redirects)
     if windows := _module("_winapi"):
         vars(windows).pop("CopyFile2", None)
     patch(importlib.machinery.SourceFileLoader, "get_code", get_code)
