@@ -158,6 +158,10 @@ def test_typed_names_of_people_go_although_they_are_public_words():
     assert len(set(re.findall(r"anon\d", public))) == 2
 
 
+def test_a_typed_date_is_still_a_date():
+    assert shown('pd.date_range("2021-03-21", periods=9)') == "pd.date_range('2021-01-01', periods=9)"
+
+
 def test_what_objects_hold_is_known_as_data():
     encoder = SimpleNamespace(classes_=np.array(["monkey"]), inner={"rows": [pd.Series([1], index=["grace"])]})
     assert filter_of(encoder=encoder).text("'monkey' or 'grace' or 'relu'") == "'anon1' or 'anon2' or 'relu'"

@@ -233,6 +233,8 @@ class Filter:
         """The text of a string in the code."""
         if _is_notation(text) and text not in self._secrets:
             return text
+        if re.fullmatch(r"\d{4}[-/]\d\d?[-/]\d\d?", text) and text not in self._secrets:
+            return f"{text[:4]}-01-01"  # a date is rounded, so that it still parses
         return self._words(self._without_credentials(text), of_data=text in self._data.texts and self._is_data(text))
 
     def _is_data(self, text: str) -> bool:
