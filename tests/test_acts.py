@@ -20,7 +20,7 @@ def last_of(code):
 
 
 def named(code):
-    return [act.label for act, _ in acts_of(reach(*last_of(code))) if act.sort != "change"]
+    return [act.label for act, _ in acts_of(reach(*last_of(code))) if not act.is_change]
 
 
 @pytest.mark.parametrize(

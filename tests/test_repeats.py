@@ -29,13 +29,20 @@ def first_fix(kernel, *cells):
     [
         ("", "!echo again", "", "Runs the command `!echo again`"),
         ("import os", "", "os.system('true')", None),
-        ("import sqlite3\nbook = sqlite3.connect(':memory:')", "book.execute('select 1')", "", "Uses book again"),
+        (
+            "import sqlite3\nbook = sqlite3.connect(':memory:')",
+            "book.execute('select 1')",
+            "",
+            "`book.execute('select 1')`",
+        ),
         ("import os\nsteps = {'a': lambda: os.system('true')}", "steps['a']()", "", "Runs `os.system('true')`"),
         ("batches = iter([1, 2, 3])", "next(batches)", "", "Goes on with batches"),
         ("np.save('x.npy', x)\nx = np.load('x.npy', mmap_mode='r+')", "rows /= 255", "", "mapped file x.npy"),
         ("rate = 1.0", "global rate; rate *= 0.5", "", "Changes rate in place a second time"),
         ("whole = np.tile(x, (2, 1))\nx = whole[:40]", "rows /= 255", "", "Changes whole in place a second time"),
         ("", "rows /= 255", "", None),
+        ("pool = [ids, ids]", "pool.pop()", "", None),
+        ("import sqlite3\nbook = sqlite3.connect(':memory:')", "same = book; same.commit()", "", "Uses book again"),
     ],
 )
 def test_what_the_failing_function_had_done_is_named(shared, given, before, after, said):

@@ -48,6 +48,6 @@ def test_a_crash_of_ours_is_logged_and_said_to_be_ours(monkeypatch, caplog):
 
 def test_a_time_out_of_ours_is_said_to_be_one():
     case = case_of(FAULT, False)
-    case.history.deadline = 0
-    found = pipeline.judge(case).diagnosis
+    with _guard.time_limit(0):
+        found = pipeline.judge(case).diagnosis
     assert "tfnbhelper ran out of time" in found.summary and "No rule" not in found.explanation

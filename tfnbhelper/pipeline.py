@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfnbhelper._guard import OUT_OF_TIME, noting_troubles, skipped_on_error, time_limit
+from tfnbhelper._guard import OUT_OF_TIME, check_time, noting_troubles, skipped_on_error, time_limit
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -127,7 +127,7 @@ def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
                     return rule_named(found[0].kind), found[1]
         for rule in all_rules():
             with skipped_on_error():
-                case.history.check_time()
+                check_time()
                 if rule.find and (finding := rule.find(case)):
                     return rule, finding
             if OUT_OF_TIME in troubles:
@@ -256,19 +256,27 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
         outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, recipes))
     if not case.failing or not (recipes or outcome.wanted_from_worker or searches):
         return outcome
-    state = None
-    with skipped_on_error():
-        outcome.state = state = kernel_state(case)
-    built: list[tuple[FixPlan, Cell]] = []
-    for recipe in recipes if state else ():  # no cell is offered whose cost is not known
-        with skipped_on_error(), suppress(CannotBuild):
-            recipe = completed(case, recipe)
-            built.append((recipe, build(case.history, case.failing, outcome.state, recipe)))
-    built = cheapest_first(built)
+    with noting_troubles() as troubles:
+        built = cheapest_first(_built(outcome, case.failing, recipes))
+    if troubles and recipes and not built:
+        reason = f"No fix is offered, because tfnbhelper {troubles[0]}."
+        diagnosis = replace(diagnosis, aside=f"{diagnosis.aside} {reason}".strip())
     outcome.recipes = [recipe for recipe, _ in built]
     fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
     outcome.diagnosis = replace(diagnosis, fixes=fixes)
     return outcome
+
+
+def _built(outcome: Outcome, failing: Statement, recipes: list[FixPlan]) -> list[tuple[FixPlan, Cell]]:
+    """No cell is offered whose cost is not known."""
+    case, built = outcome.case, []
+    with skipped_on_error():
+        outcome.state = kernel_state(case)
+        for recipe in recipes:
+            with skipped_on_error(), suppress(CannotBuild):
+                recipe = completed(case, recipe)
+                built.append((recipe, build(case.history, failing, outcome.state, recipe)))
+    return built
 
 
 def cheapest_first(built: list[tuple[FixPlan, Cell]]) -> list[tuple[FixPlan, Cell]]:

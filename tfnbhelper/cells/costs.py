@@ -22,11 +22,11 @@ from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
 _SLOW_SECONDS = 30
 _MOST_FILES = 6
-_MOST_ACTS = 4
+_MOST_ACTS = 6
 _ACTS = {
     "command": "Runs the command {labels} again.",
-    "call": "Runs {labels} again, which may act outside the kernel.",
-    "handle": "Uses {labels} again, which may act outside the kernel.",
+    "call": "Runs {labels} again, which may change or delete files or other data.",
+    "handle": "Uses {labels} again, which may change or delete files or other data.",
     "iterator": "Goes on with {labels}, without the items that were already taken from it.",
 }
 _MAKE_TABLES = {"TextVectorization", "StringLookup", "IntegerLookup", "Discretization"}

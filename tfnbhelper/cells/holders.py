@@ -28,7 +28,7 @@ def can_bind_anew(selection: Selection, statement: Statement, name: str) -> bool
     if any(names.contents(holder).state - given or _may_have_records(selection, statement, holder) for holder in made):
         return False
     code = reach(selection.revision, statement)
-    return not writes_of(code) and all(act.sort == "change" for act, _ in acts_of(code))
+    return not writes_of(code) and all(act.is_change for act, _ in acts_of(code))
 
 
 def _is_current(selection: Selection, statement: Statement, holder: str) -> bool:

@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from tfnbhelper._guard import check_time
 from tfnbhelper.cells.state import DATA_KINDS, Contents, Holding, Names
 from tfnbhelper.evidence import contents
 from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, everything_in, own_classes, with_weights
@@ -47,7 +48,7 @@ class Inventory(Names):
 
     def _everything(self, name: str) -> list[Held]:
         if name not in self._inside:
-            self._history.check_time()
+            check_time()
             self._inside[name] = everything_in(name, self._namespace[name]) if name in self._namespace else []
         return self._inside[name]
 
@@ -83,7 +84,7 @@ class Inventory(Names):
             yield Act("handle", held.label)
         for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
             if function := function_at(self._history, code):
-                yield from (act for act, _ in acts_of(reach_of(function)) if act.sort != "change")
+                yield from (act for act, _ in acts_of(reach_of(function)) if not act.is_change)
 
     def _may_keep_records(self, held: Held) -> bool:
         return "Callback" in ancestry(held.live) or not all(map(only_computes, contents.makers_of(held)))

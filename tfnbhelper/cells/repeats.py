@@ -8,13 +8,27 @@ from collections.abc import Iterator
 
 from tfnbhelper.cells.reloading import reloaded_modules
 from tfnbhelper.cells.selection import Selection
-from tfnbhelper.source.acts import Act, acts_of
+from tfnbhelper.source.acts import Act, acts_of, placed
+from tfnbhelper.source.effects import root_name
 from tfnbhelper.source.mutation import changed_anyhow, views
-from tfnbhelper.source.reach import reach
+from tfnbhelper.source.origins import callee
+from tfnbhelper.source.reach import methods_named, reach
+from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, files_used, spelled_path, writes_of
 
 _CHANGEABLE = ("array", "table", "list", "dict", "other", "variable", "metric")
+_ALIASES = (ast.Name, ast.Attribute, ast.Subscript)
+
+
+def _is_given(call: Ref, name: str) -> bool:
+    """To a library: what the user's own function does with it is told by the calls inside."""
+    parts = [call.child("func"), *call.args, *call.keywords.values()]
+    return any(part and root_name(part.node) == name for part in parts) and not _is_own(call)
+
+
+def _is_own(call: Ref) -> bool:
+    return bool(callee(call) or (call.receiver and methods_named(call.history, call.last_identifier)))
 
 
 class Repeats:
@@ -42,13 +56,23 @@ class Repeats:
         selection = self._selection
         if not isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
             for name in sorted(selection.flow.reads(statement, late=True)):
-                acts += [a for a in self._names.contents(name).acts if a.sort != "iterator" or name not in self._anew]
-            if any(act.sort == "change" for act in acts):
-                self._note_changes(statement)
+                acts += self._through(statement, name)
+            if any(act.is_change for act in acts):
+                self._note_changes(statement, only_members=all(act.sort != "change" for act in acts))
         self.acts += acts
         self._anew |= dict.fromkeys(statement.effects.binds - statement.effects.reads, statement)
 
-    def _note_changes(self, statement: Statement) -> None:
+    def _through(self, statement: Statement, name: str) -> list[Act]:
+        """What a statement does by way of a name's objects. The calls on a handle say more than its name does."""
+        acts = [act for act in self._names.contents(name).acts if act.sort != "iterator" or name not in self._anew]
+        if not any(act.sort == "handle" for act in acts):
+            return acts
+        calls = [call for call in reach(self._selection.revision, statement).calls if _is_given(call, name)]
+        if not calls:
+            return acts
+        return [*(act for act in acts if act.sort != "handle"), *(Act("call", placed(call)) for call in calls)]
+
+    def _note_changes(self, statement: Statement, only_members: bool) -> None:
         selection, names = self._selection, self._names
         if statement in selection.revision.changed and not selection.revision.replaced(statement):
             return  # the fix's own line, which has not run yet
@@ -57,7 +81,10 @@ class Repeats:
         counters = {n for n in selection.flow.bound_through_calls(statement) if not names.holds_weights(n)}
         for name in sorted((changeable - selection.trained_by(statement)) | counters):
             self.mapped_files += names.contents(name).mapped_files
-            self.changed_twice += self._old_holders(name)
+            binder = self._anew.get(name)
+            is_new_list = binder and not isinstance(getattr(binder.node, "value", None), _ALIASES)
+            if not (only_members and is_new_list):
+                self.changed_twice += self._old_holders(name)
 
     def _old_holders(self, name: str) -> list[str]:
         """The names from before the cell whose values a change of `name` reaches."""

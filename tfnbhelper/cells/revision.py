@@ -20,7 +20,7 @@ class Revision(History):
     """Statements that an edit left alone are the very objects of the original history."""
 
     def __init__(self, original: History, edits: Sequence[Edit]) -> None:
-        super().__init__(list(original.cells), original.deadline, original.starred)
+        super().__init__(list(original.cells), original.starred)
         self.original, self.edits = original, tuple(edits)
         self.changed: set[Statement] = set()
         self.removed: set[Statement] = set()

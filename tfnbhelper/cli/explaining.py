@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-import time
 from typing import Any, TypeVar
 
 from tfnbhelper import pipeline
+from tfnbhelper._guard import time_limit
 from tfnbhelper.cli.tracebacks import Pasted, Place, errors_in
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.messages import clip
@@ -148,15 +148,19 @@ def _case(pasted: Pasted, cells: list[SourceText]) -> Case:
         failing = next((s for s in cells[-1].statements if pasted.reload_of or history.script_of(s)), None)
     elif failing:
         failing.unit.stopped_at = failing.start
-    all_rules()
-    history.deadline = time.monotonic() + _SECONDS_EACH
     return Case(evidence, history, {}, failing)
+
+
+def _judged(*cases: Case) -> pipeline.Outcome | None:
+    all_rules()  # loading them is not part of the budget
+    with time_limit(_SECONDS_EACH):
+        return pipeline.judge_together(list(cases))
 
 
 def _of_a_bare_message(text: str) -> tuple[list[Diagnosis], int]:
     """A message that was copied without the error's name counts if it is a known one."""
     is_short = 0 < len(text.strip()) <= _LONGEST_BARE_MESSAGE
-    outcome = pipeline.judge(_case(Pasted("Error", "", text.strip().split("\n")), [])) if is_short else None
+    outcome = _judged(_case(Pasted("Error", "", text.strip().split("\n")), [])) if is_short else None
     return ([outcome.diagnosis], 1) if outcome and outcome.diagnosis.kind != UNKNOWN else ([], 0)
 
 
@@ -174,7 +178,7 @@ def explain_text(text: str) -> tuple[list[Diagnosis], int]:
     if not whole:
         return _of_a_bare_message(text)
     distinct = {(p.error, p.lines[0], str(p.frames[-1:]), str(p.inner[-1:])): p for p in whole}
-    outcomes = (pipeline.judge(_case(pasted, [])) for pasted in _first_and_last(list(distinct.values())))
+    outcomes = (_judged(_case(pasted, [])) for pasted in _first_and_last(list(distinct.values())))
     found = [outcome.diagnosis for outcome in outcomes if outcome]
     return list({(d.kind, d.summary, d.failed_at): d for d in found}.values()), len(distinct)
 
@@ -234,6 +238,6 @@ def explain_notebook(notebook: Any) -> tuple[list[Diagnosis], int]:
             )
             for pasted in errors
         ]
-        if outcome := pipeline.judge_together(cases):
+        if outcome := _judged(*cases):
             diagnoses.append(outcome.diagnosis.with_note("nothing is run by explain"))
     return diagnoses, len(failed)

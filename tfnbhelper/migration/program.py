@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -46,10 +45,10 @@ class Age:
 class Texts(History):
     """Cells, and modules by their names. Nothing else is read."""
 
-    def __init__(self, cells: list[SourceText], modules: Mapping[str, SourceText]) -> None:
+    def __init__(self, cells: list[SourceText], modules: Mapping[str, SourceText], is_whole: bool = True) -> None:
         starred = {name: {n for s in unit.statements for n in s.effects.binds} for name, unit in modules.items()}
         super().__init__(cells, starred=starred)
-        self._modules = modules
+        self._modules, self._is_whole = modules, is_whole
 
     @cached_property
     def _by_word(self) -> dict[str, list[Statement]]:
@@ -61,7 +60,7 @@ class Texts(History):
 
     def statements_naming(self, name: str) -> list[Statement]:
         """A whole program is asked about every name, so it gets an index. A card has no time to make one."""
-        return self._by_word.get(name, []) if self.deadline == math.inf else super().statements_naming(name)
+        return self._by_word.get(name, []) if self._is_whole else super().statements_naming(name)
 
     def module(self, name: str) -> SourceText | None:
         return self._modules.get(name)

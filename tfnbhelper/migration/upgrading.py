@@ -71,8 +71,7 @@ class Upgrader:
             if key not in self._texts or self._texts[key].text != text:
                 self._texts[key] = replace(unit, text=text, stopped_at=None)
         cells = [self._texts.get(unit.key, unit) for unit in self.history.cells]
-        texts = Texts(cells, {name: self._texts[unit.key] for name, unit in self.modules.items()})
-        texts.deadline = self.history.deadline
+        texts = Texts(cells, {name: self._texts[unit.key] for name, unit in self.modules.items()}, self.is_complete)
         return Program(texts, list(self._texts.values()), age, self.is_complete, self._value)
 
     def _value(self, ref: Ref) -> Value | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tfnbhelper.source.effects import FUNCTIONS
+from tfnbhelper.source.effects import FUNCTIONS, GROWING
 from tfnbhelper.source.mutation import accumulates
 from tfnbhelper.source.origins import definition, dotted_name, resolve
 from tfnbhelper.source.reach import Reach, reach_of, running_nodes
@@ -35,15 +35,20 @@ _ACTING = re.compile(r"\.raw_ops\b|\.ctypeslib\b|\.(get_file|BackupAndRestore|Vi
 _ACTING_BUILTINS = {"exec", "eval", "input", "get_ipython", "globals", "__import__", "runfile", "runcell"}
 _ACTING_KEYWORDS = {"save_to_dir", "output_stream"}
 _HARMLESS_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorflow_version|tfnb|shapes)\b")
+_LONGEST_QUOTE = 80
 _CALLED_BY_LIBRARIES = re.compile(r"__(?!init__)\w+__|on_\w+|call|build|\w+_step|compute_\w+|update_state|result")
 
 
 @dataclass(frozen=True)
 class Act:
-    """A `change` is one in place that would add up, and a `handle` an object through which code can act."""
+    """A `handle` is an object through which code can act. A `change` of values or of `members` would add up."""
 
-    sort: Literal["command", "call", "change", "handle", "iterator"]
+    sort: Literal["command", "call", "change", "members", "handle", "iterator"]
     label: str
+
+    @property
+    def is_change(self) -> bool:
+        return self.sort in ("change", "members")
 
 
 def only_computes(name: str) -> bool:
@@ -61,7 +66,7 @@ def acts_of(code: Reach) -> Iterator[tuple[Act, Ref]]:
     pending, seen = [code], set(code.entered)
     for found in pending:
         if found.is_cut_short:
-            yield Act("call", _placed(found.scopes[0])), found.scopes[0]
+            yield Act("call", placed(found.scopes[0])), found.scopes[0]
         functions = [function for function in found.deferred if function.function]
         for scope, node in ((scope, node) for scope, nodes in _own_code(found) for node in nodes):
             ref = scope.at(node)
@@ -95,13 +100,13 @@ def _act_of(ref: Ref) -> Act | None:
         is_followed = ref.statement.node is ref.top.node and ref.history.script_of(ref.top)
         if is_followed or _HARMLESS_MAGIC.match(magic) or hasattr(ref.node, "body"):
             return None
-        return Act("command", f"`{magic[:60]}` ({_place(ref)})")
+        return Act("command", f"`{_shortened(magic)}` ({_place(ref)})")
     if accumulates(ref):
-        return Act("change", "")
+        return Act("members" if ref.is_call and ref.last_identifier in GROWING else "change", "")
     if ref.is_call and (_ACTING_KEYWORDS & ref.keywords.keys() or _is_request(ref)):
-        return Act("call", _placed(ref))
+        return Act("call", placed(ref))
     if _is_whole_name(ref) and _may_act(ref):
-        return Act("call", _placed(_with_call(ref)))
+        return Act("call", placed(_with_call(ref)))
     return None
 
 
@@ -141,8 +146,13 @@ def _place(ref: Ref) -> str:
     return ref.unit.place(vars(ref.node)["lineno"])
 
 
-def _placed(ref: Ref) -> str:
-    return f"`{ref.label}` ({_place(ref)})"
+def placed(ref: Ref) -> str:
+    return f"`{_shortened(ref.text)}` ({_place(ref)})"
+
+
+def _shortened(code: str) -> str:
+    line = " ".join(code.split())
+    return line if len(line) <= _LONGEST_QUOTE else line[: _LONGEST_QUOTE - 3] + "..."
 
 
 def came_before(ref: Ref, stack: list[Ref]) -> bool:

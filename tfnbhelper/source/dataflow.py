@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from operator import attrgetter
 
+from tfnbhelper._guard import check_time
 from tfnbhelper.source.history import END, History
 from tfnbhelper.source.mutation import changed_indirectly
 from tfnbhelper.source.reach import reach
@@ -107,7 +108,7 @@ class Dataflow:
 
     def unseen_writers(self, name: str, when: Order, seen: set[tuple[str, Statement]]) -> list[Statement]:
         """Those that no earlier question has given, so that a long run of changes is walked once."""
-        self._history.check_time()
+        check_time()
         found = []
         for writer in self._history.latest_first(name, when, binding=False):
             if (name, writer) in seen:

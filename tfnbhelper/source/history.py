@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import ast
 import linecache
-import math
 import os
 import re
 import sys
-import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
-from tfnbhelper._guard import OutOfTime, check_time
+from tfnbhelper._guard import check_time
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
 from tfnbhelper.source.units import Order, SourceText, Statement
@@ -30,25 +28,16 @@ _TIMED_FILES = ("<timed exec>", "<timed eval>")
 class History:
     """A view for one diagnosis: it remembers the files that it has read."""
 
-    def __init__(
-        self, cells: list[SourceText], deadline: float = math.inf, starred: Mapping[str, set[str]] | None = None
-    ) -> None:
+    def __init__(self, cells: list[SourceText], starred: Mapping[str, set[str]] | None = None) -> None:
         """`starred` has the names that `import *` gave, for a process that has not imported those modules."""
         self.cells = cells
         self.starred = dict(starred or {})
-        self.deadline = deadline
         self.recording: object = None
         self._files: dict[str, SourceText | None] = {}
         self._spellings: dict[str, str] = {}
         self._places: dict[str, tuple[SourceText, int] | None] = {}
         self._answers: dict[tuple[object, object], Any] = {}
         self._naming: dict[str, list[Statement]] = {}
-
-    def check_time(self) -> None:
-        """Called by the look-ups that everything else is built on."""
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
-        check_time()
 
     def remembered(self, question: Callable[..., T], key: object, *arguments: object) -> T:
         """Many rules ask the same of the code. `key` stands for the arguments."""
@@ -97,7 +86,7 @@ class History:
             found = []
             for unit in self.cells:
                 if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text):
-                    self.check_time()
+                    check_time()
                     found += [s for s in self.statements(unit) if name in s.code or name in self.binds(s)]
             self._naming[name] = found
         return self._naming[name]
@@ -115,7 +104,7 @@ class History:
 
     def writers(self, name: str, before: Order = END) -> list[Statement]:
         """The last statement that bound `name`, and those that changed it since."""
-        self.check_time()
+        check_time()
         return self.remembered(History._writers, (name, before), self, name, before)
 
     def _writers(self, name: str, before: Order) -> list[Statement]:
@@ -143,7 +132,7 @@ class History:
         return ran and not statement.is_scaffolding
 
     def binder(self, name: str, before: Order = END) -> Statement | None:
-        self.check_time()
+        check_time()
         return next(self.latest_first(name, before, binding=True), None)
 
     def overwritten(self, name: str, since: Order) -> bool:

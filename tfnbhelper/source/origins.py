@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tfnbhelper._guard import check_time
 from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS, bound_by, parameters
 from tfnbhelper.source.refs import Function, Ref, ref_of, witness_of
 from tfnbhelper.source.units import SourceText, Statement
@@ -101,7 +102,7 @@ def local_scope(ref: Ref, name: str) -> Ref | None:
 
 def definition(ref: Ref, name: str | None = None) -> Definition | None:
     """The binding that a use of a name sees."""
-    ref.history.check_time()
+    check_time()
     name = name or ref.name
     return ref.history.remembered(_definition, (name, ref.key), ref, name) if name else None
 
