@@ -55,6 +55,8 @@ WRITES = {
     "delete": "os.remove('笔记.txt')\nassert not os.path.exists('笔记.txt')",
     "delete-folder": "shutil.rmtree('data')\nassert not os.path.isdir('data')",
     "rename": "os.replace('笔记.txt', 'data/rows.csv')\nassert Path('data/rows.csv').read_text() == 'notes'",
+    "move-folder": "shutil.move('data', '旧')\nassert [str(p) for p in Path().rglob('*.csv')] == [r'旧\\rows.csv']",
+    "savetxt": "import numpy as np\nnp.savetxt('笔记.txt', [1, 2])\nassert np.loadtxt('笔记.txt').sum() == 3",
     "copy2": "shutil.copy2('笔记.txt', '副本.txt')\nassert Path('副本.txt').read_text() == 'notes'",
     "copy2-over": "shutil.copy2('笔记.txt', 'data/rows.csv')\nassert Path('data/rows.csv').read_text() == 'notes'",
     "copytree": "shutil.copytree('data', '备份')\nassert Path('备份/rows.csv').read_text() == '1,2'",
@@ -65,6 +67,7 @@ WRITES = {
 # TensorFlow for Windows misses folders under a Chinese name, so its users often keep their projects elsewhere.
 FOLDER_WRITES = {
     "summary": "with tf.summary.create_file_writer('logs').as_default():\n    assert tf.summary.write('x', 1.0, 0)",
+    "saved-model": "tf.saved_model.save(tf.Module(), 'saved')\nassert os.path.exists('saved/saved_model.pb')",
     "checkpoint": (
         "v = tf.Variable(1.0)\nsaved = tf.train.Checkpoint(v=v).save('data/ckpt')\n"
         "v.assign(2.0)\ntf.train.Checkpoint(v=v).restore(saved)\nassert v == 1.0"
@@ -145,7 +148,7 @@ def silent_case(path):
     return cards[0]["kind"]
 
 
-def confined(cell, folder=None):
+def confined(cell, folder=None, said="The cell ran in the worker"):
     kernel = the_kernel().start_anew(folder)
     (kernel.folder / "data").mkdir()
     for name, text in {"笔记.txt": "notes", "data/rows.csv": "1,2", "只读.txt": "fixed"}.items():
@@ -154,7 +157,7 @@ def confined(cell, folder=None):
     before = contents(kernel.folder)
     outcome = kernel.ok("import os, shutil\nfrom pathlib import Path\nimport tensorflow as tf", f"%%tfnb try\n{cell}")
     assert contents(kernel.folder) == before, "the user's files were changed"
-    assert "The cell ran in the worker" in outcome.stdout, outcome.stdout + outcome.stderr
+    assert said in outcome.stdout, outcome.stdout + outcome.stderr
 
 
 def confined_outside_home(cell):
@@ -172,6 +175,27 @@ def shutdown():
     kernel.manager.shutdown_kernel()
     assert not psutil.wait_procs(processes, timeout=10)[1], "the worker outlives the kernel"
     assert_no_scratch()
+
+
+def killed():
+    """While a trial lets no other thread of the worker run."""
+    kernel = the_kernel().start_anew()
+    the_kernel.cache_clear()
+    process = psutil.Process(kernel.json("print(__import__('os').getpid())"))
+    kernel._client.execute("%%tfnb try\nimport itertools\nopen('begun', 'w').close()\nsum(itertools.repeat(0))")
+    wait_until(lambda: list(TEMP.rglob("begun")), 360)
+    family = process.children(recursive=True)
+    process.kill()
+    assert not psutil.wait_procs(family, timeout=60)[1], "the trial outlives the kernel"
+    kernel._client.stop_channels()
+    assert_no_scratch()
+
+
+def wait_until(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.5)
 
 
 def assert_no_scratch(but=()):
@@ -240,12 +264,15 @@ def steps():
         yield f"confinement/{name}", partial(confined, cell)
     for name, cell in FOLDER_WRITES.items():
         yield f"confinement/{name}", partial(confined_outside_home, cell)
-        yield f"confinement/{name}-in-home", partial(confined, cell)
+    yield "confinement/summary-in-home", partial(confined, FOLDER_WRITES["summary"])
+    for name in ("checkpoint", "saved-model"):  # the kernel would fail there
+        yield f"confinement/{name}-in-home", partial(confined, FOLDER_WRITES[name], said="path is not ASCII")
     yield "silent/softmax-twice", partial(silent_case, CASES / "silent" / "softmax-twice.ipy")
     # Autoreload stays on once it is loaded, so its case comes last.
     for path in sorted((CASES / "core").glob("*.ipy"), key=lambda path: (path.stem.startswith("autoreload"), path)):
         yield f"core/{path.stem}", partial(failing_case, path)
     yield "shutdown", shutdown
+    yield "killed", killed
     yield "cli/fix", fix
 
 

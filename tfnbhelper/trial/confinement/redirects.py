@@ -278,14 +278,28 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
         folder, name = os.path.split(copy)
         return os.path.join(in_ascii(folder), name)
 
+    def check_folder(folder: Any, is_there: bool) -> None:
+        """The copy has a short name that TensorFlow finds, so the trial would pass where the kernel fails."""
+        if sys.platform == "win32" and is_there and not os.path.abspath(os.fsdecode(folder)).isascii():
+            overlay.block("TensorFlow for Windows may not find a folder whose path is not ASCII")
+
+    def in_folder(prefix: Any) -> Any:
+        check_folder(folder := os.path.dirname(prefix), os.path.isdir(folder))
+        return writable(prefix)
+
+    def as_folder(path: Any, is_made_first: bool = False) -> Any:
+        check_folder(path, is_made_first or os.path.isdir(path))
+        return writable(path)
+
     def save_checkpoint(original: Any, saver: Any, file_prefix: Any, *args: Any, **kwargs: Any) -> Any:
         """It answers with the user's path, since `latest_checkpoint` would not find its way to the copy's."""
-        saved = original(saver, write(file_prefix), *args, **kwargs)
+        saved = original(saver, write_prefix(file_prefix), *args, **kwargs)
         is_numbered = args or kwargs.get("checkpoint_number") is not None
         return file_prefix if type(file_prefix) is str and tf.executing_eagerly() and not is_numbered else saved
 
     write, read = of_tensor(writable, True), of_tensor(overlay.readable, False)
-    prefix = of_tensor(overlay.matching, False)
+    prefix, write_prefix = of_tensor(overlay.matching, False), of_tensor(in_folder, True)
+    write_logs, write_model = of_tensor(as_folder, True), functools.partial(as_folder, is_made_first=True)
     files = _module("tensorflow.python.lib.io._pywrap_file_io")
     patch(files, "WritableFile", open_file)
     _redirect_gfile(tf, overlay, files)
@@ -312,8 +326,8 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
     _mapping(reader, "NewCheckpointReader", (0, "filepattern", prefix))
     for name in ("tensorflow.python.checkpoint.checkpoint", "tensorflow.python.training.tracking.util"):
         patch(getattr(_module(name), "TrackableSaver", None), "save", save_checkpoint)
-    _mapping(tf.compat.v1.train.Saver, "save", (2, "save_path", write))
-    _mapping(_module("tensorflow.python.saved_model.save"), "save_and_return_nodes", (1, "export_dir", write))
-    _mapping(_module("tensorflow.python.ops.gen_summary_ops"), "create_summary_file_writer", (1, "logdir", write))
-    _mapping(tf.compat.v1.summary.FileWriter, "__init__", (1, "logdir", write))
+    _mapping(tf.compat.v1.train.Saver, "save", (2, "save_path", write_prefix))
+    _mapping(_module("tensorflow.python.saved_model.save"), "save_and_return_nodes", (1, "export_dir", write_model))
+    _mapping(_module("tensorflow.python.ops.gen_summary_ops"), "create_summary_file_writer", (1, "logdir", write_logs))
+    _mapping(tf.compat.v1.summary.FileWriter, "__init__", (1, "logdir", write_logs))
     patch(_module("tensorflow.python.ops.gen_logging_ops"), "print_v2", print_to)
