@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from kernels import PRELUDE
+from kernels import FIT, MODEL, PRELUDE
 
 from tfnbhelper.trial.confinement.changes import Changes
 from tfnbhelper.trial.worker.file_effects import file_effects
@@ -164,6 +164,13 @@ def test_a_rehearsal_lists_what_it_would_do_to_files(rehearse, cell, said):
 def test_a_rehearsal_that_saw_part_of_a_cell_says_so(rehearse, cell, said):
     answer = rehearse(cell)
     assert said in answer and "It would replace no" not in answer, answer
+
+
+@pytest.mark.xdist_group("overlay")
+def test_a_branch_that_trained_weights_decide_is_not_taken_for_seen(rehearse, _warm):
+    _warm.ok(MODEL.replace('"cat', '"sparse_cat'), FIT)
+    answer = rehearse("if np.abs(model.get_weights()[1]).max() > 0.5:\n    shutil.rmtree('photos')")
+    assert "is not known: it may take another branch" in answer, answer
 
 
 @pytest.mark.xdist_group("overlay")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 import tempfile
@@ -40,7 +41,7 @@ def _diagnosis(replayer: Replayer, statement: Statement, error: BaseException) -
     return replace(outcome.diagnosis, fixes=(), aside="", advice=outcome.diagnosis.to_json()["advice"])
 
 
-def _unseen(replayer: Replayer) -> str:
+def _unseen(replayer: Replayer, plan: ReplayPlan) -> str:
     """Why a cell that ran to its end may still do more in the kernel."""
     if blocked := replayer.guards.overlay.blocked:
         return f"{blocked}, which the worker blocks"
@@ -48,6 +49,10 @@ def _unseen(replayer: Replayer) -> str:
         return f"it uses {replayer.job.unvetted}, which the worker cannot see into"
     if replayer.was_cut_short or replayer.cut:
         return "its loops, its training or its data were cut short"
+    statements = (*plan.statements, *replayer.failing.unit.statements)
+    branches = any(isinstance(node, (ast.If, ast.While)) for s in statements for node in ast.walk(s.node))
+    if branches and any(map(replayer.job.state.names.holds_work, plan.names)):
+        return "it may take another branch with your trained weights"
     return ""
 
 
@@ -65,7 +70,7 @@ def rehearse(replayer: Replayer) -> Result:
     kept, rows = max(replayer.cut.values(), key=lambda pair: pair[1], default=(0, 0))
     if not stopped:
         note = f"on {kept:,} of {rows:,} rows" if rows else ""
-        return Result("passed", note, files=files, unseen=_unseen(replayer))
+        return Result("passed", note, files=files, unseen=_unseen(replayer, plan))
     statement, error = stopped
     sizes = {str(size) for pair in replayer.cut.values() for size in pair}
     if sizes & set(re.findall(r"\d+", gist(message_of(error)))) and len(set(replayer.cut.values())) == 1:
