@@ -59,3 +59,14 @@ def test_a_chain_longer_than_the_stack_is_made_again(shared):
     shared.ok("%config TFNBHelper.trial = 'ask'")
     mend(shared, chain, "rows = rows + 1\nrows = tf.reshape(rows, [40, 3])")
     assert shared.value("float(rows[-1, -1])") == 1.5
+
+
+def test_a_notebook_that_outlasts_the_time_limit_gets_no_fix_and_is_told_why(kernel):
+    stop_the_clock = (
+        "from tfnbhelper import _guard, pipeline\nplanned = pipeline.kernel_state\n"
+        "pipeline.kernel_state = lambda case: [_guard._deadline.set(0), planned(case)][1]"
+    )
+    kernel.ok(MODEL, stop_the_clock)
+    kernel.fails(FIT)
+    found = kernel.diagnosis()
+    assert found["kind"] == "labels-not-one-hot" and not found["fixes"] and "ran out of time" in found["advice"]

@@ -27,14 +27,17 @@ def strict() -> bool:
 
 
 @contextmanager
-def time_limit(seconds: float = math.inf, share: float = 1) -> Iterator[None]:
-    """For all reasoning in the block. With a `share` of the time that is left, later work gets the rest."""
-    now = time.monotonic()
-    token = _deadline.set(now + min(seconds, share * (_deadline.get() - now)))
+def time_limit(seconds: float) -> Iterator[None]:
+    """For all reasoning in the block, on this thread."""
+    token = _deadline.set(time.monotonic() + seconds)
     try:
         yield
     finally:
         _deadline.reset(token)
+
+
+def time_left() -> float:
+    return _deadline.get() - time.monotonic()
 
 
 def check_time() -> None:

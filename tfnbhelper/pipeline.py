@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfnbhelper._guard import OUT_OF_TIME, check_time, noting_troubles, skipped_on_error, time_limit
+from tfnbhelper._guard import OUT_OF_TIME, check_time, noting_troubles, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -41,6 +41,7 @@ from tfnbhelper.source.units import SourceText, Statement
 TRAINING_FAILED = "training-failed"
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
+_SECONDS_FOR_SHAPES = 0.3
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def diagnose(
 ) -> Outcome | None:
     """One cell's failures: any failed reloads, then its own error. None if none of them is ours."""
     history = History(cells)
-    cases = [open_case(failure, history, namespace) for failure in failures]
+    with time_limit(math.inf):  # without the place of the failure there is nothing to show
+        cases = [open_case(failure, history, namespace) for failure in failures]
     all_rules()  # loading them is not part of the budget
     with time_limit(seconds):
         return judge_together(cases)
@@ -120,7 +122,7 @@ def failing_statement(evidence: Evidence, history: History) -> Statement | None:
 
 def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
     """What the first rule that knows the error says of it. None if the error is not ours."""
-    with noting_troubles() as troubles, time_limit(share=0.7):
+    with noting_troubles() as troubles, time_limit(0.7 * time_left()):
         with skipped_on_error():
             if case.evidence.in_framework or not case.is_live:
                 if found := looked_up(case, before_the_rules=True):
@@ -134,11 +136,12 @@ def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
                 break
     if _raised_by_user(case) and not case.evidence.reload_of:
         return None
-    with skipped_on_error():
-        if not troubles and (found := looked_up(case)):
-            return rule_named(found[0].kind), found[1]
-    if case.evidence.reload_of or case.evidence.in_framework:
-        return None, bare_finding(case, next(iter(troubles), ""))
+    with time_limit(max(time_left(), _SECONDS_FOR_SHAPES)):
+        with skipped_on_error():
+            if not troubles and (found := looked_up(case)):
+                return rule_named(found[0].kind), found[1]
+        if case.evidence.reload_of or case.evidence.in_framework:
+            return None, bare_finding(case, next(iter(troubles), ""))
     return None
 
 
@@ -231,7 +234,7 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
 
 
 def sources(case: Case) -> tuple[Source, ...]:
-    with skipped_on_error(), time_limit(share=0.5):
+    with skipped_on_error(), time_limit(0.5 * time_left()):
         return sources_of(case, mismatch) if (mismatch := mismatch_of(case)) else ()
     return ()
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tfnbhelper._guard import OutOfTime, time_limit
 from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.channel import Channel
 from tfnbhelper.shell.refusal import Refusal
@@ -98,7 +99,8 @@ class TFNBHelper(Settings):
         if self._reporter and (reason := self._reporter.objection(fix_id)):
             self.shell.ast_transformers.append(Refusal(reason, fix_id))
         elif not is_nested:
-            self.undo.cell_starts(fix_id, self.cells.units)
+            with time_limit(self.diagnosis_seconds), suppress(OutOfTime):
+                self.undo.cell_starts(fix_id, self.cells.units)
         self._forget_parsed()
 
     def cell_ends(self) -> None:

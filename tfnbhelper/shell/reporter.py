@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
 from tfnbhelper import pipeline
-from tfnbhelper._guard import skipped_on_error
+from tfnbhelper._guard import OutOfTime, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.freshness import Freshness
 from tfnbhelper.display.panel import Panel
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Rewrite
@@ -17,6 +18,7 @@ from tfnbhelper.provenance.comparisons import compares_settings
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training, training_call, trainings
 from tfnbhelper.repair.symptoms import plain_failure
+from tfnbhelper.rules.registry import all_rules
 from tfnbhelper.shell import screen
 from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.frames import panel_for
@@ -31,6 +33,8 @@ from tfnbhelper.trial.packing import pack
 _PANELS_KEPT = 10
 _EARLIER_KEPT = 5
 _TRAININGS_REPEATED = 2
+_SHARE_FOR_THE_DIAGNOSIS = 0.75  # the rest is for packing its trial
+_UNCHECKED = "there was no time to check it against the cells that ran since"
 Patches = dict[str, tuple[Rewrite, ...]]
 
 
@@ -55,11 +59,14 @@ class Report:
         case = outcome.case
         self.failed_in = (case.failing.unit, case.failing.order[1]) if case.failing and case.error else None
         searched = [case.failing] if case.failing and (outcome.searches or outcome.wanted_from_worker) else []
-        if self.diagnosis.fixes or searched:
-            self.freshness = Freshness(case.history, case.namespace, self.diagnosis.fixes, since, searched)
         self._cards: list[screen.Card] = []
         self.trial: Trial | None = None
+        fixes = self.diagnosis.fixes
+        self.diagnosis = replace(self.diagnosis, fixes=())  # none is offered that could go out of date unseen
         with skipped_on_error():
+            if fixes or searched:
+                self.freshness = Freshness(case.history, case.namespace, fixes, since, searched)
+            self.diagnosis = outcome.diagnosis.with_note("its trial could not be prepared")
             self._prepare_trial(outcome)
         self._changed(self.diagnosis)
 
@@ -94,7 +101,10 @@ class Report:
     def review(self, history: History, last_cell_only: bool) -> None:
         if self._is_watched and self.freshness and (self.is_current or (self._outdated and not last_cell_only)):
             start = len(history.cells) - 1 if last_cell_only else 0
-            self._mark(self.freshness.reason(history, self._shell.user_ns, start, thorough=not last_cell_only))
+            try:
+                self._mark(self.freshness.reason(history, self._shell.user_ns, start, thorough=not last_cell_only))
+            except OutOfTime:
+                self._mark(_UNCHECKED)
 
     def retire(self, reason: str) -> None:
         """Nothing will tell this card any more that the kernel has changed."""
@@ -129,6 +139,11 @@ class Reporter:
         self._offers: list[Freshness] = []  # of all cards, since a corrected cell outlives its card
         self._taken: set[str] = set()
 
+    def _limited(self) -> AbstractContextManager[None]:
+        """For all that the kernel does unasked."""
+        all_rules()  # loading them is not part of the budget
+        return time_limit(self._settings.diagnosis_seconds)
+
     def report(
         self,
         error: BaseException | None,
@@ -138,15 +153,17 @@ class Reporter:
     ) -> None:
         failures = [pipeline.Failure(failure, module, cell) for failure, module in reloads]
         failures += [pipeline.Failure(error, None, cell)] if isinstance(error, Exception) else []
-        outcome = pipeline.diagnose(failures, self._log.units, self._shell.user_ns, self._settings.diagnosis_seconds)
-        if not outcome:
-            return
-        failing = outcome.case.failing
-        self._replace([outcome], since=failing.unit.index + 1 if failing else None)
-        if show:
-            self.reports[0].show(under_traceback=error is not None and not self._shell.call_pdb)
-            with skipped_on_error():
-                self._show_panel(outcome)
+        with self._limited():
+            seconds = _SHARE_FOR_THE_DIAGNOSIS * time_left()
+            outcome = pipeline.diagnose(failures, self._log.units, self._shell.user_ns, seconds)
+            if not outcome:
+                return
+            failing = outcome.case.failing
+            self._replace([outcome], since=failing.unit.index + 1 if failing else None)
+            if show:
+                self.reports[0].show(under_traceback=error is not None and not self._shell.call_pdb)
+                with skipped_on_error():
+                    self._show_panel(outcome)
         self._start_trials()
 
     def check(self, show: bool) -> tuple[list[Report], list[str]]:
@@ -195,6 +212,10 @@ class Reporter:
 
     def watch(self, cell: SourceText) -> None:
         """A card for the cell that has just run, if its training has plainly failed."""
+        with self._limited(), suppress(OutOfTime):
+            self._watch(cell)
+
+    def _watch(self, cell: SourceText) -> None:
         history = History(self._log.units)
         survey = Survey(history, self._shell.user_ns)
         last = next((s for s in reversed(cell.statements) if s.finished and training_call(survey, s)), None)
@@ -232,7 +253,9 @@ class Reporter:
         freshness = next((offer for offer in reversed(self._offers) if fix_id in offer.offered), None)
         if not freshness or fix_id in self._taken:
             return ""
-        reason = freshness.objection(History(self._log.units[:-1]), self._shell.user_ns, fix_id)
+        reason = _UNCHECKED
+        with self._limited(), suppress(OutOfTime):
+            reason = freshness.objection(History(self._log.units[:-1]), self._shell.user_ns, fix_id)
         if not reason:
             self._taken.add(fix_id)
         return reason
@@ -258,8 +281,9 @@ class Reporter:
             for report in reports:
                 report.retire("the kernel's variables were reset")
         history = History(cells)
-        for report in reports:
-            report.review(history, last_cell_only)
+        with self._limited():
+            for report in reports:
+                report.review(history, last_cell_only)
         return bool(reports)
 
     def _start_trials(self) -> None:
