@@ -17,6 +17,7 @@ from tfnbhelper.repair.candidate import Candidate
 from tfnbhelper.repair.finding import Finding
 from tfnbhelper.repair.mismatch import Mismatch
 from tfnbhelper.repair.mismatches.reading import mismatch_of
+from tfnbhelper.rules.backends import suits_backend
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.trial.job import Result
 from tfnbhelper.trial.replay_plan import ReplayPlan, is_quick
@@ -106,6 +107,7 @@ class Investigation:
         by_rules = [candidate for candidate in (*known, *offered) if candidate.recipe.prior is None]
         # The screen empties the namespace, so all that reads it comes first.
         ranked = search.distinct(case, [self._completed(case, c) for c in (*by_rules, *tried, *known, *offered)])
+        ranked = [candidate for candidate in ranked if suits_backend(case, candidate.recipe)]
         sources = pipeline.sources(case)
         screen = Screen(self._replayer)
         holding, failing = search.survivors(ranked, screen)
