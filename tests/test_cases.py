@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from missed_cases import MISSED
 from score_cases import Case
 from setups import (
     BESIDE_TF_KERAS,
@@ -32,7 +33,6 @@ QUICK = (
     *("method-of-trained-wrapper", "trained-models-in-a-dict", "unseeded-split-under-trained-model"),
     "sweep-with-checkpoints",
 )
-MISSED = {}
 WATCH = """\
 def _watch():
     import gc, hashlib, inspect, pickle, random, sys, psutil

@@ -52,6 +52,7 @@ def test_draws(code, draws):
         ("for part in (x, y):\n    part -= 1", {"x", "y"}),
         ("np.clip(y, 0, 1, out=x)", {"x"}),
         ("np.divide(y, 2, x)", {"x"}),
+        ("scaler = Scaler(copy=False)\nscaled = scaler.transform(x)", {"x"}),
         ("def drop(table):\n    del table['a']\ndrop(x)", {"x"}),
         ("def scale():\n    rows = x\n    rows /= 2\nscale()", {"x"}),
         ("class A:\n    def note(self):\n        y.append(1)\nA().note()", {"y"}),

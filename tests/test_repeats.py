@@ -1,5 +1,7 @@
 """What a corrected cell runs a second time, and what still holds the model that it replaces."""
 
+from textwrap import indent
+
 import pytest
 from kernels import FIT, MODEL, PRELUDE
 
@@ -186,3 +188,38 @@ def test_a_name_that_was_used_again_gets_its_value_back(shared):
     rival = "rival = keras.Sequential([layers.Dense(1)])\nrival.compile('sgd', 'mse')\nh = rival.fit(x, ids, verbose=0)"
     fix = first_fix(shared, functional, rival, "before = id(h)", SCORE)
     shared.ok(fix["code"], "assert id(h) == before")
+
+
+RIVAL = "rival = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nrival.compile('sgd', 'mse')\n"
+
+
+def test_a_later_value_of_a_name_is_not_computed_again(shared):
+    functional = (
+        "inputs = keras.Input((4,))\nout = layers.Dense(2, activation='softmax')(inputs)\n"
+        "model = keras.Model(inputs, out)\nmodel.compile('adam', 'sparse_categorical_crossentropy')"
+    )
+    cells = [functional, RIVAL + "out = np.array(rival(x))", "rival.fit(x, ids, verbose=0)\nbefore = id(out)", SCORE]
+    fix = first_fix(shared, *cells)
+    assert fix["applicability"] == "safe", fix["code"]
+    shared.ok(fix["code"], "assert id(out) == before")
+
+
+def test_what_a_model_gave_before_its_training_is_named(shared):
+    cells = [RIVAL + "rows = x * np.array(rival(x))", "rival.fit(x, ids, verbose=0)", TRAIN.format("rows /= 2", "")]
+    consequence = first_fix(shared, *cells, "train(rows)")["consequence"]
+    assert "Computes rows again with rival, which has been trained since." in consequence
+
+
+def test_carried_weights_win_over_a_line_that_set_them_through_another_name(shared):
+    by_hand = "first = model.layers[0]\nfirst.kernel.assign(np.random.rand(4, 5))"
+    fix = first_fix(shared, NARROW, by_hand, "before = model.get_weights()[0]", SCORE)
+    shared.ok(fix["code"], "assert (model.get_weights()[0] == before).all()")
+
+
+def test_a_draw_into_an_object_that_holds_a_model_is_named(shared):
+    study = (
+        "class Study:\n    def __init__(self):\n" + indent(NARROW, " " * 8) + "        self.model = model\n"
+        "    def hold_out(self):\n        self.rows = np.random.permutation(40)[:8]\nstudy = Study()"
+    )
+    fix = first_fix(shared, study, "study.hold_out()", SCORE.replace("model", "study.model"))
+    assert "Draws study at random again" in fix["consequence"]

@@ -15,8 +15,10 @@ from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding
 from tfnbhelper.source.draws import random_draws
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.effects import IMPORTS, last_word
+from tfnbhelper.source.history import END
 from tfnbhelper.source.reach import reach
+from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
@@ -31,6 +33,7 @@ _ACTS = {
 }
 _MAKE_TABLES = {"TextVectorization", "StringLookup", "IntegerLookup", "Discretization"}
 _DRAWN_KINDS = ("array", "tensor", "table", "list", "tuple", "dict", "number", "other")
+_INHERITING_KINDS = ("array", "tensor", "table", "list", "dict", "")  # the last is that of a deleted name
 
 
 @dataclass(frozen=True)
@@ -125,15 +128,20 @@ def _trains_own_model(selection: Selection, statement: Statement) -> bool:
     return code.trains and bool(code.words & {"compile", "gradient"})
 
 
+def _starts_a_variable(draw: Ref) -> bool:
+    return any(last_word(node) == "Variable" for node in draw.unit.ancestors(draw.node))
+
+
 def _drawn(selection: Selection, statement: Statement) -> set[str]:
-    draws, names = random_draws(reach(selection.revision, statement)), selection.state.names
+    names, calls = selection.state.names, random_draws(reach(selection.revision, statement))
+    draws = [call for call in calls if not _starts_a_variable(call)]
     if not draws:
         return set()
     made = (statement.effects.binds - statement.effects.scratch) | statement.effects.grows
     made |= selection.changes_in_place(statement) | statement.effects.tunes
     kinds = (*_DRAWN_KINDS, *["dataset"] * any(call.last_identifier in ("shuffle", "split_dataset") for call in draws))
     from_data = "from_tensor_slices" in statement.effects.calls
-    return {n for n in made if (names.kind(n) in kinds or from_data) and not names.holds_weights(n)}
+    return {n for n in made if names.kind(n) in (*kinds, "") or (from_data and not names.holds_weights(n))}
 
 
 def _draws(selection: Selection) -> Iterator[Cost]:
@@ -141,8 +149,9 @@ def _draws(selection: Selection) -> Iterator[Cost]:
     statements = [s for s in selection.repeated if not selection.trained_by(s)]
     for statement in statements:
         inherits = drawn & selection.flow.reads(statement)
-        made = statement.effects.binds - statement.effects.scratch if inherits else set()
-        drawn |= _drawn(selection, statement) | {n for n in made if selection.state.names.kind(n) in _DRAWN_KINDS[:4]}
+        made = statement.effects.writes - statement.effects.scratch if inherits else set()
+        drawn |= _drawn(selection, statement) | {n for n in made if selection.state.names.kind(n) in _INHERITING_KINDS}
+    drawn = {name for name in drawn - borrowed_names(selection).keys() if selection.state.names.kind(name)}
     if not drawn:
         return
     users = {s for name in drawn for s in selection.flow.users(name) if s.started and s.order < selection.failing.order}
@@ -150,6 +159,20 @@ def _draws(selection: Selection) -> Iterator[Cost]:
     sentence = f"Draws {listed(sorted(drawn))} at random again"
     leak = f", so rows that {listed(trained)} has learned from may be gone or become test rows" if trained else ""
     yield Cost(sentence + leak + ".", bool(trained), of_data=True)
+
+
+def _other_weights(selection: Selection) -> Iterator[Cost]:
+    """What a model gave before it was trained further, it does not give again."""
+    names = selection.state.names
+    for statement in (s for s in selection.repeated if s.effects.calls and not selection.gives_weights(s)):
+        made = [name for name in sorted(statement.effects.writes) if names.kind(name) in _INHERITING_KINDS[:-1]]
+        for model in sorted(selection.flow.reads(statement) - selection.remade) if made else ():
+            since = selection.flow.users_between(model, statement.order, END) if names.holds_work(model) else []
+            if any(s.finished and model in selection.flow.reads(s) and selection.gives_weights(s) for s in since):
+                if values := [name for name in made if not names.holds_weights(name)]:
+                    yield Cost(
+                        f"Computes {listed(values)} again with {model}, which has been trained since.", True, True
+                    )
 
 
 def _later_changes(selection: Selection) -> Iterator[Cost]:
@@ -271,6 +294,7 @@ def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Col
         *_holders(selection, fates, compiled),
         *_training(selection),
         *_draws(selection),
+        *_other_weights(selection),
         *_later_changes(selection),
         *_files(selection),
         *_repeats(selection),

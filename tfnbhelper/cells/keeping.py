@@ -11,7 +11,7 @@ from typing import Literal
 from tfnbhelper.cells.heading import note
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
-from tfnbhelper.cells.state import Holding
+from tfnbhelper.cells.state import Holding, Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import KEPT, Statement
@@ -180,14 +180,13 @@ def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
 
 def borrowed_names(selection: Selection) -> dict[str, Statement]:
     """Those that the cell needs in an earlier meaning, each with the last statement that does. They get theirs back."""
-    names, found = selection.state.names, {}
-    for name in sorted(selection.remade):
+    found = {}
+    for name in filter(selection.can_put_back, sorted(selection.remade)):
         binder = selection.revision.binder(name, selection.start)
-        if not binder or binder in selection.chosen or binder in selection.settled or name in binder.effects.scratch:
+        if not binder or binder in selection.chosen or binder in selection.settled:
             continue
-        users = [s for s in selection.flow.users_between(name, (-1, 0, 0), selection.start) if s in selection.chosen]
-        is_own = users and users[-1].order < binder.order and name not in binder.effects.reads
-        if is_own and names.kind(name) not in ("", "symbolic", "module") and not names.holds_weights(name):
+        users = [s for s in selection.flow.users_between(name, (-1, 0, 0), binder.order) if s in selection.chosen]
+        if users and name not in binder.effects.reads | binder.effects.scratch:
             found[name] = users[-1]
     return found
 
@@ -232,8 +231,15 @@ def _last_use(selection: Selection, holding: Holding) -> Statement:
     return max([*users, *(_last_maker(selection, name) for name, _ in places)], key=lambda s: s.order)
 
 
+def _is_part_of(names: Names, part: str, whole: str) -> bool:
+    return frozenset() < names.contents(part).state <= names.contents(whole).state
+
+
 def _last_maker(selection: Selection, name: str) -> Statement:
     """Weights are carried over once a model is whole, and before it is used."""
     makers = [s for s in selection.repeated if name in selection.bound_by(s)]
+    names = selection.state.names
+    aliases = {name, *(other for other in selection.remade if _is_part_of(names, other, name))}
     changers = [s for s in selection.repeated if name in s.effects.writes | selection.changes_in_place(s)]
+    changers += [s for s in selection.repeated if aliases & (s.effects.tunes | selection.changes_in_place(s))]
     return max([*makers, *(s for s in changers if not selection.gives_weights(s))], key=lambda s: s.order)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tfnbhelper.cells.conversions import convert
-from tfnbhelper.cells.costs import Cost, costs_of, listed
-from tfnbhelper.cells.keeping import Fate, borrowed_names, fates, may_alter_network, needless_training
+from tfnbhelper.cells.costs import Cost, costs_of
+from tfnbhelper.cells.keeping import Fate, fates, may_alter_network, needless_training
 from tfnbhelper.cells.methods import Adoption, adopt_methods
 from tfnbhelper.cells.reloading import import_statements
 from tfnbhelper.cells.revision import CannotBuild, Revision
@@ -126,10 +126,7 @@ class Planner:
         except CannotBuild:
             return (), [Cost("Restarting the kernel loses all that is in it.")]
         lost = [replace(fate, how="lost") for fate in fates(selection)]
-        costs = costs_of(selection, lost, True)
-        if borrowed := borrowed_names(selection):
-            costs.append(Cost(f"Replaces {listed(borrowed)}, which later code had bound to something else.", True))
-        return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs
+        return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs_of(selection, lost, True)
 
 
 def _all_kept(holdings: Sequence[Holding], kept: list[Holding]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
@@ -48,7 +49,8 @@ class Selection:
         self.chosen: set[Statement] = set(self.tail)
         self.dirty: set[Statement] = set()
         self._unfollowed: list[Statement] = []
-        self._followed_from: dict[tuple[str, bool], Order] = {}
+        self._followed_from: dict[tuple[str, bool, Order], Order] = {}
+        self._reused_at: dict[str, list[Order]] = {}
         self._refreshed: set[tuple[str, Statement]] = set()
         self.needed = self.flow.slice([*self.tail, *(s for s in revision.changed if not s.unit.file)])
 
@@ -211,10 +213,26 @@ class Selection:
         wanted = self._retrained if self.trained_by(training) else self._reloaded
         return makes or attaches or self._retrained is None or name in (wanted or ())
 
+    def can_put_back(self, name: str) -> bool:
+        """Whether the cell can set a name's value aside while it needs the name for an earlier one."""
+        is_plain = self._kind(name) in (*DATA_KINDS, "other") and not self._names.holds_weights(name)
+        return is_plain and self._retrained is not None
+
+    def _next_use_of_name(self, name: str, since: Order) -> Order:
+        """Where a name is next given to a value that owes nothing to the one before."""
+        if not self.can_put_back(name):
+            return self.start
+        if name not in self._reused_at:
+            assigning = [s for s in self._later_users(name, (-1, 0, 0)) if isinstance(s.node, ast.Assign)]
+            self._reused_at[name] = [s.order for s in assigning if name in s.effects.binds - self.flow.reads(s)]
+        later = bisect_right(self._reused_at[name], since)
+        return next(iter(self._reused_at[name][later : later + 1]), self.start)
+
     def _add_dependents(self, name: str, since: Order, dirty: bool) -> None:
-        followed = self._followed_from.get((name, dirty), self.start)
-        self._followed_from[name, dirty] = min(since, followed)
-        until = min(self.start, (*followed[:2], followed[2] + 1))  # the users after it have been looked at
+        end = self._next_use_of_name(name, since)
+        followed = self._followed_from.get((name, dirty, end), end)
+        self._followed_from[name, dirty, end] = min(since, followed)
+        until = min(end, (*followed[:2], followed[2] + 1))  # the users after it have been looked at
         for later in self._later_users(name, since, until):
             needed = later in self.needed
             if self.gives_weights(later) and (self.trained_by(later) or self._names.holds_weights(name)):

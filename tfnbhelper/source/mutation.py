@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tfnbhelper.source.effects import FUNCTIONS, GROWING, effects_of, owner_name, parameters
 from tfnbhelper.source.history import History
+from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee, definition, local_scope, own_nodes, returned
 from tfnbhelper.source.reach import methods_named
 from tfnbhelper.source.refs import Ref, ref_of
@@ -161,12 +162,18 @@ def _changed_in_function(function: Ref, depth: int) -> set[str]:
     return _changed_in(function, names, depth)
 
 
+def _spares_a_copy(call: Ref) -> bool:
+    copy = call.arg(None, "copy")
+    return bool(copy and copy.literal is False) and call.last_identifier not in ("astype", "array", "asarray")
+
+
 def _changed_by_library(call: Ref) -> list[Ref]:
     keywords, dropped = call.keywords, isinstance(call.parent.node, ast.Expr)
     found = [keywords.get("out"), keywords.get("dst"), call.arg(2) if call.last_identifier in _UFUNCS else None]
     if call.last_identifier in _CHANGE_RECEIVER or ("inplace" in keywords and keywords["inplace"].literal is not False):
         found.append(call.receiver if dropped or call.last_identifier == "pop" else None)
-    spares_a_copy = "copy" in keywords and keywords["copy"].literal is False and call.last_identifier != "astype"
+    makers = calls_behind(call.receiver) if call.last_identifier.endswith("transform") else []
+    spares_a_copy = any(map(_spares_a_copy, [call, *makers]))
     if spares_a_copy or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT):
         found.append(call.arg(0))
     return [part for part in found if part]

@@ -30,6 +30,7 @@ _SETS_WEIGHTS = _LOADS | {
 }
 _WRAP_WITHOUT_CALLING = ("function", "partial")
 _RATE = re.compile(r"\b(learning_rate|lr)\b")
+_PREPARING = re.compile(r"sklearn\.(preprocessing|decomposition|impute|feature_\w+)\.")
 _MOST_FUNCTIONS = 300
 
 
@@ -52,7 +53,8 @@ class Reach:
 
     @cached_property
     def trains(self) -> bool:
-        return bool(self.words & _STEPS) or {"gradient", "apply"} <= self.words
+        steps = [call for call in self.calls if call.last_identifier in _STEPS and not _only_prepares(call)]
+        return bool(steps) or {"gradient", "apply"} <= self.words
 
     @property
     def settings(self) -> set[str]:
@@ -74,6 +76,12 @@ class Reach:
         modes = (call.keywords.get("training") for call in self.calls)
         in_training = any(mode and mode.literal is True for mode in modes)
         return self.trains or in_training or bool(self.words & _SETS_WEIGHTS or self.foreign)
+
+
+def _only_prepares(call: Ref) -> bool:
+    """A scaler has a `fit` too."""
+    maker = resolve(call.receiver) if call.receiver and call.last_identifier == "fit" else None
+    return bool(maker and _PREPARING.match(dotted_name(maker)))
 
 
 def reach(history: History, statement: Statement) -> Reach:
