@@ -58,6 +58,7 @@ def shared(shared):
     shared.ok("%config TFNBHelper.trial = 'off'")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(KINDS)))
 def test_views_agree_with_keras(shared, seed, kind):
     shared.ok(
@@ -94,6 +95,7 @@ def test_a_subclassed_model_is_followed_without_being_called(shared):
     assert 'TFNBHelper.trial is "off"' in " ".join(text(shared, "%shapes net").split())
 
 
+@pytest.mark.slow
 def test_data_is_marked_where_it_stops_fitting(shared):
     shared.ok(
         MODEL,
