@@ -43,6 +43,7 @@ def first_fix(kernel, *cells):
         ("rate = 1.0", "global rate; rate *= 0.5", "", "Changes rate in place a second time"),
         ("whole = np.tile(x, (2, 1))\nx = whole[:40]", "rows /= 255", "", "Changes whole in place a second time"),
         ("", "rows /= 255", "", None),
+        ("from collections import deque\nparts = deque([1, 2])", "first = parts.popleft()", "", "Changes parts in"),
         ("pool = [ids, ids]", "pool.pop()", "", None),
         ("import sqlite3\nbook = sqlite3.connect(':memory:')", "same = book; same.commit()", "", "Uses book again"),
     ],
@@ -166,6 +167,7 @@ STEP = "model.train_on_batch(x, ids % 2)"
             f"run.scores.append({STEP})",
             "Makes run again, without what",
         ),
+        ("runs = {}", "runs['a'] = []", "runs['a'].append(model.predict(x))", "Computes runs again with the new model"),
         (
             "import io",
             "io.FileIO('notes.txt', 'w').close()",
@@ -223,3 +225,9 @@ def test_a_draw_into_an_object_that_holds_a_model_is_named(shared):
     )
     fix = first_fix(shared, study, "study.hold_out()", SCORE.replace("model", "study.model"))
     assert "Draws study at random again" in fix["consequence"]
+
+
+def test_a_first_fit_that_failed_is_no_training_because_its_base_was_trained(shared):
+    on_top = NARROW.replace('layers.Dense(5, name="hidden")', "rival")
+    fix = first_fix(shared, RIVAL + "rival.fit(x, ids, verbose=0)", on_top, "model.fit(x, ids, verbose=0)")
+    assert "runs again" not in (fix["consequence"] or ""), fix["code"]

@@ -161,18 +161,23 @@ def _draws(selection: Selection) -> Iterator[Cost]:
     yield Cost(sentence + leak + ".", bool(trained), of_data=True)
 
 
-def _other_weights(selection: Selection) -> Iterator[Cost]:
-    """What a model gave before it was trained further, it does not give again."""
+def _other_weights(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
+    """What a model gave, it does not give again once it has learned more, or is a new one."""
     names = selection.state.names
+    kept = {fate.name for fate in fates if fate.how != "lost"}
     for statement in (s for s in selection.repeated if s.effects.calls and not selection.gives_weights(s)):
-        made = [name for name in sorted(statement.effects.writes) if names.kind(name) in _INHERITING_KINDS[:-1]]
-        for model in sorted(selection.flow.reads(statement) - selection.remade) if made else ():
-            since = selection.flow.users_between(model, statement.order, END) if names.holds_work(model) else []
-            if any(s.finished and model in selection.flow.reads(s) and selection.gives_weights(s) for s in since):
-                if values := [name for name in made if not names.holds_weights(name)]:
-                    yield Cost(
-                        f"Computes {listed(values)} again with {model}, which has been trained since.", True, True
-                    )
+        made = sorted(statement.effects.writes - statement.effects.scratch)
+        values = [name for name in made if names.kind(name) in _INHERITING_KINDS[:-1] and not names.holds_weights(name)]
+        for model in filter(names.holds_weights, sorted(selection.flow.reads(statement)) if values else ()):
+            if _is_trained_since(selection, statement, model):
+                yield Cost(f"Computes {listed(values)} again with {model}, which has been trained since.", True, True)
+            elif model in selection.remade - kept and (records := statement.effects.grows.intersection(values)):
+                yield Cost(f"Computes {listed(sorted(records))} again with the new {model}.", of_data=True)
+
+
+def _is_trained_since(selection: Selection, statement: Statement, model: str) -> bool:
+    since = selection.flow.users_between(model, statement.order, END)
+    return any(s.finished and model in selection.flow.reads(s) and selection.gives_weights(s) for s in since)
 
 
 def _later_changes(selection: Selection) -> Iterator[Cost]:
@@ -294,7 +299,7 @@ def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Col
         *_holders(selection, fates, compiled),
         *_training(selection),
         *_draws(selection),
-        *_other_weights(selection),
+        *_other_weights(selection, fates),
         *_later_changes(selection),
         *_files(selection),
         *_repeats(selection),

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from tfnbhelper.cells.inventory import SavedInventory, inventory_of
 from tfnbhelper.cells.state import KernelState
-from tfnbhelper.evidence.holdings import holdings
+from tfnbhelper.evidence.holdings import Held, holdings
 from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.acts import acts_of, came_before
 from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.effects import COMPREHENSIONS, TRAINING
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Statement
 
@@ -59,9 +60,19 @@ def kernel_state(case: Case) -> KernelState:
     )
 
 
+def _is_all_that_trains(case: Case, failing: Statement) -> bool:
+    """Whether the failure is in the first call of the statement's only `fit`."""
+    steps = [call for call in reach(case.history, failing).calls if call.last_identifier in TRAINING]
+    return steps == [case.run_call] and not any(
+        site.enclosing(ast.For, ast.While, *COMPREHENSIONS) for site in case.sites
+    )
+
+
 def _failed_after_training(case: Case, failing: Statement, flow: Dataflow) -> bool:
     """Whether the failing statement had taken steps of its own."""
     if not case.error or not flow.trains(failing):
+        return False
+    if case.run and _is_all_that_trains(case, failing) and Held("", "", case.run.model.live).has_moved is False:
         return False
     before = flow.reads(failing, late=True) - failing.effects.binds
     old = {id(held.live): (name, held) for name in before for held in inventory_of(case).held(name)}

@@ -16,7 +16,12 @@ TUNING = TRAINING | {
     *("assign", "assign_add", "assign_sub", "apply", "run", "restore", "update_state", "reset_state"),
     *("set_vocabulary", "partial_fit", "set_params"),
 }
-GROWING = {"add", "append", "extend", "insert", "pop", "remove", "update", "sort", "reverse", "clear"}
+# Those of Python's containers, and Keras's `add`. Not `rotate`, which for a picture gives a new one.
+GROWING = {
+    *("add", "append", "extend", "insert", "pop", "remove", "update", "sort", "reverse", "clear", "discard"),
+    *("appendleft", "extendleft", "popleft", "popitem", "move_to_end"),
+    *("difference_update", "intersection_update", "symmetric_difference_update"),
+}
 
 
 @dataclass

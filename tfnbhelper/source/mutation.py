@@ -171,9 +171,13 @@ def _changed_by_library(call: Ref) -> list[Ref]:
     keywords, dropped = call.keywords, isinstance(call.parent.node, ast.Expr)
     found = [keywords.get("out"), keywords.get("dst"), call.arg(2) if call.last_identifier in _UFUNCS else None]
     if call.last_identifier in _CHANGE_RECEIVER or ("inplace" in keywords and keywords["inplace"].literal is not False):
-        found.append(call.receiver if dropped or call.last_identifier == "pop" else None)
+        found.append(call.receiver if dropped or call.last_identifier.startswith("pop") else None)
     makers = calls_behind(call.receiver) if call.last_identifier.endswith("transform") else []
     spares_a_copy = any(map(_spares_a_copy, [call, *makers]))
-    if spares_a_copy or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT):
+    if (
+        spares_a_copy
+        or call.last_identifier.startswith("heap")
+        or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT)
+    ):
         found.append(call.arg(0))
     return [part for part in found if part]
