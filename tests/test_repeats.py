@@ -169,6 +169,12 @@ STEP = "model.train_on_batch(x, ids % 2)"
         ),
         ("runs = {}", "runs['a'] = []", "runs['a'].append(model.predict(x))", "Computes runs again with the new model"),
         (
+            "from sklearn.preprocessing import StandardScaler\nscaler = StandardScaler()",
+            "scaler.fit(x)",
+            "scaler.partial_fit(x * 2)",
+            "Makes scaler again, without any change",
+        ),
+        (
             "import io",
             "io.FileIO('notes.txt', 'w').close()",
             "open('notes.txt', 'a').write('kept')",

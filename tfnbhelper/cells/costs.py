@@ -125,7 +125,8 @@ def _training(selection: Selection) -> Iterator[Cost]:
 
 def _trains_own_model(selection: Selection, statement: Statement) -> bool:
     code = reach(selection.revision, statement)
-    return code.trains and bool(code.words & {"compile", "gradient"})
+    is_deleted = selection.state.names.sees_files and "" in map(selection.state.names.kind, statement.effects.tunes)
+    return code.trains and (is_deleted or bool(code.words & {"compile", "gradient"}))
 
 
 def _starts_a_variable(draw: Ref) -> bool:
@@ -184,7 +185,7 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
     """What the cell makes or sets again has lost whatever later code did to it, unless that runs again too."""
     names, first_writers = selection.state.names, dict[str, Statement]()
     for statement in (s for s in selection.repeated if not isinstance(s.node, IMPORTS)):
-        for name in selection.bound_by(statement) | selection.changes_in_place(statement):
+        for name in selection.bound_by(statement) | selection.changes_in_place(statement) | statement.effects.tunes:
             first_writers.setdefault(name, statement)
     for name in sorted(first_writers.keys() - borrowed_names(selection).keys()):
         if names.kind(name) not in ("other", "array", "list", "dict", "table", "number", "tensor"):
@@ -207,6 +208,8 @@ def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
     if name in (statement.effects.grows | statement.effects.binds) - statement.effects.scratch:
         return True
     if name in selection.changes_in_place(statement):
+        return True
+    if name in statement.effects.tunes and not names.holds_weights(name):
         return True
     if names.contents(name).keeps_records and not names.holds_weights(name) and selection.trained_by(statement):
         return name in selection.flow.reads(statement)
