@@ -237,3 +237,21 @@ def test_a_first_fit_that_failed_is_no_training_because_its_base_was_trained(sha
     on_top = NARROW.replace('layers.Dense(5, name="hidden")', "rival")
     fix = first_fix(shared, RIVAL + "rival.fit(x, ids, verbose=0)", on_top, "model.fit(x, ids, verbose=0)")
     assert "runs again" not in (fix["consequence"] or ""), fix["code"]
+
+
+def test_a_change_through_a_name_that_is_gone_is_made_again(shared):
+    cells = ["rows = x.copy()", "same = rows\nsame[0] = 9\ndel same", TRAIN.format("rows /= 2", ""), "train(rows)"]
+    shared.ok(first_fix(shared, *cells)["code"], "assert rows[0, 0] == 4.5")
+
+
+def test_models_that_the_failing_loop_had_stored_are_named_and_the_cell_runs(shared):
+    loop = "for labels in (ids % 2, ids):\n    net = build(2)\n    net.fit(x, labels, verbose=0)\n    nets.append(net)"
+    fix = first_fix(shared, BUILD.format("pass"), "del model\nnets = []", loop)
+    assert "trained weights are lost" in fix["consequence"] and "nets[0]" in fix["consequence"]
+    shared.ok(fix["code"], "assert len(nets) == 2")
+
+
+def test_a_connection_that_is_made_again_is_named_with_what_was_done_to_it(shared):
+    both = BUILD.format("pass").replace("return net", "return net, sqlite3.connect(':memory:')")
+    cells = ["import sqlite3", both.replace("model =", "model, book ="), "book.execute('create table t (a)')", SCORE]
+    assert "Makes book again, without any change" in first_fix(shared, *cells)["consequence"]

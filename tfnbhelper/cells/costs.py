@@ -201,7 +201,7 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
 
 
 def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
-    """What a foreign package does to its arguments cannot be told, nor what a callback notes of a training."""
+    """What a foreign package does to an object cannot be told, nor what a callback notes of a training."""
     names, code = selection.state.names, reach(selection.revision, statement)
     if statement.is_scaffolding or isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
         return False
@@ -211,7 +211,9 @@ def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
         return True
     if name in statement.effects.tunes and not names.holds_weights(name):
         return True
-    if names.contents(name).keeps_records and not names.holds_weights(name) and selection.trained_by(statement):
+    is_handle = any(act.sort == "handle" for act in names.contents(name).acts)
+    notes_training = names.contents(name).keeps_records and selection.trained_by(statement)
+    if (is_handle or notes_training) and code.calls and not names.holds_weights(name):
         return name in selection.flow.reads(statement)
     touched = [call.receiver for call in code.foreign]
     touched += [given for call in code.foreign if isinstance(call.parent.node, ast.Expr) for given in call.args]

@@ -152,6 +152,14 @@ def _is_cut_from(selection: Selection, name: str, holding: Holding, others: list
     return any(owner in sources and holding.weights <= whole.weights for owner, whole in others)
 
 
+def _is_filled_by_the_failing_line(selection: Selection, name: str, holding: Holding) -> bool:
+    """Then there is no new one ahead of that line to give the weights to."""
+    failing = selection.failing
+    fills = name in failing.effects.grows | selection.changes_in_place(failing)
+    is_member = holding.path != name and selection.state.names.kind(name) in ("list", "dict")
+    return is_member and fills and selection.revision.original.left_its_mark(failing)
+
+
 def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
     """The weights under the names in `afresh` are meant to start anew."""
     replaced = replaced_holdings(selection)
@@ -169,7 +177,9 @@ def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
         trained_anew = any(name in selection.trained_by(s) & s.effects.binds for s in selection.repeated)
         bystander = wanted and holding not in wanted and not holding.weights & in_use and holding.weights
         places = _places(selection, holding)
-        if bystander and all(_can_be_set(alias, selection, owner) for owner, alias in places):
+        if _is_filled_by_the_failing_line(selection, name, holding):
+            found.append(Fate(name, holding, "lost"))
+        elif bystander and all(_can_be_set(alias, selection, owner) for owner, alias in places):
             found.append(Fate(name, holding, "left alone", tuple(alias.path for _, alias in places)))
         elif holding.spoiled or holding.priming is None or misaligned or name in afresh or (altered and trained_anew):
             found.append(Fate(name, holding, "lost"))

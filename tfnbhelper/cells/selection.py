@@ -14,6 +14,7 @@ from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.state import DATA_KINDS, KernelState
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.mutation import changed_anyhow, views
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Order, Statement
 
@@ -252,7 +253,20 @@ class Selection:
         sets_up = code.sets_a_rate or code.settings & {"trainable", "adapt", "set_vocabulary", "compile"}
         if sets_up and self._names.contents(name).parts and not statement.effects.binds - statement.effects.scratch:
             return True
-        return can_bind_anew(self, statement, name)
+        return can_bind_anew(self, statement, name) or self._is_changed_through(statement, name)
+
+    def _is_changed_through(self, statement: Statement, name: str) -> bool:
+        """Whether a statement gives data another name, under which it is then changed."""
+        if not isinstance(statement.node, ast.Assign) or self._kind(name) not in (*_ACCUMULATING_KINDS, "dict"):
+            return False
+        if name not in views(statement.node.value):
+            return False
+        return any(
+            alias in later.effects.grows | later.effects.tunes | changed_anyhow(self.revision, later)
+            or self._kind(alias) == ""
+            for alias in statement.effects.binds
+            for later in self._later_users(alias, statement.order)
+        )
 
     def _feels(self, training: Statement, name: str, dirty: bool) -> bool:
         """Training runs again for a model that is new, or for new code that builds the model which failed."""
