@@ -175,6 +175,12 @@ STEP = "model.train_on_batch(x, ids % 2)"
             "Makes scaler again, without any change",
         ),
         (
+            "base = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nfirst = base.get_weights()",
+            "base.set_weights(first)",
+            "base.compile('sgd', 'mse')\nbase.fit(x, ids, verbose=0)",
+            "Sets the weights of base again",
+        ),
+        (
             "import io",
             "io.FileIO('notes.txt', 'w').close()",
             "open('notes.txt', 'a').write('kept')",

@@ -31,6 +31,7 @@ _ACTS = {
     "handle": "Uses {labels} again, which may change or delete files or other data.",
     "iterator": "Goes on with {labels}, without the items that were already taken from it.",
 }
+_SET_WEIGHTS = {"load_weights", "set_weights", "restore", "assign", "adapt"}
 _MAKE_TABLES = {"TextVectorization", "StringLookup", "IntegerLookup", "Discretization"}
 _DRAWN_KINDS = ("array", "tensor", "table", "list", "tuple", "dict", "number", "other")
 _INHERITING_KINDS = ("array", "tensor", "table", "list", "dict", "")  # the last is that of a deleted name
@@ -176,6 +177,17 @@ def _other_weights(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
                 yield Cost(f"Computes {listed(sorted(records))} again with the new {model}.", of_data=True)
 
 
+def _weights_set_back(selection: Selection) -> Iterator[Cost]:
+    """A builder may load weights into a base that the cell does not make anew, and that has learned since."""
+    names, revision = selection.state.names, selection.revision
+    for statement in (s for s in selection.repeated if reach(revision, s).words & _SET_WEIGHTS):
+        changed = (statement.effects.tunes | selection.changes_in_place(statement)) - selection.remade
+        worked = sorted(filter(names.holds_work, changed))
+        later = (s for unit in revision.cells[statement.order[0] :] for s in revision.statements(unit))
+        if worked and any(s.order > statement.order and s.finished and selection.gives_weights(s) for s in later):
+            yield Cost(f"Sets the weights of {listed(worked)} again, so its training since then is lost.", True)
+
+
 def _is_trained_since(selection: Selection, statement: Statement, model: str) -> bool:
     since = selection.flow.users_between(model, statement.order, END)
     return any(s.finished and model in selection.flow.reads(s) and selection.gives_weights(s) for s in since)
@@ -305,6 +317,7 @@ def costs_of(selection: Selection, fates: list[Fate], altered: bool, spared: Col
         *_training(selection),
         *_draws(selection),
         *_other_weights(selection, fates),
+        *_weights_set_back(selection),
         *_later_changes(selection),
         *_files(selection),
         *_repeats(selection),

@@ -14,6 +14,7 @@ from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
 _CHANGE_RECEIVER = GROWING | {"fill", "put", "setdefault", "partition", "itemset", "adapt", "set_vocabulary"}
+_CHANGE_RECEIVER |= {"load_weights", "set_weights"}
 _ADD_UP = {"partial_fit", "fit_on_texts", "update_state", "assign_add", "assign_sub"}
 _CHANGE_FIRST_ARGUMENT = {
     "shuffle",
@@ -32,6 +33,7 @@ _SHARE_MEMORY = {
     *("zip", "enumerate", "reversed"),
 }
 _UFUNCS = {"add", "subtract", "multiply", "divide", "true_divide", "power", "maximum", "minimum"}
+_HAND_ON = (ast.Tuple, ast.List, ast.Dict, ast.IfExp, ast.BoolOp)
 _DEEPEST = 6
 
 
@@ -71,9 +73,12 @@ def _is_fed_back(target: Ref, value: str) -> bool:
 
 def views(node: ast.AST | None) -> Iterator[str]:
     """The names whose memory the value of an expression may share."""
-    if isinstance(node, (ast.Tuple, ast.List)):
-        for member in node.elts:
+    if isinstance(node, _HAND_ON):
+        for member in ast.iter_child_nodes(node):
             yield from views(member)
+    elif isinstance(node, (ast.ListComp, ast.GeneratorExp)):
+        if any(views(node.elt)):
+            yield from (name for clause in node.generators for name in views(clause.iter))
     elif isinstance(node, ast.Call):
         owner = node.func.value if isinstance(node.func, ast.Attribute) else None
         if getattr(node.func, "attr", getattr(node.func, "id", "")) in _SHARE_MEMORY:
@@ -81,6 +86,12 @@ def views(node: ast.AST | None) -> Iterator[str]:
                 yield from views(part)
     elif node and (name := owner_name(node)):
         yield name
+
+
+def _unpacked(target: ast.expr) -> list[ast.expr]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        return [part for member in target.elts for part in _unpacked(member)]
+    return _unpacked(target.value) if isinstance(target, ast.Starred) else [target]
 
 
 def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
@@ -106,7 +117,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
         else:
             targets, value = ([node.target], node.iter) if isinstance(node, ast.For) else (node.targets, node.value)
             shared, certain = sources(ref.at(value)), ref.parent.node is scope.node
-            for target in (part for whole in targets for part in getattr(whole, "elts", [whole])):
+            for target in (part for whole in targets for part in _unpacked(whole)):
                 if isinstance(target, ast.Name):
                     stands_for[target.id] = shared if certain else shared | stands_for.get(target.id, set())
                 else:
