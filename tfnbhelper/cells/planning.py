@@ -8,7 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tfnbhelper.cells.conversions import convert
-from tfnbhelper.cells.costs import Cost, costs_of
+from tfnbhelper.cells.costs import Cost
+from tfnbhelper.cells.costs.outside import costs_outside
+from tfnbhelper.cells.costs.values import costs_to_values
+from tfnbhelper.cells.costs.weights import costs_to_models
 from tfnbhelper.cells.keeping import Fate, fates, may_alter_network, needless_training
 from tfnbhelper.cells.methods import Adoption, adopt_methods
 from tfnbhelper.cells.reloading import import_statements
@@ -34,6 +37,11 @@ class Plan:
     @property
     def price(self) -> tuple[int, int]:
         return sum(cost.grave for cost in self.costs), len(self.costs)
+
+
+def costs_of(selection: Selection, found: list[Fate], altered: bool, spared: Collection[Statement] = ()) -> list[Cost]:
+    to_models = costs_to_models(selection, found, altered, spared)
+    return [*to_models, *costs_to_values(selection, found), *costs_outside(selection)]
 
 
 def revised(history: History, changes: Sequence[Edit]) -> Revision:
