@@ -65,7 +65,10 @@ def test_a_file_that_has_changed_since_it_was_read_is_named(shared):
         "np.save('raw.npy', rows * 2)",
         TRAIN.format("rows /= 2", ""),
     ]
-    assert "Uses raw.npy again, which has been written" in first_fix(shared, *cells, "train(rows)")["consequence"]
+    assert (
+        "Uses raw.npy again, which has been written since. So rows may get other values."
+        in first_fix(shared, *cells, "train(rows)")["consequence"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -178,8 +181,9 @@ STEP = "model.train_on_batch(x, ids % 2)"
             "base = keras.Sequential([keras.Input((4,)), layers.Dense(1)])\nfirst = base.get_weights()",
             "base.set_weights(first)",
             "base.compile('sgd', 'mse')\nbase.fit(x, ids, verbose=0)",
-            "Sets the weights of base again",
+            "May set the weights of base again",
         ),
+        ("mean = keras.metrics.Mean()", "mean.reset_state()", "score = mean(0.5)", "Makes mean again, without any"),
         (
             "import io",
             "io.FileIO('notes.txt', 'w').close()",
@@ -261,3 +265,12 @@ def test_a_connection_that_is_made_again_is_named_with_what_was_done_to_it(share
     both = BUILD.format("pass").replace("return net", "return net, sqlite3.connect(':memory:')")
     cells = ["import sqlite3", both.replace("model =", "model, book ="), "book.execute('create table t (a)')", SCORE]
     assert "Makes book again, without any change" in first_fix(shared, *cells)["consequence"]
+
+
+def test_carried_weights_are_copies_that_the_builder_cannot_set_back(shared):
+    base = RIVAL + "first = rival.get_weights()"
+    built = BUILD.format("for w, start in zip(rival.weights, first): w.assign(start)").replace(
+        "keras.Input((4,))", "rival"
+    )
+    fix = first_fix(shared, base, built, "rival.fit(x, ids, verbose=0)\nlearned = rival.get_weights()[0]", SCORE)
+    shared.ok(fix["code"].replace(SCORE, ""), "assert (rival.get_weights()[0] == learned).all()")

@@ -63,7 +63,7 @@ class Inventory(Names):
             state = frozenset(id(part) for one in held for part in (*one.weights, *one.optimizers))
             self._contents[name] = Contents(
                 state,
-                state | {id(one.live) for one in held if one.kind != "other"},
+                state | {id(part) for one in held if one.kind != "other" for part in one.with_layers},
                 frozenset(id(memory) for memory in map(contents.memory_of, inside) if memory is not None),
                 tuple(filter(None, (contents.mapped_file(one) for one in inside if one.kind == "array"))),
                 tuple(dict.fromkeys(act for one in inside for act in self._hidden_acts(name, one))),

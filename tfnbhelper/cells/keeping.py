@@ -13,6 +13,7 @@ from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding, Names
 from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import KEPT, Statement
 
@@ -21,7 +22,7 @@ _MAKES_THE_NETWORK = ("__init__", "build", "call")
 _HAS_WEIGHTS = re.compile(r"Dense|Conv|LSTM|GRU|RNN|Embedding|Normalization|Attention|PReLU|add_weight")
 _CARRY = """\
 for _old, _new in zip({kept}, {weights}):
-    if _old.shape == _new.shape:
+    if _new.shape == _old.shape:
         _new.assign(_old)
 {derived}del {kept}, _old, _new"""
 # A Normalization layer computes with copies of its weights.
@@ -156,8 +157,9 @@ def _is_filled_by_the_failing_line(selection: Selection, name: str, holding: Hol
     """Then there is no new one ahead of that line to give the weights to."""
     failing = selection.failing
     fills = name in failing.effects.grows | selection.changes_in_place(failing)
-    is_member = holding.path != name and selection.state.names.kind(name) in ("list", "dict")
-    return is_member and fills and selection.revision.original.left_its_mark(failing)
+    attributes = reach(selection.revision.original, failing).stored
+    is_entry = selection.state.names.kind(name) in ("list", "dict") and holding.path != name
+    return fills and (is_entry or not attributes.isdisjoint(holding.path.split(".")[1:]))
 
 
 def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
@@ -218,7 +220,9 @@ def keeping_lines(selection: Selection, found: list[Fate], tf: str) -> tuple[lis
             lines = [note(f"Leave {holding.label} as it was"), " = ".join([*fate.paths, kept]), f"del {kept}"]
             place = _last_use(selection, holding)
         else:
-            first.append(f"{kept} = {_weights(holding)}")
+            # Copies, since code that runs again may set a part that the old and the new one share.
+            copies = f"[{holding.path}.numpy()]" if holding.kind == "variable" else f"{holding.path}.get_weights()"
+            first.append(f"{kept} = {copies}")
             lines = [note(f"Carry the weights of {holding.label} over, wherever the shape stays")]
             priming = (holding.priming or "").replace("tf.zeros", f"{tf}.zeros").replace("{}", holding.path)
             lines += [f"if not {holding.path}.built:", f"    {priming}"] if priming else []

@@ -41,12 +41,15 @@ class Repeats:
         self.changed_twice: list[str] = []
         self.mapped_files: list[str] = []
         self.newer_files: list[str] = []
+        self.read_anew: list[str] = []  # the names that are bound from those files
         for statement in (s for module in reloaded_modules(selection.revision) for s in module.statements):
             if not statement.code.startswith("if __name__"):
                 self.acts += [act for act, _ in acts_of(reach(selection.revision, statement))]
         for statement in (*selection.repeated, *selection.tail * selection.state.silent):
             self._note(statement, [act for act, _ in acts_of(reach(selection.revision, statement))])
-            self.newer_files += self._changed_since_read(statement)
+            if files := list(self._changed_since_read(statement)):
+                self.newer_files += files
+                self.read_anew += sorted(statement.effects.binds - statement.effects.scratch)
         if selection.tail and not selection.state.silent:
             self._note(selection.failing, list(selection.state.begun))
         declared = selection.flow.bound_through_calls(selection.failing)

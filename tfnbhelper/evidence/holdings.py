@@ -53,6 +53,10 @@ class Held:
             seen.update(layer.children)
         return found
 
+    @property
+    def with_layers(self) -> list[Any]:
+        return [layer.live for layer in self._layers] or [self.live]
+
     @cached_property
     def weights(self) -> list[Any]:
         if self.kind == "variable":

@@ -71,6 +71,8 @@ def _repeats(selection: Selection) -> Iterator[Cost]:
         yield Cost(f"Calls code that binds {listed(repeats.rebound)} anew, so the trained weights are lost.", True)
     if files := [_shown_path(path) for path in repeats.newer_files]:
         yield Cost(f"Uses {listed(files)} again, which has been written since.", True, of_data=True)
+    if repeats.read_anew:
+        yield Cost(f"So {listed(repeats.read_anew)} may get other values.", of_data=True)
 
 
 def _module_state(selection: Selection) -> Iterator[Cost]:

@@ -78,7 +78,7 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
         for name in selection.bound_by(statement) | selection.changes_in_place(statement) | statement.effects.tunes:
             first_writers.setdefault(name, statement)
     for name in sorted(first_writers.keys() - borrowed_names(selection).keys()):
-        if names.kind(name) not in ("other", "array", "list", "dict", "table", "number", "tensor"):
+        if names.kind(name) not in ("other", "array", "list", "dict", "table", "number", "tensor", "metric"):
             continue
         later = selection.flow.users_between(name, first_writers[name].order, selection.start)
         skipped = [s for s in later if s.started and s not in selection.chosen and s not in selection.settled]
@@ -101,9 +101,9 @@ def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
         return True
     if name in statement.effects.tunes and not names.holds_weights(name):
         return True
-    is_handle = any(act.sort == "handle" for act in names.contents(name).acts)
+    is_opaque = names.kind(name) == "metric" or any(act.sort == "handle" for act in names.contents(name).acts)
     notes_training = names.contents(name).keeps_records and selection.trained_by(statement)
-    if (is_handle or notes_training) and code.calls and not names.holds_weights(name):
+    if (is_opaque or notes_training) and code.calls and not names.holds_weights(name):
         return name in selection.flow.reads(statement)
     touched = [call.receiver for call in code.foreign]
     touched += [given for call in code.foreign if isinstance(call.parent.node, ast.Expr) for given in call.args]

@@ -96,15 +96,18 @@ def _trains_own_model(selection: Selection, statement: Statement) -> bool:
     return code.trains and (is_deleted or bool(code.words & {"compile", "gradient"}))
 
 
-def _weights_set_back(selection: Selection) -> Iterator[Cost]:
+def _weights_set_back(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
     """A builder may load weights into a base that the cell does not make anew, and that has learned since."""
     names, revision = selection.state.names, selection.revision
+    carried = frozenset[int]().union(*(fate.holding.weights for fate in fates if fate.how == "carried"))
     for statement in (s for s in selection.repeated if reach(revision, s).words & _SET_WEIGHTS):
-        changed = (statement.effects.tunes | selection.changes_in_place(statement)) - selection.remade
-        worked = sorted(filter(names.holds_work, changed))
+        used = selection.flow.reads(statement) - selection.remade
+        worked = [
+            name for name in sorted(used) if any(h.has_work and h.weights - carried for h in names.holdings(name))
+        ]
         later = (s for unit in revision.cells[statement.order[0] :] for s in revision.statements(unit))
         if worked and any(s.order > statement.order and s.finished and selection.gives_weights(s) for s in later):
-            yield Cost(f"Sets the weights of {listed(worked)} again, so its training since then is lost.", True)
+            yield Cost(f"May set the weights of {listed(worked)} again, and so undo later training.", True)
 
 
 def costs_to_models(
@@ -115,7 +118,7 @@ def costs_to_models(
     return [
         *_weights(fates, altered),
         *_tables(selection),
-        *_weights_set_back(selection),
+        *_weights_set_back(selection, fates),
         *_optimizers(fates, compiled),
         *_holders(selection, fates, compiled),
         *_training(selection),
