@@ -21,6 +21,7 @@ NEED_THE_TRIAL = (
     *("tfrecord-feature-length-differs", "masks-read-as-rgb"),  # it reads their data
     "validation-split-lacks-last-classes",  # it sees that the training data agrees with the model
     *("float64-batches-float32-weights", "backend-set-value-in-callback"),  # it follows them to a second fault
+    "one-photo-wrong-size-no-batch",
 )
 NOT_FOR_THE_WORKER = ("autoreload-parent-not-in-sys-modules",)  # a fault of the kernel's own imports
 TRIED = [

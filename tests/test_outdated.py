@@ -69,3 +69,11 @@ def test_after_an_error_without_a_card_there_is_no_last_one(shared, cell):
         assert "The last error had no card" in reply.error and not reply.inserted
     shared.fails("tf.reshape(x, [7])")
     assert shared.diagnosis()["kind"] == "reshape-size"
+
+
+def test_a_corrected_cell_of_a_card_that_is_long_past_is_refused(shared):
+    shared.fails("tf.reshape(x, [40, 5])")
+    code = shared.fix()
+    for _ in range(20):
+        shared.fails("tf.reshape(x, [40, 7])")
+    assert "newer errors have come since" in shared.run(code).error

@@ -44,6 +44,12 @@ def first_fix(kernel, *cells):
         ("whole = np.tile(x, (2, 1))\nx = whole[:40]", "rows /= 255", "", "Changes whole in place a second time"),
         ("", "rows /= 255", "", None),
         ("from collections import deque\nparts = deque([1, 2])", "first = parts.popleft()", "", "Changes parts in"),
+        (
+            "class Run:\n    def __enter__(self): np.save('log', x)\n    def __exit__(self, *error): pass\nrun = Run()",
+            "with run: pass",
+            "",
+            "Runs `np.save('log', x)`",
+        ),
         ("pool = [ids, ids]", "pool.pop()", "", None),
         ("import sqlite3\nbook = sqlite3.connect(':memory:')", "same = book; same.commit()", "", "Uses book again"),
     ],
@@ -80,6 +86,7 @@ def test_a_file_that_has_changed_since_it_was_read_is_named(shared):
         ),
         ("encoder = keras.Model(model.inputs, model.layers[0].output)", "encoder.layers[1] is model.layers[0]"),
         ("base = model.layers[0]\nbase.trainable = False", "not model.layers[0].trainable"),
+        ("part = model.layers[0]\npart.note = 1\ndel part", "model.layers[0].note"),
         ("same = model\nsame.layers[0].trainable = False", "not model.layers[0].trainable"),
         ("model.get_layer('hidden').trainable = False", "not model.layers[0].trainable"),
         ("steps = model.optimizer\nsteps.learning_rate = 0.5", "model.optimizer.learning_rate == 0.5"),
@@ -110,6 +117,7 @@ def test_a_holder_that_cannot_be_made_anew_is_named(shared, made):
     [
         "model.optimizer.learning_rate.assign(0.5)",
         "steps = model.optimizer\nsteps.learning_rate = 0.5",
+        "def put(net, key):\n    setattr(net.optimizer, key, 0.5)\nput(model, 'learning_rate')",
         "def hurry(net):\n    net.optimizer.learning_rate.assign(0.5)\nhurry(model)",
     ],
 )
@@ -184,6 +192,13 @@ STEP = "model.train_on_batch(x, ids % 2)"
             "May set the weights of base again",
         ),
         ("mean = keras.metrics.Mean()", "mean.reset_state()", "score = mean(0.5)", "Makes mean again, without any"),
+        (
+            "class Board:\n    def __init__(self, table): self.table = table\n"
+            "    def note(self): self.table['a'] = 1\nscores = {}",
+            "scores['b'] = 0",
+            "board = Board(scores)\nboard.note()",
+            "Makes scores again, without any change",
+        ),
         (
             "import io",
             "io.FileIO('notes.txt', 'w').close()",

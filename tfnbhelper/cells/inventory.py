@@ -84,7 +84,7 @@ class Inventory(Names):
             yield Act("handle", held.label)
         for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
             if function := function_at(self._history, code):
-                yield from (act for act, _ in acts_of(reach_of(function)) if not act.is_change)
+                yield from (act for act, _ in acts_of(reach_of(function), is_indirect=True) if not act.is_change)
 
     def _may_keep_records(self, held: Held) -> bool:
         return "Callback" in ancestry(held.live) or not all(map(only_computes, contents.makers_of(held)))
@@ -97,7 +97,7 @@ class Inventory(Names):
         """With the names that hold their models, at any remove."""
         found = list(dict.fromkeys(names))
         for name in found:
-            if self.contents(name).parts:
+            if self.contents(name).parts or self.kind(name) in ("list", "dict"):
                 found += {other for s in self._flow.users(name) for other in s.effects.writes} - {*found}
         return super().snapshot(found)
 

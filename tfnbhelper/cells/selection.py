@@ -201,10 +201,11 @@ class Selection:
         """Or gives it another name, under which it is then set."""
         if model not in self.flow.reads(statement):
             return False
-        if reach(self.revision, statement).sets_a_rate:
-            return True
-        is_changed = model in statement.effects.tunes
-        return bool(_OF_THE_OPTIMIZER.search(statement.code)) and (is_changed or can_bind_anew(self, statement, model))
+        code = reach(self.revision, statement)
+        if not any(_OF_THE_OPTIMIZER.search(scope.text) for scope in code.scopes):
+            return False
+        is_changed = code.sets_a_rate or model in statement.effects.tunes | self.changes_in_place(statement)
+        return is_changed or can_bind_anew(self, statement, model) or self._is_changed_through(statement, model)
 
     def _must_retrain(self, training: Statement, name: str) -> bool:
         """Carried weights stand in for training, but not for a statement that also makes what they go into."""
@@ -256,8 +257,8 @@ class Selection:
         return can_bind_anew(self, statement, name) or self._is_changed_through(statement, name)
 
     def _is_changed_through(self, statement: Statement, name: str) -> bool:
-        """Whether a statement gives data another name, under which it is then changed."""
-        if not isinstance(statement.node, ast.Assign) or self._kind(name) not in (*_ACCUMULATING_KINDS, "dict"):
+        """Whether a statement gives an object, or a part of it, another name, under which it is then changed."""
+        if not isinstance(statement.node, ast.Assign) or self._kind(name) in ("symbolic", *_CODE_KINDS):
             return False
         if name not in views(statement.node.value):
             return False

@@ -32,6 +32,8 @@ from tfnbhelper.trial.packing import pack
 
 _PANELS_KEPT = 10
 _EARLIER_KEPT = 5
+_OFFERS_KEPT = 20
+_OVERTAKEN = "newer errors have come since"
 _TRAININGS_REPEATED = 2
 _SHARE_FOR_THE_DIAGNOSIS = 0.75  # the rest is for packing its trial
 _UNCHECKED = "there was no time to check it against the cells that ran since"
@@ -136,7 +138,8 @@ class Reporter:
         self._earlier: deque[Report] = deque()  # their cards still offer fixes
         self.is_overtaken = False  # by an error that got no card
         self._cells = log.units
-        self._offers: list[Freshness] = []  # of all cards, since a corrected cell outlives its card
+        self._offers: deque[Freshness] = deque()  # a corrected cell outlives its card
+        self._lapsed: set[str] = set()  # the fixes of still older cards
         self._taken: set[str] = set()
 
     def _limited(self) -> AbstractContextManager[None]:
@@ -246,13 +249,17 @@ class Reporter:
         report = Report(self._shell, self._settings, self._patches, outcome, since)
         if report.freshness:
             self._offers.append(report.freshness)
+        if len(self._offers) > _OFFERS_KEPT:
+            self._lapsed.update(self._offers.popleft().offered)
         return report
 
     def objection(self, fix_id: str) -> str:
         """Why a corrected cell that is about to run must not. Once it has run, it is the user's own code."""
         freshness = next((offer for offer in reversed(self._offers) if fix_id in offer.offered), None)
-        if not freshness or fix_id in self._taken:
+        if fix_id in self._taken:
             return ""
+        if not freshness:
+            return _OVERTAKEN if fix_id in self._lapsed else ""
         reason = _UNCHECKED
         with self._limited(), suppress(OutOfTime):
             reason = freshness.objection(History(self._log.units[:-1]), self._shell.user_ns, fix_id)
@@ -270,14 +277,14 @@ class Reporter:
         self._earlier += [report for report in self.reports if report.is_current]
         self.reports, self.is_overtaken = reports, False
         while len(self._earlier) > _EARLIER_KEPT:
-            self._earlier.popleft().retire("newer errors have come since")
+            self._earlier.popleft().retire(_OVERTAKEN)
 
     def review(self, last_cell_only: bool = False) -> bool:
         """Mark the cards whose fixes have gone out of date. False if there was nothing to look at."""
         cells = self._log.units
         reports = [r for r in (*self._earlier, *self.reports) if r.is_current or not last_cell_only]
         if cells is not self._cells:
-            self._cells, self._offers, self._taken = cells, [], set()
+            self._cells, self._offers, self._lapsed, self._taken = cells, deque(), set(), set()
             for report in reports:
                 report.retire("the kernel's variables were reset")
         history = History(cells)

@@ -13,6 +13,7 @@ from tfnbhelper.source.mutation import accumulates
 from tfnbhelper.source.origins import definition, dotted_name, resolve
 from tfnbhelper.source.reach import Reach, reach_of, running_nodes
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.writes import writes_of
 
 # What these write, they write by the calls that `writes.py` knows, or by those of `_ACTING`.
 _COMPUTING = {
@@ -23,7 +24,7 @@ _COMPUTING = {
     *("fractions", "functools", "gc", "genericpath", "glob", "gzip", "hashlib", "heapq", "inspect", "io", "itertools"),
     *("json", "math", "ntpath", "numbers", "operator", "pathlib", "pickle", "platform", "posixpath"),
     *("pprint", "random", "re", "statistics", "string", "struct", "textwrap", "time", "timeit", "traceback", "types"),
-    *("typing", "unicodedata", "uuid", "warnings", "wave", "xml"),
+    *("typing", "unicodedata", "uuid", "warnings", "wave", "weakref", "xml", "zoneinfo", "dateutil", "pytz"),
 }
 _READING = re.compile(
     r"os\.(path|listdir|scandir|walk|stat|getcwd|getenv|environ|cpu_count|sep|linesep|name|fspath|makedirs|mkdir)\b"
@@ -61,12 +62,18 @@ def is_called_unnamed(method: str) -> bool:
     return bool(_CALLED_BY_LIBRARIES.fullmatch(method))
 
 
-def acts_of(code: Reach) -> Iterator[tuple[Act, Ref]]:
-    """Also those of the functions that the code only mentions, since a library or a list may call them."""
+def acts_of(code: Reach, is_indirect: bool = False) -> Iterator[tuple[Act, Ref]]:
+    """Also those of the functions that the code only mentions, since a library or a list may call them.
+
+    In those a write is an act too. Code that is plainly called has its files named one by one.
+    """
     pending, seen = [code], set(code.entered)
     for found in pending:
         if found.is_cut_short:
             yield Act("call", placed(found.scopes[0])), found.scopes[0]
+        for write in writes_of(found) if is_indirect or found is not code else ():
+            call = write.path.enclosing(ast.Call) or write.path
+            yield Act("call", placed(call)), call
         functions = [function for function in found.deferred if function.function]
         for scope, node in ((scope, node) for scope, nodes in _own_code(found) for node in nodes):
             ref = scope.at(node)

@@ -13,7 +13,7 @@ from tfnbhelper.source.effects import IMPORTS, last_word
 from tfnbhelper.source.history import END
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Order, Statement
 
 _DRAWN_KINDS = ("array", "tensor", "table", "list", "tuple", "dict", "number", "other")
 _INHERITING_KINDS = ("array", "tensor", "table", "list", "dict", "")  # the last is that of a deleted name
@@ -80,9 +80,11 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
     for name in sorted(first_writers.keys() - borrowed_names(selection).keys()):
         if names.kind(name) not in ("other", "array", "list", "dict", "table", "number", "tensor", "metric"):
             continue
-        later = selection.flow.users_between(name, first_writers[name].order, selection.start)
-        skipped = [s for s in later if s.started and s not in selection.chosen and s not in selection.settled]
-        if changers := [s for s in skipped if _may_change(selection, s, name)]:
+        since = first_writers[name].order
+        sharing = [name, *_sharing_memory(selection, name, since)]
+        if changers := [
+            s for other in sharing for s in _skipped(selection, other, since) if _may_change(selection, s, other)
+        ]:
             places = listed(s.unit.name for s in changers)
             if any(map(selection.trained_by, changers)):
                 yield Cost(f"Makes {name} again, without what the training in {places} stored in it.", True)
@@ -90,12 +92,25 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
                 yield Cost(f"Makes {name} again, without any change that {places} made to it.", of_data=True)
 
 
+def _skipped(selection: Selection, name: str, since: Order) -> list[Statement]:
+    later = selection.flow.users_between(name, since, selection.start)
+    return [s for s in later if s.started and s not in selection.chosen and s not in selection.settled]
+
+
+def _sharing_memory(selection: Selection, name: str, since: Order) -> list[str]:
+    """The objects that were given a value to keep, and through which it can be changed."""
+    names = selection.state.names
+    given = {other for s in _skipped(selection, name, since) for other in s.effects.writes} - selection.remade
+    return [other for other in sorted(given) if names.contents(other).memory & names.contents(name).memory]
+
+
 def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
     """What a foreign package does to an object cannot be told, nor what a callback notes of a training."""
     names, code = selection.state.names, reach(selection.revision, statement)
     if statement.is_scaffolding or isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
         return False
-    if name in (statement.effects.grows | statement.effects.binds) - statement.effects.scratch:
+    rebinds = statement.effects.binds if name in selection.remade else set()
+    if name in (statement.effects.grows | rebinds) - statement.effects.scratch:
         return True
     if name in selection.changes_in_place(statement):
         return True
