@@ -224,5 +224,5 @@ def function_at(history: History, code: CodeType) -> Ref | None:
     statement = ref_on_line(history, *place) if place else None
     if not place or not statement:
         return None
-    functions = [*statement.walk(*FUNCTIONS)][::-1]
+    functions = [*statement.walk(*FUNCTIONS)][::-1] + [*filter(None, [statement.function])]
     return next((f for f in functions if getattr(f.node, "name", "<lambda>") == code.co_name), None)
