@@ -189,7 +189,11 @@ class Inventory(Names):
         layer = Layer(held.live)
         if layer.is_model and not layer.built and not has_keras_3():
             return None  # Keras 2 refuses to list the weights of such a model
-        if held.kind == "variable" or (layer.is_model and self.declares_input(name, Model(held.live))):
+        if held.kind == "variable":
+            return ""
+        # Keras 2 does not take a Sequential's input from a model inside it.
+        is_unsure = not has_keras_3() and layer.is_a("Sequential") and any(c.is_model for c in layer.children)
+        if layer.is_model and not is_unsure and self.declares_input(name, Model(held.live)):
             return ""
         shapes = held.first_input
         if not shapes or held.needs_more_than_input:
