@@ -156,10 +156,12 @@ def growth(_: float) -> None:
 def long_notebook_seconds(kernel: Kernel, cells: list[str]) -> float:
     """The last cell fails, and must get its fix in the default time."""
     kernel.run(TIMED)
-    kernel.run_all([PROGRAM.format(**BASE | {"rows": 64}), FAIL, "%reset -f", PROGRAM.format(**BASE | {"rows": 64})])
+    program = PROGRAM.format(**BASE | {"rows": 64})
+    for cell in (program, FAIL, "%reset -f", program):  # so that our imports are not timed
+        kernel.run(cell)
     kernel.run_all(cells)
     seconds = hook_seconds(kernel)
-    assert json.loads(kernel.run("%tfnb json").stdout)["fixes"]
+    assert json.loads(kernel.run("%tfnb json").stdout)["fixes"], "it got no fix"
     return seconds
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from tfnbhelper._guard import OutOfTime, time_left, time_limit
 from tfnbhelper.cells.conversions import convert
 from tfnbhelper.cells.costs import Cost
 from tfnbhelper.cells.costs.outside import costs_outside
@@ -25,6 +26,8 @@ from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import ref_of
 from tfnbhelper.source.units import Statement
+
+_SHARE_FOR_WHOLE_CELLS = 0.4
 
 
 @dataclass(frozen=True)
@@ -122,17 +125,22 @@ class Planner:
         return best
 
     def whole_cells(self) -> tuple[tuple[int, ...], list[Cost]]:
-        """The cells to run once the edits are made in place, and what that costs. One cell may call for others."""
-        revision, indices = self._source, set[int]()
+        """The cells to run once the edits are made in place, and what that costs. No cells mean a restart."""
         try:
-            selection = self._select(revision, retrained=None)
-            edited = {unit.index for unit in revision.edited if not unit.file}
-            while (needed := {s.unit.index for s in selection.chosen} | edited) != indices:
-                indices = needed
-                whole = [s for index in indices for s in revision.statements(revision.cells[index])]
-                selection.choose([s for s in whole if not isinstance(s.node, IMPORTS)], ())
-        except CannotBuild:
+            with time_limit(_SHARE_FOR_WHOLE_CELLS * time_left()):  # the corrected cell must not be lost to this
+                return self._whole_cells()
+        except (CannotBuild, OutOfTime):
             return (), [Cost("Restarting the kernel loses all that is in it.")]
+
+    def _whole_cells(self) -> tuple[tuple[int, ...], list[Cost]]:
+        """One cell may call for others."""
+        revision, indices = self._source, set[int]()
+        selection = self._select(revision, retrained=None)
+        edited = {unit.index for unit in revision.edited if not unit.file}
+        while (needed := {s.unit.index for s in selection.chosen} | edited) != indices:
+            indices = needed
+            whole = [s for index in indices for s in revision.statements(revision.cells[index])]
+            selection.choose([s for s in whole if not isinstance(s.node, IMPORTS)], ())
         lost = [replace(fate, how="lost") for fate in fates(selection)]
         return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs_of(selection, lost, True)
 
