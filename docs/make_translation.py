@@ -16,7 +16,7 @@ from tfnbhelper.rules.table import all_rows
 PACKAGE = Path(__file__).parents[1] / "tfnbhelper"
 PATH = PACKAGE / "display" / "locale" / "zh.po"
 # Those whose words reach a card.
-SOURCES = ("rules", "repair", "migration", "cells", "trial", "provenance/data.py", "provenance/operands.py")
+SOURCES = ("rules", "proposals", "migration", "cells", "trial", "provenance/data.py", "provenance/operands.py")
 SOURCES += ("pipeline.py", "display/parts.py", "display/text.py", "model/diagnosis.py", "model/shapes.py")
 # Put together from pieces that are too short to be found in the source.
 JOINED = (

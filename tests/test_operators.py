@@ -3,9 +3,9 @@
 import pytest
 from replays import case_of
 
-from tfnbhelper.repair import search
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import (
+from tfnbhelper.proposals import search
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import (
     arguments,
     batches,
     conversions,

@@ -22,15 +22,16 @@ from tfnbhelper.evidence.failure import Evidence, gather
 from tfnbhelper.evidence.messages import clip
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, Look
+from tfnbhelper.proposals.mismatches.reading import is_about_shapes, mismatch_of
+from tfnbhelper.proposals.retraining import made_anew
+from tfnbhelper.proposals.sources import sources_of
+from tfnbhelper.proposals.symptoms import plain_failure
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, Look, say
-from tfnbhelper.repair.mismatches.reading import is_about_shapes, mismatch_of
-from tfnbhelper.repair.retraining import made_anew
-from tfnbhelper.repair.sources import sources_of
-from tfnbhelper.repair.symptoms import plain_failure
 from tfnbhelper.rules.registry import OF_SHAPES, Rule, all_rules, rule_named
 from tfnbhelper.rules.table import looked_up
 from tfnbhelper.rules.unknown import ADVICE, bare_finding, explanation_of_unknown

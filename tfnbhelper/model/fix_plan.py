@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.moves import Move
 
 
 @dataclass(frozen=True)
@@ -19,4 +20,5 @@ class FixPlan:
     choice: bool = False
     prior: float | None = None  # where an operator made it, and no rule
     proof: str = ""  # what an experiment showed the edits to change
+    moves: tuple[Move, ...] = ()
     in_place: bool = True  # False where the edits undo a run of a cell, and its text is right

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfnbhelper.migration.cards import old_code
 from tfnbhelper.migration.rewriters.names import UNHEARD_OF
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding
 
 UPGRADE = "To bring a whole notebook or script up to date without running it: tfnbhelper upgrade FILE -o OUT"
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding
 from tfnbhelper.rules.backends import for_its_backend
 
 # Families that recognise a fault by its own marks come before those that reason from shapes alone.

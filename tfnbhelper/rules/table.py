@@ -12,10 +12,11 @@ from importlib import resources
 
 from tfnbhelper.evidence.messages import gist, innermost
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.arguments import arguments_of, library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, given
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.rules.backends import for_its_backend
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved

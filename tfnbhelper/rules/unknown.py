@@ -9,10 +9,11 @@ from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import TensorInfo
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.arguments import in_words, made_by, refused_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
-from tfnbhelper.repair.finding import Finding, say, tensor
 
 _FACTS = "The card shows the shapes that were involved and the lines of your own code that led there."
 ADVICE = (

@@ -14,10 +14,10 @@ from tfnbhelper._guard import OutOfTime, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.freshness import Freshness
 from tfnbhelper.display.panel import Panel
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Rewrite
+from tfnbhelper.proposals.symptoms import plain_failure
 from tfnbhelper.provenance.comparisons import compares_settings
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training, training_call, trainings
-from tfnbhelper.repair.symptoms import plain_failure
 from tfnbhelper.rules.registry import all_rules
 from tfnbhelper.shell import screen
 from tfnbhelper.shell.cells import CellLog

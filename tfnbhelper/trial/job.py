@@ -11,7 +11,7 @@ from tfnbhelper.evidence.training import Curve
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Shape
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.views import Flow
-from tfnbhelper.repair.finding import Look
+from tfnbhelper.proposals.finding import Look
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 

@@ -18,8 +18,9 @@ import re
 
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.system import offers
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref

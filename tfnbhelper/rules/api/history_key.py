@@ -18,8 +18,9 @@ import ast
 import re
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage

@@ -17,8 +17,8 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
+from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, tensor
 from tfnbhelper.rules.old_code import old_code_finding
 
 

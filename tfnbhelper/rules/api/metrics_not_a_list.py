@@ -13,9 +13,9 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, fix
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 

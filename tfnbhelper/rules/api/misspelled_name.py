@@ -20,8 +20,9 @@ from tfnbhelper.evidence.system import names_in, offers, parameters_of
 from tfnbhelper.migration.renames import GRAPH_MODE, new_home
 from tfnbhelper.migration.rewriters import old_words
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, choice, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import dotted_name
 from tfnbhelper.source.refs import Ref

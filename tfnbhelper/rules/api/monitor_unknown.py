@@ -17,9 +17,10 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, choice, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

@@ -18,8 +18,8 @@ import re
 
 from tfnbhelper.migration.renames import is_ours, new_home
 from tfnbhelper.migration.rewriters.names import found_elsewhere
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 _API_PACKAGES = r"\._?api(\._?v\d)?(\.keras)?"

@@ -17,8 +17,8 @@ from __future__ import annotations
 
 from tfnbhelper.migration.renames import is_ours, new_home
 from tfnbhelper.migration.rewriters.names import UNHEARD_OF, found_elsewhere, without_replacement
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 

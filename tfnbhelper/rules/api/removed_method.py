@@ -15,8 +15,9 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 

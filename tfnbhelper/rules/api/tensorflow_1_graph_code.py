@@ -17,8 +17,9 @@ from __future__ import annotations
 
 from tfnbhelper.migration.renames import GRAPH_MODE
 from tfnbhelper.migration.rewriters.sessions import NEEDS_GRAPH
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 

@@ -18,9 +18,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.data import RUNS
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.repair.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee

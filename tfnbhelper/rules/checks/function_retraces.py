@@ -21,9 +21,10 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.graphs import traced_arguments
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import graph_decorator
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import graph_decorator
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import parameters
 from tfnbhelper.source.origins import resolve

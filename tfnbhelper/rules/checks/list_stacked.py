@@ -18,9 +18,10 @@ import ast
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.datasets import stages
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind

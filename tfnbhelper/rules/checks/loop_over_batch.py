@@ -19,9 +19,10 @@ import re
 from collections.abc import Iterator
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS, parameters
 from tfnbhelper.source.origins import dotted_name, local_scope, resolve, returned

@@ -18,11 +18,12 @@ import ast
 import re
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare, fits
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

@@ -16,12 +16,13 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
-from tfnbhelper.repair.mismatches.losses import loss_mismatch
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref

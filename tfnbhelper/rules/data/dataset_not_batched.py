@@ -15,15 +15,16 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.changes import change_data
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
-from tfnbhelper.repair.changes import change_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.refs import Ref
 

@@ -17,9 +17,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.evidence.channels import holds_floats, raw_bytes
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.reshapes import reshaping
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.reshapes import reshaping
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.refs import ref_of

@@ -15,10 +15,11 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
+from tfnbhelper.proposals.finding import Finding, choice, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls, sibling_pipelines
-from tfnbhelper.repair.finding import Finding, choice, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -15,13 +15,14 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare, fits, reordering
+from tfnbhelper.proposals.changes import template, transpose
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import made_at
 from tfnbhelper.provenance.pipelines import pipeline_calls
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.changes import template, transpose
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve

@@ -16,10 +16,11 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import in_map
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

@@ -17,9 +17,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import in_map
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS, parameters
 from tfnbhelper.source.origins import resolve

@@ -16,9 +16,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.tracing import in_map
 from tfnbhelper.source import edits
 
 _SAID = (

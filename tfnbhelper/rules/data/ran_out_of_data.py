@@ -18,9 +18,10 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 
 

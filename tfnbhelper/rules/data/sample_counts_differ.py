@@ -20,15 +20,16 @@ import ast
 import re
 from dataclasses import replace
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count, mark
+from tfnbhelper.proposals.changes import Change, change_data, transpose
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.mismatches.samples import counts_samples, differing_samples
+from tfnbhelper.proposals.operators import siblings
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data
-from tfnbhelper.repair.changes import Change, change_data, transpose
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.mismatches.samples import counts_samples, differing_samples
-from tfnbhelper.repair.operators import siblings
-from tfnbhelper.repair.search import first_guess
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import aliases, definition

@@ -14,13 +14,13 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch
+from tfnbhelper.proposals.pipelines import keeping
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines, thrown_away
-from tfnbhelper.repair.finding import Finding
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
-from tfnbhelper.repair.mismatches.losses import loss_mismatch
-from tfnbhelper.repair.pipelines import keeping
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import ref_of
 

@@ -17,11 +17,12 @@ from __future__ import annotations
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import change_data
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.repair.changes import change_data
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 

@@ -15,9 +15,10 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.datasets import stages
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 
 

@@ -19,11 +19,12 @@ import ast
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.evidence.models import default_float, describe
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import cast, change_data
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.operands import Operand, operands_of, operation_site, parts
-from tfnbhelper.repair.changes import cast, change_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope, resolve
 from tfnbhelper.source.refs import Ref, ref_of

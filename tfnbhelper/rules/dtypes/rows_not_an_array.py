@@ -14,11 +14,12 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import change_data
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import ROLES, run_data
 from tfnbhelper.provenance.unconverted import holds_text, unconverted
-from tfnbhelper.repair.changes import change_data
-from tfnbhelper.repair.finding import Finding, fix, say
 
 
 def find(case: Case) -> Finding | None:

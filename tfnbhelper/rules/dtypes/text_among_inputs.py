@@ -16,10 +16,11 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import cast, change_data
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.unconverted import holds_text, reads_text, unconverted
-from tfnbhelper.repair.changes import cast, change_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 
 
 def find(case: Case) -> Finding | None:

@@ -25,9 +25,10 @@ import ast
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import graph_loop, run_eagerly
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import graph_loop, run_eagerly
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee, definition
 from tfnbhelper.source.refs import Ref

@@ -22,13 +22,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.candidate import Candidate
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.operators.packing import as_several
+from tfnbhelper.proposals.search import best_of
+from tfnbhelper.proposals.tracing import run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.candidate import Candidate
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.operators.packing import as_several
-from tfnbhelper.repair.search import best_of
-from tfnbhelper.repair.tracing import run_eagerly, tracer
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import COMPREHENSIONS
 from tfnbhelper.source.refs import Ref

@@ -17,9 +17,10 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import tracer
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import tracer
 from tfnbhelper.source import edits
 
 

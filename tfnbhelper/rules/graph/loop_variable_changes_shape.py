@@ -20,10 +20,11 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import graph_loop
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import graph_loop
 from tfnbhelper.source import edits
 
 

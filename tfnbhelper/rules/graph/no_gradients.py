@@ -21,10 +21,11 @@ from __future__ import annotations
 import ast
 import textwrap
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.gradients import cut_at
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.gradients import cut_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS, parameters
 from tfnbhelper.source.lineage import lineage

@@ -19,10 +19,11 @@ import ast
 
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.reshapes import reshape_parts
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.reshapes import reshape_parts
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

@@ -20,9 +20,10 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.tracing import run_eagerly, tracer
 from tfnbhelper.source import edits
 
 

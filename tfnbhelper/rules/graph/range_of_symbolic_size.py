@@ -21,9 +21,10 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import graph_decorator, run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.tracing import graph_decorator, run_eagerly, tracer
 from tfnbhelper.source import edits
 
 

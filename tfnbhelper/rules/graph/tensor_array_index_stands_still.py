@@ -21,10 +21,11 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tensor_arrays import writes_behind
+from tfnbhelper.proposals.tracing import graph_loop
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.tensor_arrays import writes_behind
-from tfnbhelper.repair.tracing import graph_loop
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of

@@ -14,9 +14,9 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.tensor_arrays import dropped, writes_behind
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding
-from tfnbhelper.repair.tensor_arrays import dropped, writes_behind
 from tfnbhelper.rules.unknown import involved
 
 

@@ -18,10 +18,11 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.reshapes import branches_on_many
+from tfnbhelper.proposals.tracing import graph_decorator, run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.reshapes import branches_on_many
-from tfnbhelper.repair.tracing import graph_decorator, run_eagerly, tracer
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref

@@ -23,10 +23,11 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.tracing import tracer
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import dotted_name, local_scope
 from tfnbhelper.source.refs import Ref

@@ -16,8 +16,9 @@ from __future__ import annotations
 
 import os
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 
 
 def find(case: Case) -> Finding | None:

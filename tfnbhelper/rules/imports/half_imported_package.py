@@ -19,8 +19,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 from tfnbhelper.source.effects import IMPORTS, effects_of
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.refs import ref_of

@@ -18,8 +18,9 @@ import ast
 
 from tfnbhelper.evidence.system import offers
 from tfnbhelper.migration.renames import new_home
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref

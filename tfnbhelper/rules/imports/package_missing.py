@@ -16,8 +16,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 
 # A guessed name may be a stranger's package, so only these are named. Each was looked up on PyPI.
 _ON_PYPI = {

@@ -17,8 +17,9 @@ from __future__ import annotations
 
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Location
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 from tfnbhelper.source.refs import Ref
 
 PRIORITY = -1

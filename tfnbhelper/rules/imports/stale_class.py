@@ -19,8 +19,9 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 
 
 def find(case: Case) -> Finding | None:

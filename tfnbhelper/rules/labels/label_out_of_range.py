@@ -18,12 +18,13 @@ from __future__ import annotations
 from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.changes import Change, change_data
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.mismatches.losses import LossMismatch, loss_mismatch, loss_refs, resize_head, swap_loss
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, loader_part, run_data
-from tfnbhelper.repair.changes import Change, change_data
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.mismatches.losses import LossMismatch, loss_mismatch, loss_refs, resize_head, swap_loss
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -18,11 +18,12 @@ import ast
 import re
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.losses import label_numbers
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, uses
 from tfnbhelper.provenance.unconverted import holds_text, unconverted
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.losses import label_numbers
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, definition, resolve

@@ -16,10 +16,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import change_data, one_hot
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch, loss_or_labels, swap_loss
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.changes import change_data, one_hot
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.losses import loss_mismatch, loss_or_labels, swap_loss
 
 
 def find(case: Case) -> Finding | None:

@@ -17,12 +17,13 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.evidence.losses import loss_family
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.mismatches.losses import LossMismatch, loss_mismatch
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.mismatches.losses import LossMismatch, loss_mismatch
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

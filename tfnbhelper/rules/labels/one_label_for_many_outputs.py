@@ -14,9 +14,10 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch, loss_refs, resize_head, swap_loss
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.losses import loss_mismatch, loss_refs, resize_head, swap_loss
 
 
 def find(case: Case) -> Finding | None:

@@ -16,11 +16,12 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.layer_edits import insert_layer, layer_named
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.layer_edits import insert_layer, layer_named
-from tfnbhelper.repair.mismatches.losses import loss_mismatch
 from tfnbhelper.source import edits
 
 _ON_LAST_AXIS = ("Dense", "Dropout", "Activation", "Softmax", "BatchNormalization", "ReLU", "LeakyReLU")

@@ -18,14 +18,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.evidence.models import Layer
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.losses import LossMismatch, loss_mismatch
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import arguments, conversions, layers, maps
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.losses import LossMismatch, loss_mismatch
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import arguments, conversions, layers, maps
-from tfnbhelper.repair.search import first_guess
 from tfnbhelper.source import edits
 
 PRIORITY = -1

@@ -13,10 +13,11 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

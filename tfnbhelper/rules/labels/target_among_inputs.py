@@ -16,9 +16,9 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve

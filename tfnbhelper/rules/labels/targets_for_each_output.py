@@ -16,10 +16,11 @@ from __future__ import annotations
 
 import difflib
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, run_data
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

@@ -12,10 +12,11 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source import edits
 
 

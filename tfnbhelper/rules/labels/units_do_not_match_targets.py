@@ -14,14 +14,15 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.changes import Change, change_data
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.losses import LossMismatch, loss_mismatch, resize_head, swap_loss
+from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.proposals.surplus import in_view_of_data
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import uses
-from tfnbhelper.repair.changes import Change, change_data
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.losses import LossMismatch, loss_mismatch, resize_head, swap_loss
-from tfnbhelper.repair.sizes import correct
-from tfnbhelper.repair.surplus import in_view_of_data
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -16,10 +16,11 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.messages import gist
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.losses import label_numbers
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.losses import label_numbers
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

@@ -14,8 +14,9 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say, tensor
 from tfnbhelper.source.origins import dotted_name, resolve
 
 _NEEDS = (

@@ -15,8 +15,9 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import dotted_name, resolve
 from tfnbhelper.source.refs import Ref

@@ -16,13 +16,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.shapes import batched, reordering
+from tfnbhelper.proposals.changes import change_data, transpose
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.reshapes import reshape_parts
+from tfnbhelper.proposals.sizes import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.changes import change_data, transpose
-from tfnbhelper.repair.finding import Finding, fix
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.reshapes import reshape_parts
-from tfnbhelper.repair.sizes import correct_shape
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -14,10 +14,11 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 

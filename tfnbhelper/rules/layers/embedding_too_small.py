@@ -18,12 +18,13 @@ import ast
 
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import uses
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import building_calls, constructor, failing_model
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 

@@ -15,10 +15,10 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.shapes import batched, count, fits, missing_ones
+from tfnbhelper.proposals.changes import change_data, reshape
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.changes import change_data, reshape
-from tfnbhelper.repair.finding import Finding, fix
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
 
 
 def find(case: Case) -> Finding | None:

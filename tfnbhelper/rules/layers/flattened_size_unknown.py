@@ -12,11 +12,12 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, choice, tensor
+from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, input_declaration, layers_before
-from tfnbhelper.repair.finding import Finding, choice, say, tensor
-from tfnbhelper.repair.layer_edits import layer_named
 from tfnbhelper.source import edits
 
 _SAID = (

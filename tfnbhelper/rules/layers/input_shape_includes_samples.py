@@ -17,14 +17,15 @@ import ast
 import re
 
 from tfnbhelper.model.diagnosis import TensorInfo
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import InputMismatch, input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import input_declaration
 from tfnbhelper.provenance.sizes import is_batch_size, shape_items
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.inputs import InputMismatch, input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

@@ -19,15 +19,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change, change_data, reshape
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatch import made_unlike
+from tfnbhelper.proposals.mismatches.inputs import InputMismatch, input_mismatch
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.sizes import Correction, correct, correct_shape
+from tfnbhelper.proposals.surplus import in_view_of_data
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.changes import Change, change_data, reshape
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatch import made_unlike
-from tfnbhelper.repair.mismatches.inputs import InputMismatch, input_mismatch
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.sizes import Correction, correct, correct_shape
-from tfnbhelper.repair.surplus import in_view_of_data
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref

@@ -16,12 +16,13 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS
 from tfnbhelper.provenance.inputs import model_input
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
 from tfnbhelper.source import edits
 
 PRIORITY = -1

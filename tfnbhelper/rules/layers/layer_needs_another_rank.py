@@ -16,13 +16,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import layers
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import layers
-from tfnbhelper.repair.search import first_guess
 
 PRIORITY = -1
 

@@ -18,14 +18,15 @@ import re
 
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import describe
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.changes import change_data, transpose
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.sizes import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import building_calls, constructor, input_declaration
-from tfnbhelper.repair.changes import change_data, transpose
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.sizes import correct_shape
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

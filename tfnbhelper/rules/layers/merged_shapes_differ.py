@@ -15,12 +15,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
+from tfnbhelper.proposals.finding import Finding, tensor
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import arguments, layers, maps
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say, tensor
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import arguments, layers, maps
-from tfnbhelper.repair.search import first_guess
 
 _SAID = r"layer requires inputs with matching shapes|Inputs have incompatible shapes|could not be broadcast together"
 

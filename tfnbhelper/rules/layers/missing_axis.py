@@ -16,15 +16,16 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, fits, mark, missing_ones
+from tfnbhelper.proposals.changes import add_axes, change_data
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import input_declaration
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.changes import add_axes, change_data
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.layers import layer_misfit
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

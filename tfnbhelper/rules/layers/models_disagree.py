@@ -14,12 +14,13 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import arguments, sizes
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import arguments, sizes
-from tfnbhelper.repair.search import first_guess
 from tfnbhelper.source.origins import resolve
 
 

@@ -16,13 +16,14 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.operators.packing import as_several, group_arguments
+from tfnbhelper.proposals.search import best_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import applying_call, failing_model
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.operators.packing import as_several, group_arguments
-from tfnbhelper.repair.search import best_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve

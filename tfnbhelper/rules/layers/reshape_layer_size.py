@@ -17,12 +17,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
+from tfnbhelper.proposals.finding import Finding, tensor
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import sizes
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say, tensor
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import sizes
-from tfnbhelper.repair.search import first_guess
 
 
 def find(case: Case) -> Finding | None:

@@ -14,13 +14,14 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.layers import layer_misfit
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators.arguments import set_in_some_passes
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import RECURRENT
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.layers import layer_misfit
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators.arguments import set_in_some_passes
-from tfnbhelper.repair.search import first_guess
 from tfnbhelper.source import edits
 
 

@@ -16,9 +16,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 

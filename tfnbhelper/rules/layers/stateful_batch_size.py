@@ -13,11 +13,12 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.inputs import InputMismatch
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.inputs import InputMismatch
 from tfnbhelper.source import edits
 
 PRIORITY = 1

@@ -14,12 +14,13 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
+from tfnbhelper.proposals.finding import Finding, choice, fix
+from tfnbhelper.proposals.mismatches.reshapes import Reshaping, reshaping
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, following_calls, given
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.repair.finding import Finding, choice, fix, say
-from tfnbhelper.repair.mismatches.reshapes import Reshaping, reshaping
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

@@ -14,11 +14,12 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of, operation_site
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 
 _BEYOND = (

@@ -14,13 +14,14 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.changes import template, transpose
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.repair.changes import template, transpose
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

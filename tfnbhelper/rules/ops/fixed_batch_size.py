@@ -17,12 +17,13 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.diagnosis import TensorInfo
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.mismatches.reshapes import reshape_parts, reshaping
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
 from tfnbhelper.provenance.sizes import is_batch_size, shape_items
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.mismatches.reshapes import reshape_parts, reshaping
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import parameters
 from tfnbhelper.source.lineage import calls_behind

@@ -14,17 +14,18 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import operands
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import operands
-from tfnbhelper.repair.search import first_guess
 
 
 def find(case: Case) -> Finding | None:
     mismatch = mismatch_of(case)
     if not mismatch or mismatch.kind != "joined-shapes-differ" or not mismatch.site:
         return None
-    sentence = "{a.label} is {a.shape} and {b.label} is {b.shape}, so they cannot be joined along axis {axis}."
+    sentence = "{a} is {a_shape} and {b} is {b_shape}, so they cannot be joined along axis {axis}."
     summary = say(sentence, a=mismatch.has, b=mismatch.wants, axis=case.integer(mismatch.site.arg(1, "axis")) or 0)
     return first_guess(case, mismatch, operands.join_otherwise, summary=summary)

@@ -15,12 +15,13 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, tensor
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators import operands, sizes
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import op_name, operands_of
-from tfnbhelper.repair.finding import Finding, say, tensor
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators import operands, sizes
-from tfnbhelper.repair.search import first_guess
 
 _SAID = r"(?i)size-incompatible|Dimensions must be equal|rank 2|not a matrix|ndims must be|mismatch|different ndims"
 
@@ -30,7 +31,17 @@ def find(case: Case) -> Finding | None:
     if len(pair) != 2 or (case.op and case.op.frames and not case.op.direct):
         return None
     (a, b), mismatch = pair, mismatch_of(case)
-    sentence = "{a.label} is {a.shape} and {b.label} is {b.shape}, so they cannot be multiplied as matrices."
+    sentence = "{a} is {a_shape} and {b} is {b_shape}, so they cannot be multiplied as matrices."
     if not mismatch:
-        return Finding(say(sentence, a=a, b=b), None, [tensor(operand.label, operand.value) for operand in pair])
-    return first_guess(case, mismatch, operands.reorient_product, sizes.set_size, summary=say(sentence, a=a, b=b))
+        return Finding(
+            say(sentence, a=a, b=b, a_shape=a.shape, b_shape=b.shape),
+            None,
+            [tensor(operand.label, operand.value) for operand in pair],
+        )
+    return first_guess(
+        case,
+        mismatch,
+        operands.reorient_product,
+        sizes.set_size,
+        summary=say(sentence, a=a, b=b, a_shape=a.shape, b_shape=b.shape),
+    )

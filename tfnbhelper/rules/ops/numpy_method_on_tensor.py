@@ -16,8 +16,9 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 
 _FUNCTIONS = {

@@ -18,9 +18,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import gist
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.repair.finding import Finding, say, tensor
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 

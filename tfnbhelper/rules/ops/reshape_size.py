@@ -20,11 +20,12 @@ import math
 import re
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.mismatches.reshapes import fitting_shapes, reshaping
+from tfnbhelper.proposals.records import records_differ
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.mismatches.reshapes import fitting_shapes, reshaping
-from tfnbhelper.repair.records import records_differ
-from tfnbhelper.repair.sizes import correct
 
 PRIORITY = -1
 

@@ -14,11 +14,11 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators.sizes import read_another_axis
+from tfnbhelper.proposals.search import first_guess
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators.sizes import read_another_axis
-from tfnbhelper.repair.search import first_guess
 
 PRIORITY = -2
 

@@ -20,16 +20,17 @@ import re
 
 from tfnbhelper.model.diagnosis import Edit, Location
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import broadcasts, compare, fits, reordering
+from tfnbhelper.proposals.changes import Change, add_axes, template, transpose
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
+from tfnbhelper.proposals.operators.operands import encode_labels, pair_all_rows
+from tfnbhelper.proposals.operators.siblings import use_other_split
+from tfnbhelper.proposals.search import first_guess
+from tfnbhelper.proposals.wrong_argument import wrong_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import Operand, op_name, operands_of, operation_site
-from tfnbhelper.repair.changes import Change, add_axes, template, transpose
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.mismatches.reading import mismatch_of
-from tfnbhelper.repair.operators.operands import encode_labels, pair_all_rows
-from tfnbhelper.repair.operators.siblings import use_other_split
-from tfnbhelper.repair.search import first_guess
-from tfnbhelper.repair.wrong_argument import wrong_argument
 from tfnbhelper.source import edits
 
 PRIORITY = -1
@@ -103,7 +104,13 @@ def find(case: Case) -> Finding | None:
     if len(pair) != 2 or broadcasts(pair[0].shape, pair[1].shape) or (case.op.frames and not case.op.direct):
         return None
     a, b = pair
-    summary = say("{a.label} is {a.shape} and {b.label} is {b.shape}, and these shapes do not broadcast.", a=a, b=b)
+    summary = say(
+        "{a} is {a_shape} and {b} is {b_shape}, and these shapes do not broadcast.",
+        a=a,
+        b=b,
+        a_shape=a.shape,
+        b_shape=b.shape,
+    )
     mismatch = mismatch_of(case)
     if mismatch and (guess := first_guess(case, mismatch, encode_labels, use_other_split, summary=summary)).fixes:
         return guess

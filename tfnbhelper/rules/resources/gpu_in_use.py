@@ -18,8 +18,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.system import other_gpu_processes
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
 
 _SAID = (
     r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain"

@@ -18,11 +18,12 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count, mark
+from tfnbhelper.proposals.finding import Finding, choice, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, failing_model
-from tfnbhelper.repair.finding import Finding, choice, say, tensor
-from tfnbhelper.repair.sizes import correct
 
 _BYTES = {"float": 4, "double": 8, "half": 2, "int32": 4, "int64": 8, "uint8": 1, "bool": 1, "bfloat16": 2}
 

@@ -19,11 +19,12 @@ import re
 
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.sizes import correct
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref

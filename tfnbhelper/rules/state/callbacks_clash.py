@@ -18,8 +18,9 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, choice
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, choice, say
 from tfnbhelper.source import edits
 
 _SAID = (

@@ -19,10 +19,11 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatches.inputs import input_mismatch
+from tfnbhelper.proposals.mismatches.losses import loss_mismatch
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.finding import Finding, say
-from tfnbhelper.repair.mismatches.inputs import input_mismatch
-from tfnbhelper.repair.mismatches.losses import loss_mismatch
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref, ref_of

@@ -22,10 +22,11 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import graph_decorator, traced_functions
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.tracing import graph_decorator, traced_functions
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 

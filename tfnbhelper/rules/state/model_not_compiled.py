@@ -17,10 +17,11 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, choice, fix
+from tfnbhelper.proposals.mismatches.losses import label_numbers
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, run_data
-from tfnbhelper.repair.finding import Finding, choice, fix, say
-from tfnbhelper.repair.mismatches.losses import label_numbers
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition

@@ -18,9 +18,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import aliases, resolve
 from tfnbhelper.source.refs import Ref

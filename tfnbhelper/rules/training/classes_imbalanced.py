@@ -17,8 +17,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.tasks import class_ids
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 
 PRIORITY = -2

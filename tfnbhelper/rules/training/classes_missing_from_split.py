@@ -21,10 +21,11 @@ from typing import Any
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.tasks import class_ids
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.shuffling import shuffle_rows
 from tfnbhelper.provenance.data import made_at, selections
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.shuffling import shuffle_rows
 
 PRIORITY = 1
 _MOST_CLASSES = 1000

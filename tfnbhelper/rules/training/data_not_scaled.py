@@ -17,15 +17,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.layer_edits import append_layer, layer_named, remove_layer
+from tfnbhelper.proposals.retraining import change_splits, whole_array
 from tfnbhelper.provenance.data import Role, line_of
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.scales import Scale, preparing_steps, scale_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.changes import Change
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.layer_edits import append_layer, layer_named, remove_layer
-from tfnbhelper.repair.retraining import change_splits, whole_array
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -18,9 +18,10 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.gradients import cut_at
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, say
-from tfnbhelper.repair.gradients import cut_at
 from tfnbhelper.source.refs import Ref
 
 PRIORITY = 2

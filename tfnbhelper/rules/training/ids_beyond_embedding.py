@@ -16,9 +16,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import census
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
 from tfnbhelper.source import edits
 
 

@@ -19,10 +19,11 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.layer_edits import layer_named
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

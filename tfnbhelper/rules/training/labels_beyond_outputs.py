@@ -20,12 +20,13 @@ from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.retraining import change_splits, set_activation, set_loss
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.heads import head_of, loss_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.changes import Change
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.retraining import change_splits, set_activation, set_loss
 from tfnbhelper.source import edits
 
 PRIORITY = 2

@@ -19,11 +19,12 @@ from typing import Any
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.tasks import is_one_hot, is_whole
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.losses import sibling
+from tfnbhelper.proposals.retraining import set_activation, set_loss
 from tfnbhelper.provenance.heads import head_of, loss_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.losses import sibling
-from tfnbhelper.repair.retraining import set_activation, set_loss
 
 PRIORITY = 1
 

@@ -18,8 +18,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.tasks import is_one_hot, is_whole
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

@@ -21,11 +21,12 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.training import numbers_of
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change
+from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.retraining import before_training, change_splits, whole_array
 from tfnbhelper.provenance.data import ROLES, Role, line_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.changes import Change
-from tfnbhelper.repair.finding import Finding, choice, fix, say, tensor
-from tfnbhelper.repair.retraining import before_training, change_splits, whole_array
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 

@@ -15,10 +15,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.retraining import set_activation
 from tfnbhelper.provenance.heads import WEIGHTED, activation_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix
-from tfnbhelper.repair.retraining import set_activation
 
 _LINEAR = (*WEIGHTED, "Flatten", "Reshape", "Dropout", "BatchNormalization", "Normalization", "Rescaling", "Activation")
 

@@ -20,10 +20,11 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.tasks import is_one_hot
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.retraining import set_activation, set_loss
 from tfnbhelper.provenance.heads import Head, head_of, loss_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.retraining import set_activation, set_loss
 
 PRIORITY = 1
 _RANGES = {"sigmoid": (0, 1), "softmax": (0, 1), "tanh": (-1, 1), "relu": (0, math.inf), "softplus": (0, math.inf)}

@@ -16,10 +16,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import is_numeric
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.layer_edits import insert_layer, layer_named
 from tfnbhelper.provenance.layers import RECURRENT, constructor
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.layer_edits import insert_layer, layer_named
 from tfnbhelper.source import edits
 
 

@@ -18,9 +18,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import dotted_name, resolve

@@ -20,12 +20,13 @@ from collections.abc import Iterator
 
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.retraining import change_splits, global_name
 from tfnbhelper.provenance.data import ROLES, made_at
 from tfnbhelper.provenance.scales import Preparation, Scale, preparing_steps, scale_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.changes import Change
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.retraining import change_splits, global_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import callee

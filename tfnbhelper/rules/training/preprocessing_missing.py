@@ -18,11 +18,12 @@ import ast
 import re
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.changes import Change
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.retraining import change_splits
 from tfnbhelper.provenance.scales import preparing_steps, scale_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.changes import Change
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.retraining import change_splits
 from tfnbhelper.source.origins import dotted_name
 from tfnbhelper.source.refs import Ref
 

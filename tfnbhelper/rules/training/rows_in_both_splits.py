@@ -20,8 +20,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.tasks import is_whole
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.finding import Finding, fix, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import dotted_name, resolve

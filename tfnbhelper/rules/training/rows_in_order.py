@@ -19,11 +19,12 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.tasks import class_ids
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.pipelines import keeping
+from tfnbhelper.proposals.shuffling import shuffle_rows
 from tfnbhelper.provenance.pipelines import thrown_away
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.pipelines import keeping
-from tfnbhelper.repair.shuffling import shuffle_rows
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve

@@ -20,11 +20,12 @@ import re
 from collections.abc import Iterator
 
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.layer_edits import remove_layer
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve

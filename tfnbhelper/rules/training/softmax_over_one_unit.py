@@ -16,11 +16,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.retraining import set_activation, set_loss
 from tfnbhelper.provenance.heads import head_of, loss_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say, tensor
-from tfnbhelper.repair.retraining import set_activation, set_loss
 
 PRIORITY = 2
 

@@ -15,10 +15,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.retraining import set_activation
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.finding import Finding, fix, say
-from tfnbhelper.repair.retraining import set_activation
 
 PRIORITY = 1
 

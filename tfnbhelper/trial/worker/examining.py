@@ -15,8 +15,8 @@ from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.evidence.training import Observation
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.proposals.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.repair.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Statement

@@ -11,12 +11,12 @@ from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.proposals import search
+from tfnbhelper.proposals.candidate import Candidate
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.mismatch import Mismatch
+from tfnbhelper.proposals.mismatches.reading import mismatch_of
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair import search
-from tfnbhelper.repair.candidate import Candidate
-from tfnbhelper.repair.finding import Finding
-from tfnbhelper.repair.mismatch import Mismatch
-from tfnbhelper.repair.mismatches.reading import mismatch_of
 from tfnbhelper.rules.backends import suits_backend
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.trial.job import Result

@@ -18,8 +18,8 @@ from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.evidence.failure import RecordScan
 from tfnbhelper.evidence.graphs import nodes_named
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.proposals.mismatches.reshapes import reshaping
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.repair.mismatches.reshapes import reshaping
 
 _MOST_RECORDS = 200_000
 _MOST_BATCHES = 8

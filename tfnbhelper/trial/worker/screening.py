@@ -8,7 +8,7 @@ from tfnbhelper.cells.planning import revised
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.repair.search import Screening
+from tfnbhelper.proposals.search import Screening
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial import memory
 from tfnbhelper.trial.confinement.vetting import unvetted

@@ -1,0 +1,68 @@
+"""What a rule answers, and the helpers for wording it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.model.diagnosis import Edit, Location, Shape, TensorInfo
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.source.refs import Ref
+
+Look = Literal["records", "batch", "training", "rehearsal", "alone", "flow"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fixes` come best first. Where a fix or a tensor could not be worked out, None may stand for it."""
+
+    summary: str
+    origin: Ref | Location | None
+    tensors: Sequence[TensorInfo | None] = ()
+    fixes: Sequence[FixPlan | None] = ()
+    rerun_from: Ref | None = None  # for a fault that raised nothing: the statement to go on from
+    only_on_some_data: bool = False  # the code fits the first batches, and so a fix that brings this in is wrong
+    wanted_from_worker: Look | None = None  # data that may tell more, but that the kernel must not touch
+    advice: str | None = None  # in place of the rule's own
+    aside: str = ""
+    is_suspicion: bool = False  # it is reported only if the training went wrong and the fix is seen to help
+    spoils_weights: bool = True  # so a corrected training starts from new ones
+    trouble: str = ""  # of our own, where that is why no cause is known
+
+
+def fix(
+    title: str, edits: Iterable[Edit] | None, consequence: str | None = None, *, does: Action = Action.OTHER
+) -> FixPlan | None:
+    """A fix, if its edits could be worked out."""
+    edits = tuple(edits or ())
+    return FixPlan(title, edits, consequence, moves=(Move(does, edits),)) if edits else None
+
+
+def choice(
+    title: str, edits: Iterable[Edit] | None, consequence: str, *, does: Action = Action.OTHER
+) -> FixPlan | None:
+    """A fix that gives the code one of several possible meanings. It is never applied unasked."""
+    plan = fix(title, edits, consequence, does=does)
+    return plan and replace(plan, choice=True)
+
+
+def tensor(name: Ref | str | None, value: Value | Shape | None) -> TensorInfo | None:
+    if value is None or name is None:
+        return None
+    label = name.label if isinstance(name, Ref) else name
+    if not isinstance(value, Value):
+        return TensorInfo(label, value)
+    return TensorInfo(label, value.shape, value.dtype, _range(value)) if value.is_tensor else None
+
+
+def _range(value: Value) -> str:
+    """Ids are told from other numbers by their range, so it is shown for whole numbers."""
+    like_ids = (value.dtype or "").startswith(("int", "uint")) or (value.rank or 0) < 2
+    numbers = value.statistics if like_ids and (value.rank or 0) < 4 and value.kind != "variable" else None
+    if not numbers or not numbers.whole or numbers.sampled:
+        return ""
+    return say("values {low} to {high}", low=numbers.low, high=numbers.high)
