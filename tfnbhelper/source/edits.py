@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace as with_fields
 
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source.refs import Ref
 
@@ -66,7 +67,7 @@ def _arguments(call: Ref) -> list[Ref]:
 
 
 def set_argument(call: Ref, name: str, text: str, position: int | None = None) -> list[Edit]:
-    if given := call.arg(position, name):
+    if given := argument(call, name) or call.arg(position, name):
         return replace(given, text)
     return add_argument(call, f"{name}={text}")
 

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tfnbhelper._guard import check_time
-from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS, bound_by, parameters
+from tfnbhelper.source.effects import COMPREHENSIONS, DEFINITIONS, FUNCTIONS, bound_by, parameters
 from tfnbhelper.source.refs import Function, Ref, ref_of, witness_of
 from tfnbhelper.source.units import SourceText, Statement
 
 _DEEPEST = 30
 _REARRANGING = ("update", "insert", "pop", "remove", "reverse", "sort", "clear", "append", "extend")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def _bound_name(node: ast.AST) -> str | None:
         return node.id if isinstance(node.ctx, ast.Store) else None
     if isinstance(node, ast.alias):
         return bound_by(node)
-    return node.name if isinstance(node, _DEFINITIONS) else None
+    return node.name if isinstance(node, DEFINITIONS) else None
 
 
 def _bindings(scope: Ref, name: str) -> list[ast.AST]:
@@ -55,7 +54,7 @@ def _bindings(scope: Ref, name: str) -> list[ast.AST]:
 
 
 def _last_binding(scope: Ref, name: str, before: int | None) -> Ref | None:
-    if before == -1 and isinstance(scope.node, _DEFINITIONS) and scope.parent.node is scope.unit.tree:
+    if before == -1 and isinstance(scope.node, DEFINITIONS) and scope.parent.node is scope.unit.tree:
         return scope if scope.node.name == name else None
     bindings, last_function = scope.history.remembered(_bindings_in_order, (scope.node, name), scope, name)
     count = len(bindings) if before is None or before < 0 else bisect_right(bindings, before, key=lambda pair: pair[0])
@@ -205,16 +204,21 @@ def _passed(scope: Ref, name: str) -> Definition | None:
     call = caller(scope)
     if not call:
         return Definition(scope.at(parameter))
-    positional = [p.arg for p in (*function.args.posonlyargs, *function.args.args)]
-    if isinstance(scope.parent.node, ast.ClassDef) and positional[:1] in (["self"], ["cls"]):
-        positional = positional[1:]
-    value = call.arg(positional.index(name) if name in positional else None, name)
+    value = call.bound(parameters_for(scope)).get(name)
     spread = any(isinstance(a.node, ast.Starred) for a in call.args) or any(
         k.arg is None for k in getattr(call.node, "keywords", [])
     )
     if not value and not spread and (default := _defaults(function).get(name)):
         value = scope.at(default)
     return Definition(scope.at(parameter), value, exact=bool(value))
+
+
+def parameters_for(function: Ref) -> tuple[str, ...]:
+    """Those that a call of the user's function fills by position."""
+    args = vars(function.node)["args"]
+    names = tuple(parameter.arg for parameter in (*args.posonlyargs, *args.args))
+    is_method = isinstance(function.parent.node, ast.ClassDef) and names[:1] in (("self",), ("cls",))
+    return names[1:] if is_method else names
 
 
 def _defaults(function: Function) -> dict[str, ast.expr | None]:
@@ -351,7 +355,7 @@ def _since_bound(use: Ref) -> Iterator[Ref]:
         s = changers[place]
         if not binder or s.order < binder.order:
             return
-        if not isinstance(s.node, _DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit):
+        if not isinstance(s.node, DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit):
             yield ref_of(history, s)
 
 
@@ -438,3 +442,21 @@ def dotted_name(ref: Ref) -> str:
     if isinstance(statement, ast.ImportFrom):
         return f"{statement.module}.{ref.name if alias.name == '*' else alias.name}"
     return alias.name if alias.asname else bound_by(alias)
+
+
+def imported_name(ref: Ref, depth: int = 0) -> str:
+    """The full name of something imported, as its library is spelled there: `kl.Dense` is `keras.layers.Dense`."""
+    if isinstance(ref.node, ast.Attribute):
+        owner = imported_name(ref.at(ref.node.value), depth)
+        return f"{owner}.{ref.word}" if owner else ""
+    if isinstance(ref.node, ast.alias):
+        if module := vars(ref.parent.node).get("module"):
+            return f"{module}.{ref.node.name}"
+        return ref.node.name if ref.node.asname else bound_by(ref.node)
+    found = definition(ref) if depth < _DEEPEST else None
+    if not found:
+        return ""
+    passed_on = imported_name(found.value, depth + 1) if found.value and found.exact else ""
+    if passed_on or not isinstance(found.target.node, ast.alias):
+        return passed_on
+    return imported_name(found.target).replace("*", ref.word)

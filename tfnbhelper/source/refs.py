@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import CodeType
 from typing import Protocol, cast
 
@@ -61,9 +62,11 @@ class Ref:
         return self.node.id if isinstance(self.node, ast.Name) else None
 
     @property
-    def last_identifier(self) -> str:
-        """The last word of a dotted name, or of what a call calls."""
+    def word(self) -> str:
+        """The last word of a dotted name, as it is typed. `library.calls` tells which function that is."""
         return last_word(self.node)
+
+    last_identifier = word
 
     @property
     def is_call(self) -> bool:
@@ -152,6 +155,11 @@ class Ref:
     def keywords(self) -> dict[str, Ref]:
         keywords = self.node.keywords if isinstance(self.node, ast.Call) else []
         return {keyword.arg: self.at(keyword.value) for keyword in keywords if keyword.arg}
+
+    def bound(self, positional: Sequence[str]) -> dict[str, Ref]:
+        """A call's arguments by name, given its positional parameters. After a `*spread` no place is known."""
+        placed = takewhile(lambda ref: not isinstance(ref.node, ast.Starred), self.args)
+        return dict(zip(positional, placed, strict=False)) | self.keywords
 
     def arg(self, position: int | None, *names: str) -> Ref | None:
         """A call's argument, given by position or under one of `names`."""

@@ -1,0 +1,1 @@
+"""What we know of Keras, TensorFlow and NumPy: the names of their calls, and their signatures."""

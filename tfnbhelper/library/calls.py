@@ -1,0 +1,150 @@
+"""Which function a call calls, and what it gives each parameter.
+
+A name has one of these forms:
+
+    keras.layers.Conv2D   imported, under whatever alias or spelling
+    builtins.len          built in
+    .fit                  a method or attribute of a value
+    .__call__             a value that is called, such as a layer or a model
+    own:train             a function or class of the user's
+    train                 a name whose origin the code does not show
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from functools import cache
+
+from tfnbhelper.library.names import canonical, positional_parameters, usual_meaning
+from tfnbhelper.source.effects import DEFINITIONS, FUNCTIONS, root_name
+from tfnbhelper.source.origins import callee, definition, imported_name, parameters_for, resolve
+from tfnbhelper.source.refs import Ref
+
+_OWN = "own:"
+_CALLED_VALUE = ".__call__"
+# What other functions, or other versions, call the same parameter.
+_SYNONYMS = {
+    "y_true": "labels",
+    "y_pred": "logits",
+    "shape": "newshape",
+    "num_classes": "depth",
+    "seed": "random_state",
+    "size": "dsize",
+    "map_func": "predicate",
+    "x": "X",
+}
+
+
+def name_of(ref: Ref | None) -> str:
+    """The name of what a call calls, or of what a dotted name stands for. Empty for anything else."""
+    return ref.history.remembered(_name_of, ref.key, ref) if ref else ""
+
+
+def _name_of(ref: Ref) -> str:
+    named = ref.child("func") or ref
+    if imported := imported_name(named):
+        is_own = ref.history.module(imported.rpartition(".")[0]) or ref.history.module(imported)
+        return _OWN + imported.rpartition(".")[2] if is_own else canonical(imported)
+    root = root_name(named.node)
+    if root and not definition(named, root):
+        if named.name and hasattr(builtins, root):
+            return f"builtins.{root}"
+        if re.fullmatch(r"[\w.]+", named.text) and (usual := usual_meaning(named.text)):
+            return canonical(usual)
+        if named.name:
+            return root
+    if named.receiver and not named.is_call:
+        return f".{named.word}"
+    made = resolve(named).node if named.name else None
+    if isinstance(made, (*DEFINITIONS, ast.Lambda)):
+        return _OWN + getattr(made, "name", named.word)
+    return _CALLED_VALUE if ref.is_call else ""
+
+
+def short_name(ref: Ref | None) -> str:
+    """The last word of the name, for sentences and tables. A value that is called goes by its variable."""
+    name = name_of(ref)
+    if ref and name in ("", _CALLED_VALUE):
+        return ref.word
+    return name.removeprefix(_OWN).rpartition(".")[2]
+
+
+def package_of(ref: Ref | None) -> str:
+    """Such as "numpy", or "keras" for `tf.keras`. Empty for a method, a built-in and the user's own."""
+    package, dot, _ = name_of(ref).partition(".")
+    return package if dot and package != "builtins" else ""
+
+
+@cache
+def _pattern(names: tuple[str, ...]) -> re.Pattern[str]:
+    patterns = []
+    for name in map(canonical, names):
+        start = "" if name.startswith((".", "numpy.", "keras.", "tensorflow.")) else r"(.*\.)?"
+        pattern = re.escape(name).replace(r"\*", r"\w*")
+        patterns.append(start + pattern + (r"[\w.]*" if name.endswith(".*") else ""))
+    return re.compile("|".join(patterns) or "(?!)")
+
+
+def is_named(ref: Ref | None, *names: str) -> bool:
+    """Whether the name ends in one of `names`, which may hold `*`: "Dense", "layers.Conv*", "numpy.*", ".fit"."""
+    return bool(_pattern(names).fullmatch(name_of(ref)))
+
+
+def is_call(ref: Ref | None, *names: str) -> bool:
+    return ref is not None and ref.is_call and is_named(ref, *names)
+
+
+def calls_in(ref: Ref, *names: str) -> list[Ref]:
+    """The calls of these names under a node, operands first."""
+    return [call for call in ref.walk(ast.Call) if is_named(call, *names)]
+
+
+def is_method(call: Ref | None) -> bool:
+    """`x.reshape(...)` is, and `np.reshape(...)` is not."""
+    return bool(call and call.is_call and call.receiver) and name_of(call).startswith(".")
+
+
+def _parameters(call: Ref) -> tuple[str, ...]:
+    own = callee(call)
+    if own and own.via and own.via[-1][1] == call and isinstance(function := own.via[-1][0], FUNCTIONS):
+        return parameters_for(own.at(function))
+    known = positional_parameters(name_of(call))
+    if name_of(call) == _CALLED_VALUE or (not known and is_method(call)):
+        return _parameters_of_value(resolve(call.at(vars(call.node)["func"])), name_of(call) == _CALLED_VALUE)
+    return known
+
+
+def _parameters_of_value(made: Ref, is_surely_value: bool) -> tuple[str, ...]:
+    if is_named(made, "losses.*", "metrics.*"):
+        return ("y_true", "y_pred", "sample_weight")
+    if is_call(made, "LSTM", "GRU", "*RNN", "ConvLSTM*", "Bidirectional"):
+        return ("inputs", "initial_state")
+    return ("inputs", "training", "mask") if is_surely_value or made.is_call else ()
+
+
+def bind(call: Ref | None) -> dict[str, Ref]:
+    """The arguments by the names of their parameters. Positional ones are left out where those are not known."""
+    if not call or not call.is_call:
+        return {}
+    return call.bound(_parameters(call) if call.args else ())
+
+
+def argument(call: Ref | None, *names: str) -> Ref | None:
+    """What a call gives the first of these parameters that it gives anything."""
+    given = bind(call)
+    return next((given[key] for name in names for key in (name, _SYNONYMS.get(name)) if key in given), None)
+
+
+def first_argument(call: Ref | None) -> Ref | None:
+    """What a call gives its first parameter, whatever that is called."""
+    if not call or not call.is_call:
+        return None
+    first = _parameters(call)[:1] if not call.args else ()
+    return argument(call, *first) if first else call.bound(["first"]).get("first")
+
+
+def operand(call: Ref | None) -> Ref | None:
+    """The `x` of `x.reshape(...)` and of `np.reshape(x, ...)`."""
+    return call.receiver if call and is_method(call) else first_argument(call)
