@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from tfnbhelper._guard import OUT_OF_TIME, check_time, noting_troubles, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.builder import Cell, build
@@ -22,9 +22,13 @@ from tfnbhelper.evidence.failure import Evidence, gather
 from tfnbhelper.evidence.messages import clip
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.model.message import say
+from tfnbhelper.model.message import Message, say, sentences
+from tfnbhelper.proposals import search
+from tfnbhelper.proposals.candidate import Candidate
 from tfnbhelper.proposals.finding import Finding, Look
+from tfnbhelper.proposals.mismatch import Mismatch
 from tfnbhelper.proposals.mismatches.reading import is_about_shapes, mismatch_of
+from tfnbhelper.proposals.mismatches.reshapes import reshaping
 from tfnbhelper.proposals.retraining import made_anew
 from tfnbhelper.proposals.sources import sources_of
 from tfnbhelper.proposals.symptoms import plain_failure
@@ -32,6 +36,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.backends import suits_backend
 from tfnbhelper.rules.registry import OF_SHAPES, Rule, all_rules, rule_named
 from tfnbhelper.rules.table import looked_up
 from tfnbhelper.rules.unknown import ADVICE, bare_finding, explanation_of_unknown
@@ -43,6 +48,10 @@ TRAINING_FAILED = "training-failed"
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
 _SECONDS_FOR_SHAPES = 0.3
+# Of the notebook with a plan's edits made. "further": the failing statement ran, but other code then failed.
+# "late": no time is left. "too large": it failed for want of memory, which does not refute it.
+Screening = Literal["holds", "further", "fails", "late", "too large"]
+Screen = Callable[[FixPlan], Screening]
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,17 @@ class Outcome:
     only_on_some_data: bool = False
     searches: bool = False
     needs_graph: bool = False
+    explains_symptom: bool = False  # of a training that has plainly failed
+
+
+@dataclass(frozen=True)
+class FirstCard:
+    """What the kernel knew and a replay cannot show."""
+
+    diagnosis: Diagnosis
+    plans: Sequence[FixPlan]
+    build: Callable[[FixPlan], Cell]  # for the kernel's state and files
+    real_rows: Mapping[int, int]  # for the number of rows of each sample, that of the data that it was cut from
 
 
 def diagnose(
@@ -146,9 +166,119 @@ def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
     return None
 
 
-def judge(case: Case) -> Outcome | None:
+def judge(case: Case, screen: Screen | None = None, first: FirstCard | None = None) -> Outcome | None:
+    """From evidence to diagnosis. The worker calls it a second time, with the `first` card and more evidence.
+
+    Its case may hold a recording, records or a batch. None then means that the first card stands.
+    A `screen` empties the case's namespace, so all that reads it comes first.
+    """
     found = recognise(case)
-    return conclude(case, *found) if found else None
+    if not first:
+        return conclude(case, *found) if found else None
+    if found and (case.evidence.records or (case.evidence.batch and not any(p and p.choice for p in found[1].fixes))):
+        plans = [completed(case, plan) for plan in found[1].fixes if plan]
+        return _in_place_of(first, case, describe(case, *found), plans)
+    if not screen:
+        return None
+    return _in_place_of(first, case, *_search(case, *(found or (None, None)), screen, first))
+
+
+def has_requirement(case: Case) -> bool:
+    """Whether the evidence shows what a consumer wanted of a value."""
+    return mismatch_of(case) is not None
+
+
+def values_wanted_by_reshape(case: Case) -> int | None:
+    """Where a reshape to a fixed size failed."""
+    found = reshaping(case)
+    return found.needs if found and -1 not in found.wants else None
+
+
+def _search(
+    case: Case, rule: Rule | None, finding: Finding | None, screen: Screen, card: FirstCard
+) -> tuple[Diagnosis, list[FixPlan]]:
+    first, mismatch = card.diagnosis, mismatch_of(case)
+    seen = describe(case, rule, finding) if rule and finding else None
+    offered = search.known_candidates(Finding("", first.origin, fixes=card.plans), "the first card")
+    known = search.known_candidates(finding, "a rule with the recording") if rule and finding else []
+    tried = search.candidates(case, mismatch) if mismatch else []
+    by_rules = [candidate for candidate in (*known, *offered) if candidate.recipe.prior is None]
+    ranked = search.distinct(case, [_completed(case, c) for c in (*by_rules, *tried, *known, *offered)])
+    ranked = [candidate for candidate in ranked if suits_backend(case, candidate.recipe)]
+    trail = sources(case)
+    too_large = []
+
+    def screened(plan: FixPlan) -> search.Screening:
+        screening = screen(plan)
+        if screening == "too large":
+            too_large.append(plan.edits)
+            return "fails"
+        return screening
+
+    holding, failing = search.survivors(ranked, screened)
+    failing = [candidate for candidate in failing if candidate.recipe.edits not in too_large]
+    best = holding[0] if holding else None
+    recognised = [c for c in ranked if c.author != "an operator"]
+    shown = {candidate.recipe.edits for candidate in offered}
+    found = first if first.kind != UNKNOWN or not seen else seen
+    if best and mismatch and best not in recognised:
+        found = _explained(case, mismatch, best, found, not by_rules and bool(offered))
+        found = _with_real_rows(found, card.real_rows)
+    elif seen and known and (not best or best.author != "the first card"):
+        found = replace(first, origin=seen.origin) if seen.kind == first.kind and card.real_rows else seen
+    refuted = [c for c in failing if best or c.recipe.prior is not None]
+    others = [c for c in ranked if (c in recognised or c.recipe.edits in shown) and c not in (*holding, *refuted)]
+    if not best and not others and offered and all(c.recipe.prior for c in offered):
+        found = replace(found, origin=None)  # its only evidence was an edit that does not hold
+    plans = [candidate.recipe for candidate in (*holding, *others)][:_MOST_FIXES]
+    return replace(found, sources=trail or first.sources), plans
+
+
+def _explained(case: Case, mismatch: Mismatch, best: Candidate, worded: Diagnosis, is_guess: bool) -> Diagnosis:
+    cause = Finding(mismatch.sentence, best.origin, mismatch.tensors())
+    found = describe(case, rule_named(best.kind or mismatch.kind), cause)
+    knows_more = mismatch.wants.shape is None or is_guess
+    if knows_more and worded.tensors and worded.kind != UNKNOWN and best.kind in ("", worded.kind):
+        found = replace(worded, origin=found.origin)  # the rule knows more of this consumer
+    return replace(found, summary=sentences(found.summary, best.because))
+
+
+def _completed(case: Case, candidate: Candidate) -> Candidate:
+    if candidate.author == "the first card":
+        return candidate
+    return replace(candidate, recipe=completed(case, candidate.recipe))
+
+
+def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis:
+    """The worker saw only a sample of large data. A tuple among a sentence's fields is taken for a shape."""
+
+    def real(part: Any) -> Any:
+        if isinstance(part, Message):
+            return Message(part.template, {name: real(value) for name, value in part.fields.items()})
+        if isinstance(part, tuple) and part and part[0] in real_rows:
+            return (real_rows[part[0]], *part[1:])
+        return part
+
+    tensors = tuple(replace(tensor, shape=real(tensor.shape)) for tensor in found.tensors)
+    return replace(found, summary=real(found.summary), tensors=tensors)
+
+
+def _in_place_of(first: FirstCard, case: Case, found: Diagnosis, plans: list[FixPlan]) -> Outcome:
+    """With the kernel's own error, and with cells that fit the kernel."""
+    built = []
+    for plan in plans:
+        with suppress(CannotBuild):
+            built.append((plan, first.build(plan)))
+    built = cheapest_first(built)
+    shown = first.diagnosis
+    found = replace(
+        found,
+        error_type=shown.error_type,
+        error_message=shown.error_message,
+        failed_at=shown.failed_at,
+        fixes=tuple(cell.fix for _, cell in built),
+    )
+    return Outcome(found, case, recipes=[plan for plan, _ in built])
 
 
 def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome]:
@@ -193,8 +323,9 @@ def known_causes(training: Training) -> list[Outcome]:
     for rule, finding in causes(training):
         if not finding.is_suspicion:
             training.failing = finding.rerun_from.top if finding.rerun_from else training.statement
-            summary = f"{plain_failure(training) * finding.spoils_weights} {finding.summary}".strip()
-            outcome = conclude(copy(training), rule, replace(finding, summary=summary))
+            symptom = plain_failure(training) if finding.spoils_weights else ""
+            outcome = conclude(copy(training), rule, replace(finding, summary=sentences(symptom, finding.summary)))
+            outcome.explains_symptom = bool(symptom)
             outcomes.append(replace(outcome, diagnosis=replace(outcome.diagnosis, failed_at=None)))
     training.failing = training.statement
     return outcomes

@@ -228,7 +228,7 @@ class Reporter:
             and not compares_settings(training)
         ):
             known = [o for o in pipeline.known_causes(training) if o.case.failing is last]
-            first = next((o for o in known if o.diagnosis.summary.startswith(plain_failure(training))), None)
+            first = next((o for o in known if o.explains_symptom), None)
             self._replace([pipeline.examination(training, first)])
             self.reports[0].show()
             self._start_trials()

@@ -86,7 +86,7 @@ class Trial:
         self.diagnosis = self.diagnosis.with_note(TRYING)
         try:
             if self._is_investigating:
-                self._take_cause(self._attempt(run, None, None))
+                self._show_second_card(self._attempt(run, None, None))
                 self._is_investigating = False
             while self._job and (pending := self._pending()):
                 self._judge(run, pending[0], pending[1:])
@@ -134,8 +134,8 @@ class Trial:
                 return found
         return None
 
-    def _take_cause(self, result: Result) -> None:
-        """The worker may tell another story. Fixes keep their numbers and their code, and new ones come after them."""
+    def _show_second_card(self, result: Result) -> None:
+        """New fixes come after those that were shown, and those that the new card lacks are withdrawn."""
         if not result.rediagnosed:
             self.examined = result.examined or f"could not be repeated: {result.note.rstrip('.')}."
             self._publish(replace(_unexamined(self.diagnosis, result.note), provisional=False))
@@ -143,17 +143,29 @@ class Trial:
         found, recipes = result.rediagnosed
         if self._job and result.resumes_at:
             self._job = replace(self._job, failing=result.resumes_at)
-        fixes = [replace(old, trial="withdrawn", trial_note=result.note) for old in self.diagnosis.fixes]
-        numbers = {old.rewrites or old.id: old.number for old in fixes}
-        for rank, (fix, recipe) in enumerate(zip(found.fixes, recipes, strict=True)):
-            number = numbers.setdefault(fix.rewrites or fix.id, len(fixes) + 1)
-            if number <= len(fixes) and fixes[number - 1].consequence == fix.consequence:
-                fix = fixes[number - 1]
-            self._recipes[number] = recipe
-            fixes[number - 1 : number] = [replace(fix, number=number, rank=rank, trial="untried", trial_note=TRYING)]
-        self._publish(
-            replace(found, fixes=tuple(fixes), related=self.diagnosis.related or found.related, provisional=False)
-        )
+        fixes = {old.number: replace(old, trial="withdrawn", trial_note=result.note) for old in self.diagnosis.fixes}
+        shown = {_identity(old, self._recipes[old.number]): old for old in self.diagnosis.fixes}
+        for rank, (fix, plan) in enumerate(zip(found.fixes, recipes, strict=True)):
+            fix = _numbered(fix, shown.get(_identity(fix, plan)), len(fixes) + 1)
+            shown[_identity(fix, plan)], self._recipes[fix.number] = fix, plan
+            fixes[fix.number] = replace(fix, rank=rank, trial_note=TRYING)
+        related = self.diagnosis.related or found.related
+        self._publish(replace(found, fixes=tuple(fixes.values()), related=related, provisional=False))
+
+
+def _identity(fix: Fix, plan: FixPlan) -> object:
+    """The same for cells that do the same."""
+    return fix.rewrites or fix.id, frozenset(plan.again), plan.prelude
+
+
+def _numbered(fix: Fix, shown: Fix | None, free_number: int) -> Fix:
+    """A fix that was shown keeps its number and its code. Only what it costs may be better known now."""
+    if not shown:
+        return replace(fix, number=free_number)
+    if shown.consequence == fix.consequence:
+        return shown
+    code = with_consequence(shown.code, fix.consequence)
+    return replace(fix, number=shown.number, title=shown.title, id=shown.id, code=code)
 
 
 def _unexamined(diagnosis: Diagnosis, reason: str) -> Diagnosis:

@@ -49,7 +49,7 @@ class Job:
     """A failure, with all that it takes to bring it about again."""
 
     diagnosis: Diagnosis
-    recipes: tuple[FixPlan | None, ...]
+    recipes: tuple[FixPlan, ...]
     cells: tuple[SourceText, ...]
     starred: dict[str, set[str]]
     failing: tuple[int, int]

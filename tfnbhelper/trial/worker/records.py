@@ -18,7 +18,7 @@ from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.evidence.failure import RecordScan
 from tfnbhelper.evidence.graphs import nodes_named
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.proposals.mismatches.reshapes import reshaping
+from tfnbhelper.pipeline import values_wanted_by_reshape
 from tfnbhelper.provenance.case import Case
 
 _MOST_RECORDS = 200_000
@@ -91,15 +91,15 @@ def scan(case: Case, seconds: float) -> RecordScan | None:
     pipeline = stages(case.evidence.dataset) if case.evidence.dataset else []
     node = case.op.node if case.op else ""
     maps = [stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)]
-    reshape, key = reshaping(case), case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
-    if len(maps) != 1 or not (key or (reshape and -1 not in reshape.wants)):
+    reshape, key = values_wanted_by_reshape(case), case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
+    if len(maps) != 1 or not (key or reshape):
         return None
     source = maps[0].live._input_dataset
     decoded = _decoded(source, maps[0].function) if reshape else b""
     deadline, counts, firsts = time.monotonic() + seconds, Counter[int](), dict[int, str]()
     for where, raw in _shards(stages(Value.of(source))) or [("", source)]:
         if reshape:
-            sizes = _reshape_sizes(raw.map(maps[0].function), reshape.needs)
+            sizes = _reshape_sizes(raw.map(maps[0].function), reshape)
         else:
             sizes = _feature_lengths(raw.unbatch() if raw.element_spec.shape.rank else raw, key[1] if key else "")
         for number, size in enumerate(sizes, start=1):

@@ -8,7 +8,7 @@ from tfnbhelper.cells.planning import revised
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.proposals.search import Screening
+from tfnbhelper.pipeline import Screening
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial import memory
 from tfnbhelper.trial.confinement.vetting import unvetted
@@ -31,16 +31,19 @@ class Screen:
         self._failing = replayer.job.failing_in(self._past)
         self._depth: Depth | None = None
         self._seconds = 0.0  # of the longest run so far, as a share of the limit
-        self.too_large: list[Sequence[Edit]] = []  # these failed for want of memory, which does not refute them
+        self.was_used = False
 
     def __call__(self, recipe: FixPlan) -> Screening:
+        self.was_used = True
         if not recipe.edits or not recipe.in_place:
             return "holds"  # it mends the kernel and not the code, which only its trial can judge
         before = self._replayer.share_of_time_used
         if before + self._seconds > _SHARE_OF_TIME:
             return "late"
         depths: tuple[Depth, ...] = ("one step", "eager", "graph")
-        self._depth = self._depth or next((d for d in depths[:-1] if self._run((), d) == "fails"), "graph")
+        self._depth = self._depth or next(
+            (d for d in depths[:-1] if self._run((), d) in ("fails", "too large")), "graph"
+        )
         before = self._replayer.share_of_time_used
         outcome = self._run(recipe.edits, self._depth, may_drop=bool(recipe.consequence))
         self._seconds = max(self._seconds, self._replayer.share_of_time_used - before)
@@ -80,8 +83,7 @@ class Screen:
         with overlay.apart(), session.files_rewritten(source.rewrites), BOUNDS.at_depth(depth), memory.capped(room):
             stopped = self._replayer.replay(plan, source, required=tail)
         if stopped and is_out_of_memory(stopped[1]):
-            self.too_large.append(edits)
-            return "fails"
+            return "too large"
         if MEANING.objection or (MEANING.on_one_sample and edits):
             return "fails"
         if not stopped:
