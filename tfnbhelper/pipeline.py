@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -29,13 +28,10 @@ from tfnbhelper.proposals.finding import Finding, Look
 from tfnbhelper.proposals.mismatch import Mismatch
 from tfnbhelper.proposals.mismatches.reading import is_about_shapes, mismatch_of
 from tfnbhelper.proposals.mismatches.reshapes import reshaping
-from tfnbhelper.proposals.retraining import made_anew
 from tfnbhelper.proposals.sources import sources_of
-from tfnbhelper.proposals.symptoms import plain_failure
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.backends import suits_backend
 from tfnbhelper.rules.registry import OF_SHAPES, Rule, all_rules, rule_named
 from tfnbhelper.rules.table import looked_up
@@ -44,7 +40,6 @@ from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import SourceText, Statement
 
-TRAINING_FAILED = "training-failed"
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
 _SECONDS_FOR_SHAPES = 0.3
@@ -296,47 +291,6 @@ def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome
                 outcome.diagnosis, outcome.compares = replace(outcome.diagnosis, failed_at=None), rule.compares
                 outcomes.setdefault((rule.kind, outcome.diagnosis.origin), outcome)
     return list(outcomes.values())
-
-
-def causes(training: Training) -> list[tuple[Rule, Finding]]:
-    """Facts come before suspicions. Where the fault went into the weights, its fixes start from new ones."""
-    found = []
-    for rule in all_rules():
-        with skipped_on_error():
-            for finding in rule.examine(training) if rule.examine else ():
-                anew = made_anew(training) if finding.spoils_weights and not finding.rerun_from else ()
-                fixes = [replace(recipe, again=(*recipe.again, *anew)) for recipe in finding.fixes if recipe]
-                found.append((rule, replace(finding, fixes=fixes)))
-    return sorted(found, key=lambda pair: pair[1].is_suspicion)
-
-
-def failed_training(training: Training) -> Diagnosis:
-    """The symptom alone. Without one it is a stand-in, which the worker may replace."""
-    wrong = plain_failure(training)
-    found = describe(training, rule_named(TRAINING_FAILED) if wrong else None, Finding(wrong, None))
-    return replace(found, failed_at=training.step.location)
-
-
-def known_causes(training: Training) -> list[Outcome]:
-    """Those that the kernel can be sure of by itself."""
-    outcomes = []
-    for rule, finding in causes(training):
-        if not finding.is_suspicion:
-            training.failing = finding.rerun_from.top if finding.rerun_from else training.statement
-            symptom = plain_failure(training) if finding.spoils_weights else ""
-            outcome = conclude(copy(training), rule, replace(finding, summary=sentences(symptom, finding.summary)))
-            outcome.explains_symptom = bool(symptom)
-            outcomes.append(replace(outcome, diagnosis=replace(outcome.diagnosis, failed_at=None)))
-    training.failing = training.statement
-    return outcomes
-
-
-def examination(training: Training, first_card: Outcome | None = None) -> Outcome:
-    """Asks the worker to repeat a training."""
-    outcome = first_card or Outcome(failed_training(training), training, kernel_state(training))
-    return replace(
-        outcome, wanted_from_worker="training", state=outcome.state if outcome.recipes else kernel_state(training)
-    )
 
 
 def _raised_by_user(case: Case) -> bool:

@@ -9,16 +9,16 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
-from tfnbhelper import pipeline
+from tfnbhelper import pipeline, training_checks
 from tfnbhelper._guard import OutOfTime, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.freshness import Freshness
 from tfnbhelper.display.panel import Panel
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Rewrite
-from tfnbhelper.proposals.symptoms import plain_failure
 from tfnbhelper.provenance.comparisons import compares_settings
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training, training_call, trainings
 from tfnbhelper.rules.registry import all_rules
+from tfnbhelper.rules.symptoms import plain_failure
 from tfnbhelper.shell import screen
 from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.frames import panel_for
@@ -189,8 +189,8 @@ class Reporter:
         return reports, examined
 
     def _examine(self, training: Training, in_worker: bool, quietly: bool) -> tuple[list[Report], str]:
-        known = pipeline.known_causes(training)
-        report = self._report_of(pipeline.examination(training))
+        known = training_checks.known_causes(training)
+        report = self._report_of(training_checks.examination(training))
         trial, sentence = report.trial, "was only read, since trials are switched off."
         if trial and (trial.waiting or not in_worker):
             sentence = "was only read, since " + (
@@ -206,7 +206,7 @@ class Reporter:
                     tick()
             sentence = trial.examined or "was only read, since its repetition was interrupted."
         kind = report.diagnosis.kind
-        has_cause = kind not in (UNKNOWN, pipeline.TRAINING_FAILED)
+        has_cause = kind not in (UNKNOWN, training_checks.TRAINING_FAILED)
         kept = [report] if has_cause or (kind != UNKNOWN and not known) else []
         if trial and not kept:
             trial.cancel()
@@ -227,9 +227,7 @@ class Reporter:
             and plain_failure(training := Training(history, self._shell.user_ns, last))
             and not compares_settings(training)
         ):
-            known = [o for o in pipeline.known_causes(training) if o.case.failing is last]
-            first = next((o for o in known if o.explains_symptom), None)
-            self._replace([pipeline.examination(training, first)])
+            self._replace([training_checks.first_card(training)])
             self.reports[0].show()
             self._start_trials()
 

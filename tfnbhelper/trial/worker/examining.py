@@ -8,15 +8,15 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tfnbhelper import pipeline
+from tfnbhelper import pipeline, training_checks
 from tfnbhelper.cells.costs import listed
 from tfnbhelper.cells.planning import revised
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.evidence.training import Observation
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.proposals.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Statement
@@ -132,7 +132,10 @@ class Examination:
             return Result("untried", self._obstacle or "its replay took no step")
         self._before, self._longest_run = before, replayer.share_of_time_used / 2
         training = Training(replayer.past, replayer.session.namespace, replayer.failing, before, self._job.curve)
-        wrong, failed = symptom(training), pipeline.failed_training(training) if plain_failure(training) else None
+        wrong, failed = (
+            symptom(training),
+            training_checks.failed_training(training) if plain_failure(training) else None,
+        )
         # An experiment empties the namespace, so all that reads it comes first.
         causes = [
             _Cause(
@@ -141,7 +144,7 @@ class Examination:
                 finding.is_suspicion,
                 finding.rerun_from.top if finding.rerun_from else replayer.failing,
             )
-            for rule, finding in pipeline.causes(training)
+            for rule, finding in training_checks.causes(training)
             if wrong or not finding.is_suspicion
         ]
         facts = [cause for cause in causes if not cause.is_suspicion]

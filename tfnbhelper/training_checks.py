@@ -1,0 +1,73 @@
+"""From a training that raised nothing to its Diagnosis. It knows no shell."""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import replace
+
+from tfnbhelper._guard import skipped_on_error
+from tfnbhelper.cells.damage import kernel_state
+from tfnbhelper.model.diagnosis import Diagnosis
+from tfnbhelper.model.message import sentences
+from tfnbhelper.pipeline import Outcome, conclude, describe
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.retraining import made_anew
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.registry import Rule, all_rules, rule_named
+from tfnbhelper.rules.symptoms import plain_failure
+
+TRAINING_FAILED = "training-failed"
+
+
+def causes(training: Training) -> list[tuple[Rule, Finding]]:
+    """Facts come before suspicions. Where the fault went into the weights, its fixes start from new ones."""
+    found = []
+    for rule in all_rules():
+        with skipped_on_error():
+            for finding in rule.examine(training) if rule.examine else ():
+                anew = made_anew(training) if _went_into_weights(finding) else ()
+                fixes = [replace(plan, again=(*plan.again, *anew)) for plan in finding.fixes if plan]
+                found.append((rule, replace(finding, fixes=fixes)))
+    return sorted(found, key=lambda pair: pair[1].is_suspicion)
+
+
+def _went_into_weights(finding: Finding) -> bool:
+    return finding.spoils_weights and not finding.rerun_from
+
+
+def failed_training(training: Training) -> Diagnosis:
+    """The symptom alone. Without one it is a stand-in, which the worker may replace."""
+    wrong = plain_failure(training)
+    found = describe(training, rule_named(TRAINING_FAILED) if wrong else None, Finding(sentences(wrong), None))
+    return replace(found, failed_at=training.step.location)
+
+
+def _card(training: Training, rule: Rule, finding: Finding) -> Outcome:
+    case = copy(training)
+    if finding.rerun_from:
+        case.failing = finding.rerun_from.top
+    if finding.spoils_weights:
+        finding = replace(finding, summary=sentences(plain_failure(training), finding.summary))
+    outcome = conclude(case, rule, finding)
+    return replace(outcome, diagnosis=replace(outcome.diagnosis, failed_at=None))
+
+
+def known_causes(training: Training) -> list[Outcome]:
+    """Those that the kernel can be sure of by itself."""
+    return [_card(training, rule, finding) for rule, finding in causes(training) if not finding.is_suspicion]
+
+
+def first_card(training: Training) -> Outcome:
+    """For a plain failure: the first certain fault that went into the weights, or else the symptom alone."""
+    for rule, finding in causes(training):
+        if not finding.is_suspicion and _went_into_weights(finding):
+            return examination(training, _card(training, rule, finding))
+    return examination(training)
+
+
+def examination(training: Training, known: Outcome | None = None) -> Outcome:
+    """Asks the worker to repeat a training."""
+    outcome = known or Outcome(failed_training(training), training)
+    return replace(
+        outcome, wanted_from_worker="training", state=outcome.state if outcome.recipes else kernel_state(training)
+    )
