@@ -2,37 +2,60 @@
 
 import json
 import re
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
-import polib
 import pytest
 from kernels import FIT, MODEL
+from make_translation import FIELD, Memory, entries
 
 from tfnbhelper.cli.main import main
-from tfnbhelper.display.language import FIELD, Catalogue, chosen
+from tfnbhelper.display.language import chosen, translated
 from tfnbhelper.display.text import width_of
+from tfnbhelper.model.message import joined, say, sentences, uncapitalized
 
-MAKER = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_translation.py"))
-ENTRIES = polib.pofile(MAKER["PATH"])
 CHINESE = re.compile("[一-鿿]")
+KNOWN = {
+    "{name} has {rows}.": "{name} 有 {rows}。",
+    "{count:,} rows": "{count:,} 行",
+    "the data": "数据",
+    "Use it": "用它",
+}
 
 
-def test_each_translation_has_the_fields_of_its_sentence():
-    translated = ENTRIES.translated_entries()
-    assert [e.msgid for e in translated if set(FIELD.findall(e.msgid)) != set(FIELD.findall(e.msgstr))] == []
-    assert len(translated) > 0.95 * len(MAKER["sentences"]())
+def in_chinese(text):
+    return translated(lambda template: KNOWN.get(template, template), text)
 
 
-def test_what_has_no_entry_stays_english():
-    say = Catalogue({"{name} has {rows} rows.": "{name} 有 {rows} 行。", "It is left empty.": ""})
-    assert say("x_train has 40 rows. It is left empty.") == "x_train 有 40 行。It is left empty."
+def test_each_translation_has_the_fields_of_its_template():
+    assert [text for text, chinese in entries().items() if {*FIELD.findall(text)} != {*FIELD.findall(chinese)}] == []
 
 
-def test_fields_keep_their_text():
-    say = Catalogue({"{a.label} is {a.shape} here.": "{a.label} 是 {a.shape}。", "use it": "用它"})
-    assert say("x is (None, 3) here.") == "x 是 (None, 3)。"
-    assert say("f(a, b), use it") == "f(a, b)，用它"
+def test_fields_that_are_messages_are_translated_in_turn():
+    said = say("{name} has {rows}.", name=say("the data"), rows=say("{count:,} rows", count=1200))
+    assert said == "The data has 1,200 rows."
+    assert in_chinese(sentences(said, say("It has no entry."))) == "数据有 1,200 行。It has no entry."
+    assert in_chinese(joined("; ", [say("Use it"), uncapitalized(say("Use it"))])) == "用它；用它"
+
+
+@pytest.mark.parametrize("name", ["the data", "Use it", "d['训练 数据。 a']", "{rows}", "f(a, b)"])
+def test_the_users_own_text_is_never_translated(name):
+    assert in_chinese(say("{name} has {rows}.", name=name, rows=3)) == f"{name} 有 3。"
+    assert in_chinese(name) == name
+
+
+def test_a_translation_outlasts_new_names_for_its_fields_and_a_move():
+    memory = Memory({"{a} feeds {b}. Use it.": "{b} 来自 {a}。用它。"})
+    assert memory.translation("Use it. {x} feeds {y:,}.") == "用它。{y:,} 来自 {x}。"
+    assert memory.translation("Use it. It is new.") == ""
+
+
+def test_an_english_card_imports_nothing_for_translation():
+    pasted = Path(__file__).parents[1] / "benchmarks" / "pasted" / "broadcast-on-gpu.txt"
+    code = f"import sys, tfnbhelper.cli.main as m; m.main(['explain', {str(pasted)!r}]); print('babel' in sys.modules)"
+    code = f"import os; os.environ['LANGUAGE'] = 'en'; {code}"
+    assert subprocess.check_output([sys.executable, "-c", code]).split()[-1] == b"False"
 
 
 def test_explain_follows_the_locale(monkeypatch, capsys):

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -26,7 +24,7 @@ from tfnbhelper.cli.inputs import (
 )
 from tfnbhelper.cli.output import Output
 from tfnbhelper.display.language import chosen
-from tfnbhelper.display.text import Pen, encodable, text_card
+from tfnbhelper.display.text import Pen, encodable, is_colour_terminal, text_card
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.source.files import LARGEST_SOURCE, Refused, fix_written, identity
 
@@ -86,8 +84,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _pen() -> Pen:
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Pen(colour, min(shutil.get_terminal_size((88, 24)).columns - 1, 100), chosen())
+    return Pen.for_terminal(is_colour_terminal(), chosen())
 
 
 def _print(text: str) -> None:

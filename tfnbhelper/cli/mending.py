@@ -11,7 +11,7 @@ from typing import Any
 from tfnbhelper.cells.heading import without_heading
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.cli.rewind import Rewind
-from tfnbhelper.cli.running import RELOAD_FAILED, Run, Stopped, fresh_kernel, say
+from tfnbhelper.cli.running import RELOAD_FAILED, Run, Stopped, fresh_kernel, progress
 from tfnbhelper.cli.upgrading import upgrade
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Rewrite
 from tfnbhelper.source.files import Refused, fix_written, identity
@@ -60,7 +60,7 @@ class Mender:
 
     def _run(self, number: int) -> bool:
         """True if no other run is needed. One follows only once the files are as this one found them."""
-        say(f"Run {number}, in a fresh kernel:")
+        progress(f"Run {number}, in a fresh kernel:")
         fixes_before, self._rewind = len(self.mended), Rewind(self.file, self._texts({}))
         with closing(self._rewind):
             with fresh_kernel(self.notebook, self.file, self.timeout, self._rewind.journal) as run:
@@ -174,6 +174,6 @@ class Mender:
         files = [rewrite for rewrite in fix.rewrites if rewrite.file and not self._writing_cell(rewrite)]
         self._rewind.ours += [str(Path(rewrite.file or "").resolve()) for rewrite in files]
         for line in self.changes.enter_context(fix_written(files)):
-            say(line)
+            progress(line)
         for index, source in sources.items():
             self.notebook.cells[index].update(source=source, outputs=[], execution_count=None)

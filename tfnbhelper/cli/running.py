@@ -36,7 +36,7 @@ class Stopped(Exception):
     """The notebook could not be run on."""
 
 
-def say(text: str) -> None:
+def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
@@ -101,7 +101,7 @@ class Run:
         code = [(i, c) for i, c in enumerate(notebook.cells) if c.cell_type == "code" and c.source.strip()]
         for number, (index, cell) in enumerate(code, start=1):
             tags = cell.get("metadata", {}).get("tags", [])
-            say(f"  cell {number} of {len(code)}")
+            progress(f"  cell {number} of {len(code)}")
             error = "" if "skip-execution" in tags else self.execute(cell.source, index)
             if error and "raises-exception" not in tags:
                 yield index, error
@@ -117,7 +117,7 @@ def _kernel_name(notebook: Any) -> str:
     if wanted not in installed:
         if "python3" not in installed:
             raise BadInput("no kernel is installed; run: pip install ipykernel")
-        say(f"The kernel {wanted} is not installed, so python3 is used.")
+        progress(f"The kernel {wanted} is not installed, so python3 is used.")
     return str(wanted if wanted in installed else "python3")
 
 

@@ -15,6 +15,7 @@ from pygments.lexers.python import PythonLexer
 from tfnbhelper.display import parts
 from tfnbhelper.display.language import translator
 from tfnbhelper.model.diagnosis import Diagnosis
+from tfnbhelper.model.message import say
 from tfnbhelper.model.views import View
 
 _LONGEST_HIGHLIGHTED = 20_000
@@ -29,18 +30,25 @@ def highlighted(code: str) -> Markup:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(language: str) -> Environment:
+    """Each Message is translated where a template puts it out."""
+    translate = translator(language)
     environment = Environment(
-        loader=PackageLoader("tfnbhelper.display"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("tfnbhelper.display"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=translate,
     )
-    environment.globals["parts"] = parts
+    environment.globals.update(parts=parts, say=say)
+    environment.filters["translated"] = translate
     environment.filters["highlighted"] = highlighted
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return environment
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, language: str = "en", **values: object) -> str:
+    return _environment(language).get_template(template).render(values)
 
 
 def html_card(
@@ -52,10 +60,18 @@ def html_card(
     language: str = "en",
     kernel: str = "",
 ) -> str:
-    _ = translator(language)
-    words = json.dumps({name: _(text) for name, text in parts.BUTTON_WORDS.items()}) if language != "en" else ""
-    options = {"under_traceback": under_traceback, "commands": commands, "card_id": card_id, "on_colab": on_colab}
-    return render("card.html", diagnosis=diagnosis, _=_, words=words, kernel=kernel, **options)
+    words = json.dumps({name: translator(language)(text) for name, text in parts.BUTTON_WORDS.items()})
+    return render(
+        "card.html",
+        language,
+        diagnosis=diagnosis,
+        under_traceback=under_traceback,
+        commands=commands,
+        card_id=card_id,
+        on_colab=on_colab,
+        kernel=kernel,
+        words="" if language == "en" else words,
+    )
 
 
 def html_view(view: View) -> str:

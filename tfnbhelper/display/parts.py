@@ -8,32 +8,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from tfnbhelper.display.language import JOINTS, Translate
 from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+from tfnbhelper.model.message import Message, joined, say
 from tfnbhelper.model.views import Table
 
 MOST_TENSORS = 8
-PROVISIONAL = "The code is being replayed, which may still give a better cause and fix."
-IF_NOTHING_COMES = "%tfnb shows the result"
-UNHEARD = "the result did not reach this page; %tfnb shows it while the kernel runs"
-COPIED = "Copied. Paste it into a new cell."
-SELECTED = "The cell is selected. Copy it with Ctrl+C."
-# The plugin has these too, for cards that were saved without them.
+PROVISIONAL = say("The code is being replayed, which may still give a better cause and fix.")
+IF_NOTHING_COMES = say("%tfnb shows the result")
+UNHEARD = say("the result did not reach this page; %tfnb shows it while the kernel runs")
+COPIED = say("Copied. Paste it into a new cell.")
+SELECTED = say("The cell is selected. Copy it with Ctrl+C.")
+APPLICABILITY = {"safe": say("safe"), "costly": say("costly"), "choice": say("choice")}
+# The plugin fills in their fields. It has the English too, for cards that were saved without them.
 BUTTON_WORDS = {
-    "inserted": "Inserted below. Run it when you are ready.",
-    "changed": "Changed {cells}. {next} Undo Cell Operation (Z) takes it back.",
-    "rerun": "Run {cells} again, in that order.",
-    "restart": "Restart the kernel and run all cells.",
-    "edited": "Nothing was changed, because {cells} was edited or removed after it ran.",
-    "gone": "Inserted below, but the kernel that held its values is gone.",
-    "instead": "Use Fix in place instead, then run the notebook from the top.",
-    "above": "The kernel is new, so run the cells above first.",
-    "locked": "Nothing was changed, because {cells} is locked against editing.",
-    "closed": "Closed, because fix {number} is in place. Take that back to use this one.",
-    "rival": "Nothing was changed, because the cell of fix {number} is in the notebook. Delete that first.",
-    "reverted": "Its change to {cells} was taken back.",
-    "remains": "Its change is still in {cells}. Take it out before you go on.",
-    "stray": "Delete the cell that was inserted for it.",
+    "inserted": say("Inserted below. Run it when you are ready."),
+    "changed": say("Changed {{cells}}. {{next}} Undo Cell Operation (Z) takes it back."),
+    "rerun": say("Run {{cells}} again, in that order."),
+    "restart": say("Restart the kernel and run all cells."),
+    "edited": say("Nothing was changed, because {{cells}} was edited or removed after it ran."),
+    "gone": say("Inserted below, but the kernel that held its values is gone."),
+    "instead": say("Use Fix in place instead, then run the notebook from the top."),
+    "above": say("The kernel is new, so run the cells above first."),
+    "locked": say("Nothing was changed, because {{cells}} is locked against editing."),
+    "closed": say("Closed, because fix {{number}} is in place. Take that back to use this one."),
+    "rival": say("Nothing was changed, because the cell of fix {{number}} is in the notebook. Delete that first."),
+    "reverted": say("Its change to {{cells}} was taken back."),
+    "remains": say("Its change is still in {{cells}}. Take it out before you go on."),
+    "stray": say("Delete the cell that was inserted for it."),
 }
 _MOST_DIFF_LINES = 8
 _KEPT_TOGETHER = re.compile(r"\([\d, None?]*\)( ×\d+)?| line \d")
@@ -48,7 +49,7 @@ class ShapeRow:
 
     @property
     def about(self) -> str:
-        return ", ".join(filter(None, [self.info.dtype, self.info.detail]))
+        return joined(", ", [self.info.dtype, self.info.detail])
 
 
 def shape_rows(tensors: Sequence[TensorInfo]) -> list[ShapeRow]:
@@ -62,21 +63,14 @@ def shape_rows(tensors: Sequence[TensorInfo]) -> list[ShapeRow]:
     return rows
 
 
-def places(diagnosis: Diagnosis) -> list[tuple[str, Location]]:
+def places(diagnosis: Diagnosis) -> list[tuple[Message, Location]]:
     origin, failed = diagnosis.origin, diagnosis.failed_at
-    first = "Made" if diagnosis.kind == UNKNOWN else "Cause"
-    labelled = [(first, origin)] if origin == failed else [(first, origin), ("Failed", failed)]
-    return [(label, place) for label, place in labelled if place]
+    found = [(say("Made") if diagnosis.kind == UNKNOWN else say("Cause"), origin)] if origin else []
+    return found + [(say("Failed"), failed)] if failed and failed != origin else found
 
 
-def place_text(place: Location, _: Translate = str) -> str:
-    """A file's name is not for the catalogue, so the number is put in afterwards."""
-    return f"{place.unit} " + _("line N").replace("N", str(place.line))
-
-
-def joined(mark: str, text: str, label: str = "") -> str:
-    """Beside Chinese words, a mark of punctuation is a wide one."""
-    return label + (mark if (label or text).isascii() else JOINTS[mark]) + text
+def place_text(place: Location) -> Message:
+    return say("{unit} line {line}", unit=place.unit, line=place.line)
 
 
 def diff_lines(fix: Fix) -> list[tuple[str, str]]:
@@ -92,24 +86,26 @@ def diff_lines(fix: Fix) -> list[tuple[str, str]]:
             found += [(sign, line[indent:]) for sign, line in changed]
     hidden = len(found) - _MOST_DIFF_LINES
     if hidden > 1 and not any(rewrite.file for rewrite in fix.rewrites):
-        return [*found[:_MOST_DIFF_LINES], ("@", f"and {hidden} more lines")]
+        return [*found[:_MOST_DIFF_LINES], ("@", say("and {hidden} more lines", hidden=hidden))]
     return found
 
 
-def also(other: Diagnosis, _: Translate = str) -> str:
-    return joined(": ", _(other.summary), label=f"{_('Also, apart from this')} ({other.kind})")
+def also(other: Diagnosis) -> Message:
+    return say("Also, apart from this ({kind}): {summary}", kind=other.kind, summary=other.summary)
 
 
-def verdict(fix: Fix, _: Translate = str) -> str:
+def verdict(fix: Fix) -> Message:
     if fix.trial_note == TRYING:
-        return _(TRYING)
-    word = {"passed": "tried", "untried": "not tried", "withdrawn": "withdrawn"}[fix.trial]
-    return joined(": ", _(fix.trial_note), label=_(word)) if fix.trial_note else _(word)
+        return say("being tried")
+    words = {"passed": say("tried"), "untried": say("not tried"), "withdrawn": say("withdrawn")}
+    return joined(": ", [words[fix.trial], fix.trial_note])
 
 
-def outdated(diagnosis: Diagnosis) -> str:
-    advice = "If the error is still there, run the failing cell again for a new fix."
-    return f"This diagnosis is outdated: {diagnosis.outdated}. {advice}" if diagnosis.outdated else ""
+def outdated(diagnosis: Diagnosis) -> Message:
+    return say(
+        "This diagnosis is outdated: {reason}. If the error is still there, run the failing cell again for a new fix.",
+        reason=diagnosis.outdated,
+    )
 
 
 def filled_columns(table: Table) -> list[int]:
@@ -119,10 +115,10 @@ def filled_columns(table: Table) -> list[int]:
 def in_place_cost(diagnosis: Diagnosis, fix: Fix) -> str:
     """Fix in place runs whole cells again, which may cost more than the corrected cell does."""
     if diagnosis.outdated:
-        return "Fix in place only edits the cells. Running them again replaces what they made, trained or not."
+        return say("Fix in place only edits the cells. Running them again replaces what they made, trained or not.")
     if not fix.in_place_consequence or fix.in_place_consequence in (fix.consequence or ""):
         return ""
-    return f"Running the cells again after Fix in place: {fix.in_place_consequence}"
+    return say("Running the cells again after Fix in place: {cost}", cost=fix.in_place_consequence)
 
 
 def in_place(fix: Fix) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from tfnbhelper.display.parts import filled_columns
-from tfnbhelper.display.text import Pen, pad, shape_table, width_of
+from tfnbhelper.display.text import Pen, aligned, one_below_another, pad, shape_table, width_of
 from tfnbhelper.model.views import Bars, Listing, Table, View
 
 _BAR = 30
@@ -16,17 +18,14 @@ def _table(table: Table, pen: Pen) -> list[str]:
     for row in table.rows:
         first = "  " * row.depth + row.cells[0] + (f" [{row.badge}]" if row.badge else "")
         grid.append([pen(first if i == 0 else row.cells[i]) for i in kept])
-    widths = [max(map(width_of, column)) for column in zip(*grid, strict=True)]
-    lines = [
-        "  " + "  ".join(pad(cell, width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in grid
-    ]
+    lines = aligned(grid)
     return [pen(lines[0], "dim"), *lines[1:]] if table.rows else []
 
 
 def _bars(bars: Bars, pen: Pen) -> list[str]:
-    widest, most = max(width_of(label) for label, _ in bars.counts), max(count for _, count in bars.counts) or 1
-    rows = [f"  {pad(pen(label), widest)}  {'█' * -(-count * _BAR // most)} {count:,}" for label, count in bars.counts]
-    return ["  " + pen(bars.title, "dim"), *rows]
+    most = max(count for _, count in bars.counts) or 1
+    rows = [(pen(label), f"{'█' * math.ceil(count * _BAR / most)} {count:,}") for label, count in bars.counts]
+    return ["  " + pen(bars.title, "dim"), *aligned(rows)]
 
 
 def _listing(listing: Listing, pen: Pen) -> list[str]:
@@ -37,18 +36,17 @@ def _listing(listing: Listing, pen: Pen) -> list[str]:
     for number, code, shapes in listing.lines:
         gap = "\n" + " " * (widest + 6) if shapes and width_of(code) > widest else ""
         rows.append(f"{pen(f'{number:4}', 'dim')}  {pad(pen(code), widest)}{gap}  {pen(shapes, '+')}".rstrip())
-    return ["  " + pen(listing.title, "dim")] * bool(listing.title) + rows
+    return ["  " + pen(listing.title, "dim"), *rows] if listing.title else rows
 
 
 def text_view(view: View, pen: Pen | None = None) -> str:
     pen = pen or Pen()
-    widest = max((len(label) for label, _ in view.facts), default=0)
     blocks = [
         shape_table(view.shapes, pen),
         _table(view.table, pen) if view.table else [],
-        [f"  {pen(label.ljust(widest), 'dim')}  {pen(text)}" for label, text in view.facts],
+        aligned([(pen(label, "dim"), pen(text)) for label, text in view.facts]),
         _bars(view.bars, pen) if view.bars else [],
         *(_listing(listing, pen) for listing in view.listings),
         pen.paragraph(view.note, 2, "warn"),
     ]
-    return pen.rule(f"shapes · {view.title}") + "\n" + "\n\n".join("\n".join(block) for block in blocks if block)
+    return pen.rule(f"shapes · {view.title}") + "\n" + one_below_another(blocks)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import sys
 import time
 import uuid
@@ -12,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from tfnbhelper.display.language import chosen
-from tfnbhelper.display.text import Pen, encodable, text_card
+from tfnbhelper.display.text import Pen, encodable, is_colour_terminal, text_card
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.shell.channel import Channel, is_colab
 
@@ -34,9 +32,7 @@ def language_of(shell: Any) -> str:
 
 def console_pen(shell: Any) -> Pen:
     colours = str(getattr(shell, "colors", "")).lower() != "nocolor"
-    capable = hasattr(shell, "kernel") or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
-    wanted = colours and capable and not os.environ.get("NO_COLOR")
-    return Pen(wanted, min(shutil.get_terminal_size((88, 24)).columns - 1, 100), language_of(shell))
+    return Pen.for_terminal(colours and (hasattr(shell, "kernel") or is_colour_terminal()), language_of(shell))
 
 
 def write(text: str) -> None:
