@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from setups import KERAS_2, KERAS_2_10, OLDER_KERAS
 
-from tfnbhelper.cli.explaining import _case, explain_text
+from tfnbhelper.cli.saved_errors import _case, explain_text
 from tfnbhelper.cli.tracebacks import errors_in
 from tfnbhelper.rules.table import looked_up
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from tfnbhelper.display.view_text import text_view
-from tfnbhelper.inspector.choosing import views_of
-from tfnbhelper.inspector.listing import memory_text, namespace_view
+from tfnbhelper.inspector.object_views import views_of
+from tfnbhelper.inspector.variables import memory_text, namespace_view
 
 DTYPES = ["float16", "float32", "float64", "int8", "uint8", "int32", "int64", "bool"]
 SHAPES = [(), (7,), (300, 1), (5, 4, 3), (700_001,), (3, 400_000), (14, 224, 224, 3)]

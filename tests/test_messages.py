@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from setups import KERAS_2, KERAS_2_10, OLDER_KERAS
 
-from tfnbhelper.cli.explaining import _case
+from tfnbhelper.cli.saved_errors import _case
 from tfnbhelper.cli.tracebacks import errors_in
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.rules.registry import all_rules, rule_named

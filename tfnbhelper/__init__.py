@@ -61,7 +61,7 @@ def shapes(*objects: object) -> None:
     Several tensors are lined up. With no argument it lists the caller's variables.
     Raises TypeError for an object that has no shapes.
     """
-    from tfnbhelper.shell.inspecting import Inspector
+    from tfnbhelper.shell.inspector import Inspector
 
     shell, caller = _shell(), _sys._getframe(1)
     helper = getattr(shell, "_tfnbhelper", None)

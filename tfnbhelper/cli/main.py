@@ -101,7 +101,7 @@ def _report(diagnoses: Sequence[Diagnosis], as_json: bool, remark: str = "") -> 
 
 
 def _explain(args: argparse.Namespace) -> int:
-    from tfnbhelper.cli.explaining import MOST_ERRORS, explain_notebook, explain_text
+    from tfnbhelper.cli.saved_errors import MOST_ERRORS, explain_notebook, explain_text
 
     data, name = read_bytes(args.file), "The input" if args.file == "-" else args.file
     if is_notebook := looks_like_notebook(args.file, data):
@@ -128,7 +128,7 @@ def _to_run(document: Document) -> tuple[Any, Path]:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from tfnbhelper.cli.running import Stopped, fresh_kernel
+    from tfnbhelper.cli.fresh_kernel import Stopped, fresh_kernel
 
     document = Document.read(args.file)
     (notebook, file), noun = _to_run(document), "script" if document.is_script else "notebook"
@@ -163,7 +163,7 @@ def _write(output: Output, data: bytes, told: list[str]) -> None:
 def _fix(args: argparse.Namespace) -> int:
     import nbformat
 
-    from tfnbhelper.cli.mending import Mender
+    from tfnbhelper.cli.mender import Mender
 
     output, document = _output(args), Document.read(args.file)
     notebook, file = _to_run(document)
@@ -189,7 +189,7 @@ def _fix(args: argparse.Namespace) -> int:
 
 
 def _upgrade(args: argparse.Namespace) -> int:
-    from tfnbhelper.cli.upgrading import upgrade
+    from tfnbhelper.cli.upgrade import upgrade
 
     output, document, pen = _output(args), Document.read(args.file), _pen()
     found = upgrade(document.notebook(), Path(args.file).resolve())

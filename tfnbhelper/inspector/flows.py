@@ -11,7 +11,7 @@ from dataclasses import replace
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.models import Layer, Model, Use, describe, made_by
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.listing import structure_text
+from tfnbhelper.inspector.variables import structure_text
 from tfnbhelper.model.diagnosis import Location, Shape, shape_text
 from tfnbhelper.model.views import Row, Table, View
 from tfnbhelper.provenance.case import Case

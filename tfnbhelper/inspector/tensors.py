@@ -13,7 +13,7 @@ from tfnbhelper.evidence.reading import loaded, read
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.figures import MOST_DISTINCT, MOST_IN_HISTOGRAM, Figures, together
-from tfnbhelper.inspector.listing import device_of, memory_of, memory_text
+from tfnbhelper.inspector.variables import device_of, memory_of, memory_text
 from tfnbhelper.model.diagnosis import Shape, TensorInfo
 from tfnbhelper.model.views import Bars, Row, Table, View
 

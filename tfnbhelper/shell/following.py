@@ -15,7 +15,7 @@ from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.reading import mapping, sequence
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.following import BATCH, CannotFollow
+from tfnbhelper.inspector.followed_call import BATCH, CannotFollow
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
 from tfnbhelper.model.views import Flow
 from tfnbhelper.provenance.case import Case

@@ -11,7 +11,7 @@ from typing import Any
 
 from tfnbhelper.display.panel import Facts, FrameView, Panel
 from tfnbhelper.evidence.values import TENSOR_KINDS, Value, kind_of
-from tfnbhelper.inspector.choosing import views_of
+from tfnbhelper.inspector.object_views import views_of
 from tfnbhelper.inspector.tensors import value_facts
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.views import CannotInspect, View

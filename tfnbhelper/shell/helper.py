@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tfnbhelper.evidence.values import Value
     from tfnbhelper.model.diagnosis import Diagnosis, Rewrite
     from tfnbhelper.model.views import Flow
-    from tfnbhelper.shell.inspecting import Inspector
+    from tfnbhelper.shell.inspector import Inspector
     from tfnbhelper.shell.reporter import Reporter
     from tfnbhelper.shell.undo import Undo
 
@@ -71,7 +71,7 @@ class TFNBHelper(Settings):
     @property
     def inspector(self) -> Inspector:
         if not self._inspector:
-            from tfnbhelper.shell.inspecting import Inspector
+            from tfnbhelper.shell.inspector import Inspector
 
             self._inspector = Inspector(self.shell, self.cells, self._follow)
         return self._inspector
@@ -197,7 +197,7 @@ class TFNBHelper(Settings):
         return rehearsal(cell, self.cells.units, self.shell.user_ns, limits_of(self), ask)
 
     def _follow(self, objects: dict[str, Value]) -> Flow:
-        from tfnbhelper.inspector.following import CannotFollow
+        from tfnbhelper.inspector.followed_call import CannotFollow
         from tfnbhelper.shell.following import follow
         from tfnbhelper.shell.reporter import limits_of
 

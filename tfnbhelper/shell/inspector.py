@@ -10,10 +10,10 @@ from typing import Any
 from tfnbhelper.display.controls import Controls
 from tfnbhelper.display.view_text import text_view
 from tfnbhelper.evidence.messages import gist, message_of
-from tfnbhelper.inspector import listing
-from tfnbhelper.inspector.choosing import views_of
-from tfnbhelper.inspector.following import Follow
-from tfnbhelper.inspector.recorder import Recorder
+from tfnbhelper.inspector.followed_call import Follow
+from tfnbhelper.inspector.line_shapes import Recorder
+from tfnbhelper.inspector.object_views import views_of
+from tfnbhelper.inspector.variables import ORDERS, namespace_view
 from tfnbhelper.model.views import CannotInspect, View
 from tfnbhelper.shell import screen
 from tfnbhelper.shell.cells import CellLog
@@ -56,9 +56,9 @@ class Inspector:
 
     def show_namespace(self, words: str, order: str, opened: bool) -> None:
         def look(order: str, opened: bool) -> View:
-            return listing.namespace_view(self._shell.user_ns, order, opened).filtered(words)
+            return namespace_view(self._shell.user_ns, order, opened).filtered(words)
 
-        self._show(look(order, opened), look, [order, *(other for other in listing.ORDERS if other != order)], opened)
+        self._show(look(order, opened), look, [order, *(other for other in ORDERS if other != order)], opened)
 
     def show_expressions(self, line: str, words: str) -> None:
         if self._cells:
@@ -71,7 +71,7 @@ class Inspector:
         named = {
             names.get(id(obj), f"object {i}" if len(objects) > 1 else "object"): obj for i, obj in enumerate(objects, 1)
         }
-        for view in self._views(named, scope) if objects else [listing.namespace_view(scope)]:
+        for view in self._views(named, scope) if objects else [namespace_view(scope)]:
             self._show(view, None)
 
     def run_cell(self, cell: str) -> object:

@@ -11,9 +11,9 @@ from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.figures import array_of_nest
 from tfnbhelper.inspector.flows import dataset_view, model_view
-from tfnbhelper.inspector.following import CannotFollow, Follow, followed_view, hides_its_flow
-from tfnbhelper.inspector.listing import container_view
+from tfnbhelper.inspector.followed_call import CannotFollow, Follow, followed_view, hides_its_flow
 from tfnbhelper.inspector.tensors import lined_up, tensor_view
+from tfnbhelper.inspector.variables import container_view
 from tfnbhelper.model.views import CannotInspect, View
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.history import History

@@ -14,7 +14,7 @@ from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.reading import read
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.listing import holds_tensors, structure_text
+from tfnbhelper.inspector.variables import holds_tensors, structure_text
 from tfnbhelper.model.views import Listing, View
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref, ref_on_line
