@@ -21,7 +21,7 @@ from tfnbhelper.cells.state import KernelState
 from tfnbhelper.model.diagnosis import Fix
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.source.edits import landed
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.files import patch_id
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import ref_on_line
@@ -57,14 +57,12 @@ def build(history: History, failing: Statement, state: KernelState, recipe: FixP
     plan = planner.cheapest()
     selection, revision = plan.selection, plan.selection.revision
     cell = revision.statements(revision.cells[failing.unit.index])
-    chosen = sorted({*selection.chosen, *(s for s in cell if _harmless(s, selection))}, key=lambda s: s.order)
+    chosen = sorted({*selection.chosen, *(s for s in cell if _harmless(s, selection))})
     body = _body(plan, source, recipe, chosen)
 
     # A cell that works on what earlier lines made cannot take their place.
     builds_on = plan.adoption or revision.edits != source.edits or any(fate.how != "lost" for fate in plan.fates)
-    to_keep = (
-        failing.unit.statements[: failing.order[1]] if builds_on else sorted({*cell} - {*chosen}, key=lambda s: s.order)
-    )
+    to_keep = failing.unit.statements[: failing.order[1]] if builds_on else sorted({*cell} - {*chosen})
     continues = _continues(failing.unit, to_keep, selection.tail)
     files = [old.file for old in source.edited if old.file]
     own = [recipe.consequence, *(f"Changes {os.path.basename(file)}." for file in files)]
@@ -108,11 +106,11 @@ def _body(plan: Plan, source: Revision, recipe: FixPlan, chosen: list[Statement]
     writer.add_own(reload_lines(revision))
     writer.add_own([] if any(notes.get(s.unit) for s in chosen) else [note(recipe.title)])
     writer.add_own([recipe.prelude] if recipe.prelude else [])
-    edited = {(s.order[:2], s.code): s for s in source.changed}
+    edited = {(s.position, s.code): s for s in source.changed}
     for earlier, statement in zip([None, *chosen], chosen, strict=False):
         if earlier and (_set_apart(earlier, statement) or earlier in after):
             writer.lines.append("")
-        in_source = edited.get((statement.order[:2], statement.code)) if statement in revision.changed else statement
+        in_source = edited.get((statement.position, statement.code)) if statement in revision.changed else statement
         if line := rerun_line(revision, statement):
             writer.add(line, None)
         else:
@@ -172,7 +170,7 @@ def _note_lines(revision: Revision, recipe: FixPlan) -> dict[SourceText, dict[in
         for edit in landed([e for e in revision.edits if e.unit == old.key]):
             place = edit.start + len(edit.text) - len(edit.text.lstrip())
             if ref := ref_on_line(revision, new, new.line_at(place)):
-                line = new.line_at(ref.span[0])
+                line = new.line_at(ref.start)
                 if line > last_line + 1 or (edit.note and edit.note not in notes[new].values()):
                     notes.setdefault(new, {})[line] = edit.note or recipe.title
                 last_line = line
@@ -199,5 +197,5 @@ def _text(statement: Statement, notes: dict[int, str]) -> str:
 
 def _set_apart(earlier: Statement, statement: Statement) -> bool:
     blank_above = statement.line > 1 and not statement.unit.lines[statement.line - 2].strip()
-    definition = isinstance(earlier.node, (ast.FunctionDef, ast.ClassDef))
+    definition = isinstance(earlier.node, DEFINITIONS)
     return blank_above or definition or earlier.unit.index != statement.unit.index

@@ -54,7 +54,7 @@ def _steps(ref: Ref) -> tuple[Ref, list[_Step]]:
     found: list[_Step] = []
     while (step := _operand(ref))[1]:
         sort, operand = step[0], step[1]
-        before, after = ref.unit.text[ref.span[0] : operand.span[0]], ref.unit.text[operand.span[1] : ref.span[1]]
+        before, after = ref.unit.text[ref.start : operand.start], ref.unit.text[operand.end : ref.end]
         found.insert(0, _Step(sort, before + _VALUE + after, ref, operand))
         ref = operand
     return ref, found
@@ -97,13 +97,13 @@ def _conversion(old: Ref, new: Ref, changed: set[str], is_array: bool) -> tuple[
 
 
 def _assignment(ref: Ref) -> tuple[str, Ref] | None:
-    targets, value = ref.children("targets"), ref.child("value")
+    targets, value = ref.targets, ref.value
     return (targets[0].text, value) if len(targets) == 1 and targets[0].name and value else None
 
 
 def _rows_taken(ref: Ref, name: str) -> set[str]:
     """The names to which a statement gives rows of `name`, as a split or a shuffle does."""
-    targets, value = ref.children("targets"), ref.child("value")
+    targets, value = ref.targets, ref.value
     if len(targets) != 1 or not value:
         return set()
     names = targets[0].items or targets
@@ -114,7 +114,7 @@ def _rows_taken(ref: Ref, name: str) -> set[str]:
         return {target.text for index, target in enumerate(names) if value.args[index // each].name == name}
     pairs = zip(names, value.items or [value], strict=False)
     picks = [(t, v) for t, v in pairs if isinstance(v.node, ast.Subscript) and not v.at(v.node.slice).items]
-    return {target.text for target, pick in picks if (source := pick.child("value")) and source.name == name}
+    return {target.text for target, pick in picks if (source := pick.value) and source.name == name}
 
 
 def _only_scales(ref: Ref, name: str) -> bool:
@@ -138,7 +138,7 @@ def _descendants(selection: Selection, source: Statement, name: str, commutes: b
     history = selection.revision.original
     last: dict[str, Statement] = {name: source}
     passed: dict[Statement, set[str]] = {source: set()}
-    later = [s for unit in history.cells[source.order[0] :] for s in unit.statements if s.order > source.order]
+    later = [s for unit in history.cells[source.order[0] :] for s in unit.statements if s > source]
     for statement in (s for s in later if s.started):
         ref, written = ref_of(history, statement), statement.effects.writes | selection.changes_in_place(statement)
         takes = {target for held in last for target in _rows_taken(ref, held)}

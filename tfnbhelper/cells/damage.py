@@ -82,18 +82,18 @@ def _failed_after_training(case: Case, failing: Statement, flow: Dataflow) -> bo
     if any(id(held.live) not in old and held.steps for held in made):
         return True
     stepped = {name for name, held in old.values() if held.steps}
-    earlier = [s for name in stepped for s in flow.users(name) if s.order < failing.order and s.started]
+    earlier = [s for name in stepped for s in flow.users(name) if s < failing and s.started]
     in_one_fit = case.run and case.run.method == "fit" and not case.run.validating
     looping = any(site.enclosing(ast.For, ast.While) for site in case.sites)
     return bool(stepped) and not (any(map(flow.trains, earlier)) and in_one_fit and not looping)
 
 
-def with_cache_cleared(case: Case, recipe: FixPlan) -> FixPlan:
+def with_cache_cleared(case: Case, plan: FixPlan) -> FixPlan:
     if not case.run or not (cache := case.run.model.stale_cache):
-        return recipe
+        return plan
     model = case.run.model.live
     name = next((name for name, obj in case.namespace.items() if obj is model and not name.startswith("_")), None)
     line = name and f"{name}.{cache} = None  # Keras 2 kept the validation data of the fit that failed"
-    if line and line in recipe.prelude:
-        return recipe
-    return replace(recipe, prelude="\n".join(filter(None, [recipe.prelude, line])))
+    if line and line in plan.prelude:
+        return plan
+    return replace(plan, prelude="\n".join(filter(None, [plan.prelude, line])))

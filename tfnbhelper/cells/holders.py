@@ -44,8 +44,7 @@ def _may_have_records(selection: Selection, statement: Statement, holder: str) -
     """A callback keeps what it saw of a training."""
     if not selection.state.names.contents(holder).keeps_records:
         return False
-    later = (s for unit in selection.revision.cells[statement.order[0] :] for s in selection.revision.statements(unit))
-    between = [s for s in later if statement.order < s.order < selection.start and s.started]
+    between = [s for s in selection.revision.statements_after(statement) if s.order < selection.start and s.started]
     return any(holder in selection.changes_in_place(s) or selection.trained_by(s) for s in between)
 
 

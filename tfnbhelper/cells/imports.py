@@ -12,12 +12,12 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.source.history import History
 
 
-def with_imports(recipe: FixPlan, history: History, lines: Mapping[str, str]) -> FixPlan:
+def with_imports(plan: FixPlan, history: History, lines: Mapping[str, str]) -> FixPlan:
     """`lines` gives the import for each alias that new code may use."""
     added: list[Edit] = []
     for alias, line in lines.items():
         served: set[str] = set()
-        used = [edit for edit in recipe.edits if re.search(rf"(?<![\w.]){alias}\.", edit.text)]
+        used = [edit for edit in plan.edits if re.search(rf"(?<![\w.]){alias}\.", edit.text)]
         for edit in sorted(used, key=lambda edit: (len(edit.unit), edit.unit, edit.start)):
             unit = history.unit(edit.unit)
             before = [s for s in unit.statements if s.start <= edit.start] if unit else []
@@ -33,4 +33,4 @@ def with_imports(recipe: FixPlan, history: History, lines: Mapping[str, str]) ->
                 start = before[-1].start
                 sharing = unit.text[:start].endswith((" ", ";"))
                 added.append(Edit(edit.unit, start, start, line + ("; " if sharing else "\n")))
-    return replace(recipe, edits=(*added, *recipe.edits))
+    return replace(plan, edits=(*added, *plan.edits))

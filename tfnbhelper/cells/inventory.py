@@ -14,9 +14,10 @@ from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.evidence.reading import ancestry, package
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value, kind_of
+from tfnbhelper.library.packages import only_computes
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source.acts import Act, acts_of, is_called_unnamed, only_computes
+from tfnbhelper.source.acts import Act, acts_of, is_called_unnamed
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.reach import reach, reach_of
@@ -137,7 +138,7 @@ class Inventory(Names):
         for alias in names:
             if not (binder := self._history.binder(alias)):
                 continue
-            users = [s for s in self._flow.users(alias) if s.started and s.order > binder.order]
+            users = [s for s in self._flow.users(alias) if s.started and s > binder]
             own = [binder, *(s for s in users if alias in self._flow.reads(s, late=True))]
             found.update(own)
             beside = {other for s in own for other in s.effects.writes | self._flow.reads(s)} - {*names}
@@ -166,7 +167,7 @@ class Inventory(Names):
                 call.receiver.text for call in code.calls if call.last_identifier in _DIRECT_STEPS and call.receiver
             }
             return any(other.is_all_zeros for other in used if other.path in stepped)
-        compiled_since = any("compile" in reach(self._history, s).words for s in touching if s.order > statement.order)
+        compiled_since = any("compile" in reach(self._history, s).words for s in touching if s > statement)
         optimizing = [other for other in (held, *used) if other.optimizers]
         return bool(optimizing) and not compiled_since and not any(other.steps for other in optimizing)
 

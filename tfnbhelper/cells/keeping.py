@@ -51,7 +51,7 @@ def edited_nodes(revision: Revision) -> list[Ref]:
         statement = unit and unit.statement_at(edit.start)
         if statement and not re.fullmatch(r"(import|from) .*[\n;] ?", edit.text):
             top = ref_of(revision.original, statement)
-            found.append(next((r for r in top.walk() if r.span[0] <= edit.start and edit.end <= r.span[1]), top))
+            found.append(next((r for r in top.walk() if r.start <= edit.start and edit.end <= r.end), top))
     return found
 
 
@@ -69,7 +69,7 @@ def may_alter_network(selection: Selection) -> bool:
     def is_elsewhere(ref: Ref) -> bool:
         calls = [ref.at(node) for node in (ref.node, *ref.unit.ancestors(ref.node)) if isinstance(node, ast.Call)]
         method = enclosing_method(ref)
-        builds = not method or vars(method.node)["name"] in _MAKES_THE_NETWORK or _weighted_layers(method)
+        builds = not method or method.defined_name in _MAKES_THE_NETWORK or _weighted_layers(method)
         in_tail = not ref.unit.file and ref.top.order >= selection.start
         unused = not ref.unit.file and isinstance(ref.top.node, ast.FunctionDef) and ref.top not in behind_weights
         return in_tail or unused or any(c.last_identifier in _NOT_THE_NETWORK for c in calls) or not builds
@@ -242,7 +242,7 @@ def _last_use(selection: Selection, holding: Holding) -> Statement:
     """What is left alone comes back as early as it can, since a later line may fail."""
     places = _places(selection, holding)
     users = [s for s in selection.repeated if any(_may_use(selection, s, *place) for place in places)]
-    return max([*users, *(_last_maker(selection, name) for name, _ in places)], key=lambda s: s.order)
+    return max([*users, *(_last_maker(selection, name) for name, _ in places)])
 
 
 def _is_part_of(names: Names, part: str, whole: str) -> bool:
@@ -256,4 +256,4 @@ def _last_maker(selection: Selection, name: str) -> Statement:
     aliases = {name, *(other for other in selection.remade if _is_part_of(names, other, name))}
     changers = [s for s in selection.repeated if name in s.effects.writes | selection.changes_in_place(s)]
     changers += [s for s in selection.repeated if aliases & (s.effects.tunes | selection.changes_in_place(s))]
-    return max([*makers, *(s for s in changers if not selection.gives_weights(s))], key=lambda s: s.order)
+    return max([*makers, *(s for s in changers if not selection.gives_weights(s))])

@@ -27,7 +27,7 @@ class Adoption:
 
 def _class_code(cls: Ref) -> str | None:
     """How the corrected cell names a class once it is defined again."""
-    name = str(vars(cls.node)["name"])
+    name = str(cls.defined_name)
     if cls.parent.node is not cls.unit.tree:
         return None
     if not cls.unit.file:
@@ -47,11 +47,11 @@ def adopt_methods(selection: Selection) -> Adoption | None:
     holders = sorted(name for name in selection.remade if names.holds_work(name))
     makers = {s for name in holders for s in revision.original.writers(name, selection.start)}
     while_made = {node for s in makers if s.effects.binds & set(holders) for node in _entered(selection, s)}
-    if any(vars(m.node)["name"] in ("__init__", "build") or m.node in while_made & constructing for m in methods):
+    if any(m.defined_name in ("__init__", "build") or m.node in while_made & constructing for m in methods):
         return None
     if while_made & set(functions):
         return None
-    classes = {vars(method.parent.node)["name"]: _class_code(method.parent) for method in methods}
+    classes = {method.parent.defined_name: _class_code(method.parent) for method in methods}
     definitions = [s for s in selection.repeated if isinstance(s.node, (ast.ClassDef, *IMPORTS))]
     classes |= {s.node.name: s.node.name for s in definitions if isinstance(s.node, ast.ClassDef)}
     held = [holding for name in holders for holding in names.holdings(name)]

@@ -85,7 +85,7 @@ class Planner:
             selection = self._select(revision, settled, retrained, also, reloaded)
         if needless := needless_training(selection, fates(selection, self._afresh)):
             selection = self._select(revision, {*settled, *needless}, retrained, also, reloaded)
-        spared = [s for s in selection.repeated if s.order[:2] in sparing and ".optimizer" in s.code]
+        spared = [s for s in selection.repeated if s.position in sparing and ".optimizer" in s.code]
         found = fates(selection, self._afresh)
         return Plan(selection, found, costs_of(selection, found, may_alter_network(selection), spared), adoption)
 
@@ -164,7 +164,7 @@ def _optimizers_kept(selection: Selection) -> dict[tuple[int, int], Edit]:
         return {}  # an optimizer serves only the variables that it was built for
     for statement in selection.repeated:
         old = revision.replaced(statement) or statement
-        calls = [ref_of(revision, s).child("value") for s in (old, statement) if isinstance(s.node, ast.Expr)]
+        calls = [ref_of(revision, s).value for s in (old, statement) if isinstance(s.node, ast.Expr)]
         given = [
             call.arg(0, "optimizer") for call in calls if call and call.last_identifier == "compile" and call.receiver
         ]
@@ -174,7 +174,7 @@ def _optimizers_kept(selection: Selection) -> dict[tuple[int, int], Edit]:
         holdings = [h for name in old.effects.tunes - selection.remade for h in names.holdings(name)]
         latest = all(old is _last_compile(revision.original, name) for name in old.effects.tunes)
         if latest and any(holding.path == model and holding.steps for holding in holdings):
-            found[old.order[:2]] = edits.replace(given[0], f"{model}.optimizer")[0]
+            found[old.position] = edits.replace(given[0], f"{model}.optimizer")[0]
     return found
 
 

@@ -12,11 +12,11 @@ from tfnbhelper.source.edits import Conflict, apply
 from tfnbhelper.source.refs import Ref
 
 
-def _rewrite(site: Ref, recipe: FixPlan) -> Rewrite | None:
+def _rewrite(site: Ref, plan: FixPlan) -> Rewrite | None:
     """A line that goes on beyond what is quoted was completed by us, and that ending must stay as it is."""
     unit, number = site.unit, site.statement.location.line
     start, line = unit.line_start(number), unit.lines[number - 1]
-    own = [edit for edit in recipe.edits if not re.fullmatch(r"import \w+ as \w+\n", edit.text)]  # they are not quoted
+    own = [edit for edit in plan.edits if not re.fullmatch(r"import \w+ as \w+\n", edit.text)]  # they are not quoted
     if not own or not all(e.unit == unit.key and start <= e.start <= e.end <= start + len(line) for e in own):
         return None
     try:
@@ -26,12 +26,12 @@ def _rewrite(site: Ref, recipe: FixPlan) -> Rewrite | None:
     return Rewrite(unit.cell, None, unit.file, line, edited[start:])
 
 
-def edits_of_quoted_lines(case: Case, recipes: list[FixPlan]) -> tuple[Fix, ...]:
+def edits_of_quoted_lines(case: Case, plans: list[FixPlan]) -> tuple[Fix, ...]:
     fixes: list[Fix] = []
-    for recipe in (recipe for recipe in recipes if recipe.edits and case.site):
+    for plan in (plan for plan in plans if plan.edits and case.site):
         assert case.site
-        if rewrite := _rewrite(case.site, recipe):
+        if rewrite := _rewrite(case.site, plan):
             note = "nothing is run by explain"
-            fix = Fix(len(fixes) + 1, recipe.title, rewrite.after, recipe.consequence, "untried", note)
-            fixes.append(replace(fix, rewrites=(rewrite,), choice=recipe.choice))
+            fix = Fix(len(fixes) + 1, plan.title, rewrite.after, plan.consequence, "untried", note)
+            fixes.append(replace(fix, rewrites=(rewrite,), choice=plan.choice))
     return tuple(fixes)

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from tfnbhelper.cells.reloading import reloaded_modules
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.source.acts import Act, acts_of, placed
-from tfnbhelper.source.effects import root_name
+from tfnbhelper.source.effects import DEFINITIONS, root_name
 from tfnbhelper.source.mutation import changed_anyhow, views
-from tfnbhelper.source.origins import callee
-from tfnbhelper.source.reach import methods_named, reach
+from tfnbhelper.source.reach import own_callees, reach
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, files_used, spelled_path, writes_of
@@ -24,11 +23,7 @@ _ALIASES = (ast.Name, ast.Attribute, ast.Subscript)
 def _is_given(call: Ref, name: str) -> bool:
     """To a library: what the user's own function does with it is told by the calls inside."""
     parts = [call.child("func"), *call.args, *call.keywords.values()]
-    return any(part and root_name(part.node) == name for part in parts) and not _is_own(call)
-
-
-def _is_own(call: Ref) -> bool:
-    return bool(callee(call) or (call.receiver and methods_named(call.history, call.last_identifier)))
+    return any(part and root_name(part.node) == name for part in parts) and not own_callees(call)
 
 
 class Repeats:
@@ -49,7 +44,7 @@ class Repeats:
             self._note(statement, [act for act, _ in acts_of(reach(selection.revision, statement))])
             if files := list(self._changed_since_read(statement)):
                 self.newer_files += files
-                self.read_anew += sorted(statement.effects.binds - statement.effects.scratch)
+                self.read_anew += sorted(statement.effects.made)
         if selection.tail and not selection.state.silent:
             self._note(selection.failing, list(selection.state.begun))
         declared = selection.flow.bound_through_calls(selection.failing)
@@ -57,7 +52,7 @@ class Repeats:
 
     def _note(self, statement: Statement, acts: list[Act]) -> None:
         selection = self._selection
-        if not isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
+        if not isinstance(statement.node, DEFINITIONS):
             for name in sorted(selection.flow.reads(statement, late=True)):
                 acts += self._through(statement, name)
             if any(act.is_change for act in acts):

@@ -67,10 +67,10 @@ class Revision(History):
         """The statement of the original history in whose place a changed one stands."""
         if statement not in self.changed or statement.unit.file:
             return None
-        peers = [s for s in self.changed if s.unit is statement.unit and s.order[:2] == statement.order[:2]]
-        old = next((s for s in self.removed if not s.unit.file and s.order[:2] == statement.order[:2]), None)
+        peers = [s for s in self.changed if s.unit is statement.unit and s.position == statement.position]
+        old = next((s for s in self.removed if not s.unit.file and s.position == statement.position), None)
         alike = [s for s in peers if old and s.effects.writes == old.effects.writes]
-        return old if alike and statement is max(alike, key=lambda s: s.order) else None
+        return old if alike and statement is max(alike) else None
 
     def file(self, path: str) -> SourceText | None:
         return self.original.file(path)

@@ -12,13 +12,12 @@ from tfnbhelper.cells.holders import can_bind_anew
 from tfnbhelper.cells.reloading import is_affected_by_edit
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.state import DATA_KINDS, KernelState
-from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.dataflow import Dataflow, last_change_in_place
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.mutation import changed_anyhow, views
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import Order, Statement
 
-_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _CODE_KINDS = ("function", "class", "module")
 _OF_THE_OPTIMIZER = re.compile(r"\.(optimizer|learning_rate|lr)\b")
 _ACCUMULATING_KINDS = ("array", "table", "list")
@@ -45,7 +44,7 @@ class Selection:
         self.settled, self._retrained, self._reloaded = settled, retrained, reloaded
         self._names, self._kind = state.names, state.names.kind
         cell = revision.statements(revision.cells[failing.unit.index])
-        self.start: Order = (*failing.order[:2], -len(cell))
+        self.start: Order = (*failing.position, -len(cell))
         self.tail = [s for s in cell if s.order >= self.start]
         self.chosen: set[Statement] = set(self.tail)
         self.dirty: set[Statement] = set()
@@ -67,7 +66,7 @@ class Selection:
         size = -1
         while size != len(self.chosen) + len(self.dirty):
             size = len(self.chosen) + len(self.dirty)
-            self._unfollowed = sorted(self.chosen, key=lambda s: s.order, reverse=True)
+            self._unfollowed = sorted(self.chosen, reverse=True)
             while self._unfollowed:
                 statement = self._unfollowed.pop()
                 self._refresh_inputs(statement)
@@ -78,7 +77,7 @@ class Selection:
     @cached_property
     def repeated(self) -> list[Statement]:
         """The chosen statements ahead of the failing one, in order."""
-        return sorted((s for s in self.chosen if s.order < self.start), key=lambda s: s.order)
+        return sorted(s for s in self.chosen if s.order < self.start)
 
     @cached_property
     def remade(self) -> set[str]:
@@ -134,7 +133,7 @@ class Selection:
 
     def _undo(self, removed: Statement) -> None:
         """A statement that ran and is now gone leaves values that must be made again without it."""
-        place = (*removed.order[:2], 1)
+        place = (*removed.position, 1)
         refitted = {name for name in removed.effects.tunes if self._kind(name) == "other"}  # a scaler or an encoder
         for name in removed.effects.binds | removed.effects.grows | refitted:
             writers = self.revision.writers(name, place)
@@ -148,7 +147,7 @@ class Selection:
             return True
         if self._kind(name) not in _ACCUMULATING_KINDS:
             return False
-        last = Dataflow(self.revision.original).last_change_in_place(name)
+        last = last_change_in_place(self.revision.original, name)
         return last is not None and last.order >= since
 
     def _refresh_inputs(self, statement: Statement) -> None:
@@ -157,7 +156,7 @@ class Selection:
                 continue
             if not self.revision.binder(name, statement.order) and name in statement.effects.writes:
                 raise CannotBuild(f"{name} was changed, and the code that made it is not known")
-            for writer in self.flow.unseen_writers(name, statement.order, self._refreshed):
+            for writer in self.revision.unseen_writers(name, statement.order, self._refreshed):
                 if not self.gives_weights(writer) or self._must_retrain(writer, name):
                     self._add(writer, dirty=self._kind(name) in ("model", "layer", "variable"))
 
@@ -169,7 +168,7 @@ class Selection:
             if self._kind(name) == "module" and not isinstance(statement.node, IMPORTS):
                 continue
             self._add_dependents(name, statement.order, dirty)
-        if self.gives_weights(statement) or isinstance(statement.node, _DEFINITIONS):
+        if self.gives_weights(statement) or isinstance(statement.node, DEFINITIONS):
             return
         set_up = statement.effects.tunes | self.changes_in_place(statement)
         if "compile" in reach(self.revision, statement).words:
@@ -185,7 +184,7 @@ class Selection:
         code = reach(self.revision, statement)
         new_optimizer = "compile" in code.words and not self._has_its_old_optimizer(statement)
         for later in self._later_users(name, statement.order) if code.settings else ():
-            if self.gives_weights(later) or isinstance(later.node, _DEFINITIONS):
+            if self.gives_weights(later) or isinstance(later.node, DEFINITIONS):
                 continue
             if new_optimizer and self._sets_the_optimizer(later, name):
                 self._add(later)
@@ -252,7 +251,7 @@ class Selection:
         """Whether a statement sets up what a name holds, by whatever way, or gives a part of it a name."""
         code = reach(self.revision, statement)
         sets_up = code.sets_a_rate or code.settings & {"trainable", "adapt", "set_vocabulary", "compile"}
-        if sets_up and self._names.contents(name).parts and not statement.effects.binds - statement.effects.scratch:
+        if sets_up and self._names.contents(name).parts and not statement.effects.made:
             return True
         return can_bind_anew(self, statement, name) or self._is_changed_through(statement, name)
 
@@ -263,8 +262,7 @@ class Selection:
         if name not in views(statement.node.value):
             return False
         return any(
-            alias in later.effects.grows | later.effects.tunes | changed_anyhow(self.revision, later)
-            or self._kind(alias) == ""
+            alias in later.effects.changes | changed_anyhow(self.revision, later) or self._kind(alias) == ""
             for alias in statement.effects.binds
             for later in self._later_users(alias, statement.order)
         )
@@ -278,7 +276,7 @@ class Selection:
 
     def _makes_only_data(self, statement: Statement, needed: bool) -> bool:
         """Twins such as a test set follow the fix, though the failing cell does not use them."""
-        made = statement.effects.binds - statement.effects.scratch
+        made = statement.effects.made
         return (
             (needed or isinstance(statement.node, ast.Assign))
             and bool(made)

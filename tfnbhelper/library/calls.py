@@ -17,9 +17,9 @@ import builtins
 import re
 from functools import cache
 
-from tfnbhelper.library.names import canonical, positional_parameters, usual_meaning
-from tfnbhelper.source.effects import DEFINITIONS, FUNCTIONS, root_name
-from tfnbhelper.source.origins import callee, definition, imported_name, parameters_for, resolve
+from tfnbhelper.library.names import canonical, last_part, positional_parameters, usual_meaning
+from tfnbhelper.source.effects import DEFINITIONS, root_name
+from tfnbhelper.source.origins import callee, definition, imported_name, initializer, parameters_for, resolve
 from tfnbhelper.source.refs import Ref
 
 _OWN = "own:"
@@ -43,23 +43,17 @@ def name_of(ref: Ref | None) -> str:
 
 
 def _name_of(ref: Ref) -> str:
-    named = ref.child("func") or ref
+    named = ref.func
     if imported := imported_name(named):
         is_own = ref.history.module(imported.rpartition(".")[0]) or ref.history.module(imported)
-        return _OWN + imported.rpartition(".")[2] if is_own else canonical(imported)
+        return _OWN + last_part(imported) if is_own else canonical(imported)
     root = root_name(named.node)
-    if root and not definition(named, root):
-        if named.name and hasattr(builtins, root):
-            return f"builtins.{root}"
-        if re.fullmatch(r"[\w.]+", named.text) and (usual := usual_meaning(named.text)):
-            return canonical(usual)
-        if named.name:
-            return root
-    if named.receiver and not named.is_call:
+    if root and not definition(named, root) and (guess := _without_import(named)):
+        return guess
+    if isinstance(named.node, ast.Attribute):
         return f".{named.word}"
-    made = resolve(named).node if named.name else None
-    if isinstance(made, (*DEFINITIONS, ast.Lambda)):
-        return _OWN + getattr(made, "name", named.word)
+    if named.name and isinstance((made := resolve(named)).node, (*DEFINITIONS, ast.Lambda)):
+        return _OWN + (made.defined_name or named.word)
     return _CALLED_VALUE if ref.is_call else ""
 
 
@@ -68,7 +62,7 @@ def short_name(ref: Ref | None) -> str:
     name = name_of(ref)
     if ref and name in ("", _CALLED_VALUE):
         return ref.word
-    return name.removeprefix(_OWN).rpartition(".")[2]
+    return last_part(name.removeprefix(_OWN))
 
 
 def package_of(ref: Ref | None) -> str:
@@ -103,32 +97,35 @@ def calls_in(ref: Ref, *names: str) -> list[Ref]:
 
 def is_method(call: Ref | None) -> bool:
     """`x.reshape(...)` is, and `np.reshape(...)` is not."""
-    return bool(call and call.is_call and call.receiver) and name_of(call).startswith(".")
+    return bool(call and call.receiver) and is_call(call, ".*")
+
+
+def _without_import(named: Ref) -> str | None:
+    if named.name in vars(builtins):
+        return f"builtins.{named.name}"
+    is_dotted = re.fullmatch(r"[\w.]+", named.text)
+    return is_dotted and canonical(usual_meaning(named.text)) or named.name
 
 
 def _parameters(call: Ref) -> tuple[str, ...]:
-    own = callee(call)
-    if own and own.via and own.via[-1][1] == call and isinstance(function := own.via[-1][0], FUNCTIONS):
-        return parameters_for(own.at(function))
-    known = positional_parameters(name_of(call))
-    if name_of(call) == _CALLED_VALUE or (not known and is_method(call)):
-        return _parameters_of_value(resolve(call.at(vars(call.node)["func"])), name_of(call) == _CALLED_VALUE)
-    return known
-
-
-def _parameters_of_value(made: Ref, is_surely_value: bool) -> tuple[str, ...]:
+    if own := callee(call):
+        function = initializer(own)
+        return parameters_for(function) if function else ()
+    name = name_of(call)
+    known = positional_parameters(name)
+    if known or not name.startswith("."):
+        return known
+    made = resolve(call.func)
     if is_named(made, "losses.*", "metrics.*"):
         return ("y_true", "y_pred", "sample_weight")
     if is_call(made, "LSTM", "GRU", "*RNN", "ConvLSTM*", "Bidirectional"):
         return ("inputs", "initial_state")
-    return ("inputs", "training", "mask") if is_surely_value or made.is_call else ()
+    return ("inputs", "training", "mask") if name == _CALLED_VALUE or made.is_call else ()
 
 
 def bind(call: Ref | None) -> dict[str, Ref]:
     """The arguments by the names of their parameters. Positional ones are left out where those are not known."""
-    if not call or not call.is_call:
-        return {}
-    return call.bound(_parameters(call) if call.args else ())
+    return call.bound(_parameters(call)) if call and call.is_call else {}
 
 
 def argument(call: Ref | None, *names: str) -> Ref | None:
@@ -141,8 +138,7 @@ def first_argument(call: Ref | None) -> Ref | None:
     """What a call gives its first parameter, whatever that is called."""
     if not call or not call.is_call:
         return None
-    first = _parameters(call)[:1] if not call.args else ()
-    return argument(call, *first) if first else call.bound(["first"]).get("first")
+    return next(iter(call.placed), None) or argument(call, *_parameters(call)[:1])
 
 
 def operand(call: Ref | None) -> Ref | None:

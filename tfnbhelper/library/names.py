@@ -7,15 +7,24 @@ import re
 from functools import cache
 from pathlib import Path
 
-_SPELLINGS = (
-    (r"^tensorflow\.compat\.v2\b", "tensorflow"),
-    (r"^(tensorflow\.(compat\.v1\.|python\.)?keras|tf_keras|keras\.src)\b", "keras"),
-    (r"^keras\.saving\.(?=(load|save)_model$)", "keras.models."),
-    (r"^keras\.layers\.[a-z_.]+\.(?=[A-Z]\w+$)", "keras.layers."),
-    (r"(?<=^keras\.layers\.)(\w*)Convolution(?=\dD)", r"\1Conv"),
-    (r"(?<=^keras\.layers\.)(\w*)MaxPool(?=\dD)", r"\1MaxPooling"),
-    (r"(?<=^keras\.layers\.)(\w*)AvgPool(?=\dD)", r"\1AveragePooling"),
+_WAYS_TO_KERAS = (
+    r"^(tensorflow\.(compat\.v1\.|python\.|contrib\.keras\.(python\.|api\.)?|contrib\.)?keras|keras\.(api|src))\b"
 )
+
+# Modules of older versions, whose contents are also in the package above them.
+INNER_MODULE = (
+    r"keras\.(layers|utils|optimizers|mixed_precision)\.(?:\w+_utils?|\w+_v2|core|convolutional|pooling|recurrent|merge"
+    r"|normalization|advanced_activations|embeddings|wrappers|noise|experimental\.preprocessing|experimental"
+    r"|preprocessing)"
+)
+
+_SPELLINGS = {
+    r"^tf_keras\b": "keras",
+    r"^keras\.saving\.(?=(load|save)_model$)": "keras.models.",
+    r"Convolution(?=\dD)": "Conv",
+    r"MaxPool(?=\dD)": "MaxPooling",
+    r"AvgPool(?=\dD)": "AveragePooling",
+}
 USUAL_ALIASES = {
     "tf": "tensorflow",
     "np": "numpy",
@@ -47,12 +56,24 @@ def _entry(name: str) -> str | None:
 
 
 @cache
+def with_plain_keras(name: str) -> str:
+    """The name as it would be with `import keras`, in the spelling that it has."""
+    name = re.sub(r"^keras_(preprocessing|applications)\b", r"keras.\1", name.replace(".compat.v2", ""))
+    return re.sub(rf"^{INNER_MODULE}(?=\.)", r"keras.\1", re.sub(_WAYS_TO_KERAS, "keras", name))
+
+
+@cache
 def canonical(name: str) -> str:
     """One of the many names of a thing: `tensorflow.keras.layers.Convolution2D` is `keras.layers.Conv2D`."""
-    for spelling, usual in _SPELLINGS:
+    name = with_plain_keras(name)
+    for spelling, usual in _SPELLINGS.items():
         name = re.sub(spelling, usual, name)
     entry = _entry(name) or ""
-    return f"{entry[1:]}.{name.rpartition('.')[2]}" if entry.startswith("=") else name
+    return f"{entry[1:]}.{last_part(name)}" if entry.startswith("=") else name
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 @cache
@@ -70,7 +91,7 @@ def positional_parameters(name: str) -> tuple[str, ...]:
     """Of a canonical name, or of a method such as ".fit". Empty if they are not known."""
     entry = _entry(name)
     if entry is None and name.startswith("keras."):  # such as keras.optimizers.legacy.Adam
-        entry = _entry(canonical(usual_meaning(name.rpartition(".")[2])))
+        entry = _entry(canonical(usual_meaning(last_part(name))))
     if entry is None and ".compat.v1" in name:
         entry = _entry(canonical(name.replace(".compat.v1", "")))
     return tuple((entry or "").split())

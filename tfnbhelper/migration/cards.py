@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from dataclasses import dataclass
 
@@ -12,14 +11,13 @@ from tfnbhelper.migration.upgrading import Note, Upgrader
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import SourceText, Statement
 
 _MOST_CELLS = 100
 _MOST_MODULES = 20
-_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class Sight:
             return True
         if note.change.effect == "minor" and not (self._cause and self._cause.rewriter is note.rewriter):
             return False
-        is_code = isinstance(statement.node, (*_DEFINITIONS, *IMPORTS)) and self._is_current(statement)
+        is_code = isinstance(statement.node, (*DEFINITIONS, *IMPORTS)) and self._is_current(statement)
         return (
             bool(statement.unit.file) or statement in self._relevant or is_code or statement.unit is self._failing_cell
         )
@@ -95,7 +93,7 @@ class Sight:
         notes.sort(key=lambda note: not note.change.edits)
         for place in places:
             for note in notes:
-                if note.subject.unit.key == place.unit.key and place.span[0] <= note.subject.span[0] < place.span[1]:
+                if note.subject.unit.key == place.unit.key and place.start <= note.subject.start < place.end:
                     return note
         is_behind = (n for n in notes if n.statement in self._relevant or n.location.file)
         return next((note for note in is_behind if not note.rewriter.fails_there), None)

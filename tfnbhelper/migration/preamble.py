@@ -40,7 +40,7 @@ def _after_imports(use: Ref, code: str) -> Edit:
 
 def _is_missing(use: Ref) -> bool:
     found = definition(use)
-    is_late = bool(found and found.target.unit.file == use.unit.file and found.target.top.order > use.top.order)
+    is_late = bool(found and found.target.unit.file == use.unit.file and found.target.top > use.top)
     return not found or (is_late and isinstance(found.target.node, ast.alias))
 
 

@@ -97,13 +97,13 @@ class Program:
 
     @cached_property
     def _functions(self) -> set[str]:
-        return {vars(ref.node)["name"] for ref in self.of_type(*FUNCTIONS[:2])}
+        return {ref.defined_name for ref in self.of_type(*FUNCTIONS[:2])}
 
     @cached_property
     def own_attributes(self) -> set[str]:
         """Those that the code sets on `self`."""
         stores = (ref for ref in self.of_type(ast.Attribute) if ref.is_store)
-        return {ref.last_identifier for ref in stores if ref.receiver and ref.receiver.name == "self"}
+        return {ref.last_identifier for ref in stores if ref.is_on_self}
 
     def beside(self, ref: Ref, refs: Iterable[Ref]) -> list[Ref]:
         """Those that share its globals: a file has its own, and all cells have the same."""
@@ -111,7 +111,7 @@ class Program:
 
     def qualified(self, ref: Ref) -> str:
         """The full name of something imported, through aliases and `import *`."""
-        ref = ref.child("func") or ref
+        ref = ref.func
         if ref.node not in self._qualified:
             self._qualified[ref.node] = ""  # a name may be its own alias
             name = self._full_name(ref)
@@ -172,7 +172,7 @@ class Program:
     def spelled(self, name: str, place: Ref) -> str:
         """The code for a full name, starting from what `place` starts from if that leads there."""
         root = next(place.walk(ast.Name), None)
-        start = self.qualified(root) if root and root.span[0] == place.span[0] else ""
+        start = self.qualified(root) if root and root.start == place.start else ""
         name = (
             V1 + name.removeprefix("tensorflow")
             if start == V1 and V1 not in name and exists(V1 + name.removeprefix("tensorflow"))
@@ -204,7 +204,7 @@ class Program:
         if ref.name == "self" and (owner := ref.enclosing(ast.ClassDef)):
             return _kind_made_by(self.library_base(owner))
         made, found = resolve(ref), definition(resolve(ref))
-        source = found.value if found and isinstance(found.target.statement.node, ast.For) else made.child("value")
+        source = found.value if found and isinstance(found.target.statement.node, ast.For) else made.value
         if made.last_identifier == "get_layer" or (
             source and not made.receiver and source.text.rstrip("[]-:0123456789").endswith(".layers")
         ):

@@ -54,7 +54,7 @@ def operands(ref: Ref, through: tuple[type[ast.AST], ...]) -> Iterator[Ref]:
 def runs_with_real_tensors(program: Program, function: Ref) -> bool:
     """Whether Keras calls a function, as it does a loss or a layer's methods, and the user's code does not."""
     owner = function.enclosing(ast.ClassDef)
-    if owner and program.library_base(owner) and vars(function.node).get("name") != "__init__":
+    if owner and program.library_base(owner) and function.defined_name != "__init__":
         return True
     return isinstance(function.node, ast.Lambda) or not caller(replace(function, via=()))
 
@@ -62,11 +62,7 @@ def runs_with_real_tensors(program: Program, function: Ref) -> bool:
 def is_captured(program: Program, ref: Ref) -> bool:
     """A symbolic tensor that such a function takes from outside."""
     function = ref.function
-    if (
-        not function
-        or ref.is_store
-        or not (ref.name or (ref.receiver and ref.receiver.name == "self" and not ref.is_call))
-    ):
+    if not function or ref.is_store or not (ref.name or (ref.is_on_self and not ref.is_call)):
         return False
     found = definition(ref) if ref.name else None
     source = found.target if found else step_back(ref)
@@ -88,7 +84,7 @@ def _comes_from_input(program: Program, ref: Ref) -> bool:
     if not known:  # in the order of the code, so that a long chain of layers is no deep recursion
         known[None] = False
         for assignment in program.of_type(ast.Assign):
-            is_symbolic(program, assignment.child("value"))
+            is_symbolic(program, assignment.value)
     if ref.key not in known:
         known[ref.key] = False
         known[ref.key] = _derived(program, ref)
@@ -117,7 +113,7 @@ def _derived(program: Program, ref: Ref) -> bool:
     if isinstance(node, _OF_OPERANDS):
         return any(is_symbolic(program, part) for part in operands(ref, _OF_OPERANDS))
     return (
-        is_symbolic(program, ref.child("elt") or ref.child("value"))
+        is_symbolic(program, ref.child("elt") or ref.value)
         if isinstance(node, (ast.ListComp, ast.Subscript))
         else False
     )
@@ -130,7 +126,7 @@ def _gives_symbolic(program: Program, call: Ref) -> bool:
     own = callee(call)
     if own and isinstance(own.node, FUNCTIONS) and word not in _GIVE_NO_TENSOR:
         return any(is_symbolic(program, result) for result in returned(own))
-    is_constructor = word[:1].isupper() and not (call.child("func") or call).is_call
+    is_constructor = word[:1].isupper() and not call.func.is_call
     if is_constructor or word in _GIVE_NO_TENSOR:
         return False
-    return any(is_symbolic(program, given) for given in (*call.args, *call.keywords.values()))
+    return any(is_symbolic(program, given) for given in call.arguments)

@@ -79,10 +79,10 @@ class Upgrader:
         unit = None if self.is_complete else self._originals.get(ref.unit.key)
         if not unit:
             return None
-        start = original_offset(ref.span[0], self._edits.get(ref.unit.key, []))
+        start = original_offset(ref.start, self._edits.get(ref.unit.key, []))
         statement = unit.statement_at(start)
         nodes = ref_of(self.history, statement).walk(type(ref.node)) if statement else ()
-        return next((self.live(old) for old in nodes if old.span[0] == start and old.text == ref.text), None)
+        return next((self.live(old) for old in nodes if old.start == start and old.text == ref.text), None)
 
     @cached_property
     def age(self) -> Age:
@@ -105,7 +105,7 @@ class Upgrader:
                 with skipped_on_error():
                     if change := rewriter.find(program, ref):
                         unit = self._originals[change.ref.unit.key]
-                        offset = original[unit.key](change.ref.span[0])
+                        offset = original[unit.key](change.ref.start)
                         change = replace(change, edits=tuple(dict.fromkeys(change.edits)))
                         yield Note(
                             rewriter,

@@ -8,31 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from tfnbhelper.library.calls import first_argument, is_call
+from tfnbhelper.library.packages import only_computes
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.effects import FUNCTIONS, GROWING
 from tfnbhelper.source.mutation import accumulates
-from tfnbhelper.source.origins import definition, dotted_name, resolve
+from tfnbhelper.source.origins import definition, import_behind, imported_name, resolve, returned
 from tfnbhelper.source.reach import Reach, reach_of, running_nodes
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.writes import writes_of
 
-# What these write, they write by the calls that `writes.py` knows, or by those of `_ACTING`.
-_COMPUTING = {
-    *("tensorflow", "keras", "tf_keras", "numpy", "pandas", "scipy", "sklearn", "ml_dtypes", "h5py", "joblib"),
-    *("matplotlib", "mpl_toolkits", "seaborn", "PIL", "cv2", "skimage", "tqdm", "tfnbhelper"),
-    *("__future__", "_io", "_random", "abc", "argparse", "array", "ast", "base64", "bisect", "builtins", "calendar"),
-    *("cmath", "collections", "contextlib", "copy", "csv", "dataclasses", "datetime", "decimal", "enum", "fnmatch"),
-    *("fractions", "functools", "gc", "genericpath", "glob", "gzip", "hashlib", "heapq", "inspect", "io", "itertools"),
-    *("json", "math", "ntpath", "numbers", "operator", "pathlib", "pickle", "platform", "posixpath"),
-    *("pprint", "random", "re", "statistics", "string", "struct", "textwrap", "time", "timeit", "traceback", "types"),
-    *("typing", "unicodedata", "uuid", "warnings", "wave", "weakref", "xml", "zoneinfo", "dateutil", "pytz"),
-}
-_READING = re.compile(
-    r"os\.(path|listdir|scandir|walk|stat|getcwd|getenv|environ|cpu_count|sep|linesep|name|fspath|makedirs|mkdir)\b"
-    r"|sys\.(argv|path|stdout|stderr|version|platform|maxsize|getsizeof|float_info)"
-    r"|IPython\.(core\.)?display\b|tempfile\.(mk|gettempdir)|urllib\.parse\b"
-    r"|logging\.(getLogger|debug|info|warning|error|exception|critical|log|\w*Logger|Filterer|Formatter)$"
-)
-_ACTING = re.compile(r"\.raw_ops\b|\.ctypeslib\b|\.(get_file|BackupAndRestore|VideoCapture)$")
 _ACTING_BUILTINS = {"exec", "eval", "input", "get_ipython", "globals", "__import__", "runfile", "runcell"}
 _ACTING_KEYWORDS = {"save_to_dir", "output_stream"}
 _HARMLESS_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorflow_version|tfnb|shapes)\b")
@@ -52,12 +37,6 @@ class Act:
         return self.sort in ("change", "members")
 
 
-def only_computes(name: str) -> bool:
-    """Of a dotted name: `os.path.join` does, and `os.system` does not."""
-    is_known = name.partition(".")[0] in _COMPUTING or _READING.match(name)
-    return bool(is_known) and not _ACTING.search(name)
-
-
 def is_called_unnamed(method: str) -> bool:
     return bool(_CALLED_BY_LIBRARIES.fullmatch(method))
 
@@ -71,12 +50,12 @@ def acts_of(code: Reach, is_indirect: bool = False) -> Iterator[tuple[Act, Ref]]
     for found in pending:
         if found.is_cut_short:
             yield Act("call", placed(found.scopes[0])), found.scopes[0]
-        for write in writes_of(found) if is_indirect or found is not code else ():
-            call = write.path.enclosing(ast.Call) or write.path
-            yield Act("call", placed(call)), call
+        if is_indirect or found is not code:
+            for write in writes_of(found):
+                call = write.path.enclosing(ast.Call) or write.path
+                yield Act("call", placed(call)), call
         functions = [function for function in found.deferred if function.function]
-        for scope, node in ((scope, node) for scope, nodes in _own_code(found) for node in nodes):
-            ref = scope.at(node)
+        for ref in _own_code(found):
             if act := _act_of(ref):
                 yield act, ref
             functions += _mentioned(ref)
@@ -86,48 +65,41 @@ def acts_of(code: Reach, is_indirect: bool = False) -> Iterator[tuple[Act, Ref]]
                 seen |= pending[-1].entered
 
 
-def _own_code(code: Reach) -> Iterator[tuple[Ref, Iterator[ast.AST]]]:
+def _own_code(code: Reach) -> Iterator[Ref]:
     for scope in code.scopes:
-        if scope.node in code.entered:
-            body = vars(scope.node)["body"]
-            heading = [*getattr(scope.node, "decorator_list", []), *vars(scope.node)["args"].defaults]
-            yield scope, running_nodes([*heading, *body] if isinstance(body, list) else [body])
-        else:
-            yield scope, running_nodes([scope.node])
-
-
-def _is_whole_name(ref: Ref) -> bool:
-    """`a.b` of `a.b(c)`, but not its `a`."""
-    is_read = isinstance(ref.node, (ast.Name, ast.Attribute)) and isinstance(ref.node.ctx, ast.Load)
-    return is_read and not isinstance(ref.parent.node, ast.Attribute)
+        parts = [scope]
+        if scope.node in code.entered:  # without its annotations
+            defaults = map(scope.at, vars(scope.node)["args"].defaults)
+            parts = [*scope.children("decorator_list"), *defaults, *(scope.children("body") or returned(scope))]
+        yield from map(scope.at, running_nodes([part.node for part in parts]))
 
 
 def _act_of(ref: Ref) -> Act | None:
     if isinstance(ref.node, ast.stmt) and (magic := ref.unit.magic_on(ref.node.lineno)):
-        is_followed = ref.statement.node is ref.top.node and ref.history.script_of(ref.top)
+        is_followed = ref.is_top_level and ref.history.script_of(ref.top)
         if is_followed or _HARMLESS_MAGIC.match(magic) or hasattr(ref.node, "body"):
             return None
-        return Act("command", f"`{_shortened(magic)}` ({_place(ref)})")
+        return Act("command", placed(ref, magic))
     if accumulates(ref):
-        return Act("members" if ref.is_call and ref.last_identifier in GROWING else "change", "")
+        return Act("members" if is_call(ref, *GROWING) else "change", "")
     if ref.is_call and (_ACTING_KEYWORDS & ref.keywords.keys() or _is_request(ref)):
         return Act("call", placed(ref))
-    if _is_whole_name(ref) and _may_act(ref):
+    if ref.is_whole_name and _may_act(ref):
         return Act("call", placed(_with_call(ref)))
     return None
 
 
 def _is_request(call: Ref) -> bool:
     """pandas reads from an address as it does from a file."""
-    source = call.arg(0) if call.last_identifier.startswith("read_") else None
+    source = first_argument(call) if is_call(call, "read_*") else None
     return bool(source and "://" in resolve(source).text)
 
 
 def _may_act(ref: Ref) -> bool:
     if ref.name in _ACTING_BUILTINS and not definition(ref):
         return True
-    name = dotted_name(ref)
-    if not name or only_computes(name) or ref.last_identifier.isupper():
+    name = imported_name(ref) if import_behind(ref) else ""
+    if not name or only_computes(name) or ref.word.isupper():
         return False
     is_own = ref.history.module(name.partition(".")[0]) or ref.history.module(name.rpartition(".")[0])
     return not is_own or (_with_call(ref).is_call and resolve(ref) == ref)
@@ -135,31 +107,23 @@ def _may_act(ref: Ref) -> bool:
 
 def _mentioned(ref: Ref) -> list[Ref]:
     """The user's function that a name stands for, or those methods of a class that libraries call."""
-    if not _is_whole_name(ref) or isinstance(ref.statement.node, ast.Assign) and _is_only_kept(ref):
+    if not ref.is_whole_name or _is_only_kept(ref):
         return []
     target = resolve(ref)
     if isinstance(target.node, ast.ClassDef):
-        methods = [member for member in target.children("body") if isinstance(member.node, FUNCTIONS)]
-        return [m for m in methods if is_called_unnamed(vars(m.node)["name"]) or m.children("decorator_list")]
+        return [m for name, m in target.methods.items() if is_called_unnamed(name) or m.children("decorator_list")]
     return [target] if isinstance(target.node, FUNCTIONS) else []
 
 
 def _is_only_kept(ref: Ref) -> bool:
     """`stop = Stopper()` at the top of a cell calls none of its methods."""
-    return ref.statement.node is ref.top.node and ref.statement.child("value") == ref.parent
+    return isinstance(ref.statement.node, ast.Assign) and ref.is_top_level and ref.statement.value == ref.parent
 
 
-def _place(ref: Ref) -> str:
-    return ref.unit.place(vars(ref.node)["lineno"])
-
-
-def placed(ref: Ref) -> str:
-    return f"`{_shortened(ref.text)}` ({_place(ref)})"
-
-
-def _shortened(code: str) -> str:
-    line = " ".join(code.split())
-    return line if len(line) <= _LONGEST_QUOTE else line[: _LONGEST_QUOTE - 3] + "..."
+def placed(ref: Ref, code: str = "") -> Message:
+    line = " ".join((code or ref.text).split())
+    quote = line if len(line) <= _LONGEST_QUOTE else line[: _LONGEST_QUOTE - 3] + "..."
+    return say("`{code}` ({place})", code=quote, place=ref.unit.place(ref.location.line))
 
 
 def came_before(ref: Ref, stack: list[Ref]) -> bool:
@@ -171,7 +135,7 @@ def came_before(ref: Ref, stack: list[Ref]) -> bool:
         if not step or (loop and loop.contains(step) and loop.function == site.function):
             return True
         waits_for_it = step is ref and _with_call(step).span != site.span and _with_call(step).contains(site)
-        if step.span[0] >= site.statement.span[1] or waits_for_it:
+        if step.start >= site.statement.end or waits_for_it:
             return False
         if not (step.contains(site) or site.contains(step)):
             return True
@@ -180,4 +144,4 @@ def came_before(ref: Ref, stack: list[Ref]) -> bool:
 
 def _with_call(ref: Ref) -> Ref:
     """`f(x)` for its `f`."""
-    return ref.parent if ref.parent.is_call and ref.parent.child("func") == ref else ref
+    return ref.parent if ref.parent.func == ref else ref

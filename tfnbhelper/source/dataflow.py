@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from operator import attrgetter
 
-from tfnbhelper._guard import check_time
-from tfnbhelper.source.history import END, History
+from tfnbhelper.source.effects import DEFINITIONS
+from tfnbhelper.source.history import END, History, asked_once
 from tfnbhelper.source.mutation import changed_indirectly
 from tfnbhelper.source.reach import reach
-from tfnbhelper.source.units import Order, Statement
-
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_order = attrgetter("order")
+from tfnbhelper.source.units import ORDER, Order, Statement
 
 
 class Dataflow:
     def __init__(self, history: History) -> None:
         self._history = history
         self._reads: dict[tuple[Statement, bool], set[str]] = history.remembered(dict, "reads")
-        self._users: dict[str, list[Statement]] = history.remembered(dict, "users")
 
     def _through_functions(self, names: set[str], when: Order, late: bool) -> set[str]:
         found, pending = set(names), list(names)
@@ -36,7 +30,7 @@ class Dataflow:
         """The globals that running a statement reads. `late` adds those of its objects' other methods."""
         if (statement, late) not in self._reads:
             names = statement.effects.reads
-            if isinstance(statement.node, _DEFINITIONS):
+            if isinstance(statement.node, DEFINITIONS):
                 found = set(names)
             else:
                 compound = statement.effects.on_call - statement.effects.binds
@@ -50,7 +44,7 @@ class Dataflow:
 
     def changes_through_calls(self, statement: Statement) -> set[str]:
         """The globals that the functions which a statement calls change in place."""
-        if isinstance(statement.node, _DEFINITIONS):
+        if isinstance(statement.node, DEFINITIONS):
             return set()
         binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
         return {name for binder in binders if binder for name in binder.effects.changes_on_call}
@@ -63,34 +57,18 @@ class Dataflow:
         through_calls = self.changes_through_calls(statement) | self.bound_through_calls(statement)
         return through_calls | changed_indirectly(self._history, statement)
 
-    def last_change_in_place(self, name: str) -> Statement | None:
-        return self._history.remembered(Dataflow._last_change, name, self, name)
-
-    def _last_change(self, name: str) -> Statement | None:
-        return next((s for s in reversed(self.users(name)) if s.started and name in self.changes_in_place(s)), None)
-
     def trains(self, statement: Statement) -> bool:
         code = reach(self._history, statement)
         return code.trains or "gradient" in code.words
 
     def users(self, name: str) -> list[Statement]:
         """The statements that mention a name, or mention a function or class that does."""
-        if name not in self._users:
-            found: dict[Statement, None] = {}
-            seen, pending = {name}, [name]
-            while pending:
-                for statement in self._history.statements_naming(current := pending.pop()):
-                    found[statement] = None
-                    if current in statement.effects.on_call:
-                        pending += statement.effects.binds - seen
-                        seen |= statement.effects.binds
-            self._users[name] = sorted(found, key=_order)
-        return self._users[name]
+        return _users(self._history, name)
 
     def users_between(self, name: str, since: Order, until: Order) -> list[Statement]:
         """In the order in which they ran, without those at either end."""
         users = self.users(name)
-        return users[bisect_right(users, since, key=_order) : bisect_left(users, until, key=_order)]
+        return users[bisect_right(users, since, key=ORDER) : bisect_left(users, until, key=ORDER)]
 
     def slice(self, statements: Iterable[Statement]) -> set[Statement]:
         """The statements, and all the earlier ones that they depend on."""
@@ -101,20 +79,25 @@ class Dataflow:
             now, late = self.reads(statement), self.reads(statement, late=True)
             wanted = [(name, statement.order) for name in now] + [(name, END) for name in late - now]
             for name, when in wanted:
-                new = [s for s in self.unseen_writers(name, when, seen) if s not in found]
+                new = [s for s in self._history.unseen_writers(name, when, seen) if s not in found]
                 found.update(new)
                 pending += new
         return found
 
-    def unseen_writers(self, name: str, when: Order, seen: set[tuple[str, Statement]]) -> list[Statement]:
-        """Those that no earlier question has given, so that a long run of changes is walked once."""
-        check_time()
-        found = []
-        for writer in self._history.latest_first(name, when, binding=False):
-            if (name, writer) in seen:
-                break
-            seen.add((name, writer))
-            found.append(writer)
-            if name in self._history.binds(writer):
-                break
-        return found[::-1]
+
+@asked_once
+def _users(history: History, name: str) -> list[Statement]:
+    found: dict[Statement, None] = {}
+    names = [name]
+    for current in names:
+        for statement in history.statements_naming(current):
+            found[statement] = None
+            if current in statement.effects.on_call:
+                names += statement.effects.binds.difference(names)
+    return sorted(found)
+
+
+@asked_once
+def last_change_in_place(history: History, name: str) -> Statement | None:
+    flow = Dataflow(history)
+    return next((s for s in reversed(flow.users(name)) if s.started and name in flow.changes_in_place(s)), None)

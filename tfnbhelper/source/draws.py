@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.library.calls import argument, first_argument, is_call, is_method, name_of
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.reach import Reach
 from tfnbhelper.source.refs import Ref
 
@@ -19,28 +20,34 @@ _FIT_AT_RANDOM = re.compile(
 _ON_GLOBAL_STATE = re.compile(r"(numpy|tensorflow|keras)(\.\w+)*\.random[._](?!stateless)|random\.|scipy\.stats\..*rvs")
 
 
-def _has_seed(call: Ref, position: int | None = None) -> bool:
-    seed = call.arg(position, "random_state", "seed")
-    if not seed:
-        return False
-    made = resolve(seed)
-    return made.text != "None" and made.last_identifier not in _GENERATORS
+def _is_seed(seed: Ref | None) -> bool:
+    return seed is not None and resolve(seed).text != "None" and not is_call(resolve(seed), *_GENERATORS)
+
+
+def _has_seed(call: Ref) -> bool:
+    return _is_seed(
+        argument(call, "seed") or (first_argument(call) if is_call(call, *_GENERATORS, *_SEEDING) else None)
+    )
+
+
+def _is_off(call: Ref, flag: str) -> bool:
+    given = argument(call, flag)
+    return given is not None and given.literal is False
 
 
 def _draws(call: Ref, code: Reach, seeded: bool) -> bool:
-    if call.last_identifier in (*_GENERATORS, *_SEEDING, "get_state"):
+    if is_call(call, *_GENERATORS, *_SEEDING, "get_state"):
         return False
-    name = dotted_name(call)
-    source = resolve(call.receiver) if call.receiver and not name else None
-    if source and source.is_call and source.last_identifier in _GENERATORS:
-        return not (_has_seed(source, 0) and source in code.calls)
-    if source and call.last_identifier.startswith("fit") and _FIT_AT_RANDOM.match(dotted_name(source)):
+    name = name_of(call)
+    source = resolve(call.receiver) if call.receiver and is_method(call) else call
+    if is_call(source, *_GENERATORS):
+        return not (_has_seed(source) and source in code.calls)
+    if name.startswith(".fit") and _FIT_AT_RANDOM.match(name_of(source)):
         return not (seeded or _has_seed(source))
-    if _TAKE_A_SEED.search(name) or (source and call.last_identifier == "sample"):
-        shuffle = call.arg(None, "shuffle")
-        return not (seeded or _has_seed(call) or (shuffle and shuffle.literal is False))
-    if source and call.last_identifier == "shuffle" and (again := call.arg(2, "reshuffle_each_iteration")):
-        return again.literal is False and not _has_seed(call, 1)  # how a dataset is split with take and skip
+    if _TAKE_A_SEED.search(name) or name == ".sample":
+        return not (seeded or _has_seed(call) or _is_off(call, "shuffle"))
+    if name == ".shuffle" and _is_off(call, "reshuffle_each_iteration"):
+        return not _has_seed(call)  # how a dataset is split with take and skip
     if call in code.foreign:
         return bool(re.search("rand|shuffle|split|sample", name, re.I)) and not _has_seed(call)
     return bool(_ON_GLOBAL_STATE.match(name)) and not seeded
@@ -48,5 +55,5 @@ def _draws(call: Ref, code: Reach, seeded: bool) -> bool:
 
 def random_draws(code: Reach) -> list[Ref]:
     """A seed counts only if this same code sets it: one from an earlier statement has been used up."""
-    seeded = any(call.last_identifier in _SEEDING and _has_seed(call, 0) for call in code.calls)
+    seeded = any(is_call(call, *_SEEDING) and _has_seed(call) for call in code.calls)
     return [call for call in code.calls if _draws(call, code, seeded)]

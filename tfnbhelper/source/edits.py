@@ -6,8 +6,10 @@ import ast
 import re
 import textwrap
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace as with_fields
+from itertools import pairwise
+from operator import attrgetter
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
@@ -15,23 +17,32 @@ from tfnbhelper.source.refs import Ref
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict)
 
+_START = attrgetter("start")
+
 
 class Conflict(Exception):
     """Two edits claim the same text."""
 
 
 def replace(ref: Ref, text: str) -> list[Edit]:
-    return [Edit(ref.unit.key, *ref.span, text)]
+    return between(ref, *ref.span, text)
+
+
+def between(ref: Ref, start: int, end: int, text: str) -> list[Edit]:
+    """Replace a stretch of the cell or file that holds `ref`."""
+    return [Edit(ref.unit.key, start, end, text)]
+
+
+def _insert(ref: Ref, place: int, text: str) -> list[Edit]:
+    return between(ref, place, place, text) if text else []
 
 
 def wrap(ref: Ref, before: str, after: str) -> list[Edit]:
     """Put text around an expression. Other edits may still change its inside."""
-    start, end = ref.span
     bare_tuple = isinstance(ref.node, ast.Tuple) and not ref.text.startswith("(")
     if bare_tuple or (not before and after[:1] in ".[" and not isinstance(ref.node, _ATOMS)):
         before, after = before + "(", ")" + after
-    key = ref.unit.key
-    return [edit for edit in (Edit(key, start, start, before), Edit(key, end, end, after)) if edit.text]
+    return _insert(ref, ref.start, before) + _insert(ref, ref.end, after)
 
 
 def fill(ref: Ref, template: str) -> list[Edit]:
@@ -49,10 +60,13 @@ def operand(ref: Ref) -> str:
     return ref.text if isinstance(ref.node, (*_ATOMS, ast.Constant)) else f"({ref.text})"
 
 
+def wrap_all(refs: Iterable[Ref], before: str, after: str) -> list[Edit]:
+    return [edit for ref in refs for edit in wrap(ref, before, after)]
+
+
 def rename(ref: Ref, word: str) -> list[Edit]:
     """Change the last word of a dotted name, or of what a call calls."""
-    end = (ref.child("func") or ref).span[1]
-    return [Edit(ref.unit.key, end - len(ref.last_identifier), end, word)]
+    return between(ref, ref.func.end - len(ref.word), ref.func.end, word)
 
 
 def set_string(ref: Ref, value: str) -> list[Edit]:
@@ -73,19 +87,17 @@ def set_argument(call: Ref, name: str, text: str, position: int | None = None) -
 
 
 def add_argument(call: Ref, text: str) -> list[Edit]:
-    close = call.span[1] - 1
-    arguments = _arguments(call)
-    if not arguments:
-        return [Edit(call.unit.key, close, close, text)]
-    end = arguments[-1].span[1]
-    code_after = call.unit.text[end:close].partition("#")[0]
-    end += code_after.rfind(")") + 1  # the last argument may stand in brackets of its own
-    return [Edit(call.unit.key, end, end, f", {text}")]
+    close = call.end - 1
+    if not (arguments := _arguments(call)):
+        return _insert(call, close, text)
+    end = arguments[-1].end
+    end += call.unit.text[end:close].partition("#")[0].rfind(")") + 1  # the last may stand in brackets of its own
+    return _insert(call, end, f", {text}")
 
 
 def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
-    start = call.keywords[old].parent.span[0]
-    return [Edit(call.unit.key, start, start + len(old), new)]
+    start = call.keywords[old].parent.start
+    return between(call, start, start + len(old), new)
 
 
 def remove_item(item: Ref) -> list[Edit]:
@@ -99,18 +111,13 @@ def remove_items(items: list[Ref]) -> list[Edit]:
         return []
     holder = items[0].parent
     siblings = holder.items or _arguments(holder)
-    last_kept = max((index for index, ref in enumerate(siblings) if ref not in items), default=-1)
-    spans = [(ref.span[0], siblings[i + 1].span[0]) for i, ref in enumerate(siblings[: last_kept + 1]) if ref in items]
-    if last_kept < len(siblings) - 1:
-        end = siblings[-1].span[1]
-        comma = re.match(r"\s*,", holder.unit.text[end:]) if last_kept < 0 else None
-        spans.append(
-            (
-                siblings[last_kept].span[1] if last_kept >= 0 else siblings[0].span[0],
-                end + (comma.end() if comma else 0),
-            )
-        )
-    return [Edit(holder.unit.key, start, end, "") for start, end in spans]
+    kept, end = [ref for ref in siblings if ref not in items], siblings[-1].end
+    if not kept:
+        comma = re.match(r"\s*,", holder.unit.text[end:])
+        return between(holder, siblings[0].start, end + (comma.end() if comma else 0), "")
+    spans = [(a.start, b.start) for a, b in pairwise(siblings) if a in items and a.start < kept[-1].start]
+    spans.append((kept[-1].end, end))
+    return [Edit(holder.unit.key, start, end, "") for start, end in spans if start < end]
 
 
 def _indented(code: str, indent: str) -> str:
@@ -118,23 +125,20 @@ def _indented(code: str, indent: str) -> str:
 
 
 def _starts_its_line(statement: Ref) -> bool:
-    start = statement.span[0]
-    return not statement.unit.text[statement.unit.line_start(statement.unit.line_at(start)) : start].strip()
+    unit = statement.unit
+    return not unit.text[unit.line_start(unit.line_at(statement.start)) : statement.start].strip()
 
 
 def insert_before(ref: Ref, code: str) -> list[Edit]:
-    statement = ref.statement
-    start = statement.top.start if statement.node is statement.top.node else statement.span[0]
-    own_line = _starts_its_line(statement) or statement.node is statement.top.node
+    own_line = _starts_its_line(ref.statement) or ref.is_top_level
     text = f"{_indented(code, ref.indent)}\n{ref.indent}" if own_line else "; ".join([*code.split("\n"), ""])
-    return [Edit(ref.unit.key, start, start, text)]
+    return _insert(ref, ref.top.start if ref.is_top_level else ref.statement.start, text)
 
 
 def insert_after(ref: Ref, code: str) -> list[Edit]:
-    unit = ref.unit
-    line = unit.line_at(ref.statement.span[1])
-    end = unit.line_start(line) + len(unit.lines[line - 1])
-    return [Edit(unit.key, end, end, "\n" + textwrap.indent(code, ref.indent))]
+    return _insert(
+        ref, ref.unit.line_end(ref.unit.line_at(ref.statement.end)), "\n" + textwrap.indent(code, ref.indent)
+    )
 
 
 def replace_statement(ref: Ref, code: str) -> list[Edit]:
@@ -143,31 +147,28 @@ def replace_statement(ref: Ref, code: str) -> list[Edit]:
 
 def remove_statement(ref: Ref) -> list[Edit]:
     statement, unit = ref.statement, ref.unit
-    start, end = statement.span
     block = next(b for b in vars(statement.parent.node).values() if isinstance(b, list) and statement.node in b)
-    last = unit.line_at(end)
-    rest = unit.text[end : unit.line_start(last + 1)].strip()
-    alone = len(block) == 1 and statement.node is not statement.top.node
-    if alone or not _starts_its_line(statement) or rest.startswith(";"):
+    end = unit.line_start(unit.line_at(statement.end) + 1)
+    shares_its_line = not _starts_its_line(statement) or unit.text[statement.end : end].strip().startswith(";")
+    if shares_its_line or (len(block) == 1 and not ref.is_top_level):
         return replace(statement, "pass")
-    return [Edit(unit.key, unit.line_start(unit.line_at(start)), unit.line_start(last + 1), "")]
+    return between(ref, unit.line_start(unit.line_at(statement.start)), end, "")
 
 
 def remove_call(call: Ref) -> list[Edit]:
     """Take one link out of a chain of methods. `x = x.link()` goes altogether."""
-    receiver, statement = call.receiver, call.statement
+    receiver = call.receiver
     assert receiver, "only a method call is a link"
-    if call.parent == statement and [t.text for t in statement.children("targets")] == [receiver.text]:
+    if [target.text for target in call.parent.targets] == [receiver.text]:
         return remove_statement(call)
-    start, end = receiver.span[1], call.span[1]
-    between = call.unit.text[start:end].partition(".")[0]
-    return [Edit(call.unit.key, start + between.rfind(")") + 1, end, "")]
+    gap = call.unit.text[receiver.end : call.end].partition(".")[0]
+    return between(call, receiver.end + gap.rfind(")") + 1, call.end, "")
 
 
 def in_order(edits: Sequence[Edit]) -> list[Edit]:
     """Sorted by place. Insertions at one place keep the order in which they were given."""
     ordered = sorted(edits, key=lambda edit: (edit.unit, edit.start, edit.end))
-    for first, second in zip(ordered, ordered[1:], strict=False):
+    for first, second in pairwise(ordered):
         if first.unit == second.unit and second.start < first.end:
             raise Conflict(first, second)
     return ordered
@@ -181,12 +182,20 @@ def apply(text: str, edits: Sequence[Edit]) -> str:
     return "".join([*parts, text[position:]])
 
 
+def growth(edits: Iterable[Edit]) -> int:
+    return sum(len(edit.text) - (edit.end - edit.start) for edit in edits)
+
+
+def shifted(edit: Edit, by: int) -> Edit:
+    return with_fields(edit, start=edit.start + by, end=edit.end + by)
+
+
 def landed(edits: Sequence[Edit]) -> list[Edit]:
     """The same edits of one unit, with the spans that their new text has once they are applied."""
     found, shift = [], 0
     for edit in in_order(edits):
         found.append(with_fields(edit, start=edit.start + shift, end=edit.start + shift + len(edit.text)))
-        shift += len(edit.text) - (edit.end - edit.start)
+        shift += growth([edit])
     return found
 
 
@@ -207,29 +216,28 @@ def original_offset(offset: int, edits: Sequence[Edit]) -> int:
     return original_offsets(edits)(offset)
 
 
-def _starting(edits: list[Edit], start: int, end: int) -> slice:
-    return slice(bisect_left(edits, start, key=lambda e: e.start), bisect_right(edits, end, key=lambda e: e.start))
+def _starting(edits: list[Edit], span: Edit) -> slice:
+    return slice(bisect_left(edits, span.start, key=_START), bisect_right(edits, span.end, key=_START))
 
 
 def composed(text: str, first: Sequence[Edit], second: Sequence[Edit]) -> list[Edit]:
     """The edits of one text that do what `first` does, and then `second`, whose spans are in the edited text."""
     once, arrived = apply(text, first), landed(first)
-    spans: list[list[int]] = []
-    for edit in sorted([*arrived, *second], key=lambda edit: edit.start):
-        if spans and edit.start <= spans[-1][1]:
-            spans[-1][1] = max(spans[-1][1], edit.end)
+    merged: list[Edit] = []
+    for edit in sorted([*arrived, *second], key=_START):
+        if merged and edit.start <= merged[-1].end:
+            merged[-1] = with_fields(merged[-1], end=max(merged[-1].end, edit.end))
         else:
-            spans.append([edit.start, edit.end])
+            merged.append(edit)
     found, shift, earlier, later = [], 0, in_order(first), in_order(second)
-    for start, end in spans:
-        inner = [with_fields(e, start=e.start - start, end=e.end - start) for e in later[_starting(later, start, end)]]
-        growth = sum(len(old.text) - (old.end - old.start) for old in earlier[_starting(arrived, start, end)])
-        unit = (first or second)[0].unit
-        found.append(Edit(unit, start - shift, end - shift - growth, apply(once[start:end], inner)))
-        shift += growth
+    for span in merged:
+        inner = [shifted(edit, -span.start) for edit in later[_starting(later, span)]]
+        grown = growth(earlier[_starting(arrived, span)])
+        new = apply(once[span.start : span.end], inner)
+        found.append(with_fields(span, start=span.start - shift, end=span.end - shift - grown, text=new))
+        shift += grown
     return found
 
 
 def as_tuple(ref: Ref) -> list[Edit]:
-    start, end = ref.span
-    return [Edit(ref.unit.key, start, start + 1, "("), Edit(ref.unit.key, end - 1, end, ")")]
+    return between(ref, ref.start, ref.start + 1, "(") + between(ref, ref.end - 1, ref.end, ")")

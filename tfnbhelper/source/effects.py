@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -38,8 +39,17 @@ class Effects:
     calls: set[str] = field(default_factory=set)  # the last word of everything called, bodies included
 
     @property
+    def made(self) -> set[str]:
+        """What it binds to keep."""
+        return self.binds - self.scratch
+
+    @property
+    def changes(self) -> set[str]:
+        return self.grows | self.tunes
+
+    @property
     def writes(self) -> set[str]:
-        return self.binds | self.grows | self.tunes
+        return self.binds | self.changes
 
     @property
     def trains(self) -> bool:
@@ -47,33 +57,28 @@ class Effects:
 
 
 def root_name(node: ast.AST) -> str | None:
-    """The `a` of `a.b[0].c`."""
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else None
-
-
-def owner_name(node: ast.AST) -> str | None:
-    """The same, and the `model` of `model.get_layer("a").b`."""
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)) or last_word(node) == "get_layer":
-        if isinstance(node, ast.Name):
-            break
-        node = node.func if isinstance(node, ast.Call) else vars(node)["value"]
-    return node.id if isinstance(node, ast.Name) else None
+    """The `a` of `a.b[0].c`, and of `a.get_layer("b").c`."""
+    while not isinstance(node, ast.Name):
+        if isinstance(node, (ast.Attribute, ast.Subscript, ast.Starred)):
+            node = node.value
+        elif isinstance(node, ast.Call) and last_word(node) == "get_layer" and isinstance(node.func, ast.Attribute):
+            node = node.func
+        else:
+            return None
+    return node.id
 
 
 def last_word(node: ast.AST) -> str:
-    """The `c` of `a.b.c`, or of a call to it."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    """The `c` of `a.b.c`, or of a call to it, as it is typed."""
+    node = getattr(node, "func", node)
+    return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 def bound_by(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
-def parameters(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> list[ast.arg]:
+def parameters(function: Function) -> list[ast.arg]:
     args = function.args
     return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, [args.vararg, args.kwarg])]
 
@@ -99,7 +104,7 @@ class _Walker(ast.NodeVisitor):
         self.effects.reads |= names - self.effects.binds
 
     def _change(self, target: ast.AST, how: set[str]) -> None:
-        if name := owner_name(target):
+        if name := root_name(target):
             how.add(name)
 
     def visit_Constant(self, node: ast.Constant) -> None:
@@ -169,13 +174,13 @@ class _Walker(ast.NodeVisitor):
         if isinstance(node.value, ast.Call) and last_word(node.value) == "shuffle" and node.value.args:
             self._change(node.value.args[0], self.effects.grows)
 
-    def _free_names(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:
+    def _free_names(self, node: Function) -> set[str]:
         self._visit_all(*node.args.defaults, *node.args.kw_defaults)
         inner = effects_of(*(node.body if isinstance(node.body, list) else [node.body]))
         self.effects.calls |= inner.calls
         shared = {name for n in ast.walk(node) if isinstance(n, ast.Global) for name in n.names}
         local = inner.binds | {parameter.arg for parameter in parameters(node)}
-        self.effects.changes_on_call |= ((inner.grows | inner.tunes) - local) | (inner.binds & shared)
+        self.effects.changes_on_call |= (inner.changes - local) | (inner.binds & shared)
         return (inner.reads | inner.late) - (local - shared)
 
     def visit_Lambda(self, node: ast.Lambda) -> None:

@@ -9,14 +9,30 @@ import re
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, cast
 
 from tfnbhelper._guard import check_time
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
-from tfnbhelper.source.units import Order, SourceText, Statement
+from tfnbhelper.source.units import ORDER, Order, SourceText, Statement
+
+P = ParamSpec("P")
 
 T = TypeVar("T")
+
+
+def asked_once(question: Callable[P, T]) -> Callable[P, T]:
+    """For a function whose first argument is a History or has one. Refs count as equal where their nodes are."""
+
+    @wraps(question)
+    def answer(subject: Any, *more: object) -> T:
+        history: History = getattr(subject, "history", subject)
+        return history.remembered(question, (subject, *more), subject, *more)
+
+    return cast(Callable[P, T], answer)
+
+
 END: Order = (sys.maxsize, 0, 0)
 _RUNS_SCRIPT = re.compile(
     r"""(?:%?run|%runfile|%runcell|%debugfile)\s.*?(?:["']([^"']+\.i?py)["']|(\S+\.i?py)\b)"""
@@ -35,9 +51,7 @@ class History:
         self.recording: object = None
         self._files: dict[str, SourceText | None] = {}
         self._spellings: dict[str, str] = {}
-        self._places: dict[str, tuple[SourceText, int] | None] = {}
         self._answers: dict[tuple[object, object], Any] = {}
-        self._naming: dict[str, list[Statement]] = {}
 
     def remembered(self, question: Callable[..., T], key: object, *arguments: object) -> T:
         """Many rules ask the same of the code. `key` stands for the arguments."""
@@ -79,17 +93,16 @@ class History:
     def statements(self, unit: SourceText) -> list[Statement]:
         return unit.statements
 
+    @asked_once
     def statements_naming(self, name: str) -> list[Statement]:
         """The statements of cells that may mention `name`, oldest first. Other cells are never parsed."""
-        if name not in self._naming:
-            word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-            found = []
-            for unit in self.cells:
-                if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text):
-                    check_time()
-                    found += [s for s in self.statements(unit) if name in s.code or name in self.binds(s)]
-            self._naming[name] = found
-        return self._naming[name]
+        word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+        found = []
+        for unit in self.cells:
+            if (name in unit.text and word.search(unit.text)) or _may_bind_anything(unit.text):
+                check_time()
+                found += [s for s in self.statements(unit) if name in s.code or name in self.binds(s)]
+        return found
 
     def binds(self, statement: Statement) -> set[str]:
         if script := self.script_of(statement):
@@ -102,28 +115,36 @@ class History:
             return self.starred.get(name, set())
         return statement.effects.binds
 
+    def statements_after(self, statement: Statement) -> Iterator[Statement]:
+        return (s for unit in self.cells[statement.order[0] :] for s in self.statements(unit) if s > statement)
+
+    @asked_once
     def writers(self, name: str, before: Order = END) -> list[Statement]:
         """The last statement that bound `name`, and those that changed it since."""
-        check_time()
-        return self.remembered(History._writers, (name, before), self, name, before)
+        return self.unseen_writers(name, before, set())
 
-    def _writers(self, name: str, before: Order) -> list[Statement]:
-        found: list[Statement] = []
-        for statement in self.latest_first(name, before, binding=False):
-            found.append(statement)
-            if name in self.binds(statement):
+    def unseen_writers(self, name: str, before: Order, seen: set[tuple[str, Statement]]) -> list[Statement]:
+        """Those that no earlier question has given, so that a long run of changes is walked once."""
+        check_time()
+        found = []
+        for writer in self.latest_first(name, before, binding=False):
+            if (name, writer) in seen:
+                break
+            seen.add((name, writer))
+            found.append(writer)
+            if name in self.binds(writer):
                 break
         return found[::-1]
 
     def latest_first(self, name: str, before: Order, binding: bool) -> Iterator[Statement]:
         """The statements that had bound `name` by that moment, and without `binding` those that had changed it too."""
-        candidates = self.remembered(History._all_writers, (name, binding), self, name, binding)
-        for place in reversed(range(bisect_left(candidates, before, key=lambda statement: statement.order))):
-            if candidates[place].order[0] == before[0] or self.left_its_mark(candidates[place]):
-                yield candidates[place]
+        for writer in latest_before(self._all_writers(name, binding), before):
+            if writer.order[0] == before[0] or self.left_its_mark(writer):
+                yield writer
 
+    @asked_once
     def _all_writers(self, name: str, binding: bool) -> list[Statement]:
-        naming = sorted(self.statements_naming(name), key=lambda statement: statement.order)
+        naming = sorted(self.statements_naming(name))
         return [s for s in naming if name in self.binds(s) or (not binding and name in s.effects.writes)]
 
     def left_its_mark(self, statement: Statement) -> bool:
@@ -137,9 +158,10 @@ class History:
 
     def overwritten(self, name: str, since: Order) -> bool:
         """Whether the kernel's `name` is no longer what it was at that moment."""
-        last = self.remembered(History._last_overwriting, name, self, name)
+        last = self._last_overwriting(name)
         return last is not None and last.order >= since
 
+    @asked_once
     def _last_overwriting(self, name: str) -> Statement | None:
         for later in reversed(self.statements_naming(name)):
             if isinstance(later.node, IMPORTS) or not later.started:
@@ -156,11 +178,10 @@ class History:
         """The unit and line that a frame's place stands for, if it is the user's code."""
         if filename in _TIMED_FILES:
             return next(self._timed_places(line, function), None)
-        if filename not in self._places:
-            self._places[filename] = self._find(filename)
-        place = self._places[filename]
+        place = self._find(filename)
         return (place[0], line + place[1]) if place and 0 < line + place[1] <= len(place[0].lines) else None
 
+    @asked_once
     def _find(self, filename: str) -> tuple[SourceText, int] | None:
         if is_library(filename):
             return None
@@ -188,6 +209,11 @@ class History:
             there = line + _first_code_row(unit.lines, unit.header.count("\n"))
             if there <= len(unit.lines) and (function.startswith("<") or f"def {function}" in unit.text):
                 yield unit, there
+
+
+def latest_before(statements: list[Statement], moment: Order) -> Iterator[Statement]:
+    """Backwards through statements that are in order, without a copy of a long list."""
+    return (statements[place] for place in reversed(range(bisect_left(statements, moment, key=ORDER))))
 
 
 def _may_bind_anything(text: str) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 from itertools import islice
 
+from tfnbhelper.library.calls import is_named
 from tfnbhelper.source.effects import FUNCTIONS, effects_of
+from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.origins import callee, definition, local_scope, own_nodes, resolve, returned, step_back
 from tfnbhelper.source.refs import Ref, ref_of, witness_of
 
@@ -24,8 +26,10 @@ def _traced(ref: Ref) -> list[Ref]:
     return tracer.found
 
 
-def calls_behind(ref: Ref | None, *words: str) -> list[Ref]:
-    return [r for r in lineage(ref) if r.is_call and (not words or r.last_identifier in words)] if ref else []
+def calls_behind(ref: Ref | None, *names: str) -> list[Ref]:
+    """With names, only the calls that `is_call` would take."""
+    calls = [step for step in lineage(ref) if step.is_call] if ref else []
+    return [call for call in calls if not names or is_named(call, *names)]
 
 
 def changers(ref: Ref) -> list[Ref]:
@@ -42,23 +46,25 @@ def changers(ref: Ref) -> list[Ref]:
         holders += [] if ref.function else [ref.at(ref.top.node)]
     changes = []
     for holder in dict.fromkeys(holders):
-        for node in ref.history.remembered(_changing_statements, holder.node, holder).get(name, []):
+        for node in _changing_statements(holder).get(name, []):
             change = holder.at(node)
-            early = change.unit is found.target.unit and change.span[0] < found.target.span[0]
-            late = change.unit is ref.unit and change.function == ref.function and change.span[1] > ref.span[0]
+            early = change.unit is found.target.unit and change.start < found.target.start
+            late = change.unit is ref.unit and change.function == ref.function and change.end > ref.start
             if not (early or late):
                 changes.append(change)
     return changes
 
 
+@asked_once
 def _changing_statements(holder: Ref) -> dict[str, list[ast.AST]]:
     """For each name, the simple statements of a scope that change its object other than by training it."""
     found: dict[str, list[ast.AST]] = {}
     nodes = [n for n in (holder.node, *own_nodes(holder.node)) if isinstance(n, (ast.Expr, ast.Assign))]
     for node in sorted(nodes, key=holder.unit.span):
         effects = effects_of(node)
-        for name in () if effects.trains else effects.grows | effects.tunes:
-            found.setdefault(name, []).append(node)
+        if not effects.trains:
+            for name in effects.changes:
+                found.setdefault(name, []).append(node)
     return found
 
 
@@ -75,7 +81,8 @@ class _Tracer:
             return
         self._seen.add(key)
         is_covered = ref.name and (ref.name, ref.statement.node) in self._changes
-        for earlier in [] if is_covered else ref.history.remembered(_Tracer._sources, ref.key, self, ref):
+        sources = [] if is_covered else ref.history.remembered(_Tracer._sources, ref.key, self, ref)
+        for earlier in sources:
             if ref.name and isinstance(earlier.node, ast.Expr) and not witness:
                 self._changes.add((ref.name, earlier.node))
             self.follow(earlier, depth + 1)

@@ -4,19 +4,36 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import cast
 
-from tfnbhelper.source.effects import FUNCTIONS, GROWING, effects_of, owner_name, parameters
-from tfnbhelper.source.history import History
+from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
+from tfnbhelper.source.effects import (
+    DEFINITIONS,
+    FUNCTIONS,
+    GROWING,
+    Function,
+    effects_of,
+    last_word,
+    parameters,
+    root_name,
+)
+from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import callee, definition, local_scope, own_nodes, returned
-from tfnbhelper.source.reach import methods_named
+from tfnbhelper.source.origins import callee, definition, initializer, local_scope, own_nodes, parameters_for, returned
+from tfnbhelper.source.reach import own_callees
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
 _CHANGE_RECEIVER = GROWING | {"fill", "put", "setdefault", "partition", "itemset", "adapt", "set_vocabulary"}
 _CHANGE_RECEIVER |= {"load_weights", "set_weights"}
 _ADD_UP = {"partial_fit", "fit_on_texts", "update_state", "assign_add", "assign_sub"}
-_CHANGE_FIRST_ARGUMENT = {
+_SHARE_MEMORY = {
+    *("asarray", "asanyarray", "ascontiguousarray", "reshape", "ravel", "view", "squeeze", "transpose", "swapaxes"),
+    *("moveaxis", "expand_dims", "split", "array_split", "to_numpy", "values", "items", "get", "get_layer"),
+    *("zip", "enumerate", "reversed"),
+}
+_HAND_ON = (ast.Tuple, ast.List, ast.Dict, ast.IfExp, ast.BoolOp)
+_CHANGE_FIRST_ARGUMENT = (
     "shuffle",
     "copyto",
     "place",
@@ -26,41 +43,32 @@ _CHANGE_FIRST_ARGUMENT = {
     "setattr",
     "put",
     "at",
-}
-_SHARE_MEMORY = {
-    *("asarray", "asanyarray", "ascontiguousarray", "reshape", "ravel", "view", "squeeze", "transpose", "swapaxes"),
-    *("moveaxis", "expand_dims", "split", "array_split", "to_numpy", "values", "items", "get", "get_layer"),
-    *("zip", "enumerate", "reversed"),
-}
-_UFUNCS = {"add", "subtract", "multiply", "divide", "true_divide", "power", "maximum", "minimum"}
-_HAND_ON = (ast.Tuple, ast.List, ast.Dict, ast.IfExp, ast.BoolOp)
+)
+
 _DEEPEST = 6
 
 
 def changed_indirectly(history: History, statement: Statement) -> set[str]:
     """The globals that a statement changes in place without naming them as the target."""
-    if isinstance(statement.node, (*FUNCTIONS, ast.ClassDef)):
+    if isinstance(statement.node, DEFINITIONS):
         return set()
     return changed_anyhow(history, statement) - statement.effects.binds - statement.effects.grows
 
 
+@asked_once
 def changed_anyhow(history: History, statement: Statement) -> set[str]:
     """The globals that it changes in place, as `x /= 255` does too."""
-    return history.remembered(_changed_anyhow, statement, history, statement)
-
-
-def _changed_anyhow(history: History, statement: Statement) -> set[str]:
     return _changed_in(ref_of(history, statement), statement.effects.reads, 0)
 
 
 def accumulates(ref: Ref) -> bool:
     """Whether a node changes something in place, in a way that may differ the second time."""
     if isinstance(ref.node, ast.Assign):
-        targets = [part for whole in ref.children("targets") for part in whole.items or [whole]]
+        targets = [part for whole in ref.targets for part in whole.items or [whole]]
         value = ref.at(ref.node.value).text
         return any(isinstance(target.node, ast.Subscript) or _is_fed_back(target, value) for target in targets)
     if ref.is_call:
-        return ref.last_identifier in _ADD_UP or bool(_changed_by_library(ref))
+        return short_name(ref) in _ADD_UP or bool(_changed_by_library(ref))
     return isinstance(ref.node, (ast.AugAssign, ast.Delete))
 
 
@@ -80,11 +88,10 @@ def views(node: ast.AST | None) -> Iterator[str]:
         if any(views(node.elt)):
             yield from (name for clause in node.generators for name in views(clause.iter))
     elif isinstance(node, ast.Call):
-        owner = node.func.value if isinstance(node.func, ast.Attribute) else None
-        if getattr(node.func, "attr", getattr(node.func, "id", "")) in _SHARE_MEMORY:
-            for part in (owner, *node.args):
+        if last_word(node) in _SHARE_MEMORY:
+            for part in (getattr(node.func, "value", None), *node.args):
                 yield from views(part)
-    elif node and (name := owner_name(node)):
+    elif node and (name := root_name(node)):
         yield name
 
 
@@ -110,7 +117,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
         if isinstance(node, ast.AugAssign):
             changed |= sources(ref.at(node.target))
         elif isinstance(node, ast.Delete):
-            changed.update(*(sources(target) for target in ref.children("targets") if not target.name))
+            changed.update(*(sources(target) for target in ref.targets if not target.name))
         elif isinstance(node, ast.Call):
             parts, outer_names = _changed_by_call(ref, depth)
             changed.update(*map(sources, parts), *(stands_for.get(name, {name}) for name in outer_names))
@@ -127,7 +134,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
 
 def _handed_back(ref: Ref) -> set[str]:
     """A helper may hand back what it was given, or a global."""
-    function = callee(ref) if ref.is_call else None
+    function = callee(ref)
     if not function or not isinstance(function.node, FUNCTIONS):
         return set()
     given, found = _arguments(function, ref), set[str]()
@@ -135,60 +142,50 @@ def _handed_back(ref: Ref) -> set[str]:
         for name in views(result.node):
             made = definition(result, name)
             if made and isinstance(made.target.node, ast.arg):
-                found.update(views(argument.node) if (argument := given.get(name)) else ())
+                found.update(views(part.node) if (part := given.get(name)) else ())
             elif not local_scope(result, name) and not function.unit.file:
                 found.add(name)
     return found
 
 
 def _arguments(function: Ref, call: Ref) -> dict[str, Ref | None]:
-    assert isinstance(function.node, FUNCTIONS)
-    names = [parameter.arg for parameter in parameters(function.node)]
-    is_method = isinstance(function.parent.node, ast.ClassDef) and names[:1] == ["self"]
-    given = {name: call.arg(position, name) for position, name in enumerate(names[is_method:])}
-    return given | ({"self": call.receiver} if is_method else {})
+    """Each parameter with what the call gives it. A `*rest` stands for its first member."""
+    names = [parameter.arg for parameter in parameters(cast(Function, function.node))]
+    positional = [*parameters_for(function), getattr(vars(function.node)["args"].vararg, "arg", "")]
+    given = {"self": call.receiver, **call.bound(positional)}
+    return {name: given.get(name) for name in names}
 
 
 def _changed_by_call(call: Ref, depth: int) -> tuple[list[Ref], set[str]]:
     """The arguments and the receiver that a call changes, and the names from outside the function that it does."""
-    resolved = callee(call)
-    functions = [resolved] if resolved else methods_named(call.history, call.last_identifier) if call.receiver else []
-    if not functions:
+    if not (called := own_callees(call)):
         return _changed_by_library(call), set()
     parts, outer_names = [], set()
-    for function in functions if depth < _DEEPEST else ():
-        if isinstance(function.node, ast.ClassDef):
-            function = next((m for m in function.children("body") if getattr(m.node, "name", "") == "__init__"), call)
-        if isinstance(function.node, FUNCTIONS):
+    if depth < _DEEPEST:
+        for function in filter(None, map(initializer, called)):
             given = _arguments(function, call)
-            changed = call.history.remembered(_changed_in_function, function.node, function, depth + 1)
+            changed = call.history.remembered(_changed_in_function, function.node, function, {*given}, depth + 1)
             parts += [part for name in changed if (part := given.get(name))]
             outer_names |= set() if function.unit.file else changed - given.keys()
     return parts, outer_names
 
 
-def _changed_in_function(function: Ref, depth: int) -> set[str]:
-    assert isinstance(function.node, FUNCTIONS)
-    names = {parameter.arg for parameter in parameters(function.node)} | effects_of(function.node).late
-    return _changed_in(function, names, depth)
+def _changed_in_function(function: Ref, own: set[str], depth: int) -> set[str]:
+    return _changed_in(function, own | effects_of(function.node).late, depth)
 
 
 def _spares_a_copy(call: Ref) -> bool:
-    copy = call.arg(None, "copy")
-    return bool(copy and copy.literal is False) and call.last_identifier not in ("astype", "array", "asarray")
+    copy = call.keywords.get("copy")
+    return bool(copy and copy.literal is False) and not is_call(call, "astype", "array", "asarray")
 
 
 def _changed_by_library(call: Ref) -> list[Ref]:
-    keywords, dropped = call.keywords, isinstance(call.parent.node, ast.Expr)
-    found = [keywords.get("out"), keywords.get("dst"), call.arg(2) if call.last_identifier in _UFUNCS else None]
-    if call.last_identifier in _CHANGE_RECEIVER or ("inplace" in keywords and keywords["inplace"].literal is not False):
-        found.append(call.receiver if dropped or call.last_identifier.startswith("pop") else None)
-    makers = calls_behind(call.receiver) if call.last_identifier.endswith("transform") else []
-    spares_a_copy = any(map(_spares_a_copy, [call, *makers]))
-    if (
-        spares_a_copy
-        or call.last_identifier.startswith("heap")
-        or (dropped and call.last_identifier in _CHANGE_FIRST_ARGUMENT)
-    ):
-        found.append(call.arg(0))
+    word, inplace = short_name(call), call.keywords.get("inplace")
+    found = [argument(call, "out"), call.keywords.get("dst")]
+    if word in _CHANGE_RECEIVER or (inplace and inplace.literal is not False):
+        found.append(call.receiver if call.is_dropped or word.startswith("pop") else None)
+    makers = calls_behind(call.receiver) if word.endswith("transform") else []
+    changes_first = word.startswith("heap") or (call.is_dropped and word in _CHANGE_FIRST_ARGUMENT)
+    if changes_first or any(map(_spares_a_copy, [call, *makers])):
+        found.append(first_argument(call))
     return [part for part in found if part]

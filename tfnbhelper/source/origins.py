@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
-from bisect import bisect_left, bisect_right
+import sys
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 from tfnbhelper._guard import check_time
-from tfnbhelper.source.effects import COMPREHENSIONS, DEFINITIONS, FUNCTIONS, bound_by, parameters
-from tfnbhelper.source.refs import Function, Ref, ref_of, witness_of
+from tfnbhelper.source.effects import COMPREHENSIONS, DEFINITIONS, FUNCTIONS, Function, bound_by, parameters, root_name
+from tfnbhelper.source.history import History, asked_once, latest_before
+from tfnbhelper.source.refs import Ref, ref_of, witness_of
 from tfnbhelper.source.units import SourceText, Statement
 
 _DEEPEST = 30
@@ -53,35 +56,37 @@ def _bindings(scope: Ref, name: str) -> list[ast.AST]:
     return known[scope.node].get(name, []) + known[scope.node].get("*", [])
 
 
-def _last_binding(scope: Ref, name: str, before: int | None) -> Ref | None:
-    if before == -1 and isinstance(scope.node, DEFINITIONS) and scope.parent.node is scope.unit.tree:
-        return scope if scope.node.name == name else None
-    bindings, last_function = scope.history.remembered(_bindings_in_order, (scope.node, name), scope, name)
-    count = len(bindings) if before is None or before < 0 else bisect_right(bindings, before, key=lambda pair: pair[0])
-    place = max(count - 1, last_function)
+def _last_binding(scope: Ref, name: str, before: int = sys.maxsize) -> Ref | None:
+    bindings, last_function = _bindings_in_order(scope, name)
+    place = max(bisect_right(bindings, before, key=lambda pair: pair[0]) - 1, last_function)
     return scope.at(bindings[place][1]) if place >= 0 else None
 
 
+@asked_once
 def _bindings_in_order(scope: Ref, name: str) -> tuple[list[tuple[int, ast.AST]], int]:
     """Each with the offset at which it is done, and the place of the last `def`, which counts wherever it stands."""
     found = []
     for target in map(scope.at, reversed(_bindings(scope, name))):
-        found.append(((target if hasattr(target.statement.node, "body") else target.statement).span[1], target.node))
+        found.append(((target if hasattr(target.statement.node, "body") else target.statement).end, target.node))
     found.sort(key=lambda pair: pair[0])
     return found, max((i for i, (_, node) in enumerate(found) if isinstance(node, ast.FunctionDef)), default=-1)
 
 
-def _in_statement(ref: Ref, statement: Statement, name: str) -> Ref | None:
-    return _last_binding(ref_of(ref.history, statement), name, -1)
+def _in_statement(history: History, statement: Statement, name: str) -> Ref | None:
+    whole = ref_of(history, statement)
+    if whole.defined_name:
+        return whole if whole.defined_name == name else None
+    return _last_binding(whole, name)
 
 
-def _in_file(ref: Ref, unit: SourceText, name: str, before: int | None = None) -> Ref | None:
-    binders = ref.history.remembered(_binders_in, unit, unit).get(name, [])
-    count = len(binders) if before is None else bisect_right(binders, before, key=lambda statement: statement.end)
-    return _in_statement(ref, binders[count - 1], name) if count else None
+def _in_file(history: History, unit: SourceText, name: str, before: int = sys.maxsize) -> Ref | None:
+    binders = _binders_in(history, unit).get(name, [])
+    count = bisect_right(binders, before, key=lambda statement: statement.end)
+    return _in_statement(history, binders[count - 1], name) if count else None
 
 
-def _binders_in(unit: SourceText) -> dict[str, list[Statement]]:
+@asked_once
+def _binders_in(history: History, unit: SourceText) -> dict[str, list[Statement]]:
     found: dict[str, list[Statement]] = {}
     for statement in unit.statements:
         for name in statement.effects.binds:
@@ -89,14 +94,16 @@ def _binders_in(unit: SourceText) -> dict[str, list[Statement]]:
     return found
 
 
+def _parameter(function: Ref, name: str) -> Ref | None:
+    return next((function.at(p) for p in parameters(cast(Function, function.node)) if p.arg == name), None)
+
+
 def local_scope(ref: Ref, name: str) -> Ref | None:
     """The function in which `name` is a local, as seen from `ref`."""
     scope = ref.function
-    while scope and isinstance(scope.node, FUNCTIONS):
-        if any(p.arg == name for p in parameters(scope.node)) or _bindings(scope, name):
-            return scope
+    while scope and not (_parameter(scope, name) or _bindings(scope, name)):
         scope = scope.function
-    return None
+    return scope
 
 
 def definition(ref: Ref, name: str | None = None) -> Definition | None:
@@ -108,45 +115,61 @@ def definition(ref: Ref, name: str | None = None) -> Definition | None:
 
 def _definition(ref: Ref, name: str) -> Definition | None:
     for node in ref.unit.ancestors(ref.node):
-        for clause in node.generators if isinstance(node, COMPREHENSIONS) else []:
-            if ref.at(clause.target).mentions(name) and not ref.at(clause.iter).contains(ref):
-                return Definition(ref.at(clause.target), ref.at(clause.iter))
-    if scope := local_scope(ref, name):
-        if target := _last_binding(scope, name, ref.span[0] if scope == ref.function else None):
-            is_parameter = isinstance(scope.node, FUNCTIONS) and any(p.arg == name for p in parameters(scope.node))
-            return _doubted(_assigned(target), ref, is_parameter or len(_bindings(scope, name)) > 1)
-        found = _passed(scope, name)
-        is_closed_over = scope != ref.function and not ref.via and _is_called_twice(scope)
-        return replace(found, exact=False) if found and is_closed_over else found
-    inside = not ref.function and not isinstance(ref.top.node, ast.ClassDef)
-    target = _last_binding(ref.at(ref.top.node), name, ref.span[0]) if inside else None
-    if not target and ref.unit.file:
-        target = _in_file(ref, ref.unit, name, ref.span[0] if inside else None)
-    if not target and (binder := ref.history.binder(name, ref.runs_at)):
-        script = ref.history.script_of(binder)
-        target = _in_file(ref, script, name) if script else _in_statement(ref, binder, name)
-    found = _doubted(_assigned(target, name), ref, _has_rival(target, name)) if target else None
-    is_shared = found and ref.history.remembered(_is_set_by_a_function, name, ref, name)
-    return replace(found, exact=False) if found and is_shared else found
+        if isinstance(node, COMPREHENSIONS):
+            for clause in node.generators:
+                if ref.at(clause.target).mentions(name) and not ref.at(clause.iter).contains(ref):
+                    return Definition(ref.at(clause.target), ref.at(clause.iter))
+    scope = local_scope(ref, name)
+    return _local_definition(ref, name, scope) if scope else _global_definition(ref, name)
 
 
-def _is_set_by_a_function(use: Ref, name: str) -> bool:
-    holders = [s for s in use.history.statements_naming(name) if "global " in s.code]
+def _local_definition(use: Ref, name: str, scope: Ref) -> Definition | None:
+    parameter, is_own = _parameter(scope, name), scope == use.function
+    if target := _last_binding(scope, name, use.start if is_own else sys.maxsize):
+        has_rival = parameter or len(_bindings(scope, name)) > 1
+        return _assigned(target, is_sure=not (has_rival and _may_not_have_run(target, use)))
+    if not parameter:
+        return None
+    value = _passed(scope, name)
+    is_closed_over = not is_own and not use.via and _is_called_twice(scope)
+    return Definition(parameter, value, exact=bool(value) and not is_closed_over)
+
+
+def _global_definition(use: Ref, name: str) -> Definition | None:
+    history = use.history
+    runs_in_place = not use.function and not isinstance(use.top.node, ast.ClassDef)
+    target = _last_binding(use.at(use.top.node), name, use.start) if runs_in_place else None
+    if not target and use.unit.file:
+        target = _in_file(history, use.unit, name, use.start if runs_in_place else sys.maxsize)
+    if not target and (binder := history.binder(name, use.runs_at)):
+        script = history.script_of(binder)
+        target = _in_file(history, script, name) if script else _in_statement(history, binder, name)
+    if not target:
+        return None
+    found = _assigned(target, name, is_sure=not (_has_rival(target, name) and _may_not_have_run(target, use)))
+    return replace(found, exact=False) if _is_set_by_a_function(history, name) else found
+
+
+@asked_once
+def _is_set_by_a_function(history: History, name: str) -> bool:
+    holders = [s for s in history.statements_naming(name) if "global " in s.code]
     return any(isinstance(node, ast.Global) and name in node.names for s in holders for node in ast.walk(s.node))
 
 
 def _is_called_twice(function: Ref) -> bool:
-    name = getattr(function.node, "name", "")
+    name = function.defined_name
     return bool(name) and sum(name in s.effects.calls for s in function.history.statements_naming(name)) > 1
 
 
 def _has_rival(target: Ref, name: str) -> bool:
     """Whether a global that is bound inside a compound statement is bound anywhere before, too."""
-    if target.statement.node is target.top.node:
+    if target.is_top_level:
         return False
-    earlier = _in_file(target, target.unit, name, target.top.start) if target.unit.file else None
-    earlier_cell = None if target.unit.file else target.history.binder(name, target.top.order)
-    return bool(earlier or earlier_cell) or len(_bindings(target.at(target.top.node), name)) > 1
+    if len(_bindings(target.at(target.top.node), name)) > 1:
+        return True
+    if target.unit.file:
+        return bool(_in_file(target.history, target.unit, name, target.top.start))
+    return bool(target.history.binder(name, target.top.order))
 
 
 def _may_not_have_run(target: Ref, use: Ref) -> bool:
@@ -162,55 +185,40 @@ def _may_not_have_run(target: Ref, use: Ref) -> bool:
     return False
 
 
-def _doubted(found: Definition, use: Ref, has_rival: bool) -> Definition:
-    is_of_a_value = isinstance(found.target.node, (ast.Name, ast.Attribute))
-    return (
-        replace(found, exact=False) if has_rival and is_of_a_value and _may_not_have_run(found.target, use) else found
-    )
-
-
-def _assigned(target: Ref, name: str = "") -> Definition:
-    node = target.statement.node
+def _assigned(target: Ref, name: str = "", is_sure: bool = True) -> Definition:
+    """Without `is_sure`, another assignment may be the one that ran."""
+    history = target.history
     if isinstance(target.node, ast.alias):
-        module = target.history.module(node.module or "") if isinstance(node, ast.ImportFrom) else None
-        there = module and _in_file(target, module, name if target.node.name == "*" else target.node.name)
-        return Definition(target, there or None, exact=bool(there))
-    if target.node is node:
+        module = history.module(vars(target.parent.node).get("module") or "")
+        there = _in_file(history, module, target.defined_name.replace("*", name)) if module else None
+        return Definition(target, there, exact=bool(there))
+    if target.defined_name:
         return Definition(target, target, exact=True)
     path: list[int] = []
     whole = target
-    while isinstance(whole.parent.node, (ast.Tuple, ast.List)):
+    while whole.parent.items:
         path.insert(0, whole.parent.items.index(whole))
         whole = whole.parent
     holder = whole.parent
-    value = holder.child("value") or holder.child("iter") or holder.child("context_expr")
+    value = holder.value or holder.child("iter") or holder.child("context_expr")
     if not value or not isinstance(holder.node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)):
         return Definition(target, value)
     for index in path:
-        items = (value.items or resolve(value).items) if value else []
-        if index >= len(items) or any(isinstance(item.node, ast.Starred) for item in items):
+        if not (item := _entry(value if value.items else resolve(value), index)):
             return Definition(target, value)
-        value = items[index]
-    return Definition(target, value, exact=True)
+        value = item
+    return Definition(target, value, exact=is_sure)
 
 
-def _passed(scope: Ref, name: str) -> Definition | None:
-    """The argument that a parameter got."""
-    function = scope.node
-    assert isinstance(function, FUNCTIONS)
-    parameter = next((p for p in parameters(function) if p.arg == name), None)
-    if not parameter:
+def _passed(function: Ref, name: str) -> Ref | None:
+    """The argument that a parameter got, or else its default."""
+    if not (call := caller(function)):
         return None
-    call = caller(scope)
-    if not call:
-        return Definition(scope.at(parameter))
-    value = call.bound(parameters_for(scope)).get(name)
-    spread = any(isinstance(a.node, ast.Starred) for a in call.args) or any(
-        k.arg is None for k in getattr(call.node, "keywords", [])
-    )
-    if not value and not spread and (default := _defaults(function).get(name)):
-        value = scope.at(default)
-    return Definition(scope.at(parameter), value, exact=bool(value))
+    args = vars(function.node)["args"]
+    named = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
+    pairs = (*named, *zip(args.kwonlyargs, args.kw_defaults, strict=True))
+    defaults = {p.arg: function.at(default) for p, default in pairs if default and not call.has_spread}
+    return (defaults | call.bound(parameters_for(function))).get(name)
 
 
 def parameters_for(function: Ref) -> tuple[str, ...]:
@@ -221,10 +229,8 @@ def parameters_for(function: Ref) -> tuple[str, ...]:
     return names[1:] if is_method else names
 
 
-def _defaults(function: Function) -> dict[str, ast.expr | None]:
-    args = function.args
-    named = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
-    return {p.arg: d for p, d in (*named, *zip(args.kwonlyargs, args.kw_defaults, strict=True))}
+def _calls_typed_as(code: Ref, *words: str) -> list[Ref]:
+    return [call for call in code.walk(ast.Call) if call.word in words]
 
 
 def caller(function: Ref) -> Ref | None:
@@ -232,9 +238,7 @@ def caller(function: Ref) -> Ref | None:
     for entered, call in reversed(function.via):
         if entered is function.node:
             return call
-    name = getattr(function.node, "name", "")
-    if name == "__init__":
-        name = getattr(function.parent.node, "name", "")
+    name = function.parent.defined_name if function.defined_name == "__init__" else function.defined_name
     if not name or name in ("call", "build", "train_step", "test_step") and function.enclosing(ast.ClassDef):
         return None
     history = function.history
@@ -242,22 +246,26 @@ def caller(function: Ref) -> Ref | None:
     in_file = function.unit.statements if function.unit.file else []
     for statement in reversed([*in_file, *statements]):
         if name in statement.effects.calls:
-            for call in reversed(ref_of(history, statement).calls(name)):
+            for call in reversed(_calls_typed_as(ref_of(history, statement), name)):
                 if not function.contains(call):
                     return call
     return None
 
 
+def initializer(called: Ref) -> Ref | None:
+    """The function that a call of the user's function or class enters."""
+    return called.methods.get("__init__") if isinstance(called.node, ast.ClassDef) else called
+
+
 def callee(call: Ref, depth: int = 0) -> Ref | None:
     """The user's own function or class that a call calls, entered through that call."""
-    func = call.child("func")
-    target = resolve(func, depth + 1) if func else None
-    if not target or not isinstance(target.node, (*FUNCTIONS, ast.ClassDef)):
+    if not call.is_call or not isinstance((target := resolve(call.func, depth + 1)).node, (*FUNCTIONS, ast.ClassDef)):
         return None
-    entered = _member(target, "__init__") if isinstance(target.node, ast.ClassDef) else target
-    if entered and any(function is entered.node for function, _ in call.via):
+    if not (entered := initializer(target)):
+        return replace(target, via=call.via)
+    if any(function is entered.node for function, _ in call.via):
         return None  # recursion
-    return replace(target, via=(*call.via, (entered.node, call)) if entered else call.via)
+    return replace(target, via=(*call.via, (entered.node, call)))
 
 
 def returned(function: Ref) -> list[Ref]:
@@ -269,94 +277,92 @@ def returned(function: Ref) -> list[Ref]:
 
 def _member(owner: Ref, name: str) -> Ref | None:
     """What a class gives the attribute `name`: on `self`, or in its body. Of several, none."""
-    stores = [
-        t for t in owner.walk(ast.Attribute) if t.is_store and t.last_identifier == name and t.text == f"self.{name}"
-    ]
+    stores = [t for t in owner.walk(ast.Attribute) if t.is_store and t.text == f"self.{name}"]
     given = [found for found in map(_assigned, stores) if not (found.value and found.value.text == "None")]
     if given:
-        return (
-            given[0].value
-            if len(given) == 1 and given[0].exact and not _may_not_have_run(given[0].target, owner)
-            else None
-        )
-    bound = _last_binding(owner, name, None)
-    return _assigned(bound).value if bound and not owner.calls("setattr", "update") else None
+        is_sure = len(given) == 1 and given[0].exact and not _may_not_have_run(given[0].target, owner)
+        return given[0].value if is_sure else None
+    bound = _last_binding(owner, name)
+    return _assigned(bound).value if bound and not _calls_typed_as(owner, "setattr", "update") else None
 
 
 def _own_member(owner: Ref, name: str) -> Ref | None:
     """`self.name` inside a class, unless a subclass gives it another value."""
-    base = vars(owner.node)["name"]
+    base = owner.defined_name
     heirs = [ref_of(owner.history, s) for s in (*owner.history.statements_naming(base), *owner.unit.statements)]
-    heirs = [heir for heir in heirs if any(parent.last_identifier == base for parent in heir.children("bases"))]
+    heirs = [heir for heir in heirs if any(parent.word == base for parent in heir.children("bases"))]
     return None if any(_member(heir, name) for heir in heirs) else _member(owner, name)
 
 
-def _entry(container: Ref, key: object, depth: int) -> Ref | None:
+def _entry(container: Ref, key: object, depth: int = 0) -> Ref | None:
     """The expression that a display, a `dict(…)` or an object's constructor gives for a key or attribute."""
-    if isinstance(container.node, ast.Dict):
-        pairs = reversed([*zip(container.node.keys, container.node.values, strict=True)])
-        last = next((pair for pair in pairs if not pair[0] or container.at(pair[0]).literal == key), (None, None))
-        return container.at(last[1]) if last[0] and last[1] and key is not None else None  # not past a **spread
-    if isinstance(key, int):
-        items = [] if any(isinstance(item.node, ast.Starred) for item in container.items) else container.items
-        return items[key] if -len(items) <= key < len(items) else None
-    if not isinstance(key, str):
-        return None
-    if isinstance(container.node, ast.ClassDef):
-        return _member(container, key)
-    if container.is_call:
-        owner = callee(container, depth)
-        if owner and isinstance(owner.node, ast.ClassDef) and _last_binding(owner, "__init__", None):
-            return _member(owner, key)
-        if owner or container.last_identifier in ("dict", "SimpleNamespace", "Namespace"):
-            by_default = owner and not container.args and len(container.keywords) == len(container.children("keywords"))
-            return container.arg(None, key) or (_member(owner, key) if owner and by_default else None)
+    if isinstance(container.node, ast.Dict) and key is not None:
+        for written, value in reversed([*zip(container.node.keys, container.node.values, strict=True)]):
+            if not written:
+                return None  # a **spread may have it
+            if container.at(written).literal == key:
+                return container.at(value)
+    elif isinstance(key, int):
+        items = container.items
+        if -len(items) <= key < len(items) and not any(isinstance(item.node, ast.Starred) for item in items):
+            return items[key]
+    elif isinstance(key, str):
+        return _named_entry(container, key, depth)
     return None
 
 
+def _named_entry(container: Ref, key: str, depth: int) -> Ref | None:
+    if isinstance(container.node, ast.ClassDef):
+        return _member(container, key)
+    owner = callee(container, depth)
+    if not owner:
+        return container.keywords.get(key) if container.word in ("dict", "SimpleNamespace", "Namespace") else None
+    if key in container.keywords and "__init__" not in owner.methods:
+        return container.keywords[key]
+    is_known = "__init__" in owner.methods or not (container.args or container.has_spread)
+    return _member(owner, key) if is_known else None
+
+
 def _stores(statement: Ref) -> list[str]:
-    targets = [*statement.children("targets"), *filter(None, [statement.child("target")])]
-    return [ast.unparse(target.node) for target in targets]
+    return [ast.unparse(target.node) for target in (*statement.targets, statement.child("target")) if target]
 
 
-def _rearranges(statement: Ref, owner: Ref) -> bool:
+def _rearranges(statement: Ref, name: str) -> bool:
     """Whether a statement may change any entry of a container."""
-    slots = [t.child("slice") for t in statement.children("targets") if t.text.startswith(f"{owner.text}[")]
-    call = statement.child("value") if isinstance(statement.node, ast.Expr) else None
-    changed = call and (
-        call.arg(0)
-        if call.last_identifier == "setattr"
-        else call.receiver
-        if call.last_identifier in _REARRANGING
-        else None
-    )
-    return any(slot and slot.literal is None for slot in slots) or bool(changed and changed.mentions(owner.text))
+    call = statement.value
+    if not call or not call.is_dropped:
+        slots = [target.child("slice") for target in statement.targets if target.text.startswith(f"{name}[")]
+        return any(slot and slot.literal is None for slot in slots)
+    if call.word == "setattr":
+        return any(given.mentions(name) for given in call.placed[:1])
+    return call.word in _REARRANGING and bool(call.receiver and call.receiver.mentions(name))
 
 
-def _entry_changes(holder: Ref, use: Ref) -> list[ast.AST]:
-    """The statements under `holder` that may change an entry of what `use` names."""
+@asked_once
+def _entry_changes(holder: Ref, name: str) -> list[ast.AST]:
+    """The statements under `holder` that may change an entry of a container."""
     return [
         statement.node
         for statement in holder.walk(ast.Assign, ast.AugAssign, ast.Expr)
-        if _rearranges(statement, use)
-        or any(s.startswith((use.text + ".", use.text + "[")) for s in _stores(statement))
+        if _rearranges(statement, name) or any(s.startswith((name + ".", name + "[")) for s in _stores(statement))
     ]
 
 
-def _entry_changers(use: Ref) -> list[Statement]:
-    return [s for s in use.history.statements_naming(use.text) if _entry_changes(ref_of(use.history, s), use)]
+@asked_once
+def _entry_changers(history: History, name: str) -> list[Statement]:
+    running = [s for s in history.statements_naming(name) if not isinstance(s.node, DEFINITIONS)]
+    return [s for s in running if _entry_changes(ref_of(history, s), name)]
 
 
 def _since_bound(use: Ref) -> Iterator[Ref]:
     """The statements of cells that may change an entry of a global, from this use back to its binding."""
-    history, moment = use.history, use.runs_at
-    binder, changers = history.binder(use.text, moment), history.remembered(_entry_changers, use.text, use)
-    for place in reversed(range(bisect_left(changers, moment, key=lambda statement: statement.order))):
-        s = changers[place]
-        if not binder or s.order < binder.order:
+    history = use.history
+    binder = history.binder(use.text, use.runs_at)
+    for statement in latest_before(_entry_changers(history, use.text), use.runs_at):
+        if not binder or statement < binder:
             return
-        if not isinstance(s.node, DEFINITIONS) and (history.left_its_mark(s) or s.unit is use.unit):
-            yield ref_of(history, s)
+        if history.left_its_mark(statement) or statement.unit is use.unit:
+            yield ref_of(history, statement)
 
 
 def _last_change(entry: Ref, owner: Ref, depth: int) -> tuple[Ref, bool] | None:
@@ -364,15 +370,12 @@ def _last_change(entry: Ref, owner: Ref, depth: int) -> tuple[Ref, bool] | None:
     key = ast.unparse(entry.node).removeprefix(ast.unparse(owner.node))
     for link in (link for link in aliases(owner, depth + 1) if link.name and link.name != "self"):
         scope = local_scope(link, link.text)
-        statements = (
-            holder.at(node)
-            for holder in ([scope] if scope else _since_bound(link))
-            for node in link.history.remembered(_entry_changes, (holder.node, link.text), holder, link)[::-1]
-        )
-        for statement in (s for s in statements if not scope or s.span[1] <= link.span[0]):
+        holders = [scope] if scope else _since_bound(link)
+        statements = (holder.at(node) for holder in holders for node in reversed(_entry_changes(holder, link.text)))
+        for statement in (s for s in statements if not scope or s.end <= link.start):
             if link.text + key in _stores(statement):
-                return statement, isinstance(statement.node, ast.Assign) and not _may_not_have_run(statement, link)
-            if _rearranges(statement, link):
+                return statement, bool(statement.targets) and not _may_not_have_run(statement, link)
+            if _rearranges(statement, link.text):
                 return statement, False
     return None
 
@@ -394,24 +397,20 @@ def _guessed_step(ref: Ref, depth: int) -> Ref | None:
         found = definition(ref)
         return found.value if found and found.exact and found.value != ref else None
     if ref.is_call:
-        if ref.last_identifier == "function" and ref.args and dotted_name(ref).startswith("tensorflow."):
-            return ref.args[0]
-        function = callee(ref, depth)
-        results = returned(function) if function and isinstance(function.node, FUNCTIONS) else []
-        return results[0] if len(results) == 1 and isinstance(results[0].parent.node, ast.Return) else None
-    owner = ref.child("value")
-    if not owner or not isinstance(ref.node, (ast.Attribute, ast.Subscript)):
+        return _result(ref, depth)
+    if not isinstance(ref.node, (ast.Attribute, ast.Subscript)):
         return None
+    owner = ref.at(ref.node.value)
     if change := _last_change(ref, owner, depth):
-        return change[0].child("value") if change[1] else None
-    if isinstance(ref.node, ast.Subscript):
-        return _entry(resolve(owner, depth + 1), ref.at(ref.node.slice).literal, depth)
+        return change[0].value if change[1] else None
+    if index := ref.child("slice"):
+        return _entry(resolve(owner, depth + 1), index.literal, depth)
     if owner.name == "self" and (holder := ref.enclosing(ast.ClassDef)):
-        return _own_member(holder, ref.last_identifier)
-    if module := ref.history.module(dotted_name(owner)):
-        target = _in_file(ref, module, ref.last_identifier)
+        return _own_member(holder, ref.word)
+    if module := ref.history.module(imported_name(owner, depth + 1)):
+        target = _in_file(ref.history, module, ref.word)
         return _assigned(target).value if target else None
-    return _entry(resolve(owner, depth + 1), ref.last_identifier, depth)
+    return _entry(resolve(owner, depth + 1), ref.word, depth)
 
 
 def aliases(ref: Ref, depth: int = 0) -> list[Ref]:
@@ -428,20 +427,22 @@ def resolve(ref: Ref, depth: int = 0) -> Ref:
     return aliases(ref, depth)[-1]
 
 
+def _result(call: Ref, depth: int) -> Ref | None:
+    if call.word == "function" and call.args and imported_name(call.func).startswith("tensorflow."):
+        return call.args[0]
+    function = callee(call, depth)
+    results = returned(function) if function and isinstance(function.node, FUNCTIONS) else []
+    return results[0] if len(results) == 1 and isinstance(results[0].parent.node, ast.Return) else None
+
+
+def import_behind(ref: Ref) -> Ref | None:
+    """The item of an import statement from which a dotted name starts."""
+    found = definition(ref, root_name(ref.node))
+    return found.target if found and isinstance(found.target.node, ast.alias) else None
+
+
 def dotted_name(ref: Ref) -> str:
-    """The full name of something imported, whatever its alias: `kl.Dense` is `keras.layers.Dense`."""
-    if ref.is_call:
-        ref = ref.child("func") or ref
-    if isinstance(ref.node, ast.Attribute):
-        owner = "" if isinstance(ref.node.value, ast.Call) else dotted_name(ref.at(ref.node.value))
-        return f"{owner}.{ref.last_identifier}" if owner else ""
-    found = definition(ref)
-    if not found or not isinstance(alias := found.target.node, ast.alias):
-        return ""
-    statement = found.target.statement.node
-    if isinstance(statement, ast.ImportFrom):
-        return f"{statement.module}.{ref.name if alias.name == '*' else alias.name}"
-    return alias.name if alias.asname else bound_by(alias)
+    return imported_name(ref.func) if import_behind(ref.func) else ""
 
 
 def imported_name(ref: Ref, depth: int = 0) -> str:
@@ -456,7 +457,9 @@ def imported_name(ref: Ref, depth: int = 0) -> str:
     found = definition(ref) if depth < _DEEPEST else None
     if not found:
         return ""
-    passed_on = imported_name(found.value, depth + 1) if found.value and found.exact else ""
+    passed_on = ""
+    if found.value and found.exact and not found.value.is_store:
+        passed_on = imported_name(found.value, depth + 1)
     if passed_on or not isinstance(found.target.node, ast.alias):
         return passed_on
     return imported_name(found.target).replace("*", ref.word)

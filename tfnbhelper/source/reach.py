@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from tfnbhelper.library.calls import is_call, name_of, short_name
+from tfnbhelper.library.packages import FAMILIAR
 from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, effects_of, root_name
-from tfnbhelper.source.history import History
+from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.modules import imported_modules
-from tfnbhelper.source.origins import callee, definition, dotted_name, resolve
+from tfnbhelper.source.origins import callee, definition, imported_name, resolve
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText, Statement
 
-# What these can do to weights, data and files is known by the name of the call.
-_FAMILIAR_PACKAGES = sys.stdlib_module_names | {
-    *("tensorflow", "keras", "tf_keras", "numpy", "pandas", "scipy", "sklearn", "matplotlib", "seaborn", "PIL"),
-    *("cv2", "skimage", "h5py", "joblib", "tqdm", "IPython", "tfnbhelper"),
-}
 _STEPS = (TRAINING - {"gradient"}) | {"assign_sub", "assign_add", "scatter_sub", "scatter_add"}
 _LOADS = {"load_weights", "set_weights", "restore"}
 _SETS_WEIGHTS = _LOADS | {
@@ -28,7 +24,6 @@ _SETS_WEIGHTS = _LOADS | {
     *("batch_set_value", "scatter_update", "scatter_nd_update", "load_own_variables", "set_state_tree"),
     *("restore_or_initialize", "load", "loads", "read", "run", "eval", "exec"),
 }
-_WRAP_WITHOUT_CALLING = ("function", "partial")
 _RATE = re.compile(r"\b(learning_rate|lr)\b")
 _PREPARING = re.compile(r"sklearn\.(preprocessing|decomposition|impute|feature_\w+)\.")
 _MOST_FUNCTIONS = 300
@@ -49,11 +44,11 @@ class Reach:
 
     @cached_property
     def words(self) -> set[str]:
-        return {call.last_identifier for call in self.calls}
+        return set(map(short_name, self.calls))
 
     @cached_property
     def trains(self) -> bool:
-        steps = [call for call in self.calls if call.last_identifier in _STEPS and not _only_prepares(call)]
+        steps = [call for call in self.calls if short_name(call) in _STEPS and not _only_prepares(call)]
         return bool(steps) or {"gradient", "apply"} <= self.words
 
     @property
@@ -63,7 +58,7 @@ class Reach:
 
     @property
     def sets_a_rate(self) -> bool:
-        assigning = (call for call in self.calls if call.last_identifier in ("assign", "set_value", "setattr"))
+        assigning = (call for call in self.calls if is_call(call, "assign", "set_value", "setattr"))
         return bool(self.stored & {"learning_rate", "lr"}) or any(_RATE.search(call.text) for call in assigning)
 
     @property
@@ -80,15 +75,11 @@ class Reach:
 
 def _only_prepares(call: Ref) -> bool:
     """A scaler has a `fit` too."""
-    maker = resolve(call.receiver) if call.receiver and call.last_identifier == "fit" else None
-    return bool(maker and _PREPARING.match(dotted_name(maker)))
+    return bool(call.receiver and is_call(call, ".fit") and _PREPARING.match(name_of(resolve(call.receiver))))
 
 
+@asked_once
 def reach(history: History, statement: Statement) -> Reach:
-    return history.remembered(_traced, statement, history, statement)
-
-
-def _traced(history: History, statement: Statement) -> Reach:
     tracer = _Tracer(history, statement)
     script = history.script_of(statement)
     for top in script.statements if script else [statement]:
@@ -96,12 +87,9 @@ def _traced(history: History, statement: Statement) -> Reach:
     return tracer.found
 
 
+@asked_once
 def reach_of(function: Ref) -> Reach:
     """For a call from somewhere that is not known."""
-    return function.history.remembered(_entered, function.node, function)
-
-
-def _entered(function: Ref) -> Reach:
     tracer = _Tracer(function.history, function.top)
     tracer.enter(function)
     return tracer.found
@@ -116,6 +104,7 @@ def running_nodes(nodes: list[ast.AST]) -> Iterator[ast.AST]:
             pending += reversed(list(ast.iter_child_nodes(node)))
 
 
+@asked_once
 def _user_units(history: History) -> list[SourceText]:
     """The cells, and the files that they import or run."""
     units, seen = list(history.cells), set[SourceText]()
@@ -130,15 +119,19 @@ def _user_units(history: History) -> list[SourceText]:
     return units
 
 
-def methods_named(history: History, word: str) -> list[Ref]:
-    return history.remembered(_methods_named, word, history, word)
-
-
+@asked_once
 def _methods_named(history: History, word: str) -> list[Ref]:
     heading = re.compile(rf"[ \t]def\s+{re.escape(word)}\b")
-    units = [u for u in history.remembered(_user_units, (), history) if word in u.text and heading.search(u.text)]
+    units = [unit for unit in _user_units(history) if word in unit.text and heading.search(unit.text)]
     classes = [ref for u in units for s in history.statements(u) for ref in ref_of(history, s).walk(ast.ClassDef)]
-    return [member for cls in classes for member in cls.children("body") if getattr(member.node, "name", "") == word]
+    return [cls.methods[word] for cls in classes if word in cls.methods]
+
+
+def own_callees(call: Ref) -> list[Ref]:
+    """The user's functions or classes that a call may call: for an unknown receiver, all methods of that name."""
+    if resolved := callee(call):
+        return [resolved]
+    return _methods_named(call.history, call.word) if call.receiver else []
 
 
 class _Tracer:
@@ -173,49 +166,40 @@ class _Tracer:
             self.scan(function)
 
     def _construct(self, cls: Ref, depth: int = 0) -> None:
-        for member in cls.children("body"):
-            if (name := getattr(member.node, "name", "")) in ("__init__", "__post_init__"):
-                self.enter(member)
+        for name, method in cls.methods.items():
+            if name in ("__init__", "__post_init__"):
+                self.enter(method)
             elif name in ("call", "__call__"):
-                self.found.deferred.append(member)
+                self.found.deferred.append(method)
         for base in map(resolve, cls.children("bases")):
             if isinstance(base.node, ast.ClassDef) and depth < 8:
                 self._construct(base, depth + 1)
 
     def _pass_on(self, function: Ref, call: Ref) -> None:
-        if call.last_identifier in _WRAP_WITHOUT_CALLING:
+        if is_call(call, "function", "partial"):  # these wrap it without calling it
             self.found.deferred.append(function)
         else:
             self.enter(function)
 
     def _follow(self, call: Ref) -> None:
         self.found.calls.append(call)
-        for argument in (*call.args, *call.keywords.values()):
-            found = (
-                definition(argument, root_name(argument.node))
-                if argument.name or argument.last_identifier and not argument.is_call
-                else None
-            )
+        for given in (given for given in call.arguments if given.is_whole_name):
+            found = definition(given, root_name(given.node))
             if found and found.value and found.exact and isinstance(found.value.node, FUNCTIONS):
                 self._pass_on(found.value, call)
         if target := callee(call):
             (self._construct if isinstance(target.node, ast.ClassDef) else self.enter)(target)
-        elif package := dotted_name(call).partition(".")[0]:
-            self.found.foreign += [] if package in _FAMILIAR_PACKAGES else [call]
-        else:
+        elif not (imported := imported_name(call.func)):
             self._follow_unresolved(call)
+        elif imported.partition(".")[0] not in FAMILIAR:
+            self.found.foreign.append(call)
 
     def _follow_unresolved(self, call: Ref) -> None:
         """A method, or a value that is called: a closure, a `tf.function` or a model."""
-        func = call.child("func") or call
-        methods = (
-            methods_named(self._history, call.last_identifier)
-            if call.receiver and call.last_identifier != "__init__"
-            else []
-        )
+        methods = own_callees(call) if call.word != "__init__" else []
         for method in methods:
-            self.enter(Ref(self._history, method.unit, method.node, (*call.via, (method.node, call))))
-        found = definition(call, name) if (name := root_name(func.node)) else None
+            self.enter(replace(method, via=(*call.via, (method.node, call))))
+        found = definition(call, root_name(call.func.node))
         if methods or not found:
             return
         maker = found.target.top
@@ -223,10 +207,10 @@ class _Tracer:
         if made.foreign and made is not self.found:
             self.found.foreign.append(call)
         for function in list(made.deferred):
-            if not call.receiver or getattr(function.node, "name", "") == call.last_identifier:
+            if not call.receiver or function.defined_name == call.word:
                 self.enter(function)
 
     def _made_by(self, maker: Statement) -> Reach:
         # In `x = x.step()` the maker's own maker is of no interest, and a long chain of them would overflow the stack.
-        earlier = maker.unit.file is None and maker.order < self._statement.order
+        earlier = maker.unit.file is None and maker < self._statement
         return reach(self._history, maker) if earlier and not maker.effects.reads & maker.effects.binds else Reach()

@@ -15,8 +15,6 @@ from tfnbhelper.source.effects import FUNCTIONS, last_word
 from tfnbhelper.source.history import END, History
 from tfnbhelper.source.units import Order, SourceText, Statement
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-
 
 @dataclass(frozen=True)
 class Ref:
@@ -44,6 +42,14 @@ class Ref:
         return self.unit.span(self.node)
 
     @property
+    def start(self) -> int:
+        return self.span[0]
+
+    @property
+    def end(self) -> int:
+        return self.span[1]
+
+    @property
     def text(self) -> str:
         return self.unit.text[slice(*self.span)]
 
@@ -69,6 +75,36 @@ class Ref:
     last_identifier = word
 
     @property
+    def defined_name(self) -> str:
+        """That of a `def` or a `class`, or what an import names."""
+        return getattr(self.node, "name", "")
+
+    @property
+    def func(self) -> Ref:
+        """What a call calls. Any other node stands for itself."""
+        return self.child("func") or self
+
+    @property
+    def is_dropped(self) -> bool:
+        """Whether an expression is a statement of its own."""
+        return isinstance(self.parent.node, ast.Expr)
+
+    @property
+    def is_top_level(self) -> bool:
+        """Whether its statement stands in no other."""
+        return self.statement.node is self.top.node
+
+    @property
+    def is_whole_name(self) -> bool:
+        """`a.b` of `a.b(c)`, but not its `a`."""
+        is_read = isinstance(self.node, (ast.Name, ast.Attribute)) and isinstance(self.node.ctx, ast.Load)
+        return is_read and not isinstance(self.parent.node, ast.Attribute)
+
+    @property
+    def is_on_self(self) -> bool:
+        return bool(self.receiver and self.receiver.name == "self")
+
+    @property
     def is_call(self) -> bool:
         return isinstance(self.node, ast.Call)
 
@@ -83,6 +119,10 @@ class Ref:
     @property
     def parent(self) -> Ref:
         return self.at(self.unit.parents.get(self.node, self.node))
+
+    def outwards(self, *types: type[ast.AST]) -> list[Ref]:
+        """Those of these types among this node and the ones around it."""
+        return [self.at(node) for node in (self.node, *self.unit.ancestors(self.node)) if isinstance(node, types)]
 
     def enclosing(self, *types: type[ast.AST]) -> Ref | None:
         for node in self.unit.ancestors(self.node):
@@ -104,7 +144,7 @@ class Ref:
         """This expression, or the one that this statement evaluates."""
         if isinstance(self.node, ast.expr):
             return self
-        return self.child("value") or self.child("iter") or self.child("test")
+        return self.value or self.child("iter") or self.child("test")
 
     @property
     def scope(self) -> Ref:
@@ -143,6 +183,19 @@ class Ref:
         return [self.at(node) for node in nodes if node] if isinstance(nodes, list) else []
 
     @property
+    def value(self) -> Ref | None:
+        return self.child("value")
+
+    @property
+    def targets(self) -> list[Ref]:
+        return self.children("targets")
+
+    @property
+    def methods(self) -> dict[str, Ref]:
+        """Those in the body of a class."""
+        return {member.defined_name: member for member in self.children("body") if isinstance(member.node, FUNCTIONS)}
+
+    @property
     def items(self) -> list[Ref]:
         """The members of a list or tuple display."""
         return self.children("elts")
@@ -156,10 +209,23 @@ class Ref:
         keywords = self.node.keywords if isinstance(self.node, ast.Call) else []
         return {keyword.arg: self.at(keyword.value) for keyword in keywords if keyword.arg}
 
+    @property
+    def arguments(self) -> list[Ref]:
+        return [*self.args, *self.keywords.values()]
+
+    @property
+    def placed(self) -> list[Ref]:
+        """The positional arguments ahead of any `*spread`, after which no place is known."""
+        return list(takewhile(lambda ref: not isinstance(ref.node, ast.Starred), self.args))
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether a call has `*` or `**`."""
+        return len(self.placed) + len(self.keywords) < len(self.args + self.children("keywords"))
+
     def bound(self, positional: Sequence[str]) -> dict[str, Ref]:
-        """A call's arguments by name, given its positional parameters. After a `*spread` no place is known."""
-        placed = takewhile(lambda ref: not isinstance(ref.node, ast.Starred), self.args)
-        return dict(zip(positional, placed, strict=False)) | self.keywords
+        """A call's arguments by name, given its positional parameters."""
+        return dict(zip(positional, self.placed, strict=False)) | self.keywords
 
     def arg(self, position: int | None, *names: str) -> Ref | None:
         """A call's argument, given by position or under one of `names`."""
@@ -174,8 +240,7 @@ class Ref:
     @property
     def receiver(self) -> Ref | None:
         """The `a` of `a.b` or of `a.b()`."""
-        node = self.node.func if isinstance(self.node, ast.Call) else self.node
-        return self.at(node.value) if isinstance(node, ast.Attribute) else None
+        return self.func.value if isinstance(self.func.node, ast.Attribute) else None
 
     def walk(self, *types: type[ast.AST]) -> Iterator[Ref]:
         """This node and those under it, operands before the operation that uses them."""
@@ -187,11 +252,10 @@ class Ref:
         return [call for call in self.walk(ast.Call) if not words or call.last_identifier in words]
 
     def contains(self, other: Ref) -> bool:
-        (start, end), (inner_start, inner_end) = self.span, other.span
-        return self.unit is other.unit and start <= inner_start and inner_end <= end
+        return self.unit is other.unit and self.start <= other.start and other.end <= self.end
 
     def mentions(self, name: str) -> bool:
-        return any(isinstance(node, ast.Name) and node.id == name for node in self.unit.inner_first(self.node))
+        return any(ref.name == name for ref in self.walk(ast.Name))
 
 
 class Witness(Protocol):
@@ -233,4 +297,4 @@ def function_at(history: History, code: CodeType) -> Ref | None:
     if not place or not statement:
         return None
     functions = [*statement.walk(*FUNCTIONS)][::-1] + [*filter(None, [statement.function])]
-    return next((f for f in functions if getattr(f.node, "name", "<lambda>") == code.co_name), None)
+    return next((f for f in functions if (f.defined_name or "<lambda>") == code.co_name), None)

@@ -10,8 +10,10 @@ import warnings
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.effects import Effects, effects_of
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ KEPT = "_kept_"
 
 Order = tuple[int, int, int]
 
+ORDER = attrgetter("order")
+
 
 @dataclass(eq=False)
 class Statement:
@@ -38,6 +42,14 @@ class Statement:
     end: int
     order: Order
     magic: str = ""
+
+    def __lt__(self, other: Statement) -> bool:
+        return self.order < other.order
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """Its cell and its place there, which an edit does not change."""
+        return self.order[:2]
 
     @cached_property
     def code(self) -> str:
@@ -180,13 +192,13 @@ class SourceText:
         for node in self.tree.body:
             start, end = self.span(node)
             line = self.lines[node.lineno - 1]
-            masked = line != self._parsed[1][node.lineno - 1]
+            masked = line != self.python_lines[node.lineno - 1]
             timed = masked and _TIMED_LINE.match(line)
             if timed and isinstance(node, ast.Pass):
                 continue
             if masked:
                 start = self.line_start(node.lineno) if timed else start
-                end = max(end, self.line_start(node.lineno) + len(line))
+                end = max(end, self.line_end(node.lineno))
             found.append(Statement(self, node, start, end, (self.index, len(found), 0), self.magic_on(node.lineno)))
         return found
 
@@ -203,11 +215,14 @@ class SourceText:
     def line_start(self, line: int) -> int:
         return self._line_starts[line - 1] if line <= len(self.lines) else len(self.text)
 
+    def line_end(self, line: int) -> int:
+        return self.line_start(line) + len(self.lines[line - 1])
+
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
     def offset(self, line: int, byte_column: int) -> int:
-        text = self._parsed[1][line - 1]
+        text = self.python_lines[line - 1]
         column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))
         return self.line_start(line) + column
 
@@ -227,10 +242,10 @@ class SourceText:
 
     @property
     def name(self) -> str:
-        return f"In[{self.cell}]" if self.cell else "an earlier cell"
+        return f"In[{self.cell}]" if self.cell else say("an earlier cell")
 
-    def place(self, line: int) -> str:
-        return f"{os.path.basename(self.file) if self.file else self.name} line {line}"
+    def place(self, line: int) -> Message:
+        return say("{unit} line {line}", unit=os.path.basename(self.file) if self.file else self.name, line=line)
 
     def magic_on(self, line: int) -> str:
         """The line, if it is in IPython's own syntax."""

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from tfnbhelper.library.calls import argument, first_argument, is_call, is_method, operand, short_name
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import aliases, callee, dotted_name, local_scope, resolve
-from tfnbhelper.source.reach import Reach, methods_named
+from tfnbhelper.source.origins import aliases, callee, local_scope, resolve
+from tfnbhelper.source.reach import Reach, own_callees
 from tfnbhelper.source.refs import Ref
 
 ANYTHING = "\0"  # stands for a part of a path that is not known
@@ -20,13 +21,9 @@ _SAVES = re.compile(
     r"save(?!d)\w*|imsave|imwrite\w*|export\w*|tofile|dump|write_(file|graph)|\w+Writer|HDFStore|create_file_writer"
     r"|to_(csv|excel|json|pickle|parquet|hdf|feather|sql|orc|stata|xml|html|latex)|ModelCheckpoint|CSVLogger"
 )
-_MOVES = re.compile(r"^shutil\.move$|^os\.(renames?|replace)$|gfile\.rename$")
-_TARGET_COMES_SECOND = re.compile(
-    r"\.save_model$|(saved_model|experimental)\.save$|^joblib\.dump$|^shutil\.copy|gfile\.copy$"
-)
-_DELETES = re.compile(r"^os\.(remove|unlink|rmdir)$|^shutil\.rmtree$|gfile\.(remove|rmtree)$")
-_READS = re.compile(r"read_(text|bytes)|open$")
-_ONLY_SPELL = ("join", "Path", "str", "print", "format", "append", "ModelCheckpoint", "CSVLogger")
+_CALLBACKS = ("ModelCheckpoint", "CSVLogger")
+
+_ONLY_SPELL = ("join", "Path", "str", "print", "format", "append", *_CALLBACKS)
 _PATH_KEYWORDS = ("filepath", "file", "filename", "fname", "path", "path_or_buf", "file_prefix", "export_dir", "dst")
 _MOST_MATCHES = 50
 
@@ -41,88 +38,83 @@ class Write:
     path: Ref
 
 
+def _path(call: Ref) -> Ref | None:
+    return argument(call, *_PATH_KEYWORDS) or first_argument(call)
+
+
 def _opened(call: Ref) -> Write | None:
-    of_path = call.receiver if call.last_identifier == "open" and not dotted_name(call) else None
-    path, mode = of_path or call.arg(0, "file", "name", "filename"), call.arg(0 if of_path else 1, "mode")
-    letters = resolve(mode).literal if mode else "r"
+    given = call.bound(("mode",) if is_method(call) else ("file", "mode"))
+    path = call.receiver if is_method(call) else given.get("file") or argument(call, "name", "filename")
+    letters = resolve(given["mode"]).literal if "mode" in given else "r"
     if not path or (isinstance(letters, str) and not set(letters) & set("wa+")):
         return None
-    verbs = {"w": "overwrites", "a": "adds to"}
-    return Write(verbs.get(str(letters)[0], "changes"), path)
+    return Write({"w": "overwrites", "a": "adds to"}.get(str(letters)[0], "changes"), path)
 
 
 def _mapped(call: Ref) -> Write | None:
     """What is stored in such an array goes to its file."""
-    mode = call.arg(1, "mmap_mode") if call.last_identifier == "load" else call.arg(None, "mode")
-    path = call.arg(0, *_PATH_KEYWORDS)
-    letters = resolve(mode).literal if mode else "r" if call.last_identifier == "load" else "r+"
-    if not path or letters in ("r", "c") or (mode and mode.text == "None"):
+    mode, path = argument(call, "mmap_mode", "mode"), _path(call)
+    if not path or (mode.text == "None" if mode else is_call(call, "load")):
         return None
-    return Write("overwrites" if letters == "w+" else "changes", path)
+    letters = mode and resolve(mode).literal
+    return None if letters in ("r", "c") else Write("overwrites" if letters == "w+" else "changes", path)
 
 
-def _moved(call: Ref) -> tuple[Ref, Ref] | None:
+def _moved(call: Ref) -> list[Ref]:
     """From where to where. A table's `rename` and a string's `replace` take other arguments than a path's."""
-    source, target = call.arg(0, "src"), call.arg(1, "dst")
-    if _MOVES.search(dotted_name(call)):
-        return (source, target) if source and target else None
-    if call.last_identifier not in ("rename", "replace") or not source or target or call.keywords or not call.receiver:
-        return None
-    is_of_path = any("pathlib" in dotted_name(ref) for ref in calls_behind(call.receiver))
-    return (call.receiver, source) if is_of_path and not calls_behind(call.receiver, "read_csv") else None
+    if is_call(call, "shutil.move", "os.rename*", "os.replace", "gfile.rename"):
+        source, target = argument(call, "src"), argument(call, "dst")
+        return [source, target] if source and target else []
+    if not call.receiver or not is_call(call, ".rename", ".replace") or len(call.args) != 1 or call.keywords:
+        return []
+    is_of_path = calls_behind(call.receiver, "pathlib.*") and not calls_behind(call.receiver, "read_csv")
+    return [call.receiver, *call.args] if is_of_path else []
 
 
-def _saved_by_checkpoint(call: Ref) -> Ref | None:
-    owner = resolve(call.receiver) if call.receiver and call.last_identifier in ("save", "write") else None
-    if owner and owner.last_identifier == "CheckpointManager":
-        return owner.arg(1, "directory")
-    position = {"Checkpoint": 0, "Saver": 1}.get(owner.last_identifier) if owner else None
-    return None if position is None else call.arg(position, "file_prefix", "save_path")
+def _saved_to(call: Ref) -> Ref | None:
+    if is_call(call, ".write_text", ".write_bytes"):
+        return call.receiver
+    owner = resolve(call.receiver) if call.receiver and is_call(call, ".save", ".write") else None
+    if is_call(owner, "CheckpointManager"):
+        return argument(owner, "directory")
+    if is_call(owner, "Saver"):
+        return call.bound(("sess", "save_path")).get("save_path")
+    if is_call(call, "json.dump", "pickle.dump", "copyfileobj"):
+        return None  # into a file that other code has opened
+    if is_call(owner, "Checkpoint") or is_call(call, "shutil.copy*", "gfile.copy", "wavfile.write"):
+        return _path(call)
+    # Of the user's own function it is the body that tells. But libraries have these two methods too.
+    is_own = callee(call) if call.word in ("save", "save_weights") else own_callees(call)
+    return _path(call) if _SAVES.fullmatch(short_name(call)) and not is_own else None
 
 
 def _write_of(call: Ref) -> Write | None:
-    name = dotted_name(call)
-    if call.last_identifier in ("open", "File", "GFile"):
+    if is_call(call, "open", "File", "GFile"):
         return _opened(call)
-    if re.fullmatch(r"(numpy|joblib)\.load|numpy\..*memmap", name):
+    if is_call(call, "numpy.load", "joblib.load", "*memmap"):
         return _mapped(call)
     if moved := _moved(call):
         return Write("overwrites", moved[1])
-    if call.last_identifier == "dump" and name.startswith(("json.", "pickle.")):
-        return None  # into a file that other code has opened
-    if _DELETES.search(name) or (call.last_identifier in ("unlink", "rmdir") and not name):
-        return Write("deletes", path) if (path := call.arg(0) if name else call.receiver) else None
-    if call.last_identifier in ("write_text", "write_bytes"):
-        path = call.receiver
-    elif _TARGET_COMES_SECOND.search(name):
-        path = call.arg(1, *_PATH_KEYWORDS)
-    else:
-        saves = (_SAVES.fullmatch(call.last_identifier) or name.endswith("wavfile.write")) and not _is_own(call)
-        path = _saved_by_checkpoint(call) or (call.arg(0, *_PATH_KEYWORDS) if saves else None)
-    appends = any(value.literal in ("a", True) for key, value in call.keywords.items() if key in ("mode", "append"))
-    appends |= call.last_identifier == "create_file_writer"
-    return Write("adds to" if appends else "overwrites", path) if path else None
-
-
-def _is_own(call: Ref) -> bool:
-    """Of the user's own function it is the body that tells. Libraries have these methods too."""
-    is_common = call.last_identifier in ("save", "save_weights")
-    return bool(callee(call) or (not is_common and methods_named(call.history, call.last_identifier)))
+    if is_call(call, "os.remove", "unlink", "rmdir", "rmtree", "gfile.remove"):
+        return Write("deletes", gone) if (gone := operand(call)) else None
+    flag = argument(call, "mode", "append")
+    appends = (flag and flag.literal in ("a", True)) or is_call(call, "create_file_writer")
+    return Write("adds to" if appends else "overwrites", path) if (path := _saved_to(call)) else None
 
 
 def files_used(code: Reach) -> list[Ref]:
     """All that a library is given and may take for a path, where it is not known to write there."""
-    calls = [c for c in code.calls if c.last_identifier not in _ONLY_SPELL and not callee(c) and not _write_of(c)]
-    paths = [given for call in calls for given in (*call.args, *call.keywords.values())]
-    return paths + [call.receiver for call in calls if call.receiver and _READS.match(call.last_identifier)]
+    calls = [call for call in code.calls if not (is_call(call, *_ONLY_SPELL) or callee(call) or _write_of(call))]
+    opened = [call.receiver for call in calls if call.receiver and is_call(call, ".read_text", ".read_bytes", ".open")]
+    return [given for call in calls for given in call.arguments] + opened
 
 
 def writes_of(code: Reach) -> list[Write]:
     """A callback writes when it is given to training, not where it is made."""
-    calls = [call for call in code.calls if call.last_identifier not in ("ModelCheckpoint", "CSVLogger")]
-    calls += [inner for call in code.calls for inner in calls_behind(call.arg(None, "callbacks"))]
-    moves = [Write("moves", moved[0]) for call in calls if (moved := _moved(call))]
-    return [write for call in calls if (write := _write_of(call))] + moves
+    calls = [call for call in code.calls if not is_call(call, *_CALLBACKS)]
+    calls += [inner for call in code.calls for inner in calls_behind(argument(call, "callbacks"))]
+    moves = [Write("moves", source) for call in calls for source in _moved(call)[:1]]
+    return [*filter(None, map(_write_of, calls)), *moves]
 
 
 def _pieces(ref: Ref, path_of: PathOf, depth: int) -> Iterator[str]:
@@ -140,9 +132,9 @@ def _pieces(ref: Ref, path_of: PathOf, depth: int) -> Iterator[str]:
         yield re.sub(r"%[\d.]*[a-z]", ANYTHING, spelled(ref.at(node.left)))
     elif isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Div)):
         yield (os.sep if isinstance(node.op, ast.Div) else "").join(map(spelled, map(ref.at, (node.left, node.right))))
-    elif ref.is_call and ref.last_identifier == "format" and ref.receiver:
+    elif is_call(ref, ".format") and ref.receiver:
         yield spelled(ref.receiver)
-    elif ref.is_call and (ref.last_identifier in ("Path", "str") or dotted_name(ref) == "os.path.join"):
+    elif is_call(ref, "Path", "str", "os.path.join"):
         yield os.sep.join(map(spelled, ref.args))
     else:
         yield ANYTHING

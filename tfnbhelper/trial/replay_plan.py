@@ -115,7 +115,7 @@ class ReplayPlan:
             for user in self._flow.users_between(name, since, when):
                 if user.finished and name in self._flow.changes_in_place(user):
                     self._replay(user)
-        for writer in Dataflow(self._past).unseen_writers(name, when, self._written):
+        for writer in self._past.unseen_writers(name, when, self._written):
             only_trains = name not in self._past.binds(writer) and "fit" in writer.effects.calls
             if not (only_trains and self._kind(name) == "model"):
                 self._replay(writer)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.reloading import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
@@ -82,9 +81,7 @@ def _module_state(selection: Selection) -> Iterator[Cost]:
         changed = bound & {name for s in module.statements for name in s.effects.changes_on_call}
         for user in importers(selection.revision, module):
             for name in (name for name in user.effects.binds if selection.state.names.kind(name) == "module"):
-                tuning = [
-                    s for s in selection.flow.users(name) if s.started and name in s.effects.grows | s.effects.tunes
-                ]
+                tuning = [s for s in selection.flow.users(name) if s.started and name in s.effects.changes]
                 changed |= bound & {word for s in tuning for word in re.findall(rf"\b{name}\.(\w+)", s.code)}
         if changed:
             file = os.path.basename(module.file or "")
@@ -93,7 +90,7 @@ def _module_state(selection: Selection) -> Iterator[Cost]:
 
 def _slow_cells(selection: Selection) -> Iterator[Cost]:
     history = selection.revision.original
-    computing = [s for s in selection.repeated if not isinstance(s.node, (ast.FunctionDef, ast.ClassDef, *IMPORTS))]
+    computing = [s for s in selection.repeated if not isinstance(s.node, (*DEFINITIONS, *IMPORTS))]
     for unit in dict.fromkeys(history.cells[s.order[0]] for s in computing if s.effects.calls):
         # The time of a cell that trains or imports is likely that of those lines.
         slow = unit.seconds > _SLOW_SECONDS * (4 if "import " in unit.text else 1)

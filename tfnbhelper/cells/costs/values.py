@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.keeping import Fate, borrowed_names
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.source.draws import random_draws
-from tfnbhelper.source.effects import IMPORTS, last_word
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS, last_word
 from tfnbhelper.source.history import END
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref
@@ -28,7 +27,7 @@ def _drawn(selection: Selection, statement: Statement) -> set[str]:
     draws = [call for call in calls if not _starts_a_variable(call)]
     if not draws:
         return set()
-    made = (statement.effects.binds - statement.effects.scratch) | statement.effects.grows
+    made = (statement.effects.made) | statement.effects.grows
     made |= selection.changes_in_place(statement) | statement.effects.tunes
     kinds = (*_DRAWN_KINDS, *["dataset"] * any(call.last_identifier in ("shuffle", "split_dataset") for call in draws))
     from_data = "from_tensor_slices" in statement.effects.calls
@@ -45,7 +44,7 @@ def _draws(selection: Selection) -> Iterator[Cost]:
     drawn = {name for name in drawn - borrowed_names(selection).keys() if selection.state.names.kind(name)}
     if not drawn:
         return
-    users = {s for name in drawn for s in selection.flow.users(name) if s.started and s.order < selection.failing.order}
+    users = {s for name in drawn for s in selection.flow.users(name) if s.started and s < selection.failing}
     trained = sorted(filter(selection.state.names.holds_work, {n for s in users for n in selection.trained_by(s)}))
     sentence = f"Draws {listed(sorted(drawn))} at random again"
     leak = f", so rows that {listed(trained)} has learned from may be gone or become test rows" if trained else ""
@@ -107,7 +106,7 @@ def _sharing_memory(selection: Selection, name: str, since: Order) -> list[str]:
 def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
     """What a foreign package does to an object cannot be told, nor what a callback notes of a training."""
     names, code = selection.state.names, reach(selection.revision, statement)
-    if statement.is_scaffolding or isinstance(statement.node, (ast.FunctionDef, ast.ClassDef)):
+    if statement.is_scaffolding or isinstance(statement.node, DEFINITIONS):
         return False
     rebinds = statement.effects.binds if name in selection.remade else set()
     if name in (statement.effects.grows | rebinds) - statement.effects.scratch:
@@ -121,7 +120,7 @@ def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
     if (is_opaque or notes_training) and code.calls and not names.holds_weights(name):
         return name in selection.flow.reads(statement)
     touched = [call.receiver for call in code.foreign]
-    touched += [given for call in code.foreign if isinstance(call.parent.node, ast.Expr) for given in call.args]
+    touched += [given for call in code.foreign if call.is_dropped for given in call.args]
     return any(ref and ref.name == name for ref in touched)
 
 

@@ -106,7 +106,7 @@ def _weights_set_back(selection: Selection, fates: list[Fate]) -> Iterator[Cost]
             name for name in sorted(used) if any(h.has_work and h.weights - carried for h in names.holdings(name))
         ]
         later = (s for unit in revision.cells[statement.order[0] :] for s in revision.statements(unit))
-        if worked and any(s.order > statement.order and s.finished and selection.gives_weights(s) for s in later):
+        if worked and any(s > statement and s.finished and selection.gives_weights(s) for s in later):
             yield Cost(f"May set the weights of {listed(worked)} again, and so undo later training.", True)
 
 

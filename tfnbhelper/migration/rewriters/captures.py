@@ -30,10 +30,10 @@ def symbolic_loss(program: Program, call: Ref) -> Change | None:
     if word not in ("add_loss", "add_metric") or not model or not call.args or not is_symbolic(program, call.args[0]):
         return None
     summary = f"In Keras 3, {word} no longer takes a symbolic tensor on a finished model."
-    if not isinstance(call.parent.node, ast.Expr) or model.name == "self":
+    if not call.is_dropped or model.name == "self":
         return Change(call, summary)
     name = call.arg(None, "name") if word == "add_metric" else None
-    changes = edits.replace(call.child("func") or call, f"{model.text} = keras2_add_loss") + edits.wrap(
+    changes = edits.replace(call.func, f"{model.text} = keras2_add_loss") + edits.wrap(
         call.args[0], f"{model.text}, ", ""
     )
     if word == "add_metric":
@@ -91,7 +91,7 @@ def loss_with_symbols(program: Program, call: Ref) -> Change | None:
         for item in made.items or made.children("values") or [made]
     ]
     captured = [ref for made in listed if isinstance(made.node, FUNCTIONS) for ref in _captured_in(program, made)]
-    changes = [edit for ref in captured for edit in edits.wrap(ref, "keras2_value_of(", ")")]
+    changes = edits.wrap_all(captured, "keras2_value_of(", ")")
     tensors = [_outside(ref) for ref in captured]
     for more, names in (_through_partial(program, made) for made in listed):
         changes, tensors = changes + more, tensors + names
@@ -126,19 +126,19 @@ def layer_with_symbols(program: Program, owner: Ref) -> Change | None:
         if program.library_base(owner)
         else []
     )
-    uses = {vars(method.node)["name"]: [ref for ref in _captured_in(program, method) if ref.name] for method in methods}
+    uses = {method.defined_name: [ref for ref in _captured_in(program, method) if ref.name] for method in methods}
     names = list(dict.fromkeys(ref.text for refs in uses.values() for ref in refs))
     if not names or "call" not in uses:
         return None
     needing = {"call", *(name for name, refs in uses.items() if refs)}
-    inner = [call for call in owner.calls(*needing) if call.receiver and call.receiver.name == "self"]
+    inner = [call for call in owner.calls(*needing) if call.is_on_self]
     made = (
         (call, callee(resolve(func)))
         for call in program.of_type(ast.Call)
         if (func := call.child("func")) and resolve(func).is_call
     )
     applied = [call for call, cls in made if cls == owner]
-    changes = [e for m in methods if vars(m.node)["name"] in needing for e in _with_parameters(m, names)]
+    changes = [e for m in methods if m.defined_name in needing for e in _with_parameters(m, names)]
     changes += [
         e for call in (*inner, *applied) for e in edits.add_argument(call, ", ".join(f"{n}={n}" for n in names))
     ]

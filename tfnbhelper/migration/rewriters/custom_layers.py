@@ -69,9 +69,9 @@ def weight_name_first(program: Program, call: Ref) -> Change | None:
 )
 def output_shape_method(program: Program, method: Ref) -> Change | None:
     old, new, owner = "get_output_shape_for", "compute_output_shape", method.parent
-    if vars(method.node)["name"] != old or not _in_layer(program, method) or f"def {new}" in owner.text:
+    if method.defined_name != old or not _in_layer(program, method) or f"def {new}" in owner.text:
         return None
-    start = method.span[0] + method.text.index(old)
+    start = method.start + method.text.index(old)
     changes = [Edit(method.unit.key, start, start + len(old), new)]
     return Change(
         method, f"{old} is now {new}.", changes + [e for call in owner.calls(old) for e in edits.rename(call, new)]
@@ -89,7 +89,7 @@ def _names_of_call(program: Program, func: Ref) -> list[str] | None:
             return ["inputs", "states", "training"]
         return ["inputs", "training"] if made[0].last_identifier in _TAKE_ONE_TENSOR else None
     methods = own.children("body") if own and isinstance(own.node, ast.ClassDef) and program.library_base(own) else []
-    method = next((ref.node for ref in methods if vars(ref.node).get("name") == "call"), None)
+    method = next((ref.node for ref in methods if ref.defined_name == "call"), None)
     return [p.arg for p in method.args.args[1:]] if isinstance(method, FUNCTIONS) and not method.args.vararg else None
 
 
@@ -137,7 +137,7 @@ def required_training(program: Program, method: Ref) -> Change | None:
     signature = method.node.args
     required = signature.args[: len(signature.args) - len(signature.defaults)]
     first = next((index for index, parameter in enumerate(required) if parameter.arg == "training"), None)
-    if vars(method.node)["name"] != "call" or first is None or not _in_layer(program, method):
+    if method.defined_name != "call" or first is None or not _in_layer(program, method):
         return None
     changes = [edit for parameter in required[first:] for edit in edits.wrap(method.at(parameter), "", "=None")]
     summary = "call() requires training, but Keras 3 leaves it out unless it has a value to pass."
@@ -160,7 +160,7 @@ def required_training(program: Program, method: Ref) -> Change | None:
     fails_there=False,
 )
 def initializer_without_dtype(program: Program, keyword: Ref) -> Change | None:
-    value = keyword.child("value") if re.search(r"^init|initializer$", vars(keyword.node)["arg"] or "") else None
+    value = keyword.value if re.search(r"^init|initializer$", vars(keyword.node)["arg"] or "") else None
     function = (
         resolve(value)
         if value and program.kind(keyword.parent) == "layer" or value and keyword.parent.last_identifier == "add_weight"
@@ -201,7 +201,7 @@ def schedule_result(program: Program, call: Ref) -> Change | None:
     ]
     if not computed:
         return None
-    changes = [edit for ref in computed for edit in edits.wrap(ref, "float(", ")")]
+    changes = edits.wrap_all(computed, "float(", ")")
     return Change(computed[0], "What the schedule returns is not a Python float, which Keras 3 needs.", changes)
 
 
@@ -214,17 +214,17 @@ def schedule_result(program: Program, call: Ref) -> Change | None:
     symptom="property 'trainable_weights' of .* has no setter|can't set attribute",
 )
 def listed_weights(program: Program, statement: Ref) -> Change | None:
-    owner, listed = statement.enclosing(ast.ClassDef), statement.child("value")
+    owner, listed = statement.enclosing(ast.ClassDef), statement.value
     if (
-        statement.children("targets")[0].text != "self.trainable_weights"
+        statement.targets[0].text != "self.trainable_weights"
         or not owner
         or not listed
         or not _in_layer(program, statement)
     ):
         return None
     names = {item.text for item in listed.items}
-    made = [ref for ref in owner.walk(ast.Assign) if ref.children("targets")[0].text in names]
-    values = [value for ref in made if (value := ref.child("value")) and value.last_identifier != "add_weight"]
+    made = [ref for ref in owner.walk(ast.Assign) if ref.targets[0].text in names]
+    values = [value for ref in made if (value := ref.value) and value.last_identifier != "add_weight"]
     changes = [
         edit for value in values for edit in edits.wrap(value, "keras.Variable(keras.ops.convert_to_numpy(", "))")
     ]

@@ -48,8 +48,8 @@ def body_of(literal: Ref) -> str:
 
 def with_ending(literal: Ref, ending: str) -> list[Edit]:
     body = literal.text.rstrip("'\"")
-    old, end = OLD_ENDING.search(body), literal.span[0] + len(body)
-    return [Edit(literal.unit.key, literal.span[0] + old.start() if old else end, end, ending)]
+    old, end = OLD_ENDING.search(body), literal.start + len(body)
+    return [Edit(literal.unit.key, literal.start + old.start() if old else end, end, ending)]
 
 
 def written_path(program: Program, call: Ref) -> tuple[Ref, bool] | None:
@@ -165,7 +165,7 @@ def saved_file(program: Program, call: Ref) -> Change | None:
     if not literal or (word != "ModelCheckpoint" and "/" in name.strip("./")):
         changes = edits.wrap(path, "keras2_model_path(", ")") + arguments.edits()
         loads = [ref for c in program.calls("load_model") if (ref := c.arg(0, "filepath")) and ref.text == path.text]
-        changes += [edit for ref in loads for edit in edits.wrap(ref, "keras2_model_path(", ")")]
+        changes += edits.wrap_all(loads, "keras2_model_path(", ")")
         cost = f"The model is saved under a name that ends in {MODEL}, unless it ends in .h5."
         return Change(path, summary, changes, cost, effect="fails" if literal else "minor")
     new = OLD_ENDING.sub(ending, name, count=1)

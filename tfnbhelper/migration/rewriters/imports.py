@@ -123,7 +123,7 @@ def version_magic(program: Program, statement: Ref) -> Change | None:
     line = statement.location.code
     if not line.startswith("%tensorflow_version 1"):
         return None
-    start = statement.span[0]
+    start = statement.start
     code = f"# {line}" if statement.node is statement.top.node else f"pass  # {line}"
     return Change(
         statement, "Colab no longer has TensorFlow 1.", [Edit(statement.unit.key, start, start + len(line), code)]

@@ -68,7 +68,7 @@ def _by_another_import(alias: Ref | None, old: str, new: str) -> list[Edit]:
 
 def _is_namespace(ref: Ref, old: str) -> bool:
     """`slim = tf.contrib.slim`, whose uses are rewritten one by one."""
-    is_alias = isinstance(ref.parent.node, ast.Assign) and ref.parent.child("value") == ref
+    is_alias = isinstance(ref.parent.node, ast.Assign) and ref.parent.value == ref
     return is_alias and (any(name.startswith(canonical(old) + ".") for name in BLOCKS) or old.endswith("contrib.eager"))
 
 
@@ -98,7 +98,7 @@ def moved_name(program: Program, ref: Ref) -> Change | None:
         summary = f"{ref.label} was removed, so its code is put here as {block}."
         return Change(ref, summary, edits.replace(ref, block), DIFFERENCES.get(block), word)
     new = new_home(old)
-    if alias and vars(alias.node)["name"] != "*" and is_gone(imported_name(alias)):
+    if alias and alias.defined_name != "*" and is_gone(imported_name(alias)):
         is_guarded = (
             alias.enclosing(ast.Try)
             and alias.statement.parent.children("handlers")[0].children("body")[0].text != "pass"
@@ -114,7 +114,7 @@ def moved_name(program: Program, ref: Ref) -> Change | None:
 
 
 def _namespace(program: Program, ref: Ref, old: str, word: str) -> Change | None:
-    name = ref.parent.children("targets")[0].text
+    name = ref.parent.targets[0].text
     if any(use.text == name and not use.is_store for use in program.of_type(ast.Name)):
         return None
     summary = f"{ref.label} was removed."
@@ -148,7 +148,7 @@ def stand_in(bound: str, old: str) -> str:
 def leaked_name(program: Program, ref: Ref) -> Change | None:
     if ref.text not in _LEAKED or ref.is_store or definition(ref) or local_scope(ref, ref.text):
         return None
-    stars = [star for star in program.beside(ref, program.of_type(ast.alias)) if vars(star.node)["name"] == "*"]
+    stars = [star for star in program.beside(ref, program.of_type(ast.alias)) if star.defined_name == "*"]
     own = [star for star in stars if is_ours(imported_name(star))]
     offered = program.qualified(ref) and ref.text not in ("K", "np")
     if not own or len(own) < len(stars) or offered or program.live(ref):

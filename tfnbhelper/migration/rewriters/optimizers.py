@@ -154,9 +154,7 @@ def shared_optimizer(program: Program, call: Ref) -> Change | None:
     compiles = [c for c in program.calls("compile") if (other := c.arg(0, "optimizer")) and resolve(other) == made]
     first = compiles[0].receiver
     in_function = (
-        call.function
-        and call.function != made.function
-        and len(program.calls(vars(call.function.node).get("name", ""))) > 1
+        call.function and call.function != made.function and len(program.calls(call.function.defined_name)) > 1
     )
     if not in_function and (not first or first.text == call.receiver.text):
         return None
@@ -183,7 +181,7 @@ def minimize(program: Program, call: Ref) -> Change | None:
         f"{variables}), {variables}))"
     )
     code = code if tape else f"with {program.alias('tf', call)}.GradientTape() as _tape:\n    _loss = {loss}()\n{code}"
-    can_be_written = loss and variables and isinstance(call.parent.node, ast.Expr)
+    can_be_written = loss and variables and call.is_dropped
     return Change(
         call, "minimize was removed from this version.", edits.replace_statement(call, code) if can_be_written else []
     )

@@ -115,7 +115,7 @@ def fractional_steps(program: Program, call: Ref) -> Change | None:
     divided = [ref for ref in given if isinstance(vars(made[ref].node).get("op"), ast.Div)]
     rounded = [ref for ref in given if program.qualified(made[ref]) in ("numpy.ceil", "numpy.floor")]
     changes = [edit for ref in divided for edit in edits.wrap(ref, f"int({program.alias('np', ref)}.ceil(", "))")]
-    changes += [edit for ref in rounded for edit in edits.wrap(ref, "int(", ")")]
+    changes += edits.wrap_all(rounded, "int(", ")")
     return (
         Change(call, "A number of steps must be whole now.", changes)
         if changes and program.may_be_model(call)
@@ -157,7 +157,7 @@ def _batches_of(source: Ref) -> list[Ref]:
     for call in reversed(calls_behind(source)[-3:] or [source]):
         own = callee(call) if call.is_call else None
         if own and isinstance(own.node, ast.ClassDef):
-            own = next((ref for ref in own.children("body") if vars(ref.node).get("name") == "__getitem__"), None)
+            own = next((ref for ref in own.children("body") if ref.defined_name == "__getitem__"), None)
             return returned(own) if own else []
         if (
             own

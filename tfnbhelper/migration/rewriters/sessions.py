@@ -50,7 +50,7 @@ def has_eager_off(program: Program) -> bool:
 
 
 def _imports_tensorflow(ref: Ref) -> bool:
-    return isinstance(ref.statement.node, ast.Import) and vars(ref.node)["name"] in ("tensorflow", V1)
+    return isinstance(ref.statement.node, ast.Import) and ref.defined_name in ("tensorflow", V1)
 
 
 def _runs_in_the_default_graph(program: Program) -> bool:
@@ -75,7 +75,7 @@ def _runs_in_the_default_graph(program: Program) -> bool:
 def graph_mode(program: Program, alias: Ref) -> Change | None:
     if not _imports_tensorflow(alias):
         return None
-    module, name = vars(alias.node)["name"], vars(alias.node)["asname"] or "tensorflow"
+    module, name = alias.defined_name, vars(alias.node)["asname"] or "tensorflow"
     summary = "This is code for TensorFlow 1's graphs and sessions, and TensorFlow 2 computes eagerly."
     if program.age.has_sessions and module == "tensorflow":
         changes = edits.replace(alias, f"{V1} as {name}") + edits.insert_after(alias, f"{name}.disable_v2_behavior()")
@@ -97,7 +97,7 @@ def graph_mode(program: Program, alias: Ref) -> Change | None:
 )
 def obsolete_setting(program: Program, call: Ref) -> Change | None:
     name = program.canonical(call)
-    if name not in _OBSOLETE or not isinstance(call.parent.node, ast.Expr) or not is_gone(program.qualified(call)):
+    if name not in _OBSOLETE or not call.is_dropped or not is_gone(program.qualified(call)):
         return None
     summary = f"{call.last_identifier} was removed, and is no longer needed."
     return Change(call, summary, edits.remove_statement(call), _OBSOLETE[name], call.last_identifier)

@@ -42,7 +42,7 @@ def _is_foreign(program: Program, ref: Ref) -> bool:
     is_operation = name.startswith(("tensorflow.", "keras.backend.")) and not _NO_OPERATIONS.match(name)
     if not is_operation or ref.last_identifier in _TAKE_SYMBOLS:
         return False
-    return any(is_symbolic(program, given) for given in (*ref.args, *ref.keywords.values()))
+    return any(is_symbolic(program, given) for given in ref.arguments)
 
 
 def _parts(program: Program, ref: Ref) -> tuple[list[Ref], list[Ref]]:
@@ -87,9 +87,9 @@ def _in_a_layer(program: Program, call: Ref, tensors: list[Ref]) -> list[Edit]:
     given = list(dict.fromkeys(ref.text for ref in tensors))
     others = [ref for ref in call.walk(ast.Name) if not any(tensor.contains(ref) for tensor in tensors)]
     name = next(name for name in ("t", "tensor", "tensor_") if all(ref.name != name for ref in others))
-    start = call.span[0]
+    start = call.start
     inner = [
-        Edit("", ref.span[0] - start, ref.span[1] - start, name + f"[{given.index(ref.text)}]" * (len(given) > 1))
+        Edit("", ref.start - start, ref.end - start, name + f"[{given.index(ref.text)}]" * (len(given) > 1))
         for ref in tensors
     ]
     bound = {ref.name for ref in others if ref.is_store} | {p.text for p in call.walk(ast.arg)}

@@ -104,10 +104,10 @@ def _freezes_between_models(program: Program) -> bool:
     new="each model trains the layers that were trainable when it was compiled",
 )
 def trainable_at_compile(program: Program, call: Ref) -> Change | None:
-    if not _is_compile(program, call) or not call.receiver or not isinstance(call.parent.node, ast.Expr):
+    if not _is_compile(program, call) or not call.receiver or not call.is_dropped:
         return None
     line = f"keras2_keep_trainable({call.receiver.text})"
-    next_line = call.unit.lines[call.unit.line_at(call.span[1]) :][:1]
+    next_line = call.unit.lines[call.unit.line_at(call.end) :][:1]
     if [line] == [text.strip() for text in next_line] or not program.history.remembered(
         _freezes_between_models, None, program
     ):
@@ -124,7 +124,7 @@ def trainable_at_compile(program: Program, call: Ref) -> Change | None:
 def _metric_names(program: Program, use: Ref) -> set[object]:
     """Those of the last `compile` ahead of a use, or of all where the order is not known."""
     calls = [call for call in program.calls("compile") if call.arg(None, "metrics")]
-    ahead = [call for call in calls if not call.function and not call.unit.file and call.top.order < use.top.order]
+    ahead = [call for call in calls if not call.function and not call.unit.file and call.top < use.top]
     is_lookup = not use.function and use.parent.child("slice") == use
     given = [resolve(call.keywords["metrics"]) for call in (ahead[-1:] if ahead and is_lookup else calls)]
     return {ref.literal for metrics in given for ref in metrics.walk(ast.Constant)}
@@ -133,11 +133,7 @@ def _metric_names(program: Program, use: Ref) -> set[object]:
 def _is_history_key(ref: Ref) -> bool:
     holder = ref.parent
     owner = (
-        holder.child("value")
-        if holder.child("slice") == ref
-        else holder.receiver
-        if holder.last_identifier == "get"
-        else None
+        holder.value if holder.child("slice") == ref else holder.receiver if holder.last_identifier == "get" else None
     )
     if owner and not isinstance(holder.node, ast.keyword):
         # A table that is made from the history has its keys, but may be given others, such as "train_acc".

@@ -6,20 +6,12 @@ import ast
 import re
 from collections.abc import Iterable
 
+from tfnbhelper.library.packages import CONFINABLE
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial.confinement import landlock, seccomp
 
-# These reach files, processes and the network only through calls that the worker patches or blocks.
-_KNOWN = {
-    *("__future__", "abc", "argparse", "bisect", "calendar", "collections", "contextlib", "copy", "csv"),
-    *("dataclasses", "datetime", "enum", "functools", "gc", "glob", "heapq", "importlib", "io", "itertools", "json"),
-    *("logging", "math", "operator", "os", "pathlib", "pickle", "pprint", "random", "re", "shutil", "sqlite3"),
-    *("statistics", "string", "sys", "tempfile", "textwrap", "time", "typing", "unicodedata", "warnings", "IPython"),
-    *("PIL", "h5py", "keras", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn", "tensorflow"),
-    *("tf_keras", "tqdm", "bz2", "gzip", "lzma", "tarfile", "zipfile"),
-}
 # Parts of those packages that work in compiled code, and ways of calling what the source does not name.
 _UNKNOWN_WORDS = {
     *("raw_ops", "profiler", "lite", "mlir", "tpu", "service", "Server", "ServerDef", "cluster_resolver", "rpc"),
@@ -46,7 +38,7 @@ def unvetted(history: History, statements: Iterable[Statement]) -> str:
         for module in sorted(imported_modules(statement.node)):
             files.append(own := history.module(module))
             root = module.partition(".")[0]
-            if not own and root not in _KNOWN and not history.module(root):
+            if not own and root not in CONFINABLE and not history.module(root):
                 return root
             if word := next((part for part in module.split(".") if part in _UNKNOWN_WORDS), None):
                 return word
