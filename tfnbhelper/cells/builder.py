@@ -7,10 +7,10 @@ import hashlib
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfnbhelper.cells.costs import Cost
+from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.heading import heading, note
 from tfnbhelper.cells.keeping import keeping_lines
 from tfnbhelper.cells.planning import Plan, Planner, revised
@@ -20,12 +20,15 @@ from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.model.diagnosis import Fix
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.source.edits import landed
+from tfnbhelper.model.message import Message, joined, say, sentences
+from tfnbhelper.source.edits import edits_in, landed
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.files import patch_id
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import ref_on_line
 from tfnbhelper.source.units import SourceText, Statement
+
+Part = tuple[str, Statement | None]  # code, and the statement of the edited history that it is
 
 
 @dataclass
@@ -37,142 +40,133 @@ class Cell:
     statements: list[Statement | None]
 
 
-class _Writer:
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.statements: list[Statement | None] = []
-
-    def add(self, code: str, statement: Statement | None) -> None:
-        self.lines.append(code)
-        self.statements += [statement] if statement else [None] * len(SourceText(code).statements)
-
-    def add_own(self, lines: list[str]) -> None:
-        if lines:
-            self.add("\n".join(lines), None)
-
-
-def build(history: History, failing: Statement, state: KernelState, recipe: FixPlan, number: int = 1) -> Cell:
-    source = revised(history, recipe.edits)
-    planner = Planner(source, failing, state, recipe)
+def build(history: History, failing: Statement, state: KernelState, fix_plan: FixPlan, number: int = 1) -> Cell:
+    source = revised(history, fix_plan.edits)
+    planner = Planner(source, failing, state, fix_plan.again)
     plan = planner.cheapest()
-    selection, revision = plan.selection, plan.selection.revision
-    cell = revision.statements(revision.cells[failing.unit.index])
-    chosen = sorted({*selection.chosen, *(s for s in cell if _harmless(s, selection))})
-    body = _body(plan, source, recipe, chosen)
+    selection, unit = plan.selection, failing.unit
+    chosen = sorted({*selection.chosen, *(s for s in selection.cell if _harmless(s, selection))})
+    body = list(_body(plan, source, fix_plan, chosen))
+    lines = [code for code, _ in body]
 
-    # A cell that works on what earlier lines made cannot take their place.
-    builds_on = plan.adoption or revision.edits != source.edits or any(fate.how != "lost" for fate in plan.fates)
-    to_keep = failing.unit.statements[: failing.order[1]] if builds_on else sorted({*cell} - {*chosen})
-    continues = _continues(failing.unit, to_keep, selection.tail)
-    files = [old.file for old in source.edited if old.file]
-    own = [recipe.consequence, *(f"Changes {os.path.basename(file)}." for file in files)]
-    consequence = _joined(own, plan.costs)
-    fix_id = hashlib.sha256(ascii((failing.order, body.lines)).encode()).hexdigest()[:8]
-    first = [failing.unit.header.strip()] if failing.unit.header else []
+    files = [os.path.basename(old.file) for old in source.edited if old.file]
+    own = sentences(fix_plan.consequence, *(say("Changes {file}.", file=file) for file in files))
+    consequence = _with_costs(own, plan.costs)
+    fix_id = hashlib.sha256(ascii((failing.order, lines)).encode()).hexdigest()[:8]
+    first = [unit.header.strip()] if unit.header else []
     first += [f"%tfnb apply {patch_id(source.rewrites)}"] if files else []
-    lead = continues or f"Corrects {_name(failing.unit)}."
+    name = unit.name if unit.cell else say("the failing cell")
+    resumed, continues = 0, ""
+    if left_out := _left_out(plan, source, chosen):
+        resumed = unit.statements[min(failing.order[1], len(unit.statements) - 1)].line if selection.tail else 1
+        continues = _continues(name, resumed, left_out)
     rerun, rerun_costs = planner.whole_cells()
     fix = Fix(
         number,
-        recipe.title,
-        "\n".join([*first, heading(lead, fix_id, consequence) + "\n".join(body.lines)]),
+        fix_plan.title,
+        "\n".join([*first, heading(continues or f"Corrects {name}.", fix_id, consequence) + "\n".join(lines)]),
         consequence,
         continues=continues,
-        rewrites=source.rewrites if recipe.in_place else (),
+        continues_from=resumed,
+        rewrites=source.rewrites if fix_plan.in_place else (),
         rerun=rerun,
         rerun_ids=tuple(next((u.cell_id for u in history.cells if u.cell == number), None) for number in rerun),
-        choice=recipe.choice,
+        choice=fix_plan.choice,
         id=fix_id,
-        edit_consequence=_joined(own, []),
-        in_place_consequence=_joined([], rerun_costs),
+        edit_consequence=own or None,
+        in_place_consequence=_with_costs("", rerun_costs),
     )
-    return Cell(fix, plan, body.statements)
+    return Cell(fix, plan, _statements(body))
 
 
-def _joined(sentences: Iterable[str | None], costs: list[Cost]) -> str | None:
-    return " ".join(filter(None, [*sentences, *(cost.sentence for cost in costs)])) or None
+def _with_costs(own: str, costs: list[Cost]) -> Message | None:
+    return sentences(own, *(cost.sentence for cost in costs)) or None
 
 
-def _body(plan: Plan, source: Revision, recipe: FixPlan, chosen: list[Statement]) -> _Writer:
-    revision, writer = plan.selection.revision, _Writer()
-    has_tf = plan.selection.state.names.kind("tf") in ("module", "")
-    first, after = keeping_lines(plan.selection, plan.fates, "tf" if has_tf else "tensorflow")
+def _statements(body: list[Part]) -> list[Statement | None]:
+    found: list[Statement | None] = []
+    for code, statement in body:
+        found += [statement] if statement else [None] * len(SourceText(code).statements)
+    return found
+
+
+def _left_out(plan: Plan, source: Revision, chosen: list[Statement]) -> list[Statement]:
+    """Of the failing cell. A cell that works on what earlier lines made cannot take their place."""
+    selection = plan.selection
+    if plan.adoption or selection.revision.edits != source.edits or any(fate.how != "lost" for fate in plan.fates):
+        return selection.failing.unit.statements[: selection.failing.order[1]]
+    return sorted({*selection.cell} - {*chosen})
+
+
+def _body(plan: Plan, source: Revision, fix_plan: FixPlan, chosen: list[Statement]) -> Iterator[Part]:
+    revision = plan.selection.revision
+    first, after = keeping_lines(plan.selection, plan.fates)
     if plan.adoption:
-        after.setdefault(plan.adoption.after, []).extend(plan.adoption.lines)
-    if any("zeros(" in line for lines in after.values() for line in lines):
-        first.insert(0, "import tensorflow as tf" if has_tf else "import tensorflow")
-    notes = _note_lines(revision, recipe)
-    writer.add_own(first + [""] * bool(first))
-    writer.add_own(reload_lines(revision))
-    writer.add_own([] if any(notes.get(s.unit) for s in chosen) else [note(recipe.title)])
-    writer.add_own([recipe.prelude] if recipe.prelude else [])
+        after[plan.adoption.after] += plan.adoption.lines
+    notes = _note_lines(revision, fix_plan)
+    if first:
+        first.append("")
+    first += reload_lines(revision)
+    if not any(s.unit in notes for s in chosen):
+        first.append(note(fix_plan.title))
+    if fix_plan.prelude:
+        first.append(fix_plan.prelude)
+    if first:
+        yield "\n".join(first), None
     edited = {(s.position, s.code): s for s in source.changed}
     for earlier, statement in zip([None, *chosen], chosen, strict=False):
         if earlier and (_set_apart(earlier, statement) or earlier in after):
-            writer.lines.append("")
+            yield "", None
         in_source = edited.get((statement.position, statement.code)) if statement in revision.changed else statement
         if line := rerun_line(revision, statement):
-            writer.add(line, None)
+            yield line, None
         else:
-            writer.add(_text(statement, notes.get(statement.unit, {})), in_source)
-        writer.add_own(["", *after[statement]] if statement in after else [])
-    return writer
-
-
-def _name(failing: SourceText) -> str:
-    return failing.name if failing.cell else "the failing cell"
+            yield _text(statement, notes.get(statement.unit, {})), in_source
+        if statement in after:
+            yield "\n".join(["", *after[statement]]), None
 
 
 def _harmless(statement: Statement, selection: Selection) -> bool:
     """Imports and constants of the failing cell are repeated, so that the new cell can replace it."""
-    node, history = statement.node, selection.revision
-    if isinstance(node, ast.Assign):
-        if (
-            statement.magic
-            or not isinstance(node.value, ast.Constant)
-            or statement.effects.writes - statement.effects.binds
-        ):
-            return False
-    elif not isinstance(node, IMPORTS):
+    node = statement.node
+    is_constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and not statement.magic
+    if not isinstance(node, IMPORTS) and (not is_constant or statement.effects.changes):
         return False
-    return all(_still_holds(statement, name, selection) for name in history.binds(statement))
-
-
-def _still_holds(binder: Statement, name: str, selection: Selection) -> bool:
-    later = selection.flow.users_between(name, binder.order, selection.start)
     return not any(
-        name in s.effects.binds | selection.flow.bound_through_calls(s)
-        for s in later
-        if not isinstance(s.node, IMPORTS)
+        name in later.effects.binds | selection.reach(later).declared
+        for name in selection.revision.binds(statement)
+        for later in selection.flow.users_between(name, statement.order, selection.start)
+        if not isinstance(later.node, IMPORTS)
     )
 
 
-def _continues(unit: SourceText, left_out: list[Statement], tail: list[Statement]) -> str:
-    if not left_out:
-        return ""
-    runs: list[list[int]] = []
+def _continues(cell: str, line: int, left_out: list[Statement]) -> Message:
+    runs: list[list[Statement]] = []
     for statement in left_out:
-        if runs and statement.order[1] == runs[-1][2] + 1:
-            runs[-1][1:] = statement.last_line, statement.order[1]
-        else:
-            runs.append([statement.line, statement.last_line, statement.order[1]])
-    spans = [str(a) if a == b else f"{a} {'and' if b == a + 1 else 'to'} {b}" for a, b, _ in runs]
-    noun = "line" if len(runs) == 1 and runs[0][0] == runs[0][1] else "lines"
-    resumed = unit.statements[min(tail[0].order[1], len(unit.statements) - 1)].line if tail else 1
-    return f"Continues {_name(unit)} from line {resumed}; keep {noun} {', '.join(spans)}."
+        if not runs or statement.order[1] != runs[-1][-1].order[1] + 1:
+            runs.append([])
+        runs[-1].append(statement)
+    lines = joined(", ", (_lines(run[0].line, run[-1].last_line) for run in runs))
+    if left_out[0].line == left_out[-1].last_line:
+        return say("Continues {cell} from line {line}; keep line {lines}.", cell=cell, line=line, lines=lines)
+    return say("Continues {cell} from line {line}; keep lines {lines}.", cell=cell, line=line, lines=lines)
 
 
-def _note_lines(revision: Revision, recipe: FixPlan) -> dict[SourceText, dict[int, str]]:
+def _lines(first: int, last: int) -> Message:
+    return say("{first} to {last}", first=first, last=last) if last > first + 1 else listed(map(str, (first, last)))
+
+
+def _note_lines(revision: Revision, fix_plan: FixPlan) -> dict[SourceText, dict[int, str]]:
     """For each edited cell, the comment to put above each changed statement."""
     notes: dict[SourceText, dict[int, str]] = {}
     for old, new in revision.edited.items():
         last_line = -2
-        for edit in landed([e for e in revision.edits if e.unit == old.key]):
+        for edit in landed(edits_in(old, revision.edits)):
             place = edit.start + len(edit.text) - len(edit.text.lstrip())
             if ref := ref_on_line(revision, new, new.line_at(place)):
                 line = new.line_at(ref.start)
                 if line > last_line + 1 or (edit.note and edit.note not in notes[new].values()):
-                    notes.setdefault(new, {})[line] = edit.note or recipe.title
+                    notes.setdefault(new, {})[line] = edit.note or fix_plan.title
                 last_line = line
     return notes
 

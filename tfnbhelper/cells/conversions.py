@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tfnbhelper.cells.selection import Selection
+from tfnbhelper.library.calls import argument, is_call, operand, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import dotted_name
+from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
@@ -44,33 +45,42 @@ def _operand(ref: Ref) -> tuple[Sort, Ref | None]:
         whole = parts[:1] in ([":"], ["..."])
         adds = all(part in (":", "...", "None") or part.endswith("newaxis") for part in parts)
         return "new axis" if adds else "other", ref.at(node.value) if whole else None
-    if ref.is_call and ref.last_identifier in _SORTS:
-        return _SORTS[ref.last_identifier], ref.arg(0) if dotted_name(ref) else ref.receiver
+    if is_call(ref, *_SORTS):
+        return _SORTS[short_name(ref)], operand(ref)
     return "other", None
 
 
 def _steps(ref: Ref) -> tuple[Ref, list[_Step]]:
     """An expression as a start, and the operations on it in the order in which they happen."""
-    found: list[_Step] = []
-    while (step := _operand(ref))[1]:
-        sort, operand = step[0], step[1]
-        before, after = ref.unit.text[ref.start : operand.start], ref.unit.text[operand.end : ref.end]
-        found.insert(0, _Step(sort, before + _VALUE + after, ref, operand))
-        ref = operand
-    return ref, found
+    sort, inner = _operand(ref)
+    if not inner:
+        return ref, []
+    start, earlier = _steps(inner)
+    code = ref.text[: inner.start - ref.start] + _VALUE + ref.text[inner.end - ref.start :]
+    return start, [*earlier, _Step(sort, code, ref, inner)]
 
 
 def _for_any_rows(step: _Step) -> str | None:
     """The step's code for some of the rows, or for a value whose shape has changed since."""
     others = [r for r in step.ref.walk(ast.Name) if not step.operand.contains(r)]
     if step.sort == "reshape":
-        sizes = step.ref.args[bool(dotted_name(step.ref)) :]
+        sizes = [size for size in step.ref.args if size != step.operand]
         sizes = sizes[0].items if len(sizes) == 1 else sizes
         if not sizes or any(size.literal == -1 or ".shape" in size.text for size in sizes[1:]):
             return None
         return step.code.replace(sizes[0].text + ",", "-1,", 1) if len(sizes) > 1 else None
     measures = {r.text for r in step.operand.walk(ast.Name)} & {r.text for r in others}
-    return None if measures or (step.sort == "one-hot" and not step.ref.arg(1, "num_classes", "depth")) else step.code
+    return None if measures or (step.sort == "one-hot" and not argument(step.ref, "num_classes")) else step.code
+
+
+def _difference(undone: list[_Step], done: list[_Step], changed: set[str]) -> tuple[list[_Step], list[_Step]]:
+    """Without the steps that both begin with, and without those on each value if both have the same."""
+    while undone[:1] == done[:1] != [] and not any(map(done[0].ref.mentions, changed)):
+        undone, done = undone[1:], done[1:]
+    old, new = ([step for step in steps if step.sort == "each value"] for steps in (undone, done))
+    if old == new and all(step.sort != "one-hot" for step in (*undone, *done)):
+        undone, done = ([step for step in steps if step not in old] for steps in (undone, done))
+    return undone, done
 
 
 def _conversion(old: Ref, new: Ref, changed: set[str], is_array: bool) -> tuple[str, bool] | None:
@@ -78,22 +88,18 @@ def _conversion(old: Ref, new: Ref, changed: set[str], is_array: bool) -> tuple[
     (old_start, undone), (new_start, done) = _steps(old), _steps(new)
     if old_start.text != new_start.text or any(map(new_start.mentions, changed)):
         return None
-    while undone[:1] == done[:1] != [] and not any(map(done[0].ref.mentions, changed)):
-        undone, done = undone[1:], done[1:]
-    if all(step.sort in ("each value", "reshape", "new axis", "other") for step in (*undone, *done)):
-        if [s for s in undone if s.sort == "each value"] == [s for s in done if s.sort == "each value"]:
-            undone, done = ([s for s in steps if s.sort != "each value"] for steps in (undone, done))
-    code = _VALUE
-    if [step.sort for step in undone] == ["one-hot"]:
+    undone, done = _difference(undone, done, changed)
+    code, to_undo, to_do = _VALUE, [step.sort for step in undone], [step.sort for step in done]
+    if to_undo == ["one-hot"]:
         code += ".argmax(axis=-1)" if is_array else ".numpy().argmax(axis=-1)"
-    elif undone and not ({s.sort for s in undone} <= {"reshape", "new axis"} and done and done[0].sort == "reshape"):
+    elif to_undo and not ({*to_undo} <= {"reshape", "new axis"} and to_do[:1] == ["reshape"]):
         return None
     for step in done:
         if not (applied := _for_any_rows(step)):
             return None
         code = applied.replace(_VALUE, f"({code})" if step.sort != "each value" and " - " in code else code)
-    moves_only = all(s.sort in ("reshape", "new axis") or "argmax" not in s.code and s.sort == "other" for s in done)
-    return (code, moves_only and "argmax" not in code) if code != _VALUE else None
+    moves_only = {*to_do} <= {"reshape", "new axis", "other"} and "argmax" not in code
+    return (code, moves_only) if code != _VALUE else None
 
 
 def _assignment(ref: Ref) -> tuple[str, Ref] | None:
@@ -107,8 +113,8 @@ def _rows_taken(ref: Ref, name: str) -> set[str]:
     if len(targets) != 1 or not value:
         return set()
     names = targets[0].items or targets
-    if value.last_identifier == "train_test_split" or (
-        value.last_identifier == "shuffle" and len(names) == len(value.args)
+    if value.args and (
+        is_call(value, "train_test_split") or is_call(value, "shuffle") and len(names) == len(value.args)
     ):
         each = len(names) // len(value.args)
         return {target.text for index, target in enumerate(names) if value.args[index // each].name == name}
@@ -125,22 +131,13 @@ def _only_scales(ref: Ref, name: str) -> bool:
     return start.name == name and all(step.sort == "each value" for step in steps)
 
 
-@dataclass
-class Converting:
-    """`inserted` takes the place of the edits inside the `settled` statements."""
-
-    inserted: list[Edit] = field(default_factory=list)
-    settled: set[Statement] = field(default_factory=set)
-
-
 def _descendants(selection: Selection, source: Statement, name: str, commutes: bool) -> dict[Statement, set[str]]:
     """The statements that passed a value on, each with the names that it wrote last. Empty if one cannot follow."""
     history = selection.revision.original
     last: dict[str, Statement] = {name: source}
     passed: dict[Statement, set[str]] = {source: set()}
-    later = [s for unit in history.cells[source.order[0] :] for s in unit.statements if s > source]
-    for statement in (s for s in later if s.started):
-        ref, written = ref_of(history, statement), statement.effects.writes | selection.changes_in_place(statement)
+    for statement in (s for s in history.statements_after(source) if s.started):
+        ref, written = ref_of(history, statement), selection.written_by(statement)
         takes = {target for held in last for target in _rows_taken(ref, held)}
         scales = {held for held in last if commutes and held in written and _only_scales(ref, held)}
         if (written & last.keys()) - takes - scales or ((takes or scales) and statement.order >= selection.start):
@@ -153,21 +150,26 @@ def _descendants(selection: Selection, source: Statement, name: str, commutes: b
     return passed
 
 
-def convert(selection: Selection, candidates: Iterable[Statement]) -> Converting:
-    """Of the candidates, those that only rearrange or encode data are done to the values as they are now."""
-    revision, found = selection.revision, Converting()
-    kind = selection.state.names.kind
+def convert(selection: Selection) -> tuple[list[Edit], set[Statement]]:
+    """Lines that rearrange or encode the values as they are now, and the statements whose place they take."""
+    revision, kind = selection.revision, selection.kind
+    inserted, settled = [], set[Statement]()
     changed = {name for s in selection.dirty for name in s.effects.binds if kind(name) == "number"}
-    for statement in candidates:
+    for statement in (s for s in selection.repeated if s in selection.dirty):
         old = revision.replaced(statement) if statement in revision.changed else statement
-        before = _assignment(ref_of(revision.original, old)) if old and old.finished else None
-        after = _assignment(ref_of(revision, statement))
-        if not old or not before or not after or old in found.settled or kind(before[0]) not in ("array", "tensor"):
+        if not old or not old.finished or old in settled:
             continue
-        conversion = _conversion(before[1], after[1], changed, kind(before[0]) == "array")
-        if conversion and (passed := _descendants(selection, old, before[0], conversion[1])):
-            found.settled |= passed.keys()
-            for writer, names in passed.items():
-                if code := "\n".join(f"{name} = {conversion[0].replace(_VALUE, name)}" for name in sorted(names)):
-                    found.inserted += edits.insert_after(ref_of(revision.original, writer), code)
-    return found
+        before, after = _assignment(ref_of(revision.original, old)), _assignment(ref_of(revision, statement))
+        if not before or not after or kind(name := before[0]) not in ("array", "tensor"):
+            continue
+        if conversion := _conversion(before[1], after[1], changed, kind(name) == "array"):
+            passed = _descendants(selection, old, name, conversion[1])
+            settled |= passed.keys()
+            inserted += _converting_edits(revision.original, passed, conversion[0])
+    return inserted, settled
+
+
+def _converting_edits(history: History, passed: dict[Statement, set[str]], conversion: str) -> Iterator[Edit]:
+    for writer, names in passed.items():
+        if code := "\n".join(f"{name} = {conversion.replace(_VALUE, name)}" for name in sorted(names)):
+            yield from edits.insert_after(ref_of(history, writer), code)

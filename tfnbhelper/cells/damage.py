@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from tfnbhelper.cells.inventory import SavedInventory, inventory_of
+from tfnbhelper.cells.inventory import Inventory, SavedInventory, inventory_of
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.evidence.holdings import Held, holdings
 from tfnbhelper.evidence.models import Layer, Model
+from tfnbhelper.library.calls import short_name
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.acts import acts_of, came_before
@@ -24,48 +26,60 @@ def kernel_state(case: Case) -> KernelState:
     begun = tuple(dict.fromkeys(act for act, ref in acts if came_before(ref, case.sites)))
     if not case.is_live:
         return KernelState(SavedInventory(case.history), begun=begun)
-    names, flow = inventory_of(case), Dataflow(case.history)
-    rest = [s for s in case.failing.unit.statements if s.order >= case.failing.order]
-    used = {name for s in flow.slice(rest) for name in flow.reads(s, late=True) if name in case.namespace}
-    tracing = any(f.in_framework and "func_graph" in f.module for f in case.evidence.frames)
-    stepped = case.run.model if case.run and case.run.stepped else None
-    passed = [*(call.layer for call in case.evidence.layer_calls), stepped]
-    direct = {name for s in rest for name in flow.reads(s, late=True)}
-    broken, involved, failed, never_stepped = set(), set(), set(), set()
+    flow = Dataflow(case.history)
+    after_training = _failed_after_training(case, case.failing, flow)
+    names = inventory_of(case)
+    state = KernelState(names, failed_after_training=after_training, silent=not case.error, begun=begun)
+    rest = case.failing.unit.statements[case.failing.order[1] :]
+    used = _read_by(flow, flow.slice(rest)) & case.namespace.keys()
+    if any(frame.in_framework and "func_graph" in frame.module for frame in case.evidence.frames):
+        state.broken.update(name for name in used if _is_broken_by_tracing(names, name))
+    direct = _read_by(flow, rest)
     for name in used:
-        only_optimizers = names.kind(name) == "optimizer" or {held.kind for held in names.held(name)} == {"optimizer"}
-        unused_optimizer = only_optimizers and not names.holds_work(name)
-        if tracing and (names.kind(name) == "tf.function" or unused_optimizer):
-            broken.add(name)
-        for held in names.held(name) if names.kind(name) == "model" or name in direct else ():
-            if held.kind != "model" or Layer(held.live) not in passed:
-                continue
-            involved.add(name)
-            if held.path != name and any(case.namespace[other] is held.live for other in used):
-                continue  # it is mended under its own name
-            if not names.holds_work(name) and not names.declares_input(name, Model(held.live)):
-                broken.add(name)  # it took its shape from the data that failed, or is half built
-            if Layer(held.live) == stepped and case.run and case.run.method != "predict":
-                failed.add(name)
-                never_stepped |= set() if held.steps else {name}
-    return KernelState(
-        names,
-        frozenset(broken),
-        frozenset(involved),
-        frozenset(failed),
-        frozenset(never_stepped),
-        _failed_after_training(case, case.failing, flow),
-        silent=not case.error,
-        begun=begun,
-    )
+        if names.kind(name) == "model" or name in direct:
+            _note_models(case, state, name, used)
+    return state
 
 
 def _is_all_that_trains(case: Case, failing: Statement) -> bool:
     """Whether the failure is in the first call of the statement's only `fit`."""
-    steps = [call for call in reach(case.history, failing).calls if call.last_identifier in TRAINING]
+    steps = [call for call in reach(case.history, failing).calls if short_name(call) in TRAINING]
     return steps == [case.run_call] and not any(
         site.enclosing(ast.For, ast.While, *COMPREHENSIONS) for site in case.sites
     )
+
+
+def _read_by(flow: Dataflow, statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in flow.reads(statement, late=True)}
+
+
+def _is_broken_by_tracing(names: Inventory, name: str) -> bool:
+    only_optimizers = names.kind(name) == "optimizer" or {held.kind for held in names.held(name)} == {"optimizer"}
+    return names.kind(name) == "tf.function" or (only_optimizers and not names.holds_work(name))
+
+
+def _note_models(case: Case, state: KernelState, name: str, used: set[str]) -> None:
+    """Those under a name that the failure passed through."""
+    names = inventory_of(case)
+    stepped = case.run.model if case.run and case.run.stepped else None
+    passed = [*(call.layer for call in case.evidence.layer_calls), stepped]
+    for held in (held for held in names.held(name) if held.kind == "model" and Layer(held.live) in passed):
+        state.involved.add(name)
+        if held.path != name and any(case.namespace[other] is held.live for other in used):
+            continue  # it is mended under its own name
+        if not names.holds_work(name) and not names.declares_input(name, Model(held.live)):
+            state.broken.add(name)  # it took its shape from the data that failed, or is half built
+        if Layer(held.live) == stepped and case.run and case.run.method != "predict":
+            state.failed_models.add(name)
+            if not held.steps:
+                state.never_stepped.add(name)
+
+
+def _has_stepped_what_it_made(case: Case, failing: Statement, old: Collection[int]) -> bool:
+    scopes = [frame.locals for frame in case.frames if frame.function != "<module>"]
+    scopes.append({name: case.namespace.get(name) for name in failing.effects.binds})
+    made = (held for scope in scopes for name, obj in scope.items() for held in holdings(name, obj))
+    return any(id(held.live) not in old and held.steps for held in made)
 
 
 def _failed_after_training(case: Case, failing: Statement, flow: Dataflow) -> bool:
@@ -76,16 +90,18 @@ def _failed_after_training(case: Case, failing: Statement, flow: Dataflow) -> bo
         return False
     before = flow.reads(failing, late=True) - failing.effects.binds
     old = {id(held.live): (name, held) for name in before for held in inventory_of(case).held(name)}
-    scopes = [frame.locals for frame in case.frames if frame.function != "<module>"]
-    scopes.append({name: case.namespace.get(name) for name in failing.effects.binds})
-    made = [held for scope in scopes for name, obj in scope.items() for held in holdings(name, obj)]
-    if any(id(held.live) not in old and held.steps for held in made):
+    if _has_stepped_what_it_made(case, failing, old):
         return True
     stepped = {name for name, held in old.values() if held.steps}
-    earlier = [s for name in stepped for s in flow.users(name) if s < failing and s.started]
+    return bool(stepped) and not _stepped_only_earlier(case, failing, stepped)
+
+
+def _stepped_only_earlier(case: Case, failing: Statement, names: set[str]) -> bool:
+    flow = Dataflow(case.history)
     in_one_fit = case.run and case.run.method == "fit" and not case.run.validating
-    looping = any(site.enclosing(ast.For, ast.While) for site in case.sites)
-    return bool(stepped) and not (any(map(flow.trains, earlier)) and in_one_fit and not looping)
+    if not in_one_fit or any(site.enclosing(ast.For, ast.While) for site in case.sites):
+        return False
+    return any(s < failing and s.started and flow.trains(s) for name in names for s in flow.users(name))
 
 
 def with_cache_cleared(case: Case, plan: FixPlan) -> FixPlan:

@@ -14,12 +14,13 @@ from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.evidence.reading import ancestry, package
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value, kind_of
+from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.library.packages import only_computes
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.acts import Act, acts_of, is_called_unnamed
 from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.history import History
+from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.reach import reach, reach_of
 from tfnbhelper.source.refs import function_at
 from tfnbhelper.source.units import Statement
@@ -32,51 +33,44 @@ class Inventory(Names):
     """Reads each name from the kernel when it is first asked about."""
 
     def __init__(self, history: History, namespace: Mapping[str, Any]) -> None:
-        super().__init__()
-        self._history, self._namespace, self._flow = history, namespace, Dataflow(history)
-        self._held: dict[str, list[Held]] = {}
-        self._inside: dict[str, list[Held]] = {}
+        self.history, self._namespace, self._flow = history, namespace, Dataflow(history)
 
+    @asked_once
     def kind(self, name: str) -> str:
-        if name not in self._kinds:
-            self._kinds[name] = kind_of(self._namespace[name]) if name in self._namespace else ""
-        return self._kinds[name]
+        return kind_of(self._namespace[name]) if name in self._namespace else ""
 
     def path(self, name: str) -> str | None:
         obj = self._namespace.get(name)
         text = str(obj) if package(type(obj)) == "pathlib" else Value.of(obj).text
         return text if text and len(text) < 1000 else None
 
+    @asked_once
     def _everything(self, name: str) -> list[Held]:
-        if name not in self._inside:
-            check_time()
-            self._inside[name] = everything_in(name, self._namespace[name]) if name in self._namespace else []
-        return self._inside[name]
+        check_time()
+        return everything_in(name, self._namespace[name]) if name in self._namespace else []
 
+    @asked_once
     def held(self, name: str) -> list[Held]:
-        if name not in self._held:
-            self._held[name] = with_weights(self._everything(name))
-        return self._held[name]
+        return with_weights(self._everything(name))
 
+    @asked_once
     def contents(self, name: str) -> Contents:
-        if name not in self._contents:
-            inside, held = self._everything(name), self.held(name)
-            state = frozenset(id(part) for one in held for part in (*one.weights, *one.optimizers))
-            self._contents[name] = Contents(
-                state,
-                state | {id(part) for one in held if one.kind != "other" for part in one.with_layers},
-                frozenset(id(memory) for memory in map(contents.memory_of, inside) if memory is not None),
-                tuple(filter(None, (contents.mapped_file(one) for one in inside if one.kind == "array"))),
-                tuple(dict.fromkeys(act for one in inside for act in self._hidden_acts(name, one))),
-                any(self._may_keep_records(one) for one in inside if one.kind == "other"),
-            )
-        return self._contents[name]
+        inside, held = self._everything(name), self.held(name)
+        state = frozenset(id(part) for one in held for part in (*one.weights, *one.optimizers))
+        return Contents(
+            state,
+            state | {id(part) for one in held if one.kind != "other" for part in one.with_layers},
+            frozenset(id(memory) for memory in map(contents.memory_of, inside) if memory is not None),
+            tuple(filter(None, (contents.mapped_file(one) for one in inside if one.kind == "array"))),
+            tuple(dict.fromkeys(act for one in inside for act in self._hidden_acts(name, one))),
+            any(self._may_keep_records(one) for one in inside if one.kind == "other"),
+        )
 
     def _hidden_acts(self, name: str, held: Held) -> Iterator[Act]:
         """A function under its own name is left to the source, which tells where it is called."""
         if held.kind in (*DATA_KINDS, "module", "class") or contents.name_of_function(held) == name:
             return
-        if name in vars(builtins) and not self._history.binder(name):
+        if name in vars(builtins) and not self.history.binder(name):
             return  # IPython's own `open`
         makers = [maker for maker in contents.makers_of(held) if not only_computes(maker)]
         if contents.is_iterator(held):
@@ -84,7 +78,7 @@ class Inventory(Names):
         elif contents.may_write(held) or not all(map(self._is_own, makers)):
             yield Act("handle", held.label)
         for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
-            if function := function_at(self._history, code):
+            if function := function_at(self.history, code):
                 yield from (act for act, _ in acts_of(reach_of(function), is_indirect=True) if not act.is_change)
 
     def _may_keep_records(self, held: Held) -> bool:
@@ -92,7 +86,7 @@ class Inventory(Names):
 
     def _is_own(self, dotted: str) -> bool:
         module = dotted.rpartition(".")[0]
-        return module == self._namespace.get("__name__") or bool(self._history.module(module))
+        return module == self._namespace.get("__name__") or bool(self.history.module(module))
 
     def snapshot(self, names: Iterable[str]) -> Names:
         """With the names that hold their models, at any remove."""
@@ -105,38 +99,38 @@ class Inventory(Names):
     def holds_weights(self, name: str) -> bool:
         return any(held.kind in WEIGHT_KINDS for held in self.held(name))
 
+    @asked_once
     def holdings(self, name: str) -> tuple[Holding, ...]:
-        if name not in self._holdings:
-            found: list[Holding] = []
-            for held in self.held(name):
-                weights = frozenset(map(id, held.weights))
-                nested = held.kind in WEIGHT_KINDS and any(
-                    held.path.startswith(outer.path + ".") and weights <= outer.weights for outer in found
+        found: list[Holding] = []
+        for held in self.held(name):
+            weights = frozenset(map(id, held.weights))
+            nested = held.kind in WEIGHT_KINDS and any(
+                held.path.startswith(outer.path + ".") and weights <= outer.weights for outer in found
+            )
+            has_work = bool(weights) and not nested and not self._is_fresh(name, held)
+            found.append(
+                Holding(
+                    *(held.path, held.label, held.kind, id(held.live), weights, nested, has_work, held.steps),
+                    spoiled=has_work and held.is_spoiled,
+                    priming=self._priming(name, held) if has_work else "",
+                    classes=own_classes(held.live),
+                    optimizers=frozenset(map(id, held.optimizers)),
+                    has_statistics=held.has_statistics,
+                    has_tables=held.has_tables,
                 )
-                has_work = bool(weights) and not nested and not self._is_fresh(name, held)
-                found.append(
-                    Holding(
-                        *(held.path, held.label, held.kind, id(held.live), weights, nested, has_work, held.steps),
-                        spoiled=has_work and held.is_spoiled,
-                        priming=self._priming(name, held) if has_work else "",
-                        classes=own_classes(held.live),
-                        optimizers=frozenset(map(id, held.optimizers)),
-                        has_statistics=held.has_statistics,
-                        has_tables=held.has_tables,
-                    )
-                )
-            self._holdings[name] = tuple(found)
-        return self._holdings[name]
+            )
+        return tuple(found)
 
     def _weights(self, name: str) -> set[int]:
         return {id(weight) for held in self.held(name) for weight in held.weights}
 
+    @asked_once
     def _touching(self, name: str) -> set[Statement]:
         """The statements that could reach a name's weights, under that name or under another."""
         found: set[Statement] = set()
         weights, names = self._weights(name), [name]
         for alias in names:
-            if not (binder := self._history.binder(alias)):
+            if not (binder := self.history.binder(alias)):
                 continue
             users = [s for s in self._flow.users(alias) if s.started and s > binder]
             own = [binder, *(s for s in users if alias in self._flow.reads(s, late=True))]
@@ -144,30 +138,28 @@ class Inventory(Names):
             beside = {other for s in own for other in s.effects.writes | self._flow.reads(s)} - {*names}
             names += [other for other in sorted(beside) if self._weights(other) & weights]
             for source in binder.effects.reads:
-                if self.kind(source) not in DATA_KINDS and self._history.overwritten(source, binder.order):
-                    found.update(self._history.writers(source, binder.order))
+                if self.kind(source) not in DATA_KINDS and self.history.overwritten(source, binder.order):
+                    found.update(self.history.writers(source, binder.order))
         return found
 
     def _is_fresh(self, name: str, held: Held) -> bool:
-        if held.steps or held.has_moved or not self._history.binder(name):
+        if held.steps or held.has_moved or not self.history.binder(name):
             return False
-        touching = self._history.remembered(Inventory._touching, (self, name), self, name)
-        changing = [s for s in touching if reach(self._history, s).may_change_weights]
+        touching = self._touching(name)
+        changing = [s for s in touching if reach(self.history, s).may_change_weights]
         return all(not s.finished and self._failed_before_a_step(s, held, touching) for s in changing)
 
     def _failed_before_a_step(self, statement: Statement, held: Held, touching: set[Statement]) -> bool:
-        code = reach(self._history, statement)
+        code = reach(self.history, statement)
         if statement.unit.error.startswith("KeyboardInterrupt") or code.words & {"load_weights", "set_weights"}:
             return False
         if held.has_moved is False:
             return True
         used = [other for name in self._flow.reads(statement, late=True) for other in self.held(name)]
         if code.words & _DIRECT_STEPS:
-            stepped = {
-                call.receiver.text for call in code.calls if call.last_identifier in _DIRECT_STEPS and call.receiver
-            }
+            stepped = {call.receiver.text for call in code.calls if is_call(call, *_DIRECT_STEPS) and call.receiver}
             return any(other.is_all_zeros for other in used if other.path in stepped)
-        compiled_since = any("compile" in reach(self._history, s).words for s in touching if s > statement)
+        compiled_since = any("compile" in reach(self.history, s).words for s in touching if s > statement)
         optimizing = [other for other in (held, *used) if other.optimizers]
         return bool(optimizing) and not compiled_since and not any(other.steps for other in optimizing)
 
@@ -175,12 +167,11 @@ class Inventory(Names):
         """Whether a model's shapes are those that its code gives it, and not those of the first data that it got."""
         if model.custom or not model.is_a("Sequential"):
             return bool(model.inputs)
-        makers = [s for s in self._history.writers(name) if not s.effects.trains]
+        makers = [s for s in self.history.writers(name) if not s.effects.trains]
         made = self._flow.slice(makers)
-        calls = [call for s in made if s in makers or self._is_part(s) for call in reach(self._history, s).calls]
+        calls = [call for s in made if s in makers or self._is_part(s) for call in reach(self.history, s).calls]
         return any(
-            c.last_identifier in ("Input", "InputLayer", "load_model") or _DECLARES_INPUT & set(c.keywords)
-            for c in calls
+            short_name(c) in ("Input", "InputLayer", "load_model") or _DECLARES_INPUT & c.keywords.keys() for c in calls
         )
 
     def _is_part(self, statement: Statement) -> bool:
@@ -216,10 +207,10 @@ class SavedInventory(Names):
 
     def __init__(self, history: History) -> None:
         super().__init__()
-        self._history = history
+        self.history = history
 
     def holdings(self, name: str) -> tuple[Holding, ...]:
-        done = [reach(self._history, s) for s in self._history.writers(name) if s.finished]
+        done = [reach(self.history, s) for s in self.history.writers(name) if s.finished]
         is_model = any(code.words & {"Sequential", "Model", "load_model", "compile"} for code in done)
         has_work = is_model and any(code.trains or "load_weights" in code.words for code in done)
         return (Holding(name, name, "model", hash(name), has_work=True, priming=None),) if has_work else ()

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from tfnbhelper._guard import OutOfTime, time_left, time_limit
 from tfnbhelper.cells.conversions import convert
@@ -18,16 +19,18 @@ from tfnbhelper.cells.methods import Adoption, adopt_methods
 from tfnbhelper.cells.reloading import import_statements
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.selection import Selection
-from tfnbhelper.cells.state import Holding, KernelState
+from tfnbhelper.cells.state import KernelState, union
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import History
-from tfnbhelper.source.refs import ref_of
+from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
 _SHARE_FOR_WHOLE_CELLS = 0.4
+_PRICE = attrgetter("price")
 
 
 @dataclass(frozen=True)
@@ -54,57 +57,57 @@ def revised(history: History, changes: Sequence[Edit]) -> Revision:
         raise CannotBuild("its edits overlap") from conflict
 
 
+@dataclass
 class Planner:
-    def __init__(self, source: Revision, failing: Statement, state: KernelState, recipe: FixPlan) -> None:
-        self._source, self._failing, self._state, self._recipe = source, failing, state, recipe
-        self._afresh = recipe.again if state.silent else ()
+    _source: Revision
+    _failing: Statement
+    _state: KernelState
+    _again: Collection[str]
 
-    def _select(
-        self,
-        revision: Revision,
-        settled: Collection[Statement] = (),
-        retrained: Collection[str] | None = (),
-        also: Collection[Statement] = (),
-        reloaded: Collection[str] = (),
-    ) -> Selection:
-        selection = Selection(revision, self._failing, self._state, settled, retrained, reloaded)
-        seeds = [s for s in revision.changed if not s.unit.file and revision.left_its_mark(s)]
-        selection.choose([*seeds, *import_statements(revision), *also], self._recipe.again)
+    def _fates(self, selection: Selection) -> list[Fate]:
+        return fates(selection, self._again if self._state.silent else ())
+
+    def _chosen(self, selection: Selection, also: Collection[Statement] = ()) -> Selection:
+        revision = selection.revision
+        seeds = filter(revision.left_its_mark, revision.changed_in_cells)
+        selection.choose([*seeds, *import_statements(revision), *also], self._again)
         return selection
 
     def _plan(self, revision: Revision, settled: Collection[Statement] = (), adoption: Adoption | None = None) -> Plan:
         also = adoption.callers if adoption else ()
-        selection = self._select(revision, settled, also=also)
-        retrained = self._left_untrained(selection)
-        kept = [fate.holding for fate in fates(selection, self._afresh) if fate.how != "lost"]
-        reloaded = {name for name in selection.remade if not _all_kept(self._state.names.holdings(name), kept)}
-        sparing = _optimizers_kept(selection)
-        with suppress(CannotBuild):
-            revision = revised(revision.original, [*revision.edits, *sparing.values()]) if sparing else revision
-        if retrained or reloaded or revision is not selection.revision:
-            selection = self._select(revision, settled, retrained, also, reloaded)
-        if needless := needless_training(selection, fates(selection, self._afresh)):
-            selection = self._select(revision, {*settled, *needless}, retrained, also, reloaded)
-        spared = [s for s in selection.repeated if s.position in sparing and ".optimizer" in s.code]
-        found = fates(selection, self._afresh)
-        return Plan(selection, found, costs_of(selection, found, may_alter_network(selection), spared), adoption)
-
-    def _left_untrained(self, selection: Selection) -> set[str]:
-        """The names that would be used with new weights, unless their training ran again."""
+        selection = self._chosen(Selection(revision, self._failing, self._state, settled), also)
+        found = self._fates(selection)
+        # These would be used with new weights, unless their training ran again.
         partly = ("lost", "carried") if may_alter_network(selection) else ("lost",)
-        changed = {fate.name for fate in fates(selection, self._afresh) if fate.how in partly}
-        return changed - {name for s in selection.tail for name in selection.trained_by(s)}
+        retrained = {fate.name for fate in found if fate.how in partly}.difference(
+            *map(selection.trained_by, selection.tail)
+        )
+        kept = union(fate.holding.weights for fate in found if fate.how != "lost")
+        reloaded = {name for name in selection.remade if any(h.weights - kept for h in selection.names.holdings(name))}
+        if sparing := _optimizers_kept(selection):
+            with suppress(CannotBuild):
+                revision = revised(revision.original, [*revision.edits, *sparing.values()])
+        if retrained or reloaded or sparing:
+            selection = self._chosen(
+                replace(selection, revision=revision, retrained=retrained, reloaded=reloaded), also
+            )
+            found = self._fates(selection)
+        if needless := needless_training(selection, found):
+            selection = self._chosen(replace(selection, settled={*settled, *needless}), also)
+            found = self._fates(selection)
+        spared = [s for s in selection.repeated if s.position in sparing and ".optimizer" in s.code]
+        return Plan(selection, found, costs_of(selection, found, may_alter_network(selection), spared), adoption)
 
     def _converting(self) -> Plan:
         """Makes the edits to data on the values in the kernel, and leaves alone the statements that made them."""
-        probe = Selection(self._source, self._failing, self._state, retrained=())
+        probe = Selection(self._source, self._failing, self._state)
         with suppress(CannotBuild):  # what it has found by then is still of use
-            probe.choose([s for s in self._source.changed if not s.unit.file], ())
-        found = convert(probe, [s for s in probe.repeated if s in probe.dirty])
-        if not found.settled:
+            probe.choose(self._source.changed_in_cells)
+        inserted, settled = convert(probe)
+        if not settled:
             raise CannotBuild("there is nothing to convert")
-        kept = [edit for edit in self._source.edits if not any(_lies_in(edit, s) for s in found.settled)]
-        return self._plan(revised(self._source.original, [*kept, *found.inserted]), found.settled)
+        kept = [edit for edit in self._source.edits if not any(_lies_in(edit, s) for s in settled)]
+        return self._plan(revised(self._source.original, [*kept, *inserted]), settled)
 
     def cheapest(self) -> Plan:
         try:
@@ -113,15 +116,13 @@ class Planner:
             return self._converting()
         if any(cost.of_data for cost in best.costs):
             with suppress(CannotBuild):
-                best = min(best, self._converting(), key=lambda plan: plan.price)
-        if (
-            best.fates
-            and not self._afresh
-            and best.selection.revision.edits[: len(self._source.edits)] == self._source.edits
-        ):
+                best = min(best, self._converting(), key=_PRICE)
+        starts_afresh = self._again and self._state.silent
+        is_converted = best.selection.revision.edits[: len(self._source.edits)] != self._source.edits
+        if best.fates and not starts_afresh and not is_converted:
             with suppress(CannotBuild):
                 if adoption := adopt_methods(best.selection):
-                    best = min(self._plan(self._source, adoption.makers, adoption), best, key=lambda plan: plan.price)
+                    best = min(self._plan(self._source, adoption.makers, adoption), best, key=_PRICE)
         return best
 
     def whole_cells(self) -> tuple[tuple[int, ...], list[Cost]]:
@@ -130,24 +131,19 @@ class Planner:
             with time_limit(_SHARE_FOR_WHOLE_CELLS * time_left()):  # the corrected cell must not be lost to this
                 return self._whole_cells()
         except (CannotBuild, OutOfTime):
-            return (), [Cost("Restarting the kernel loses all that is in it.")]
+            return (), [Cost(say("Restarting the kernel loses all that is in it."))]
 
     def _whole_cells(self) -> tuple[tuple[int, ...], list[Cost]]:
         """One cell may call for others."""
         revision, indices = self._source, set[int]()
-        selection = self._select(revision, retrained=None)
+        selection = self._chosen(Selection(revision, self._failing, self._state, keeps_work=False))
         edited = {unit.index for unit in revision.edited if not unit.file}
         while (needed := {s.unit.index for s in selection.chosen} | edited) != indices:
             indices = needed
             whole = [s for index in indices for s in revision.statements(revision.cells[index])]
-            selection.choose([s for s in whole if not isinstance(s.node, IMPORTS)], ())
+            selection.choose([s for s in whole if not isinstance(s.node, IMPORTS)])
         lost = [replace(fate, how="lost") for fate in fates(selection)]
         return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs_of(selection, lost, True)
-
-
-def _all_kept(holdings: Sequence[Holding], kept: list[Holding]) -> bool:
-    weights = frozenset().union(*(holding.weights for holding in kept))
-    return all(holding.weights <= weights for holding in holdings)
 
 
 def _lies_in(edit: Edit, statement: Statement) -> bool:
@@ -155,28 +151,35 @@ def _lies_in(edit: Edit, statement: Statement) -> bool:
     return edit.unit == statement.unit.key and statement.start <= edit.start <= statement.end and not is_import
 
 
+def _optimizer_given(history: History, statement: Statement) -> Ref | None:
+    call = ref_of(history, statement).value
+    return argument(call, "optimizer") if call and call.is_dropped and is_call(call, ".compile") else None
+
+
 def _optimizers_kept(selection: Selection) -> dict[tuple[int, int], Edit]:
     """Edits that compile a model again with the optimizer that it has, by the place of that statement."""
-    revision, names, found = selection.revision, selection.state.names, {}
+    revision = selection.revision
     if selection.state.silent:
         return {}  # its momentum comes from the fault
     if any("trainable" in s.code for s in revision.changed):
         return {}  # an optimizer serves only the variables that it was built for
+    found = {}
     for statement in selection.repeated:
         old = revision.replaced(statement) or statement
-        calls = [ref_of(revision, s).value for s in (old, statement) if isinstance(s.node, ast.Expr)]
-        given = [
-            call.arg(0, "optimizer") for call in calls if call and call.last_identifier == "compile" and call.receiver
-        ]
-        if len(given) != 2 or not given[0] or not given[1] or given[0].text != given[1].text or given[0].name:
-            continue
-        model = ast.unparse(old.node.value.func.value)  # type: ignore[attr-defined]
-        holdings = [h for name in old.effects.tunes - selection.remade for h in names.holdings(name)]
-        latest = all(old is _last_compile(revision.original, name) for name in old.effects.tunes)
-        if latest and any(holding.path == model and holding.steps for holding in holdings):
-            found[old.position] = edits.replace(given[0], f"{model}.optimizer")[0]
+        before, given = _optimizer_given(revision, old), _optimizer_given(revision, statement)
+        if before and given and before.text == given.text and not given.name:
+            if model := _stepped_model(selection, before.statement):
+                found[old.position] = edits.replace(before, f"{model}.optimizer")[0]
     return found
 
 
-def _last_compile(history: History, name: str) -> Statement | None:
-    return next((s for s in reversed(history.writers(name)) if "compile" in s.effects.calls), None)
+def _stepped_model(selection: Selection, compiling: Ref) -> str | None:
+    """The model of a `compile`, if it stays and has taken steps with the optimizer that it got there."""
+    model = ast.unparse(vars(compiling.node)["value"].func.value)
+    for name in compiling.top.effects.tunes - selection.remade:
+        compiles = [s for s in selection.revision.original.writers(name) if "compile" in s.effects.calls]
+        if compiles[-1:] == [compiling.top] and any(
+            h.path == model and h.steps for h in selection.names.holdings(name)
+        ):
+            return model
+    return None

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tfnbhelper.model.diagnosis import Fix, Rewrite
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.edits import Conflict, apply
 from tfnbhelper.source.refs import Ref
@@ -28,10 +29,9 @@ def _rewrite(site: Ref, plan: FixPlan) -> Rewrite | None:
 
 def edits_of_quoted_lines(case: Case, plans: list[FixPlan]) -> tuple[Fix, ...]:
     fixes: list[Fix] = []
-    for plan in (plan for plan in plans if plan.edits and case.site):
-        assert case.site
-        if rewrite := _rewrite(case.site, plan):
-            note = "nothing is run by explain"
-            fix = Fix(len(fixes) + 1, plan.title, rewrite.after, plan.consequence, "untried", note)
+    for plan in plans:
+        if case.site and (rewrite := _rewrite(case.site, plan)):
+            note = say("nothing is run by explain")
+            fix = Fix(len(fixes) + 1, plan.title, rewrite.after, plan.consequence, trial_note=note)
             fixes.append(replace(fix, rewrites=(rewrite,), choice=plan.choice))
     return tuple(fixes)

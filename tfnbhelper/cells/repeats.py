@@ -6,12 +6,13 @@ import ast
 import os
 from collections.abc import Iterator
 
+from tfnbhelper.cells.holders import sharing_memory
 from tfnbhelper.cells.reloading import reloaded_modules
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.source.acts import Act, acts_of, placed
 from tfnbhelper.source.effects import DEFINITIONS, root_name
 from tfnbhelper.source.mutation import changed_anyhow, views
-from tfnbhelper.source.reach import own_callees, reach
+from tfnbhelper.source.reach import own_callees
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, files_used, spelled_path, writes_of
@@ -22,15 +23,15 @@ _ALIASES = (ast.Name, ast.Attribute, ast.Subscript)
 
 def _is_given(call: Ref, name: str) -> bool:
     """To a library: what the user's own function does with it is told by the calls inside."""
-    parts = [call.child("func"), *call.args, *call.keywords.values()]
-    return any(part and root_name(part.node) == name for part in parts) and not own_callees(call)
+    parts = [call.func, *call.arguments]
+    return any(root_name(part.node) == name for part in parts) and not own_callees(call)
 
 
 class Repeats:
     """Each list holds labels, in the user's words."""
 
     def __init__(self, selection: Selection) -> None:
-        self._selection, self._names = selection, selection.state.names
+        self._selection, self._names = selection, selection.names
         self._anew: dict[str, Statement] = {}  # the names that the cell has bound so far
         self.acts: list[Act] = []
         self.changed_twice: list[str] = []
@@ -39,21 +40,21 @@ class Repeats:
         self.read_anew: list[str] = []  # the names that are bound from those files
         for statement in (s for module in reloaded_modules(selection.revision) for s in module.statements):
             if not statement.code.startswith("if __name__"):
-                self.acts += [act for act, _ in acts_of(reach(selection.revision, statement))]
-        for statement in (*selection.repeated, *selection.tail * selection.state.silent):
-            self._note(statement, [act for act, _ in acts_of(reach(selection.revision, statement))])
+                self.acts += [act for act, _ in acts_of(selection.reach(statement))]
+        for statement in selection.run_before:
+            self._note(statement, [act for act, _ in acts_of(selection.reach(statement))])
             if files := list(self._changed_since_read(statement)):
                 self.newer_files += files
                 self.read_anew += sorted(statement.effects.made)
         if selection.tail and not selection.state.silent:
             self._note(selection.failing, list(selection.state.begun))
-        declared = selection.flow.bound_through_calls(selection.failing)
+        declared = selection.reach(selection.failing).declared
         self.rebound = [name for name in sorted(declared) if self._names.holds_work(name)]
 
     def _note(self, statement: Statement, acts: list[Act]) -> None:
         selection = self._selection
         if not isinstance(statement.node, DEFINITIONS):
-            for name in sorted(selection.flow.reads(statement, late=True)):
+            for name in sorted(selection.reads(statement, late=True)):
                 acts += self._through(statement, name)
             if any(act.is_change for act in acts):
                 self._note_changes(statement, only_members=all(act.sort != "change" for act in acts))
@@ -65,7 +66,7 @@ class Repeats:
         acts = [act for act in self._names.contents(name).acts if act.sort != "iterator" or name not in self._anew]
         if not any(act.sort == "handle" for act in acts):
             return acts
-        calls = [call for call in reach(self._selection.revision, statement).calls if _is_given(call, name)]
+        calls = [call for call in self._selection.reach(statement).calls if _is_given(call, name)]
         if not calls:
             return acts
         return [*(act for act in acts if act.sort != "handle"), *(Act("call", placed(call)) for call in calls)]
@@ -76,7 +77,7 @@ class Repeats:
             return  # the fix's own line, which has not run yet
         changed = changed_anyhow(selection.revision, statement) | selection.flow.changes_through_calls(statement)
         changeable = {name for name in changed | statement.effects.tunes if names.kind(name) in _CHANGEABLE}
-        counters = {n for n in selection.flow.bound_through_calls(statement) if not names.holds_weights(n)}
+        counters = {n for n in selection.reach(statement).declared if not names.holds_weights(n)}
         for name in sorted((changeable - selection.trained_by(statement)) | counters):
             self.mapped_files += names.contents(name).mapped_files
             binder = self._anew.get(name)
@@ -88,28 +89,22 @@ class Repeats:
         """The names from before the cell whose values a change of `name` reaches."""
         if not (binder := self._anew.get(name)):
             return [name]
-        selection, memory = self._selection, self._names.contents(name).memory
-        is_as_made = selection.revision.original.binder(name) is binder
-        viewed = set[str]() if is_as_made else set(views(getattr(binder.node, "value", None)))
-        sources = selection.flow.reads(binder) - {name}
-        shared = [s for s in sorted(sources) if memory & self._names.contents(s).memory or s in viewed]
-        earlier = [s for s in shared if s not in self._anew or self._anew[s].order < binder.order]
-        return [
-            holder
-            for source in earlier
-            if self._names.kind(source) in _CHANGEABLE
-            for holder in self._old_holders(source)
-        ]
+        sources = self._selection.reads(binder) - {name}
+        shared = sharing_memory(self._names, name, sources)
+        if self._selection.revision.original.binder(name) is not binder:  # its live value is another one
+            shared |= sources.intersection(views(getattr(binder.node, "value", None)))
+        earlier = [s for s in sorted(shared) if s not in self._anew or self._anew[s] < binder]
+        return [holder for s in earlier if self._names.kind(s) in _CHANGEABLE for holder in self._old_holders(s)]
 
     def _changed_since_read(self, statement: Statement) -> Iterator[str]:
         """Files that its own cell wrote before it read them are as they were."""
         selection, path_of = self._selection, self._names.path
-        paths = [spelled_path(path, path_of) for path in files_used(reach(selection.revision, statement))]
+        paths = [spelled_path(path, path_of) for path in files_used(selection.reach(statement))]
         if not paths or not self._names.sees_files or statement.unit.file:
             return
         cell = selection.revision.original.cells[statement.order[0]]
         before = [s for s in cell.statements if s.order[1] < statement.order[1]]
-        written = {spelled_path(w.path, path_of) for s in before for w in writes_of(reach(selection.revision, s))}
+        written = {spelled_path(w.path, path_of) for s in before for w in writes_of(selection.reach(s))}
         for path in paths:
             since = cell.started_at + (cell.seconds if path in written else 0)
             is_running = path in written and cell is selection.failing.unit

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tfnbhelper.model.diagnosis import Edit, Rewrite
-from tfnbhelper.source.edits import apply, original_offsets
+from tfnbhelper.source.edits import apply, edits_in, original_offsets
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 
@@ -30,9 +30,9 @@ class Revision(History):
             old = original.unit(key)
             if not old:
                 raise CannotBuild(f"{key} cannot be read")
-            own = [edit for edit in edits if edit.unit == key]
+            own = edits_in(old, edits)
             new = replace(old, text=apply(old.text, own), stopped_at=None)
-            if new.text.strip() and not new.statements and not _only_comments(new):
+            if not new.statements and any(line.strip()[:1] not in ("", "#", "%") for line in new.lines):
                 raise CannotBuild("the edited code does not parse")
             self.edited[old] = new
             self._statements[new] = self._align(old, new, own)
@@ -52,6 +52,10 @@ class Revision(History):
                 self.changed.add(statement)
         self.removed |= set(before) - set(aligned)
         return aligned
+
+    @property
+    def changed_in_cells(self) -> list[Statement]:
+        return [s for s in self.changed if not s.unit.file]
 
     def statements(self, unit: SourceText) -> list[Statement]:
         return self._statements.get(unit, unit.statements)
@@ -79,7 +83,3 @@ class Revision(History):
     def rewrites(self) -> tuple[Rewrite, ...]:
         pairs = sorted(self.edited.items(), key=lambda pair: (not pair[0].file, pair[0].index))
         return tuple(Rewrite(old.cell, old.cell_id, old.file, old.text, new.text) for old, new in pairs)
-
-
-def _only_comments(unit: SourceText) -> bool:
-    return all(line.strip()[:1] in ("", "#", "%") for line in unit.lines)

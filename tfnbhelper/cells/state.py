@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 
 from tfnbhelper.source.acts import Act
 
+CODE_KINDS = ("function", "class", "module")
+IMMUTABLE_KINDS = ("number", "text", "tensor", "tuple", "module")
+
 DATA_KINDS = frozenset({"array", "tensor", "table", "dataset", "number", "text", "list", "tuple", "dict"})
+
+
+def union(identities: Iterable[frozenset[int]]) -> frozenset[int]:
+    return frozenset().union(*identities)
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,10 @@ class Names:
     def holdings(self, name: str) -> tuple[Holding, ...]:
         return self._holdings.get(name, ())
 
+    def holdings_of(self, names: Iterable[str]) -> list[tuple[str, Holding]]:
+        """Each with its name, but for those that are nested in others."""
+        return [(name, holding) for name in sorted(names) for holding in self.holdings(name) if not holding.nested]
+
     def contents(self, name: str) -> Contents:
         return self._contents.get(name, Contents())
 
@@ -83,10 +94,10 @@ class Names:
 @dataclass(frozen=True)
 class KernelState:
     names: Names = field(default_factory=Names)
-    broken: frozenset[str] = frozenset()  # must be made again
-    involved: frozenset[str] = frozenset()  # hold a model that the failure passed through
-    failed_models: frozenset[str] = frozenset()  # hold a trace of the step that failed
-    never_stepped: frozenset[str] = frozenset()  # those of them whose optimizer the failure left half built
+    broken: set[str] = field(default_factory=set)  # must be made again
+    involved: set[str] = field(default_factory=set)  # hold a model that the failure passed through
+    failed_models: set[str] = field(default_factory=set)  # hold a trace of the step that failed
+    never_stepped: set[str] = field(default_factory=set)  # those of them whose optimizer the failure left half built
     failed_after_training: bool = False
     silent: bool = False  # the fault raised nothing, so the failing statement and those after it have run
     begun: tuple[Act, ...] = ()  # what the failing statement had done before it failed

@@ -150,8 +150,8 @@ class Mender:
     def _new_sources(self, run: Run, failing: int, fix: Fix) -> dict[int, str] | None:
         cells, sources = self.notebook.cells, {}
         if not fix.rewrites:  # the code is right, and the corrected cell puts the kernel right
-            kept = re.match(r"Continues \S+ from line (\d+)", fix.continues)
-            head = cells[failing].source.split("\n")[: int(kept[1]) - 1] if kept else []
+            kept = fix.continues_from
+            head = cells[failing].source.split("\n")[: kept - 1] if kept else []
             rest = [line for line in without_heading(fix.code).split("\n") if not (kept and line.startswith("%%"))]
             return {failing: "\n".join([*head, *rest])}
         for rewrite in fix.rewrites:

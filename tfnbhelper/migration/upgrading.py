@@ -17,7 +17,7 @@ from tfnbhelper.migration.program import Age, Program, Texts, imported_name
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.rewriters.sessions import uses_sessions
 from tfnbhelper.model.diagnosis import Edit, Location
-from tfnbhelper.source.edits import apply, composed, original_offset, original_offsets
+from tfnbhelper.source.edits import apply, composed, original_offsets
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText, Statement
@@ -79,7 +79,7 @@ class Upgrader:
         unit = None if self.is_complete else self._originals.get(ref.unit.key)
         if not unit:
             return None
-        start = original_offset(ref.start, self._edits.get(ref.unit.key, []))
+        start = original_offsets(self._edits.get(ref.unit.key, []))(ref.start)
         statement = unit.statement_at(start)
         nodes = ref_of(self.history, statement).walk(type(ref.node)) if statement else ()
         return next((self.live(old) for old in nodes if old.start == start and old.text == ref.text), None)

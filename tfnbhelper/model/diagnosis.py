@@ -102,6 +102,7 @@ class Fix:
     id: str = ""  # stands in the cell's first comment
     edit_consequence: str | None = None  # of the rewrites alone, for a notebook that then runs from the top
     in_place_consequence: str | None = None  # of the rewrites and `rerun` in this kernel
+    continues_from: int = 0  # the line of the failing cell at which it takes over, if it leaves out any
 
     @property
     def applicability(self) -> Applicability:

@@ -49,12 +49,9 @@ class Dataflow:
         binders = (self._history.binder(name, statement.order) for name in self.reads(statement))
         return {name for binder in binders if binder for name in binder.effects.changes_on_call}
 
-    def bound_through_calls(self, statement: Statement) -> set[str]:
-        return reach(self._history, statement).declared
-
     def changes_in_place(self, statement: Statement) -> set[str]:
         """The globals that a statement changes through a helper or an alias."""
-        through_calls = self.changes_through_calls(statement) | self.bound_through_calls(statement)
+        through_calls = self.changes_through_calls(statement) | reach(self._history, statement).declared
         return through_calls | changed_indirectly(self._history, statement)
 
     def trains(self, statement: Statement) -> bool:

@@ -14,6 +14,7 @@ from operator import attrgetter
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.units import SourceText
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.Dict)
 
@@ -174,6 +175,10 @@ def in_order(edits: Sequence[Edit]) -> list[Edit]:
     return ordered
 
 
+def edits_in(unit: SourceText, edits: Iterable[Edit]) -> list[Edit]:
+    return [edit for edit in edits if edit.unit == unit.key]
+
+
 def apply(text: str, edits: Sequence[Edit]) -> str:
     parts, position = [], 0
     for edit in in_order(edits):
@@ -210,10 +215,6 @@ def original_offsets(edits: Sequence[Edit]) -> Callable[[int], int]:
         return offset - (new[place - 1].end - old[place - 1].end if place else 0)
 
     return original
-
-
-def original_offset(offset: int, edits: Sequence[Edit]) -> int:
-    return original_offsets(edits)(offset)
 
 
 def _starting(edits: list[Edit], span: Edit) -> slice:

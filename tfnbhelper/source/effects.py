@@ -52,6 +52,11 @@ class Effects:
         return self.binds | self.changes
 
     @property
+    def written(self) -> set[str]:
+        """What it makes or changes to keep."""
+        return self.writes - self.scratch
+
+    @property
     def trains(self) -> bool:
         return bool(self.calls & TRAINING)
 

@@ -33,6 +33,7 @@ def asked_once(question: Callable[P, T]) -> Callable[P, T]:
     return cast(Callable[P, T], answer)
 
 
+BEGINNING: Order = (-1, 0, 0)
 END: Order = (sys.maxsize, 0, 0)
 _RUNS_SCRIPT = re.compile(
     r"""(?:%?run|%runfile|%runcell|%debugfile)\s.*?(?:["']([^"']+\.i?py)["']|(\S+\.i?py)\b)"""

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfnbhelper.model.message import Message
+
 
 @dataclass(frozen=True)
 class Cost:
     """A `grave` one is worth another fix: it loses what cannot simply be computed again."""
 
-    sentence: str
+    sentence: Message
     grave: bool = False
     of_data: bool = False  # converting the values that are there may spare it
+    deleted: tuple[str, ...] = ()  # the files whose deletion it names
 
 
-def listed(words: Iterable[str]) -> str:
-    *most, last = dict.fromkeys(words)
-    return f"{', '.join(most)} and {last}" if most else last
+def listed(words: Iterable[str]) -> Message:
+    """Each of them once."""
+    return Message("{words}", {"words": list(dict.fromkeys(words))})

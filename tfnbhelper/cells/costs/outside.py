@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.reloading import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.source.acts import Act
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
-from tfnbhelper.source.reach import reach
+from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.units import Statement
 from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
 _SLOW_SECONDS = 30
-_MOST_FILES = 6
-_MOST_ACTS = 6
-_ACTS = {
-    "command": "Runs the command {labels} again.",
-    "call": "Runs {labels} again, which may change or delete files or other data.",
-    "handle": "Uses {labels} again, which may change or delete files or other data.",
-    "iterator": "Goes on with {labels}, without the items that were already taken from it.",
-}
+_MOST_NAMED = 6
 
 
 def _shown_path(path: str) -> str:
@@ -30,48 +26,82 @@ def _shown_path(path: str) -> str:
     return (os.path.relpath(path) if inside else path).removesuffix(".index")
 
 
-def _files_sentence(verb: str, paths: Iterable[str]) -> str:
-    shown = list(dict.fromkeys(paths))
-    if len(shown) > _MOST_FILES:
-        shown[_MOST_FILES - 1 :] = [f"{len(shown) - _MOST_FILES + 1} more files, up to {shown[-1]}"]
-    return f"{verb.capitalize()} {listed(shown)}."
+def _files_sentence(verb: str, paths: list[str]) -> Message:
+    files = list(dict.fromkeys(paths))
+    if len(files) > _MOST_NAMED:
+        files[_MOST_NAMED - 1 :] = [
+            say("{count} more files, up to {last}", count=len(files[_MOST_NAMED - 1 :]), last=files[-1])
+        ]
+    return {
+        "overwrites": say("Overwrites {files}.", files=files),
+        "adds to": say("Adds to {files}.", files=files),
+        "changes": say("Changes {files}.", files=files),
+        "moves": say("Moves {files}.", files=files),
+        "deletes": say("Deletes {files}.", files=files),
+    }[verb]
+
+
+def _written(selection: Selection, statement: Statement, target: Ref) -> list[str]:
+    names = selection.names
+    path = spelled_path(target, names.path)
+    if os.path.basename(path).strip(ANYTHING + ".") and names.sees_files:
+        return list(map(_shown_path, existing(path)))
+    if statement.order < selection.start or (statement is selection.tail[0] and names.sees_files):  # it has run
+        return [say("what is at {path} ({place})", path=target, place=target.unit.place(target.location.line))]
+    return []
 
 
 def _files(selection: Selection) -> Iterator[Cost]:
-    files: dict[tuple[str, bool], list[str]] = {}
+    files: dict[str, list[str]] = {}
+    repeated = set()
     for statement in (*selection.repeated, *selection.tail):
-        repeats = statement.order < selection.start
-        for write in writes_of(reach(selection.revision, statement)):
-            path = spelled_path(write.path, selection.state.names.path)
-            if os.path.basename(path).strip(ANYTHING + ".") and selection.state.names.sees_files:
-                found = list(map(_shown_path, existing(path)))
-            else:
-                has_run = repeats or (statement is selection.tail[0] and selection.state.names.sees_files)
-                found = [f"what is at {write.path.label} ({write.path.unit.place(write.path.location.line)})"] * has_run
-            files.setdefault((write.verb, repeats), []).extend(found)
-    for verb in dict.fromkeys(verb for verb, _ in files):
-        repeated = files.get((verb, True), [])
-        if paths := repeated + files.get((verb, False), []):
-            yield Cost(_files_sentence(verb, paths), bool(repeated), bool(repeated))
+        for write in writes_of(selection.reach(statement)):
+            if paths := _written(selection, statement, write.path):
+                files.setdefault(write.verb, []).extend(paths)
+                if statement.order < selection.start:
+                    repeated.add(write.verb)
+    for verb, paths in files.items():
+        deleted = tuple(paths) if verb == "deletes" else ()
+        yield Cost(_files_sentence(verb, paths), verb in repeated, verb in repeated, deleted)
+
+
+def _acts(acts: list[Act]) -> Iterator[Cost]:
+    commands, calls, handles, iterators = (
+        list(dict.fromkeys(act.label for act in acts if act.sort == sort))
+        for sort in ("command", "call", "handle", "iterator")
+    )
+    if len(calls) > _MOST_NAMED:
+        calls[_MOST_NAMED - 1 :] = [say("{count} more calls", count=len(calls[_MOST_NAMED - 1 :]))]
+    if commands:
+        yield Cost(say("Runs the command {labels} again.", labels=commands), True, of_data=True)
+    if calls:
+        yield Cost(
+            say("Runs {labels} again, which may change or delete files or other data.", labels=calls), of_data=True
+        )
+    if handles:
+        yield Cost(
+            say("Uses {labels} again, which may change or delete files or other data.", labels=handles), of_data=True
+        )
+    if iterators:
+        yield Cost(
+            say("Goes on with {labels}, without the items that were already taken from it.", labels=iterators),
+            of_data=True,
+        )
 
 
 def _repeats(selection: Selection) -> Iterator[Cost]:
     repeats = Repeats(selection)
-    for sort, sentence in _ACTS.items():
-        if labels := list(dict.fromkeys(act.label for act in repeats.acts if act.sort == sort)):
-            if len(labels) > _MOST_ACTS and sort == "call":
-                labels[_MOST_ACTS - 1 :] = [f"{len(labels) - _MOST_ACTS + 1} more calls"]
-            yield Cost(sentence.format(labels=listed(labels)), sort == "command", of_data=True)
-    if repeats.changed_twice:
-        yield Cost(f"Changes {listed(repeats.changed_twice)} in place a second time.", True, of_data=True)
-    if files := [_shown_path(path) for path in repeats.mapped_files]:
-        yield Cost(f"Writes to the mapped file {listed(files)} a second time.", True, of_data=True)
-    if repeats.rebound:
-        yield Cost(f"Calls code that binds {listed(repeats.rebound)} anew, so the trained weights are lost.", True)
-    if files := [_shown_path(path) for path in repeats.newer_files]:
-        yield Cost(f"Uses {listed(files)} again, which has been written since.", True, of_data=True)
-    if repeats.read_anew:
-        yield Cost(f"So {listed(repeats.read_anew)} may get other values.", of_data=True)
+    yield from _acts(repeats.acts)
+    if names := listed(repeats.changed_twice):
+        yield Cost(say("Changes {names} in place a second time.", names=names), True, of_data=True)
+    if files := listed(map(_shown_path, repeats.mapped_files)):
+        yield Cost(say("Writes to the mapped file {files} a second time.", files=files), True, of_data=True)
+    if names := listed(repeats.rebound):
+        yield Cost(say("Calls code that binds {names} anew, so the trained weights are lost.", names=names), True)
+    if files := listed(map(_shown_path, repeats.newer_files)):
+        yield Cost(say("Uses {files} again, which has been written since.", files=files), True, of_data=True)
+    if names := listed(repeats.read_anew):
+        yield Cost(say("So {names} may get other values.", names=names), of_data=True)
 
 
 def _module_state(selection: Selection) -> Iterator[Cost]:
@@ -80,12 +110,12 @@ def _module_state(selection: Selection) -> Iterator[Cost]:
         bound = {name for s in module.statements for name in s.effects.binds}
         changed = bound & {name for s in module.statements for name in s.effects.changes_on_call}
         for user in importers(selection.revision, module):
-            for name in (name for name in user.effects.binds if selection.state.names.kind(name) == "module"):
+            for name in (name for name in user.effects.binds if selection.kind(name) == "module"):
                 tuning = [s for s in selection.flow.users(name) if s.started and name in s.effects.changes]
                 changed |= bound & {word for s in tuning for word in re.findall(rf"\b{name}\.(\w+)", s.code)}
         if changed:
             file = os.path.basename(module.file or "")
-            yield Cost(f"Reloads {file}, which makes {listed(sorted(changed))} anew.", True)
+            yield Cost(say("Reloads {file}, which makes {names} anew.", file=file, names=sorted(changed)), True)
 
 
 def _slow_cells(selection: Selection) -> Iterator[Cost]:
@@ -95,8 +125,10 @@ def _slow_cells(selection: Selection) -> Iterator[Cost]:
         # The time of a cell that trains or imports is likely that of those lines.
         slow = unit.seconds > _SLOW_SECONDS * (4 if "import " in unit.text else 1)
         if slow and not any(map(selection.trained_by, unit.statements)):
-            took = f"{unit.seconds / 60:.0f} minutes" if unit.seconds > 100 else f"{unit.seconds:.0f} seconds"
-            yield Cost(f"Repeats lines of {unit.name}, which took {took}.", of_data=True)
+            took = say("{count} seconds", count=round(unit.seconds))
+            if unit.seconds > 100:
+                took = say("{count} minutes", count=round(unit.seconds / 60))
+            yield Cost(say("Repeats lines of {cell}, which took {time}.", cell=unit.name, time=took), of_data=True)
 
 
 def costs_outside(selection: Selection) -> list[Cost]:
