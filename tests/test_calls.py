@@ -3,6 +3,7 @@
 import pytest
 
 from tfnbhelper.library.calls import argument, bind, first_argument, is_call, name_of, operand, package_of, short_name
+from tfnbhelper.migration.program import Texts
 from tfnbhelper.source import edits
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import ref_of
@@ -106,3 +107,18 @@ def test_nothing_is_no_call():
 def test_an_argument_is_set_where_it_stands():
     code = "tf.concat([a, b], 0)"
     assert edits.apply(code, edits.set_argument(last(code), "axis", "1")) == "tf.concat([a, b], 1)"
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("from lab import Dense; Dense(1)", "own:Dense"),
+        ("import lab; lab.Dense(1)", "own:Dense"),
+        ("from lab import model; model.fit(x)", ".fit"),
+        ("import lab; lab.model.fit(x)", ".fit"),
+        ("from lab import *; xp.sum(x)", "numpy.sum"),
+    ],
+)
+def test_names_from_a_module_of_the_users(code, name):
+    lab, cell = SourceText("import numpy as xp\nclass Dense: pass\nmodel = make()", file="lab.py"), SourceText(code)
+    assert name_of(ref_of(Texts([cell], {"lab": lab}), cell.statements[-1]).expression) == name

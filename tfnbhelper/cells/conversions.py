@@ -153,7 +153,7 @@ def _descendants(selection: Selection, source: Statement, name: str, commutes: b
 def convert(selection: Selection) -> tuple[list[Edit], set[Statement]]:
     """Lines that rearrange or encode the values as they are now, and the statements whose place they take."""
     revision, kind = selection.revision, selection.kind
-    inserted, settled = [], set[Statement]()
+    inserted, settled = list[Edit](), set[Statement]()
     changed = {name for s in selection.dirty for name in s.effects.binds if kind(name) == "number"}
     for statement in (s for s in selection.repeated if s in selection.dirty):
         old = revision.replaced(statement) if statement in revision.changed else statement

@@ -16,6 +16,7 @@ import ast
 import builtins
 import re
 from functools import cache
+from itertools import accumulate
 
 from tfnbhelper.library.names import canonical, last_part, positional_parameters, usual_meaning
 from tfnbhelper.source.effects import DEFINITIONS, root_name
@@ -44,14 +45,15 @@ def name_of(ref: Ref | None) -> str:
 
 def _name_of(ref: Ref) -> str:
     named = ref.func
-    if imported := imported_name(named):
-        is_own = ref.history.module(imported.rpartition(".")[0]) or ref.history.module(imported)
-        return _OWN + last_part(imported) if is_own else canonical(imported)
+    imported = imported_name(named)
+    if imported and not any(map(ref.history.module, accumulate(imported.split("."), "{}.{}".format))):
+        return canonical(imported)
     root = root_name(named.node)
     if root and not definition(named, root) and (guess := _without_import(named)):
         return guess
     if isinstance(named.node, ast.Attribute):
-        return f".{named.word}"
+        is_in_own_module = imported and ref.history.module(imported_name(named.owner))
+        return (_OWN if is_in_own_module else ".") + named.word
     if named.name and isinstance((made := resolve(named)).node, (*DEFINITIONS, ast.Lambda)):
         return _OWN + (made.defined_name or named.word)
     return _CALLED_VALUE if ref.is_call else ""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.upgrading import Note, Upgrader
-from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say, sentences
+from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.modules import imported_modules
@@ -18,13 +18,6 @@ from tfnbhelper.source.units import SourceText, Statement
 
 _MOST_CELLS = 100
 _MOST_MODULES = 20
-
-
-@dataclass(frozen=True)
-class OldCode:
-    summary: str
-    origin: Location
-    plan: FixPlan | None
 
 
 class Sight:
@@ -45,8 +38,9 @@ class Sight:
             *(s.unit for s in self._relevant),
             *(site.unit for site in (*case.sites, case.site) if site),
         ]
-        cells = sorted({unit.index for unit in units if unit in case.history.cells[unit.index : unit.index + 1]})
-        files = {unit.key: unit for unit in units if unit not in case.history.cells[unit.index : unit.index + 1]}
+        all_cells = set(case.history.cells)
+        cells = sorted(unit.index for unit in all_cells.intersection(units))
+        files = {unit.key: unit for unit in units if unit not in all_cells}
         modules = self._modules([*(case.history.cells[i] for i in cells), *files.values()])
         modules |= {key: unit for key, unit in files.items() if unit not in modules.values()}
         self._cause: Note | None = None
@@ -64,7 +58,7 @@ class Sight:
     def _live(self, ref: Ref) -> Value | None:
         """The object that lacked an attribute is known even where its expression cannot be evaluated."""
         case = self._case
-        lacked = ref.parent.receiver == ref and case.match_message(f"has no attribute '{ref.parent.last_identifier}'")
+        lacked = ref.parent.receiver == ref and case.match_message(f"has no attribute '{ref.parent.word}'")
         is_subject = lacked and case.site and case.site.statement.contains(ref)
         return case.value(ref) or (case.evidence.subject if is_subject else None)
 
@@ -101,19 +95,22 @@ class Sight:
     def plan(self, cause: Note) -> FixPlan | None:
         self._cause = cause
         upgrade = self._upgrader.run()
-        made = upgrade.made
+        made, title, changes = upgrade.made, cause.rewriter.title, tuple(upgrade.edits)
         if not any(note.rewriter is cause.rewriter and note.location == cause.location for note in made):
             return None
         others = len({note.location for note in made if note.rewriter is not cause.rewriter} - {cause.location})
-        title = cause.rewriter.title + f", and update {others} more {'line' if others == 1 else 'lines'}" * bool(others)
-        consequence = " ".join(dict.fromkeys(filter(None, (note.change.consequence for note in made))))
-        return FixPlan(title, tuple(upgrade.edits), consequence or None)
+        if others == 1:
+            title = say("{title}, and update 1 more line", title=title)
+        elif others:
+            title = say("{title}, and update {count} more lines", title=title, count=others)
+        consequence = sentences(*dict.fromkeys(note.change.consequence for note in made))
+        return FixPlan(title, changes, consequence or None, moves=(Move(Action.REPLACE_CALL, changes),))
 
 
-def old_code(case: Case, kind: str) -> OldCode | None:
+def old_code(case: Case, kind: str) -> tuple[Note, FixPlan | None] | None:
     symptoms = (r.symptom.replace("WORD", r"[\w./]+") for r in REWRITERS if r.kind == kind and r.symptom)
     if not case.site or not any(map(case.match_message, symptoms)):
         return None
     sight = case.history.remembered(Sight, case, case)
     cause = sight.cause(kind)
-    return OldCode(cause.change.summary, cause.location, sight.plan(cause)) if cause else None
+    return (cause, sight.plan(cause)) if cause else None

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from tfnbhelper.migration.program import Program
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.refs import Ref
 
 # "differs" and "minor" are valid in both versions, so they are rewritten only in code that is plainly old.
@@ -21,14 +22,21 @@ class Change:
     """Without edits, it cannot be rewritten. `word` is what an error message would name."""
 
     ref: Ref
-    summary: str
+    summary: Message
     edits: Iterable[Edit] = ()
-    consequence: str | None = None
+    consequence: Message | None = None
     word: str = ""
     effect: Effect = "fails"
+    is_unheard_of: bool = False  # nothing says that the name ever existed
 
 
 Find = Callable[[Program, Ref], Change | None]
+Subject = type[ast.AST] | str
+# What Python says of a name that an object has lost.
+LACKS = "object has no attribute '(WORD)'"
+
+
+_USUAL_TITLES = {"removed-method": say("Use today's API"), "removed-argument": say("Use today's arguments")}
 
 
 @dataclass(frozen=True)
@@ -36,29 +44,36 @@ class Rewriter:
     """`old` and `new` are its row in the manual. `symptom` matches the error, with WORD for a change's word."""
 
     find: Find
-    nodes: tuple[type[ast.AST], ...]
+    subjects: tuple[Subject, ...]
     kind: str
-    title: str
+    title: Message
     old: str
     new: str
-    symptom: str
-    needs_keras_3: bool
-    fails_there: bool  # the error comes up in that very statement
+    symptom: str = ""
+    needs_keras_3: bool = True
+    fails_there: bool = True  # the error comes up in that very statement
 
 
-def rewrites(
-    *nodes: type[ast.AST],
-    kind: str,
-    title: str,
-    old: str,
-    new: str,
-    symptom: str = "",
-    needs_keras_3: bool = True,
-    fails_there: bool = True,
-) -> Callable[[Find], Rewriter]:
-    return lambda find: Rewriter(find, nodes, kind, title, old, new, symptom, needs_keras_3, fails_there)
+def rewrites(*subjects: Subject, kind: str, title: Message | None = None, **more: Any) -> Callable[[Find], Rewriter]:
+    """The function is asked about each node of these types, or else each call of these names."""
+    return lambda find: Rewriter(find, subjects, kind, title or _USUAL_TITLES[kind], **more)
 
 
-def enumerated(words: Iterable[str]) -> str:
-    *first, last = words
-    return " and ".join(filter(None, [", ".join(first), last]))
+def removed(name: str) -> Message:
+    return say("{name} was removed.", name=name)
+
+
+def taken_over(old: str, new: str) -> Message:
+    return say("{old} was removed; {new} does its work now.", old=old, new=new)
+
+
+def renamed(old: str, new: str) -> Message:
+    return say("{old} is now {new}.", old=old, new=new)
+
+
+def not_for_symbols(tensor: Ref, call: Ref) -> Message:
+    return say(
+        "{tensor} is a symbolic Keras tensor, which {function} cannot take in Keras 3.",
+        tensor=tensor,
+        function=call.func,
+    )

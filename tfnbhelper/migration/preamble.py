@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 
 from tfnbhelper.migration.blocks import code_of, is_block
-from tfnbhelper.migration.program import ALIASES, Program
+from tfnbhelper.migration.program import Program
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.source import edits
 from tfnbhelper.source.effects import IMPORTS
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import definition, import_behind
 from tfnbhelper.source.refs import Ref
 
 _IMPORTS = {
@@ -22,30 +23,25 @@ _IMPORTS = {
 }
 
 
-def _after_imports(use: Ref, code: str) -> Edit:
+def _after_imports(use: Ref, code: str) -> list[Edit]:
     """Behind the last import ahead of a use, or else at the top of its cell or file."""
     unit = use.unit
-    ahead = [s for s in unit.statements if s.end <= use.top.start]
+    ahead = unit.statements[: use.top.order[1]]
     heads = [s for s in ahead if isinstance(s.node, IMPORTS) or "disable_v2_behavior" in s.code[:40]]
-    heads = heads or [
-        s for s in ahead[:1] if isinstance(vars(s.node).get("value"), ast.Constant) and isinstance(s.node, ast.Expr)
-    ]
-    line = heads[-1].last_line if heads else 0
-    if heads and use.top.line > line:
-        end = unit.line_start(line) + len(unit.lines[line - 1])
-        return Edit(unit.key, end, end, "\n" + code)
-    start = unit.line_start(unit.statements[0].line if unit.file or unit.header or unit.text.startswith("#!") else 1)
-    return Edit(unit.key, start, start, code + "\n")
+    heads = heads or [s for s in ahead[:1] if isinstance(s.node, ast.Expr) and isinstance(s.node.value, ast.Constant)]
+    if heads and use.top.line > heads[-1].last_line:
+        return edits.insert(use, unit.line_end(heads[-1].last_line), "\n" + code)
+    line = unit.statements[0].line if unit.file or unit.header or unit.text.startswith("#!") else 1
+    return edits.insert(use, unit.line_start(line), code + "\n")
 
 
 def _is_missing(use: Ref) -> bool:
-    found = definition(use)
-    is_late = bool(found and found.target.unit.file == use.unit.file and found.target.top > use.top)
-    return not found or (is_late and isinstance(found.target.node, ast.alias))
+    alias = import_behind(use)
+    return alias.unit.file == use.unit.file and alias.top > use.top if alias else not definition(use)
 
 
 def preambles(program: Program, made: Mapping[str, list[Edit]]) -> list[Edit]:
-    written = {key: set(re.findall(r"\w+", " ".join(edit.text for edit in edits))) for key, edits in made.items()}
+    written = {key: set(re.findall(r"\w+", " ".join(edit.text for edit in own))) for key, own in made.items()}
     new = [ref for ref in program.of_type(ast.Name) if ref.name in written.get(ref.unit.key, ()) and not ref.is_store]
     changes = []
     for file in dict.fromkeys(ref.unit.file for ref in new):
@@ -54,19 +50,16 @@ def preambles(program: Program, made: Mapping[str, list[Edit]]) -> list[Edit]:
             changes += _blocks(program, blocks)
             continue
         first_uses = {ref.text: ref for ref in reversed(own) if ref.text in _IMPORTS and _is_missing(ref)}
-        changes += [_after_imports(first_uses[name], line) for name, line in _IMPORTS.items() if name in first_uses]
+        for name in (name for name in _IMPORTS if name in first_uses):
+            changes += _after_imports(first_uses[name], _IMPORTS[name])
     return changes
 
 
 def _blocks(program: Program, uses: list[Ref]) -> list[Edit]:
     first = uses[0]
-    present = {
-        name
-        for ref in program.beside(first, program.nodes)
-        if ref.node is ref.top.node
-        for name in ref.top.effects.binds
-    }
+    units = [unit for unit in program.units if unit.file == first.unit.file]
+    present = {name for unit in units for s in unit.statements for name in s.effects.binds}
     code = code_of({ref.text for ref in uses}, present)
-    for usual in ALIASES:
+    for usual in ("tf", "np", "keras"):
         code = re.sub(rf"(?<![\w.]){usual}\.", program.alias(usual, first) + ".", code)
-    return [_after_imports(first, f"\n\n{code}\n")]
+    return _after_imports(first, f"\n\n{code}\n")

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
+from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import is_named
+from tfnbhelper.library.names import USUAL_ALIASES
 from tfnbhelper.migration.blocks import BLOCKS
-from tfnbhelper.migration.renames import RENAMED, V1, canonical, is_ours
+from tfnbhelper.migration.renames import RENAMED, V1, in_version_1, is_ours, unversioned
 from tfnbhelper.migration.today import exists, listed_names
-from tfnbhelper.source.effects import FUNCTIONS, bound_by
-from tfnbhelper.source.history import History
-from tfnbhelper.source.origins import callee, definition, dotted_name, local_scope, resolve
+from tfnbhelper.source.effects import FUNCTIONS
+from tfnbhelper.source.history import History, asked_once
+from tfnbhelper.source.origins import callee, definition, imported_name, local_scope, resolve
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText, Statement
 
-# The imports that new code may rely on. They are also what a name means in a snippet that shows no imports.
-ALIASES = {"tf": "tensorflow", "np": "numpy", "keras": "keras", "K": "tensorflow.keras.backend"}
-_DEEPEST_STAR = 4
+_DEEPEST = 4
+_KINDS = ("model", "layer", "metric", "optimizer")
 _MAKES_MODEL = (
     "Model",
     "Sequential",
@@ -76,169 +77,157 @@ class Program:
         self, history: Texts, units: list[SourceText], age: Age, is_complete: bool, live: Callable[[Ref], Value | None]
     ) -> None:
         self.history, self.units, self.age, self.is_complete, self.live = history, units, age, is_complete, live
-        self._qualified: dict[ast.AST, str] = {}
 
     @cached_property
     def nodes(self) -> list[Ref]:
         return [ref for unit in self.units for s in unit.statements for ref in ref_of(self.history, s).walk()]
 
+    @asked_once
     def of_type(self, *types: type[ast.AST]) -> list[Ref]:
-        return self.history.remembered(_of_type, types, self.nodes, types)
+        return [ref for ref in self.nodes if isinstance(ref.node, types)]
 
-    def calls(self, *words: str) -> list[Ref]:
-        return self.history.remembered(_named, words, self.of_type(ast.Call), words)
+    @asked_once
+    def calls(self, *names: str) -> list[Ref]:
+        return [call for call in self.of_type(ast.Call) if is_named(call, *names)]
+
+    def calls_of(self, word: str) -> list[Ref]:
+        """Of a variable, or of a function of the user's."""
+        return [call for call in self.of_type(ast.Call) if call.word == word]
+
+    def applications(self, layer_class: Ref) -> list[Ref]:
+        """The calls of the instances of a class of the user's."""
+        return [call for call in self.of_type(ast.Call) if callee(resolve(call.func)) == layer_class]
 
     def mentions(self, *words: str) -> bool:
-        return not self._words.isdisjoint(words)
+        return not self._words(ast.Name, ast.Attribute).isdisjoint(words)
 
-    @cached_property
-    def _words(self) -> set[str]:
-        return {ref.last_identifier for ref in self.of_type(ast.Name, ast.Attribute)}
-
-    @cached_property
-    def _functions(self) -> set[str]:
-        return {ref.defined_name for ref in self.of_type(*FUNCTIONS[:2])}
+    @asked_once
+    def _words(self, *types: type[ast.AST]) -> set[str]:
+        return {ref.word or ref.defined_name for ref in self.of_type(*types)}
 
     @cached_property
     def own_attributes(self) -> set[str]:
         """Those that the code sets on `self`."""
-        stores = (ref for ref in self.of_type(ast.Attribute) if ref.is_store)
-        return {ref.last_identifier for ref in stores if ref.is_on_self}
+        return {ref.word for ref in self.of_type(ast.Attribute) if ref.is_store and ref.is_on_self}
 
-    def beside(self, ref: Ref, refs: Iterable[Ref]) -> list[Ref]:
-        """Those that share its globals: a file has its own, and all cells have the same."""
-        return [other for other in refs if other.unit.file == ref.unit.file]
+    def beside(self, ref: Ref, *types: type[ast.AST]) -> list[Ref]:
+        """The nodes that share its globals: a file has its own, and all cells have the same."""
+        return [other for other in self.of_type(*types) if other.unit.file == ref.unit.file]
 
     def qualified(self, ref: Ref) -> str:
-        """The full name of something imported, through aliases and `import *`."""
-        ref = ref.func
-        if ref.node not in self._qualified:
-            self._qualified[ref.node] = ""  # a name may be its own alias
-            name = self._full_name(ref)
-            self._qualified[ref.node] = V1 if name == "tensorflow" and self.age.has_sessions else name
-        return self._qualified[ref.node]
+        """The full name of something imported as it is spelled, also where it is gone or came with `import *`."""
+        return self._qualified(ref.func, 0)
 
-    def canonical(self, ref: Ref) -> str:
-        return canonical(self.qualified(ref))
+    def plain_name(self, ref: Ref) -> str:
+        return unversioned(self.qualified(ref))
 
-    def _full_name(self, ref: Ref) -> str:
+    @asked_once
+    def _qualified(self, ref: Ref, depth: int) -> str:
         if isinstance(ref.node, ast.Attribute):
-            owner = "" if isinstance(ref.node.value, ast.Call) else self.qualified(ref.at(ref.node.value))
-            return f"{owner}.{ref.last_identifier}".replace(f"{V1}.compat.", "tensorflow.compat.") if owner else ""
-        if not ref.name:
-            return ""
-        found = definition(ref)
-        if not found:
-            return "" if local_scope(ref, ref.name) else self._starred(ref.unit, ref.name) or ALIASES.get(ref.name, "")
-        if isinstance(found.target.node, ast.alias):
-            module = self.history.module(vars(found.target.statement.node).get("module") or "")
-            there = next(
-                (
-                    r
-                    for r in self.of_type(ast.alias)
-                    if module and r.unit is module and bound_by(cast(ast.alias, r.node)) == ref.name
-                ),
-                None,
-            )
-            return imported_name(there) if there else dotted_name(ref)
-        is_alias = found.exact and found.value and isinstance(found.value.node, (ast.Name, ast.Attribute))
-        return (
-            self.qualified(found.value)
-            if is_alias and found.value and not isinstance(found.target.node, ast.arg)
-            else ""
-        )
+            owner = self._qualified(ref.owner, depth)
+            return f"{owner}.{ref.word}".replace(f"{V1}.compat.", "tensorflow.compat.") if owner else ""
+        name = self._meaning(ref, depth) if ref.name and depth < _DEEPEST else ""
+        return V1 if name == "tensorflow" and self.age.has_sessions else name
 
-    def star_imports(self, unit: SourceText) -> list[str]:
-        imports = [ref for ref in self.of_type(ast.ImportFrom) if ref.unit.file == unit.file]
-        return [vars(ref.node)["module"] or "" for ref in imports if vars(ref.node)["names"][0].name == "*"]
+    def _meaning(self, name: Ref, depth: int) -> str:
+        if not (found := definition(name)):
+            is_local = local_scope(name, name.text)
+            return "" if is_local else self._starred(name.unit, name.text) or USUAL_ALIASES.get(name.text, "")
+        if isinstance(found.target.node, ast.alias):
+            return imported_name(name)
+        return self._qualified(found.value, depth + 1) if found.exact and found.value and found.target.name else ""
+
+    def star_imports(self, unit: SourceText) -> list[Ref]:
+        return [ref for ref in self.of_type(ast.alias) if ref.defined_name == "*" and ref.unit.file == unit.file]
 
     def _starred(self, unit: SourceText, name: str, depth: int = 0) -> str:
-        for module in reversed(self.star_imports(unit)):
-            full, own = canonical(f"{module}.{name}"), self.history.module(module)
+        for star in reversed(self.star_imports(unit)):
+            module = imported_name(star).removesuffix(".*")
+            full, own = unversioned(f"{module}.{name}"), self.history.module(module)
             is_known = (
                 name in listed_names(f"tensorflow.{full.rpartition('.')[0]}") or full in RENAMED or full in BLOCKS
             )
             if is_ours(module) and is_known:
                 return f"{module}.{name}"
-            if own and depth < _DEEPEST_STAR and (passed_on := self._starred(own, name, depth + 1)):
+            if own and depth < _DEEPEST and (passed_on := self._starred(own, name, depth + 1)):
                 return passed_on
         return ""
 
     def alias(self, usual: str, place: Ref) -> str:
         """The usual name for a module, unless the code has it for something else."""
         found = definition(place, usual)
-        return usual if not found or isinstance(found.target.node, ast.alias) else ALIASES[usual]
+        return usual if not found or isinstance(found.target.node, ast.alias) else USUAL_ALIASES[usual]
 
     def spelled(self, name: str, place: Ref) -> str:
         """The code for a full name, starting from what `place` starts from if that leads there."""
-        root = next(place.walk(ast.Name), None)
-        start = self.qualified(root) if root and root.start == place.start else ""
-        name = (
-            V1 + name.removeprefix("tensorflow")
-            if start == V1 and V1 not in name and exists(V1 + name.removeprefix("tensorflow"))
-            else name
-        )
+        root = next(place.walk(ast.Name), place)
+        start = self.qualified(root) if root.start == place.start else ""
+        if start == V1 and V1 not in name and exists(in_version_1(name)):
+            name = in_version_1(name)
         for path in (name, name.removeprefix("tensorflow.")):
-            if root and start and path.startswith(start + ".") and exists(path):
+            if start and path.startswith(start + ".") and exists(path):
                 return root.text + path.removeprefix(start)
-        package, _, rest = name.partition(".")
+        package, dot, rest = name.partition(".")
         usual = {"tensorflow": "tf", "numpy": "np"}.get(package)
-        return ".".join(filter(None, [self.alias(usual, place) if usual else package, rest]))
+        return (self.alias(usual, place) if usual else package) + dot + rest
 
     def library_base(self, definition_of_class: Ref) -> str:
         """The class of Keras that a class of the user's derives from, if any."""
         for base in definition_of_class.children("bases"):
             own = resolve(base)
             is_users = isinstance(own.node, ast.ClassDef) and own != definition_of_class
-            name = self.library_base(own) if is_users else self.canonical(base)
+            name = self.library_base(own) if is_users else self.plain_name(base)
             if name.startswith("keras."):
                 return name
         return ""
 
+    def is_in_layer(self, ref: Ref) -> bool:
+        """Or in any other class that derives from one of Keras."""
+        owner = ref.enclosing(ast.ClassDef)
+        return bool(owner and self.library_base(owner))
+
     def kind(self, ref: Ref | None) -> str:
-        """ "model", "layer", "metric", "optimizer" or "other", and empty where the code does not show it."""
+        """One of `_KINDS` or "other", and empty where the code does not show it."""
         if not ref:
             return ""
         if (value := self.live(ref)) and value.kind != "none":
-            return value.kind if value.kind in ("model", "layer", "metric", "optimizer") else "other"
+            return value.kind if value.kind in _KINDS else "other"
         if ref.name == "self" and (owner := ref.enclosing(ast.ClassDef)):
             return _kind_made_by(self.library_base(owner))
-        made, found = resolve(ref), definition(resolve(ref))
-        source = found.value if found and isinstance(found.target.statement.node, ast.For) else made.value
-        if made.last_identifier == "get_layer" or (
-            source and not made.receiver and source.text.rstrip("[]-:0123456789").endswith(".layers")
-        ):
+        made = resolve(ref)
+        if _is_taken_from_layers(made):
             return "layer"
-        if made.last_identifier == "optimizer" and made.receiver:
+        if made.word == "optimizer" and made.receiver:
             return "optimizer" if self.kind(made.receiver) != "other" or made.receiver.text == "self.model" else ""
-        if not made.is_call:
-            return "other" if self.qualified(made) else ""
-        if (own := callee(made)) and isinstance(own.node, ast.ClassDef):
+        if made.is_call:
+            return self._kind_of_result(made)
+        return "other" if self.qualified(made) else ""
+
+    def _kind_of_result(self, call: Ref) -> str:
+        own, name = callee(call), self.qualified(call)
+        if own and isinstance(own.node, ast.ClassDef):
             return _kind_made_by(self.library_base(own))
-        if made.last_identifier in _MAKES_MODEL and not (self.qualified(made) and not is_ours(self.qualified(made))):
+        if call.word in _MAKES_MODEL and (not name or is_ours(name)):
             return "model"
-        is_users = own or self.history.module(self.qualified(made).rpartition(".")[0])
-        return _kind_made_by(self.canonical(made)) if self.qualified(made) and not is_users else ""
+        is_users = own or self.history.module(name.rpartition(".")[0])
+        return _kind_made_by(unversioned(name)) if name and not is_users else ""
 
     def may_be_model(self, call: Ref) -> bool:
         """Whether a call may be of a model's method, and not of a method with that name that the user wrote."""
         kind = self.kind(call.receiver)
-        return bool(call.receiver) and (kind == "model" or (not kind and call.last_identifier not in self._functions))
+        return bool(call.receiver) and (kind == "model" or (not kind and call.word not in self._words(*FUNCTIONS)))
+
+    def outputs_of(self, model: Ref) -> list[Value] | None:
+        """As the kernel knows them."""
+        value = self.live(model)
+        return Model(value.live).outputs if value and value.kind == "model" else None
 
 
-def imported_name(alias: Ref) -> str:
-    """The full name of what one item of an import statement binds."""
-    node, module = alias.node, vars(alias.statement.node).get("module")
-    assert isinstance(node, ast.alias)
-    return f"{module}.{node.name}" if module else node.name if node.asname else node.name.partition(".")[0]
-
-
-def _of_type(nodes: list[Ref], types: tuple[type[ast.AST], ...]) -> list[Ref]:
-    return [ref for ref in nodes if isinstance(ref.node, types)]
-
-
-def _named(refs: list[Ref], words: tuple[str, ...]) -> list[Ref]:
-    return [ref for ref in refs if ref.last_identifier in words]
+def _is_taken_from_layers(made: Ref) -> bool:
+    found = definition(made)
+    source = found.value if found and isinstance(found.target.statement.node, ast.For) else made.value
+    is_listed = source and not made.receiver and source.text.rstrip("[]-:0123456789").endswith(".layers")
+    return made.word == "get_layer" or bool(is_listed)
 
 
 def _kind_made_by(name: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.library.names import INNER_MODULE, last_part, with_plain_keras
 from tfnbhelper.migration.today import exists, same_function
 
 V1 = "tensorflow.compat.v1"
@@ -35,11 +36,10 @@ RENAMED = {
     "tensorflow.contrib.eager.Variable": "tensorflow.Variable",
     "tensorflow.contrib.eager.defun": "tensorflow.function",
     "keras.utils.plot": "keras.utils.plot_model",
-    "keras.optimizers.adam": "keras.optimizers.Adam",
-    "keras.optimizers.sgd": "keras.optimizers.SGD",
-    "keras.optimizers.rmsprop": "keras.optimizers.RMSprop",
-    "keras.optimizers.adadelta": "keras.optimizers.Adadelta",
-    **{f"keras.optimizers.{name.lower()}": f"keras.optimizers.{name}" for name in ("Adagrad", "Adamax", "Nadam")},
+    **{
+        f"keras.optimizers.{name.lower()}": f"keras.optimizers.{name}"
+        for name in ("Adam", "SGD", "RMSprop", "Adadelta", "Adagrad", "Adamax", "Nadam")
+    },
     "keras.initializers.one": "keras.initializers.Ones",
     "keras.initializers.zero": "keras.initializers.Zeros",
     "keras.backend.identity": "tensorflow.identity",
@@ -90,12 +90,6 @@ _KERAS_HOMES = (
     *("optimizers.schedules", "mixed_precision"),
 )
 KERAS_HOMES = (*(f"keras.{home}" for home in _KERAS_HOMES), "keras")
-# Closed modules, whose contents are now in the package above them.
-_INNER_MODULE = re.compile(
-    r"keras\.(layers|utils|optimizers|mixed_precision)\.(?:\w+_utils?|\w+_v2|core|convolutional|pooling|recurrent|merge"
-    r"|normalization|advanced_activations|embeddings|wrappers|noise|experimental\.preprocessing|experimental"
-    r"|preprocessing)"
-)
 # What now lives in a package of its own.
 SPLIT_OFF = {
     "keras.wrappers": "scikeras",
@@ -112,24 +106,26 @@ GRAPH_MODE = frozenset(
         *("MomentumOptimizer", "RMSPropOptimizer", "AdagradOptimizer", "AdadeltaOptimizer", "dynamic_rnn"),
     }
 )
-_KERAS = re.compile(r"^(tensorflow\.(python\.|contrib\.keras\.(python\.|api\.)?|contrib\.)?keras|keras\.(api|src))\b")
 
 
-def canonical(dotted: str) -> str:
-    """The same name however it was reached: through tf.compat.v1, or any of the ways to Keras."""
-    dotted = re.sub(r"^keras_(preprocessing|applications)\b", r"keras.\1", dotted.replace(V1, "tensorflow"))
-    return re.sub(rf"^{_INNER_MODULE.pattern}(?=\.)", r"keras.\1", _KERAS.sub("keras", dotted))
+def unversioned(dotted: str) -> str:
+    """The name in its old spelling, whether it was reached through tf.compat.v1 or by any of the ways to Keras."""
+    return with_plain_keras(dotted.replace(V1, "tensorflow"))
+
+
+def in_version_1(dotted: str) -> str:
+    return V1 + dotted.removeprefix("tensorflow")
 
 
 def is_ours(dotted: str) -> bool:
-    return canonical(dotted).partition(".")[0] in ("tensorflow", "keras")
+    return unversioned(dotted).partition(".")[0] in ("tensorflow", "keras")
 
 
 def is_gone(dotted: str) -> bool:
     """Also what is there in name only, and fails when it is used."""
     if not is_ours(dotted) or dotted.startswith("keras.src"):
         return False
-    is_stub = canonical(dotted).startswith("keras.optimizers.legacy") and exists("tensorflow.keras.ops")
+    is_stub = unversioned(dotted).startswith("keras.optimizers.legacy") and exists("tensorflow.keras.ops")
     return (
         is_stub
         or dotted.startswith(("keras_", "tensorflow.python.keras"))
@@ -146,18 +142,17 @@ def _in_keras(name: str) -> list[str]:
 
 def new_home(dotted: str) -> str | None:
     """Today's full name for an old one, if there is one."""
-    old = canonical(dotted)
-    for prefix in sorted((p for p in RENAMED if old == p or old.startswith(p + ".")), key=len, reverse=True)[:1]:
+    old = unversioned(dotted)
+    if prefix := max((p for p in RENAMED if f"{old}.".startswith(p + ".")), key=len, default=""):
         old = RENAMED[prefix] + old.removeprefix(prefix)
-    if re.match(r"tensorflow\.(losses|metrics)\.", dotted) and old.rpartition(".")[2] in SHORT_LOSSES:
+    if re.match(r"tensorflow\.(losses|metrics)\.", dotted) and last_part(old) in SHORT_LOSSES:
         options = _in_keras(old.replace("tensorflow", "keras", 1))  # TensorFlow 2's, since a session's are in V1
     elif old.startswith("tensorflow"):
-        rest = old.removeprefix("tensorflow")
-        options = [old, same_function(old) or old, V1 + rest]
-    elif inner := _INNER_MODULE.fullmatch(old):
+        options = [old, same_function(old) or old, in_version_1(old)]
+    elif inner := re.fullmatch(INNER_MODULE, old):
         options = _in_keras(f"keras.{inner[1]}")
     else:
-        homes = sorted(KERAS_HOMES, key=lambda home: home.rpartition(".")[2] not in old.split(".")[1:])
+        homes = sorted(KERAS_HOMES, key=lambda home: last_part(home) not in old.split(".")[1:])
         moved = [f"{home}.{old.rpartition('.')[2]}" for home in homes if not old.startswith("keras.backend.")]
         options = [option for name in (old, *moved) for option in _in_keras(name)]
     return next((option for option in options if option != dotted and not is_gone(option)), None)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.migration.program import Program
+from tfnbhelper.migration.renames import is_ours
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import changers
 from tfnbhelper.source.origins import callee, caller, definition, returned, step_back
@@ -38,6 +40,7 @@ _GIVE_NO_TENSOR = {
     ),
 }
 _OF_OPERANDS = (ast.BinOp, ast.UnaryOp, ast.List, ast.Tuple, ast.Compare, ast.Starred)
+_ENDS = ("input", "inputs", "output", "outputs")
 
 
 def operands(ref: Ref, through: tuple[type[ast.AST], ...]) -> Iterator[Ref]:
@@ -53,28 +56,24 @@ def operands(ref: Ref, through: tuple[type[ast.AST], ...]) -> Iterator[Ref]:
 
 def runs_with_real_tensors(program: Program, function: Ref) -> bool:
     """Whether Keras calls a function, as it does a loss or a layer's methods, and the user's code does not."""
-    owner = function.enclosing(ast.ClassDef)
-    if owner and program.library_base(owner) and function.defined_name != "__init__":
-        return True
-    return isinstance(function.node, ast.Lambda) or not caller(replace(function, via=()))
+    is_called_by_keras = program.is_in_layer(function) and function.defined_name != "__init__"
+    return is_called_by_keras or not function.defined_name or not caller(replace(function, via=()))
 
 
 def is_captured(program: Program, ref: Ref) -> bool:
     """A symbolic tensor that such a function takes from outside."""
     function = ref.function
-    if not function or ref.is_store or not (ref.name or (ref.is_on_self and not ref.is_call)):
+    if not function or ref.is_store or ref.is_call or not (ref.name or ref.is_on_self):
         return False
-    found = definition(ref) if ref.name else None
+    found = definition(ref)
     source = found.target if found else step_back(ref)
-    return (
-        bool(source and not function.contains(source))
-        and runs_with_real_tensors(program, function)
-        and _comes_from_input(program, ref)
-    )
+    if not source or function.contains(source):
+        return False
+    return runs_with_real_tensors(program, function) and _comes_from_input(program, ref)
 
 
 def is_symbolic(program: Program, ref: Ref | None) -> bool:
-    if not ref or not program.mentions("Input", "input", "inputs", "output", "outputs"):
+    if not ref or not program.mentions("Input", *_ENDS):
         return False
     return _comes_from_input(program, ref) and not is_captured(program, ref)
 
@@ -91,42 +90,31 @@ def _comes_from_input(program: Program, ref: Ref) -> bool:
     return known[ref.key]
 
 
+def has_symbolic(program: Program, refs: Iterable[Ref | None]) -> bool:
+    return any(is_symbolic(program, ref) for ref in refs)
+
+
 def _derived(program: Program, ref: Ref) -> bool:
-    node = ref.node
-    if isinstance(node, ast.Name):
-        found = definition(ref)
-        if not found:
-            return False
-        sources = [
-            found.value,
-            *(arg for change in changers(ref) for call in change.calls("append") for arg in call.args),
-        ]
+    if isinstance(ref.node, ast.Attribute) and ref.word in _ENDS and not step_back(ref):
+        kind = program.kind(ref.receiver)
+        return kind in ("model", "layer") or (not kind and ref.word == "output" and "layer" in ref.text)
+    if is_call(ref, "Input"):
+        return is_ours(program.qualified(ref))
+    return has_symbolic(program, _sources(ref))
+
+
+def _sources(ref: Ref) -> Iterable[Ref | None]:
+    """What would make an expression symbolic."""
+    if found := definition(ref):
+        appended = [given for change in changers(ref) for call in calls_in(change, ".append") for given in call.args]
         earlier = definition(found.target) if isinstance(found.target.parent.node, ast.AugAssign) else None
-        return any(is_symbolic(program, source) for source in (*sources, earlier.value if earlier else None))
-    if isinstance(node, ast.Call):
-        return _gives_symbolic(program, ref)
-    if isinstance(node, ast.Attribute):
-        if node.attr in ("input", "inputs", "output", "outputs") and not step_back(ref):
-            kind = program.kind(ref.receiver)
-            return kind in ("model", "layer") or (not kind and node.attr == "output" and "layer" in ref.text)
-        return is_symbolic(program, step_back(ref))
-    if isinstance(node, _OF_OPERANDS):
-        return any(is_symbolic(program, part) for part in operands(ref, _OF_OPERANDS))
-    return (
-        is_symbolic(program, ref.child("elt") or ref.value)
-        if isinstance(node, (ast.ListComp, ast.Subscript))
-        else False
-    )
-
-
-def _gives_symbolic(program: Program, call: Ref) -> bool:
-    word = call.last_identifier
-    if word == "Input":
-        return program.canonical(call).startswith("keras.")
-    own = callee(call)
-    if own and isinstance(own.node, FUNCTIONS) and word not in _GIVE_NO_TENSOR:
-        return any(is_symbolic(program, result) for result in returned(own))
-    is_constructor = word[:1].isupper() and not call.func.is_call
-    if is_constructor or word in _GIVE_NO_TENSOR:
-        return False
-    return any(is_symbolic(program, given) for given in call.arguments)
+        return [found.value, *appended, earlier.value if earlier else None]
+    if ref.is_call and ref.word not in _GIVE_NO_TENSOR:
+        if (own := callee(ref)) and isinstance(own.node, FUNCTIONS):
+            return returned(own)
+        return [] if ref.word[:1].isupper() else ref.arguments
+    if isinstance(ref.node, ast.Attribute):
+        return [step_back(ref)]
+    if isinstance(ref.node, (ast.ListComp, ast.Subscript)):
+        return [ref.child("elt") or ref.value]
+    return operands(ref, _OF_OPERANDS) if isinstance(ref.node, _OF_OPERANDS) else []

@@ -7,18 +7,20 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.change import Change, Rewriter
 from tfnbhelper.migration.preamble import preambles
-from tfnbhelper.migration.program import Age, Program, Texts, imported_name
+from tfnbhelper.migration.program import Age, Program, Texts
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.rewriters.sessions import uses_sessions
 from tfnbhelper.model.diagnosis import Edit, Location
-from tfnbhelper.source.edits import apply, composed, original_offsets
+from tfnbhelper.source.edits import apply, composed, edits_in, original_offsets
 from tfnbhelper.source.history import History
+from tfnbhelper.source.origins import imported_name
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText, Statement
 
@@ -32,10 +34,22 @@ class Note:
 
     rewriter: Rewriter
     change: Change
-    statement: Statement | None
-    location: Location
+    unit: SourceText
     offset: int
     subject: Ref  # what the rewriter was looking at, which may be far from the text to change
+
+    @property
+    def statement(self) -> Statement | None:
+        return self.unit.statement_at(self.offset)
+
+    @property
+    def location(self) -> Location:
+        return self.unit.location(self.unit.line_at(self.offset))
+
+
+def _subjects(program: Program, rewriter: Rewriter) -> list[Ref]:
+    subjects: Any = rewriter.subjects
+    return program.calls(*subjects) if isinstance(subjects[0], str) else program.of_type(*subjects)
 
 
 @dataclass
@@ -101,31 +115,22 @@ class Upgrader:
     def _notes(self, program: Program) -> Iterator[Note]:
         original = {key: original_offsets(self._edits.get(key, [])) for key in self._originals}
         for rewriter in (r for r in REWRITERS if has_keras_3() or not r.needs_keras_3):
-            for ref in program.of_type(*rewriter.nodes):
+            for ref in _subjects(program, rewriter):
                 with skipped_on_error():
                     if change := rewriter.find(program, ref):
                         unit = self._originals[change.ref.unit.key]
                         offset = original[unit.key](change.ref.start)
                         change = replace(change, edits=tuple(dict.fromkeys(change.edits)))
-                        yield Note(
-                            rewriter,
-                            change,
-                            unit.statement_at(offset),
-                            unit.location(unit.line_at(offset)),
-                            offset,
-                            ref,
-                        )
+                        yield Note(rewriter, change, unit, offset, ref)
 
     def _is_due(self, note: Note) -> bool:
         is_certain = note.change.effect in ("fails", "foreign")
         return bool(note.change.edits) and (is_certain or self.age.is_old) and self.allows(note)
 
     def _make(self, edits: list[Edit]) -> None:
-        by_unit: dict[str, list[Edit]] = {}
-        for edit in edits:
-            by_unit.setdefault(edit.unit, []).append(edit)
-        for key, own in by_unit.items():
-            self._edits[key] = composed(self._originals[key].text, self._edits.get(key, []), own)
+        for key in dict.fromkeys(edit.unit for edit in edits):
+            unit = self._originals[key]
+            self._edits[key] = composed(unit.text, self._edits.get(key, []), edits_in(unit, edits))
 
     def _round(self, notes: list[Note]) -> list[Note]:
         """Changes that touch each other wait for the next round."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tfnbhelper.migration.cards import old_code
-from tfnbhelper.migration.rewriters.names import UNHEARD_OF
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 
@@ -11,7 +10,9 @@ UPGRADE = "To bring a whole notebook or script up to date without running it: tf
 
 
 def old_code_finding(case: Case, kind: str) -> Finding | None:
-    found = old_code(case, kind)
-    if found and found.summary.startswith(UNHEARD_OF) and not found.plan:
-        return None  # nothing says that it ever existed
-    return Finding(found.summary, found.origin, fixes=[found.plan], aside=UPGRADE) if found else None
+    if not (found := old_code(case, kind)):
+        return None
+    cause, plan = found
+    if cause.change.is_unheard_of and not plan:
+        return None
+    return Finding(cause.change.summary, cause.location, fixes=[plan], aside=UPGRADE)

@@ -34,7 +34,7 @@ def between(ref: Ref, start: int, end: int, text: str) -> list[Edit]:
     return [Edit(ref.unit.key, start, end, text)]
 
 
-def _insert(ref: Ref, place: int, text: str) -> list[Edit]:
+def insert(ref: Ref, place: int, text: str) -> list[Edit]:
     return between(ref, place, place, text) if text else []
 
 
@@ -43,7 +43,7 @@ def wrap(ref: Ref, before: str, after: str) -> list[Edit]:
     bare_tuple = isinstance(ref.node, ast.Tuple) and not ref.text.startswith("(")
     if bare_tuple or (not before and after[:1] in ".[" and not isinstance(ref.node, _ATOMS)):
         before, after = before + "(", ")" + after
-    return _insert(ref, ref.start, before) + _insert(ref, ref.end, after)
+    return insert(ref, ref.start, before) + insert(ref, ref.end, after)
 
 
 def fill(ref: Ref, template: str) -> list[Edit]:
@@ -90,15 +90,22 @@ def set_argument(call: Ref, name: str, text: str, position: int | None = None) -
 def add_argument(call: Ref, text: str) -> list[Edit]:
     close = call.end - 1
     if not (arguments := _arguments(call)):
-        return _insert(call, close, text)
+        return insert(call, close, text)
     end = arguments[-1].end
     end += call.unit.text[end:close].partition("#")[0].rfind(")") + 1  # the last may stand in brackets of its own
-    return _insert(call, end, f", {text}")
+    return insert(call, end, f", {text}")
 
 
 def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
     start = call.keywords[old].parent.start
     return between(call, start, start + len(old), new)
+
+
+def add_parameters(function: Ref, *names: str) -> list[Edit]:
+    """After its positional ones, each with the default None."""
+    signature = vars(function.node)["args"]
+    last = max(function.at(node).end for node in (*signature.posonlyargs, *signature.args, *signature.defaults))
+    return insert(function, last, "".join(f", {name}=None" for name in names))
 
 
 def remove_item(item: Ref) -> list[Edit]:
@@ -133,13 +140,11 @@ def _starts_its_line(statement: Ref) -> bool:
 def insert_before(ref: Ref, code: str) -> list[Edit]:
     own_line = _starts_its_line(ref.statement) or ref.is_top_level
     text = f"{_indented(code, ref.indent)}\n{ref.indent}" if own_line else "; ".join([*code.split("\n"), ""])
-    return _insert(ref, ref.top.start if ref.is_top_level else ref.statement.start, text)
+    return insert(ref, ref.top.start if ref.is_top_level else ref.statement.start, text)
 
 
 def insert_after(ref: Ref, code: str) -> list[Edit]:
-    return _insert(
-        ref, ref.unit.line_end(ref.unit.line_at(ref.statement.end)), "\n" + textwrap.indent(code, ref.indent)
-    )
+    return insert(ref, ref.unit.line_end(ref.unit.line_at(ref.statement.end)), "\n" + textwrap.indent(code, ref.indent))
 
 
 def replace_statement(ref: Ref, code: str) -> list[Edit]:

@@ -242,6 +242,11 @@ class Ref:
         """The `a` of `a.b` or of `a.b()`."""
         return self.func.value if isinstance(self.func.node, ast.Attribute) else None
 
+    @property
+    def owner(self) -> Ref:
+        """The receiver of what is known to be a method or an attribute."""
+        return self.receiver or self
+
     def walk(self, *types: type[ast.AST]) -> Iterator[Ref]:
         """This node and those under it, operands before the operation that uses them."""
         for node in self.unit.inner_first(self.node):

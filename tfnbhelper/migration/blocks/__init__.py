@@ -7,7 +7,8 @@ import re
 from functools import cache
 from pathlib import Path
 
-from tfnbhelper.source.effects import effects_of
+from tfnbhelper.model.message import say
+from tfnbhelper.source.units import SourceText
 
 _LAYERS = (
     *("dense", "conv1d", "conv2d", "conv2d_transpose", "max_pooling1d", "max_pooling2d", "average_pooling2d"),
@@ -76,26 +77,36 @@ BLOCKS = {
 }
 # How a replacement differs from what it replaces.
 DIFFERENCES = {
-    "contrib_optimize_loss": "optimize_loss writes no summaries.",
+    "contrib_optimize_loss": say("optimize_loss writes no summaries."),
     **dict.fromkeys(
-        ("Keras2Classifier", "Keras2Regressor"), "The wrapper takes only a function as build_fn; SciKeras does more."
+        ("Keras2Classifier", "Keras2Regressor"),
+        say("The wrapper takes only a function as build_fn; SciKeras does more."),
     ),
-    "TF1Estimator": "The Estimator trains, evaluates and predicts, but writes no summaries and exports nothing.",
-    "tf1_read_data_sets": "Where the folder lacks the MNIST files, the digits come from keras.datasets.",
-    "keras1_merge_models": "The merged models need to know their input shapes.",
+    "TF1Estimator": say("The Estimator trains, evaluates and predicts, but writes no summaries and exports nothing."),
+    "tf1_read_data_sets": say("Where the folder lacks the MNIST files, the digits come from keras.datasets."),
+    "keras1_merge_models": say("The merged models need to know their input shapes."),
 }
+
+
+# The files in code/, in an order in which they can be run. They are read, and never imported.
+_FILES = ("layers", "contrib", "cells", "mnist", "keras_1", "keras_2", "scikit_learn", "estimator")
+
+
+def _is_heading(node: ast.stmt) -> bool:
+    """The docstring, and the imports of other blocks and of what `preamble.py` imports in the user's own way."""
+    if isinstance(node, ast.ImportFrom):
+        return node.level > 0 or node.module == "tensorflow"
+    return isinstance(node, (ast.Import, ast.Expr))
 
 
 @cache
 def _sources() -> dict[str, str]:
-    """In an order in which they can be run."""
     found = {}
-    for path in sorted(Path(__file__).parent.glob("*.txt")):
-        text = path.read_text("utf-8")
-        for node in ast.parse(text).body:
-            (name,) = effects_of(node).binds
-            first = min([node.lineno, *(decorator.lineno for decorator in vars(node).get("decorator_list", []))])
-            found[name] = "\n".join(text.split("\n")[first - 1 : node.end_lineno])
+    for file in _FILES:
+        unit = SourceText((Path(__file__).parent / "code" / f"{file}.py").read_text("utf-8"))
+        for statement in (s for s in unit.statements if not _is_heading(s.node)):
+            (name,) = statement.effects.binds
+            found[name] = unit.text[statement.start : unit.line_end(statement.last_line)]
     return found
 
 

@@ -4,52 +4,51 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.migration.change import Change, enumerated, rewrites
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.migration.arguments import Arguments
+from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.symbolic import is_captured, is_symbolic
+from tfnbhelper.migration.symbolic import has_symbolic, is_captured, is_symbolic
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
-from tfnbhelper.source.origins import callee, definition, resolve
+from tfnbhelper.source.origins import definition, resolve
 from tfnbhelper.source.refs import Ref
 
-_ONE_MORE_LAYER = "{model} ends in one more layer, and is a new model with the same weights."
 _MEETS_A_SYMBOL = r"KerasTensor|'(str|tuple)' object has no attribute"
 
 
+def _one_more_layer(model: str) -> Message:
+    return say("{model} ends in one more layer, and is a new model with the same weights.", model=model)
+
+
 @rewrites(
-    ast.Call,
+    ".add_loss",
+    ".add_metric",
     kind="removed-method",
-    title="Add the loss in a layer",
+    title=say("Add the loss in a layer"),
     old="`model.add_loss(tensor)`, `model.add_metric(tensor)`",
     new="a last layer that adds it",
     symptom=r"add_loss|add_metric|^$|NotImplementedError",
 )
 def symbolic_loss(program: Program, call: Ref) -> Change | None:
-    model, word = call.receiver, call.last_identifier
-    if word not in ("add_loss", "add_metric") or not model or not call.args or not is_symbolic(program, call.args[0]):
+    if not has_symbolic(program, call.args[:1]):
         return None
-    summary = f"In Keras 3, {word} no longer takes a symbolic tensor on a finished model."
-    if not call.is_dropped or model.name == "self":
+    model, tensor = call.owner.text, call.args[0]
+    summary = say("In Keras 3, {method} no longer takes a symbolic tensor on a finished model.", method=call.word)
+    if not call.is_dropped or call.is_on_self:
         return Change(call, summary)
-    name = call.arg(None, "name") if word == "add_metric" else None
-    changes = edits.replace(call.func, f"{model.text} = keras2_add_loss") + edits.wrap(
-        call.args[0], f"{model.text}, ", ""
-    )
-    if word == "add_metric":
-        changes = edits.replace(
-            call,
-            (
-                f"{model.text} = keras2_add_loss({model.text}, {call.args[0].text}, "
-                f"metric={name.text if name else repr('metric')})"
-            ),
-        )
-    return Change(call, summary, changes, _ONE_MORE_LAYER.format(model=model.text))
+    changes = edits.replace(call.func, f"{model} = keras2_add_loss") + edits.wrap(tensor, f"{model}, ", "")
+    if call.word == "add_metric":
+        name = Arguments(call).text("name", "'metric'")
+        changes = edits.replace(call, f"{model} = keras2_add_loss({model}, {tensor.text}, metric={name})")
+    return Change(call, summary, changes, _one_more_layer(model))
 
 
 def _captured_in(program: Program, function: Ref) -> list[Ref]:
     found = [ref for ref in function.walk(ast.Name, ast.Attribute) if is_captured(program, ref)]
-    return [ref for ref in found if ref.parent.last_identifier != "keras2_value_of" and ref.parent.receiver != ref]
+    return [ref for ref in found if ref.parent.word != "keras2_value_of" and ref.parent.receiver != ref]
 
 
 def _outside(ref: Ref) -> str:
@@ -60,91 +59,66 @@ def _outside(ref: Ref) -> str:
 
 
 def _through_partial(program: Program, made: Ref) -> tuple[list[Edit], list[str]]:
-    symbols = {name: ref for name, ref in made.keywords.items() if is_symbolic(program, ref)}
-    if made.last_identifier != "partial" or len(made.args) != 1 or not symbols:
+    symbols = [ref for ref in made.keywords.values() if is_symbolic(program, ref)]
+    if not is_call(made, "partial") or len(made.args) != 1 or not symbols:
         return [], []
     given = [
-        f"{name}=keras2_value_of({ref.text})" if name in symbols else f"{name}={ref.text}"
+        f"{name}=" + (f"keras2_value_of({ref.text})" if ref in symbols else ref.text)
         for name, ref in made.keywords.items()
     ]
     code = f"lambda y_true, y_pred: {made.args[0].text}(y_true, y_pred, {', '.join(given)})"
-    return edits.replace(made, code), [ref.text for ref in symbols.values()]
+    return edits.replace(made, code), [ref.text for ref in symbols]
 
 
 @rewrites(
-    ast.Call,
+    ".compile",
     kind="keras-tensor-in-tf-function",
-    title="Give the loss the values of this step",
+    title=say("Give the loss the values of this step"),
     old="a loss function that uses the model's inner tensors",
     new="a last layer that hands their values to it",
     symptom=_MEETS_A_SYMBOL,
     fails_there=False,
 )
 def loss_with_symbols(program: Program, call: Ref) -> Change | None:
-    if call.last_identifier != "compile" or not call.receiver:
-        return None
-    given = [ref for ref in (call.arg(1, "loss"), call.arg(None, "metrics")) if ref]
-    listed = [
-        resolve(item)
-        for ref in given
-        for made in [resolve(ref)]
-        for item in made.items or made.children("values") or [made]
-    ]
+    given = [resolve(ref) for name in ("loss", "metrics") if (ref := argument(call, name))]
+    listed = [resolve(item) for made in given for item in made.items or made.children("values") or [made]]
     captured = [ref for made in listed if isinstance(made.node, FUNCTIONS) for ref in _captured_in(program, made)]
-    changes = edits.wrap_all(captured, "keras2_value_of(", ")")
-    tensors = [_outside(ref) for ref in captured]
+    changes, tensors = edits.wrap_all(captured, "keras2_value_of(", ")"), list(map(_outside, captured))
     for more, names in (_through_partial(program, made) for made in listed):
         changes, tensors = changes + more, tensors + names
     if not tensors:
         return None
-    model, tensors = call.receiver.text, list(dict.fromkeys(tensors))
+    model, tensors = call.owner.text, list(dict.fromkeys(tensors))
     changes += edits.insert_before(call, f"{model} = keras2_exposing({model}, [{', '.join(tensors)}])")
-    summary = f"The loss uses the symbolic {enumerated(tensors)}, which Keras 3 no longer fills in while it trains."
-    return Change(captured[0] if captured else call, summary, changes, _ONE_MORE_LAYER.format(model=model))
-
-
-def _with_parameters(method: Ref, names: list[str]) -> list[Edit]:
-    assert isinstance(method.node, FUNCTIONS)
-    signature = method.node.args
-    head = [*signature.posonlyargs, *signature.args, *signature.defaults]
-    last = max(map(method.at, head), key=lambda ref: ref.span)
-    return edits.wrap(last, "", "".join(f", {name}=None" for name in names))
+    summary = say(
+        "The loss uses the symbolic {tensors}, which Keras 3 no longer fills in while it trains.", tensors=tensors
+    )
+    return Change(captured[0] if captured else call, summary, changes, _one_more_layer(model))
 
 
 @rewrites(
     ast.ClassDef,
     kind="keras-tensor-in-tf-function",
-    title="Pass those tensors to the layer",
+    title=say("Pass those tensors to the layer"),
     old="a layer whose `call` uses the model's inner tensors",
     new="they become its arguments",
     symptom=_MEETS_A_SYMBOL,
     fails_there=False,
 )
 def layer_with_symbols(program: Program, owner: Ref) -> Change | None:
-    methods = (
-        [ref for ref in owner.children("body") if isinstance(ref.node, FUNCTIONS)]
-        if program.library_base(owner)
-        else []
-    )
-    uses = {method.defined_name: [ref for ref in _captured_in(program, method) if ref.name] for method in methods}
-    names = list(dict.fromkeys(ref.text for refs in uses.values() for ref in refs))
-    if not names or "call" not in uses:
+    methods = owner.methods if program.library_base(owner) else {}
+    uses = [(name, ref) for name, method in methods.items() for ref in _captured_in(program, method) if ref.name]
+    if not uses or "call" not in methods:
         return None
-    needing = {"call", *(name for name, refs in uses.items() if refs)}
-    inner = [call for call in owner.calls(*needing) if call.is_on_self]
-    made = (
-        (call, callee(resolve(func)))
-        for call in program.of_type(ast.Call)
-        if (func := call.child("func")) and resolve(func).is_call
+    names, needing = list(dict.fromkeys(ref.text for _, ref in uses)), {"call": None, **dict(uses)}
+    changes = [edit for method in needing for edit in edits.add_parameters(methods[method], *names)]
+    inner = [call for call in owner.walk(ast.Call) if call.is_on_self and call.word in needing]
+    applied = program.applications(owner)
+    for call in inner + applied:
+        changes += edits.add_argument(call, ", ".join(f"{name}={name}" for name in names))
+    summary = say(
+        "{layer} takes the symbolic {tensors} from outside, but a layer now gets only its arguments.",
+        layer=owner.defined_name,
+        tensors=names,
     )
-    applied = [call for call, cls in made if cls == owner]
-    changes = [e for m in methods if m.defined_name in needing for e in _with_parameters(m, names)]
-    changes += [
-        e for call in (*inner, *applied) for e in edits.add_argument(call, ", ".join(f"{n}={n}" for n in names))
-    ]
-    first = next(ref for refs in uses.values() for ref in refs)
-    summary = (
-        f"{vars(owner.node)['name']} takes the symbolic {enumerated(names)} "
-        f"from outside, but a layer now gets only its arguments."
-    )
-    return Change(first, summary, changes if applied else [])
+    return Change(uses[0][1], summary, changes if applied else [])

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.system import has_keras_3
-from tfnbhelper.migration.arguments import REFUSED, Arguments, refusal
+from tfnbhelper.library.names import last_part
+from tfnbhelper.migration.arguments import REFUSED, Arguments
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.renames import V1
+from tfnbhelper.migration.renames import in_version_1
 from tfnbhelper.migration.today import keywords_of_version_1
+from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -34,62 +36,58 @@ KERAS_KEYWORDS: dict[str, dict[str, str | None]] = {
 @rewrites(
     ast.Call,
     kind="removed-argument",
-    title="Use today's arguments",
     old="`keep_dims=`, `reduction_indices=`, `keep_prob=`",
     new="today's keyword, or the function of `tf.compat.v1`",
     symptom=REFUSED,
     needs_keras_3=False,
 )
 def tensorflow_keywords(program: Program, call: Ref) -> Change | None:
-    name, func = program.qualified(call), call.child("func")
-    stale = [keyword for keyword in call.keywords if keyword in keywords_of_version_1(name)]
-    if not stale or not func:
+    name = program.qualified(call)
+    if not (stale := [keyword for keyword in call.keywords if keyword in keywords_of_version_1(name)]):
         return None
-    arguments = Arguments(call, (), 0)
-    arguments.rename(TENSORFLOW_KEYWORDS)
+    arguments = Arguments(call).rename(TENSORFLOW_KEYWORDS)
     if stale == ["keep_prob"]:
-        arguments.rename({"keep_prob": "rate"})
-        arguments.set("keep_prob", f"1 - {arguments.text('keep_prob')}")
+        arguments.rename({"keep_prob": "rate"}).set("keep_prob", f"1 - {arguments.text('keep_prob')}")
     elif not {*stale} <= TENSORFLOW_KEYWORDS.keys():
-        changes = edits.replace(func, program.spelled(V1 + name.removeprefix("tensorflow"), func))
-        summary = f"{call.last_identifier} takes {stale[0]} only in tf.compat.v1."
+        changes = edits.replace(call.func, program.spelled(in_version_1(name), call.func))
+        summary = say("{function} takes {keyword} only in tf.compat.v1.", function=call.word, keyword=stale[0])
         return Change(call, summary, changes, word="|".join(stale))
-    return refusal(arguments)
+    return arguments.refusal()
 
 
 @rewrites(
-    ast.Call,
+    "concat",
+    "split",
+    "*cross_entropy_with_logits",
     kind="removed-argument",
-    title="Use today's order of arguments",
+    title=say("Use today's order of arguments"),
     old="`tf.concat(1, parts)`, `tf.split(0, n, x)`, cross-entropy of `(logits, labels)`",
     new="today's order, or keywords",
     needs_keras_3=False,
 )
 def order_before_version_1(program: Program, call: Ref) -> Change | None:
-    name, given = program.canonical(call), call.args
-    summary = f"{call.last_identifier} took its arguments in another order before TensorFlow 1.0."
+    name, given = program.plain_name(call), call.args
+    summary = say("{function} took its arguments in another order before TensorFlow 1.0.", function=call.word)
     if (name, len(given)) in (("tensorflow.concat", 2), ("tensorflow.split", 3)) and type(given[0].literal) is int:
         return Change(call, summary, edits.replace(given[0], given[-1].text) + edits.replace(given[-1], given[0].text))
     # TensorFlow 1 took these by keyword only, so a graph program that gives them by position is older.
     if name.endswith("cross_entropy_with_logits") and len(given) == 2 and program.age.has_sessions:
-        return Change(call, summary, Arguments(call, ("logits", "labels"), 0).edits())
+        return Change(call, summary, Arguments(call, ("logits", "labels")).edits())
     return None
 
 
 @rewrites(
     ast.Call,
     kind="removed-argument",
-    title="Use today's arguments",
     old="`Model(input=, output=)`, `nb_words=`, `l2(l=)`, `period=`",
     new="today's keyword, or left out",
     symptom=REFUSED + r"|missing \d required positional arguments?: '(inputs|x)'",
     needs_keras_3=False,
 )
 def keras_keywords(program: Program, call: Ref) -> Change | None:
-    name = program.canonical(call) if call.keywords else ""
-    arguments = Arguments(call, (), 0)
-    arguments.rename(KERAS_KEYWORDS.get(name.rpartition(".")[2], {}) if name.startswith("keras.") else {})
+    name = program.plain_name(call) if call.keywords else ""
+    arguments = Arguments(call).rename(KERAS_KEYWORDS.get(last_part(name), {}) if name.startswith("keras.") else {})
     if not has_keras_3() and {*arguments.stale} & {"y", "l", "period", "epsilon", *_NO_TENSORBOARD}:
         return None
-    every_epoch = "The callback now acts after every epoch." if arguments.literal("period") != 1 else None
-    return refusal(arguments, every_epoch if "period" in arguments.stale else None)
+    had_pauses = "period" in arguments.stale and arguments.literal("period") != 1
+    return arguments.refusal(say("The callback now acts after every epoch.") if had_pauses else None)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import replace
 
-from tfnbhelper.migration.arguments import REFUSED, Arguments, refusal
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.names import last_part
+from tfnbhelper.migration.arguments import REFUSED, Arguments
 from tfnbhelper.migration.change import Change, Effect, rewrites
 from tfnbhelper.migration.program import Program
+from tfnbhelper.migration.renames import RENAMED
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say, sentences
 from tfnbhelper.source import edits
+from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
@@ -55,19 +59,21 @@ KEYWORDS: dict[str, dict[str, str | None]] = {
     "BatchNormalization": {"mode": None, "beta_init": "beta_initializer", "gamma_init": "gamma_initializer"},
 }
 _LOST = {
-    "dropout": "The Embedding no longer drops words while it trains.",
-    "mode": "BatchNormalization uses its moving statistics when it predicts.",
+    "dropout": say("The Embedding no longer drops words while it trains."),
+    "mode": say("BatchNormalization uses its moving statistics when it predicts."),
+    "output_shape": say("The output's size now follows from the strides and the padding."),
 }
+_ONLY_OLD = {keyword for names in KEYWORDS.values() for keyword in names} - {"output_dim", "dropout", "length", "mode"}
+
 _ORDERINGS = {"th": '"channels_first"', "tf": '"channels_last"', "default": "None"}
 _ONLY_IN_KERAS_1 = re.compile(r"Deconv\w*|Atrous\w*")
 
 
 def class_of(program: Program, call: Ref) -> str:
-    name = program.canonical(call)
+    name = program.plain_name(call)
+    word = last_part(RENAMED.get(name, name))
     is_layer = name.startswith("keras.layers.") or name in ("keras.Input", "keras.engine.Input")
-    renamed = {"Deconvolution2D": "Conv2DTranspose", "Deconv2D": "Conv2DTranspose"}
-    word = name.rpartition(".")[2].removeprefix("CuDNN").removeprefix("Atrous")
-    return renamed.get(word, word) if is_layer and word[:1].isupper() else ""
+    return word if is_layer and word[:1].isupper() else ""
 
 
 def _is_number(ref: Ref) -> bool:
@@ -82,29 +88,27 @@ def _kernel_in_two(program: Program, call: Ref, has_old_keywords: bool) -> Effec
         return "fails"
     if len(sizes) < 2 or not all(map(_is_number, sizes)) or call.keywords.keys() & {"padding", "kernel_initializer"}:
         return None
-    if has_old_keywords or _ONLY_IN_KERAS_1.fullmatch(call.last_identifier):
+    if has_old_keywords or _ONLY_IN_KERAS_1.fullmatch(call.word):
         return "fails"
     is_square = sizes[0].text == sizes[1].text
-    return "differs" if program.age.standalone and (is_square or "olution" in call.last_identifier) else None
+    return "differs" if program.age.standalone and (is_square or "olution" in call.word) else None
 
 
 def _with_one_kernel(call: Ref, names: dict[str, str | None]) -> tuple[Arguments, list[Edit]]:
-    later = ("output_shape",) * call.last_identifier.startswith("Deconv") + ("init", "activation")
-    arguments = Arguments(call, ("nb_filter", "nb_row", "nb_col", *later), 3)
-    arguments.rename(names | {"output_shape": None})
+    output = ["output_shape"] if call.word.startswith("Deconv") else []
+    arguments = Arguments(call, ("nb_filter", "nb_row", "nb_col", *output, "init", "activation"), 3)
+    arguments.rename(names).drop("output_shape")
     rows, columns = arguments.given.get("nb_row"), arguments.given.get("nb_col")
     if rows and columns and columns in call.args:
         return arguments, edits.wrap(rows, "(", "") + edits.wrap(columns, "", ")")
     if rows and columns:
-        arguments.rename({"nb_row": "kernel_size", "nb_col": None})
-        arguments.set("nb_row", f"({rows.text}, {columns.text})")
+        arguments.rename({"nb_row": "kernel_size", "nb_col": None}).set("nb_row", f"({rows.text}, {columns.text})")
     return arguments, []
 
 
 @rewrites(
     ast.Call,
     kind="removed-argument",
-    title="Use today's arguments",
     old="`Convolution2D(8, 3, 3, border_mode=)`, `Dense(output_dim=, init=)`",
     new="`Convolution2D(8, (3, 3), padding=)`, `Dense(units=, kernel_initializer=)`",
     symptom=REFUSED + r"|missing \d required positional arguments?: '(units|filters|kernel_size|rate|stddev)'",
@@ -113,129 +117,135 @@ def _with_one_kernel(call: Ref, names: dict[str, str | None]) -> tuple[Arguments
 def keras_1_layer(program: Program, call: Ref) -> Change | None:
     word = class_of(program, call)
     names = next((names for pattern, names in KEYWORDS.items() if re.fullmatch(pattern, word)), {})
-    arguments = Arguments(call, (), 0)
-    pair: list[Edit] = []
-    arguments.rename(names)
+    arguments, pair = Arguments(call).rename(names), list[Edit]()
     is_planar = re.fullmatch(r"\w*Conv(olution)?2D\w*", word)
     effect = _kernel_in_two(program, call, bool(arguments.stale)) if is_planar else None
     if effect:
         arguments, pair = _with_one_kernel(call, names)
     if ordering := _ORDERINGS.get(str(arguments.literal("dim_ordering"))):
         arguments.set("dim_ordering", ordering)
-    costs = [cost for name, cost in _LOST.items() if name in arguments.stale and arguments.literal(name) != 0]
-    costs += ["The output's size now follows from the strides and the padding."] * ("output_shape" in arguments.stale)
-    if effect and not any(name in call.keywords for name in arguments.stale):
-        summary = f"{call.label} is Keras 1's way to give a kernel; today its third argument is the stride."
-        return Change(call, summary, pair + arguments.edits(), " ".join(costs) or None, effect=effect)
-    change = refusal(arguments, " ".join(costs) or None)
-    return change and replace(change, edits=[*pair, *change.edits])
+    cost = sentences(*(_LOST.get(name) for name in arguments.stale if arguments.literal(name) != 0)) or None
+    if effect and call.keywords.keys().isdisjoint(arguments.stale):
+        summary = say("{call} is Keras 1's way to give a kernel; today its third argument is the stride.", call=call)
+        return Change(call, summary, pair + arguments.edits(), cost, effect=effect)
+    return arguments.refusal(cost, also=pair)
 
 
-def _as_first_layer(call: Ref, code: str) -> list[Edit] | None:
-    """Put an Input ahead of a layer of a Sequential model. None if it is in no such model."""
-    layer = call.parent if call.parent.last_identifier in ("Bidirectional", "TimeDistributed") else call
+def _as_first_layer(call: Ref, code: str) -> list[Edit]:
+    """Put an Input ahead of a layer of a Sequential model. Empty if it is in no such model."""
+    layer = call.parent if is_call(call.parent, "Bidirectional", "TimeDistributed") else call
     holder = layer.parent
-    if holder.is_call and holder.last_identifier == "add" and holder.receiver:
-        return edits.insert_before(holder, f"{holder.receiver.text}.add({code})")
-    return edits.wrap(layer, f"{code}, ", "") if holder.items and holder.items[0] == layer else None
+    if is_call(holder, ".add"):
+        return edits.insert_before(holder, f"{holder.owner.text}.add({code})")
+    return edits.wrap(layer, f"{code}, ", "") if holder.items[:1] == [layer] else []
+
+
+def _sample_shape(arguments: Arguments, word: str) -> str:
+    """The code for it, from the keywords that have declared it in the course of time."""
+    length, width = arguments.text("input_length", "None"), arguments.text("input_dim")
+    if shape := arguments.text("input_shape"):
+        return shape
+    if width and re.fullmatch(rf"{_RECURRENT}|Conv(olution)?1D", word):
+        arguments.drop("input_dim")
+        return f"({length}, {width})"
+    return f"({length},)" if word == "Embedding" and "input_length" in arguments.given else ""
+
+
+def _declared_input(arguments: Arguments, shape: str) -> str:
+    """The arguments of an Input that takes the place of the old keywords."""
+    if whole := arguments.text("batch_input_shape"):
+        return f"batch_shape={whole}"
+    if shape and (size := arguments.text("batch_size")):
+        return f"shape={shape}, batch_size={size}"
+    return f"shape={shape}" if shape and "input_shape" not in arguments.given else ""
+
+
+def _input_edits(arguments: Arguments, word: str) -> list[Edit]:
+    shape = _sample_shape(arguments, word)
+    declared = _declared_input(arguments, shape)
+    if declared and (first := _as_first_layer(arguments.call, f"keras.Input({declared})")):
+        arguments.drop("input_shape")
+        return first
+    if whole := arguments.given.get("batch_input_shape"):
+        shape = (
+            f"({', '.join(item.text for item in whole.items[1:])},)" if whole.items else f"{edits.operand(whole)}[1:]"
+        )
+    if shape and "input_shape" not in arguments.given:
+        arguments.set("input_shape", shape)  # the layer may be put into a Sequential model later
+    return []
 
 
 @rewrites(
     ast.Call,
     kind="removed-argument",
-    title="Use today's arguments",
     old="`batch_input_shape=`, `input_length=`, `time_major=False`, `fused=`",
     new="an `Input` or `input_shape=`, or left out",
     symptom=REFUSED,
 )
 def input_of_layer(program: Program, call: Ref) -> Change | None:
-    word, arguments = class_of(program, call) if call.keywords else "", Arguments(call, (), 0)
-    if (
-        not word
-        or word == "Input"
-        or call.keywords.keys()
-        & {k for names in KEYWORDS.values() for k in names} - {"output_dim", "dropout", "length", "mode"}
-    ):
+    word, arguments = class_of(program, call) if call.keywords else "", Arguments(call)
+    if word in ("", "Input") or call.keywords.keys() & _ONLY_OLD:
         return None
-    if arguments.literal("time_major") is not False and "time_major" in call.keywords:
-        return Change(call, f"{word} no longer takes time_major; its input needs the samples first.", word="time_major")
+    if "time_major" in call.keywords and arguments.literal("time_major") is not False:
+        summary = say("{layer} no longer takes time_major; its input needs the samples first.", layer=word)
+        return Change(call, summary, word="time_major")
     if "weights" in call.keywords and word != "Embedding":
-        return Change(call, f"{word} no longer takes weights; call set_weights once it is built.", word="weights")
+        summary = say("{layer} no longer takes weights; call set_weights once it is built.", layer=word)
+        return Change(call, summary, word="weights")
     if word == "InputLayer":
-        arguments.rename({"batch_input_shape": "batch_shape"})
-        return refusal(arguments)
-    arguments.drop("time_major", "fused", "batch_input_shape", "batch_size", "input_length")
-    length, width = arguments.text("input_length", "None"), arguments.text("input_dim")
-    shape = arguments.text("input_shape")
-    if not shape and word != "Embedding" and width and re.fullmatch(rf"{_RECURRENT}|Conv(olution)?1D", word):
-        arguments.drop("input_dim")
-        shape = f"({length}, {width})"
-    elif not shape and "input_length" in call.keywords:
-        shape = f"({length},)" if word == "Embedding" else ""
-    declared = f"batch_shape={arguments.text('batch_input_shape')}" if "batch_input_shape" in call.keywords else ""
-    batches = f", batch_size={arguments.text('batch_size')}" * ("batch_size" in call.keywords)
-    declared = declared or (
-        f"shape={shape}{batches}" if shape and (batches or "input_shape" not in call.keywords) else ""
-    )
-    first = _as_first_layer(call, f"keras.Input({declared})") if declared and arguments.stale else None
-    arguments.drop(*["input_shape"] * bool(first))
-    if not first and (whole := call.keywords.get("batch_input_shape")):
-        shape = (
-            f"({', '.join(item.text for item in whole.items[1:])},)" if whole.items else f"{edits.operand(whole)}[1:]"
-        )
-    if shape and not first and arguments.stale and "input_shape" not in call.keywords:
-        arguments.set("input_shape", shape)  # the layer may be put into a Sequential model later
+        return arguments.rename({"batch_input_shape": "batch_shape"}).refusal()
+    first = _input_edits(arguments.drop("time_major", "fused", "batch_input_shape", "batch_size", "input_length"), word)
     is_ignored = word == "Embedding" and arguments.stale == ["input_length"]
-    change = refusal(arguments, effect="minor" if is_ignored else "fails")
-    return change and replace(change, edits=[*(first or []), *change.edits])
+    return arguments.refusal(effect="minor" if is_ignored else "fails", also=first)
 
 
 @rewrites(
     ast.Call,
     kind="removed-argument",
-    title="Use today's form",
+    title=say("Use today's form"),
     old='`Input(784)`, `output_shape=[3]`, `name="conv/1"`',
     new='`Input((784,))`, `output_shape=(3,)`, `name="conv_1"`',
     symptom=r"cannot contain character `/`|can only concatenate tuple \(not \"(Tracked)?[lL]ist",
 )
 def form_of_argument(program: Program, call: Ref) -> Change | None:
     word = class_of(program, call)
-    shape = call.arg(0, "shape") if word == "Input" else None
-    if shape and type(resolve(shape).literal) is int:
-        return Change(shape, "The shape of an Input must be a tuple.", edits.wrap(shape, "(", ",)"))
-    listed = call.arg(1, "output_shape") if word == "Lambda" else None
-    if listed and isinstance(resolve(listed).node, ast.List):
-        return Change(listed, "output_shape must be a tuple.", edits.wrap(listed, "tuple(", ")"))
-    name = call.arg(None, "name") if word else None
-    parts = (
-        [ref for ref in name.walk(ast.Constant) if isinstance(ref.literal, str) and "/" in ref.literal] if name else []
-    )
-    if name and parts and not any(name.walk(ast.JoinedStr)):
-        lookups = [ref for get in program.calls("get_layer") for ref in get.args if ref.literal == name.literal]
-        changes = [edit for ref in (*parts, *lookups) for edit in edits.replace(ref, ref.text.replace("/", "_"))]
-        return Change(
-            name, "A layer's name may no longer hold a slash.", changes, "Slashes in names become underscores."
-        )
-    return None
+    if word == "Input" and (shape := argument(call, "shape")) and type(resolve(shape).literal) is int:
+        return Change(shape, say("The shape of an Input must be a tuple."), edits.wrap(shape, "(", ",)"))
+    if word == "Lambda" and (sizes := argument(call, "output_shape")) and isinstance(resolve(sizes).node, ast.List):
+        return Change(sizes, say("output_shape must be a tuple."), edits.wrap(sizes, "tuple(", ")"))
+    name = call.keywords.get("name")
+    if not word or not name or any(name.walk(ast.JoinedStr)):
+        return None
+    if not (parts := [ref for ref in name.walk(ast.Constant) if "/" in ref.text]):
+        return None
+    parts += [ref for get in program.calls(".get_layer") for ref in get.args if ref.literal == name.literal]
+    changes = [edit for ref in parts for edit in edits.replace(ref, ref.text.replace("/", "_"))]
+    summary = say("A layer's name may no longer hold a slash.")
+    return Change(name, summary, changes, say("Slashes in names become underscores."))
 
 
 @rewrites(
-    ast.Call,
+    "TimeDistributed",
     kind="removed-argument",
-    title="Leave TimeDistributed out",
+    title=say("Leave TimeDistributed out"),
     old="`TimeDistributed(Dense(n))` on sequences of any length",
     new="`Dense(n)`, which computes the same",
 )
 def distributed_dense(program: Program, call: Ref) -> Change | None:
-    inner = call.args[0] if class_of(program, call) == "TimeDistributed" and len(call.args) == 1 else None
-    if not inner or call.keywords or not inner.is_call or class_of(program, inner) != "Dense":
+    if (
+        len(call.args) != 1
+        or call.keywords
+        or not is_call(call.args[0], "layers.Dense")
+        or not _takes_any_length(program)
+    ):
         return None
-    if not program.history.remembered(_takes_any_length, None, program):
-        return None
-    summary = "TimeDistributed fails in Keras 3 once the length of the sequences changes, and Dense does not need it."
-    return Change(call, summary, edits.replace(call, inner.text), effect="minor")
+    summary = say(
+        "TimeDistributed fails in Keras 3 once the length of the sequences changes, and Dense does not need it."
+    )
+    return Change(call, summary, edits.replace(call, call.args[0].text), effect="minor")
 
 
+@asked_once
 def _takes_any_length(program: Program) -> bool:
-    shapes = (resolve(ref) for other in program.of_type(ast.Call) if (ref := other.arg(None, "input_shape", "shape")))
-    return any(shape.items[:1] and shape.items[0].text == "None" for shape in shapes)
+    shapes = (call.keywords.get(name) for call in program.of_type(ast.Call) for name in ("input_shape", "shape"))
+    return any(first.text == "None" for shape in shapes if shape for first in resolve(shape).items[:1])

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call, name_of
+from tfnbhelper.library.names import last_part
 from tfnbhelper.migration.blocks import BLOCKS, DIFFERENCES
-from tfnbhelper.migration.change import Change, rewrites
-from tfnbhelper.migration.program import Program, imported_name
-from tfnbhelper.migration.renames import NEIGHBOURS, RENAMED, SPLIT_OFF, V1, canonical, is_gone, is_ours, new_home
+from tfnbhelper.migration.change import Change, removed, renamed, rewrites
+from tfnbhelper.migration.program import Program
+from tfnbhelper.migration.renames import NEIGHBOURS, RENAMED, SPLIT_OFF, V1, is_gone, is_ours, new_home, unversioned
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition, local_scope
+from tfnbhelper.source.origins import definition, import_behind, imported_name, local_scope
 from tfnbhelper.source.refs import Ref
 
 # What `from keras.layers import *` and its kin used to bring along.
@@ -26,32 +29,30 @@ def shown(name: str) -> str:
     return "tf" + name.removeprefix("tensorflow") if name.startswith("tensorflow") else name
 
 
-UNHEARD_OF = "The installed version has no"
-
-
-def found_elsewhere(old: str, new: str) -> str:
+def found_elsewhere(old: str, new: str) -> Message:
     """It does not say that the old name ever existed, since that may be a slip of the pen."""
-    return f"This version has no {old}; here it is {new}."
+    return say("This version has no {old}; here it is {new}.", old=old, new=new)
 
 
-def without_replacement(label: str, name: str) -> str:
-    if any(known == canonical(name) or known.startswith(canonical(name) + ".") for known in BLOCKS):
-        return f"{label} was removed."
+def removal(label: str, name: str) -> Message | None:
+    """None where nothing says that it ever existed."""
+    name = unversioned(name)
+    if any(f"{known}.".startswith(name + ".") for known in BLOCKS):
+        return removed(label)
     for prefix, package in SPLIT_OFF.items():
-        if canonical(name).startswith(prefix):
-            return f"{prefix} was removed; the package {package} has taken its place."
-    if canonical(name).startswith("tensorflow.contrib"):
-        return f"{label} went with tensorflow.contrib, which was removed in TensorFlow 2."
-    return f"{UNHEARD_OF} {label}."
+        if name.startswith(prefix):
+            return say(
+                "{module} was removed; the package {package} has taken its place.", module=prefix, package=package
+            )
+    if name.startswith("tensorflow.contrib"):
+        return say("{name} went with tensorflow.contrib, which was removed in TensorFlow 2.", name=label)
+    return None
 
 
-def _is_whole_name(ref: Ref) -> bool:
-    return not ref.is_store and not (isinstance(ref.parent.node, ast.Attribute) and ref.parent.receiver == ref)
-
-
-def _import_behind(ref: Ref) -> Ref | None:
-    found = definition(next(ref.walk(ast.Name), ref))
-    return found.target if found and isinstance(found.target.node, ast.alias) else None
+def without_replacement(ref: Ref, label: str, name: str, word: str = "") -> Change:
+    known = removal(label, name)
+    summary = known or say("The installed version has no {name}.", name=label)
+    return Change(ref, summary, word=word, is_unheard_of=not known)
 
 
 def _by_another_import(alias: Ref | None, old: str, new: str) -> list[Edit]:
@@ -60,8 +61,9 @@ def _by_another_import(alias: Ref | None, old: str, new: str) -> list[Edit]:
     if not alias or new != f"tensorflow.{old}" or not module.startswith(("keras.backend", "keras.preprocessing")):
         return []
     package, _, name = module.rpartition(".")
-    bound = vars(alias.node)["asname"] or name
-    line = f"from tensorflow.{package} import {name}" + f" as {bound}" * (bound != name)
+    line = f"from tensorflow.{package} import {name}"
+    if (bound := vars(alias.node)["asname"]) not in (None, name):
+        line += f" as {bound}"
     alone = len(alias.statement.children("names")) == 1
     return edits.replace_statement(alias, line) if alone else edits.insert_after(alias, line)
 
@@ -69,14 +71,25 @@ def _by_another_import(alias: Ref | None, old: str, new: str) -> list[Edit]:
 def _is_namespace(ref: Ref, old: str) -> bool:
     """`slim = tf.contrib.slim`, whose uses are rewritten one by one."""
     is_alias = isinstance(ref.parent.node, ast.Assign) and ref.parent.value == ref
-    return is_alias and (any(name.startswith(canonical(old) + ".") for name in BLOCKS) or old.endswith("contrib.eager"))
+    return is_alias and (
+        any(name.startswith(unversioned(old) + ".") for name in BLOCKS) or old.endswith("contrib.eager")
+    )
+
+
+def _is_mended_where_bound(ref: Ref) -> bool:
+    alias = import_behind(ref)
+    if not alias or alias.defined_name == "*" or not is_gone(imported_name(alias)):
+        return bool(definition(ref))
+    handlers = alias.statement.parent.children("handlers")
+    is_guarded = handlers and handlers[0].children("body")[0].text != "pass"
+    return bool(new_home(imported_name(alias)) or is_guarded)
 
 
 @rewrites(
     ast.Attribute,
     ast.Name,
     kind="moved-function",
-    title="Use the new name",
+    title=say("Use the new name"),
     old="`tf.random_normal`, `K.mean`, `tf.contrib.rnn.GRUCell`",
     new="the same function under today's name, or its replacement",
     symptom=(
@@ -87,29 +100,20 @@ def _is_namespace(ref: Ref, old: str) -> bool:
     needs_keras_3=False,
 )
 def moved_name(program: Program, ref: Ref) -> Change | None:
-    old = program.qualified(ref) if _is_whole_name(ref) else ""
-    block = BLOCKS.get(canonical(old))
+    old = program.qualified(ref) if ref.is_whole_name else ""
     if not old or not is_gone(old):
         return None
-    alias, word = _import_behind(ref), "|".join(old.split(".")[1:])
+    block, word = BLOCKS.get(unversioned(old)), "|".join(old.split(".")[1:])
     if _is_namespace(ref, old):
         return _namespace(program, ref, old, word)
-    if block and (ref.parent.is_call or canonical(old) != "keras.layers.merge"):
-        summary = f"{ref.label} was removed, so its code is put here as {block}."
+    if block and (ref.parent.is_call or unversioned(old) != "keras.layers.merge"):
+        summary = say("{name} was removed, so its code is put here as {block}.", name=ref, block=block)
         return Change(ref, summary, edits.replace(ref, block), DIFFERENCES.get(block), word)
-    new = new_home(old)
-    if alias and alias.defined_name != "*" and is_gone(imported_name(alias)):
-        is_guarded = (
-            alias.enclosing(ast.Try)
-            and alias.statement.parent.children("handlers")[0].children("body")[0].text != "pass"
-        )
-        if new_home(imported_name(alias)) or is_guarded:
-            return None  # its import is mended
-    elif ref.name and definition(ref):
+    if _is_mended_where_bound(ref):
         return None
-    if not new:
-        return Change(ref, without_replacement(ref.label, old), word=word)
-    changes = _by_another_import(alias, old, new) or edits.replace(ref, program.spelled(new, ref))
+    if not (new := new_home(old)):
+        return without_replacement(ref, ref.label, old, word)
+    changes = _by_another_import(import_behind(ref), old, new) or edits.replace(ref, program.spelled(new, ref))
     return Change(ref, found_elsewhere(ref.label, shown(new)), changes, word=word)
 
 
@@ -117,21 +121,17 @@ def _namespace(program: Program, ref: Ref, old: str, word: str) -> Change | None
     name = ref.parent.targets[0].text
     if any(use.text == name and not use.is_store for use in program.of_type(ast.Name)):
         return None
-    summary = f"{ref.label} was removed."
-    if program.is_complete:
-        return Change(ref, summary, edits.remove_statement(ref), word=word)
-    return Change(ref, summary, edits.replace_statement(ref, stand_in(name, old)), word=word)
+    changes = edits.remove_statement(ref) if program.is_complete else edits.replace_statement(ref, stand_in(name, old))
+    return Change(ref, removed(ref.label), changes, word=word)
 
 
 def stand_in(bound: str, old: str) -> str:
     """Code that binds a removed module's name to the replacements of its members, for cells that are yet to run."""
-    prefix = canonical(old)
+    prefix = unversioned(old)
     if prefix in BLOCKS:
         return f"{bound} = {BLOCKS[prefix]}"
-    moved = {name: "tf" + new.removeprefix("tensorflow") for name, new in RENAMED.items() if new.startswith(V1)}
-    members = {
-        name.rpartition(".")[2]: new for name, new in (BLOCKS | moved).items() if name.rpartition(".")[0] == prefix
-    }
+    moved = {name: shown(new) for name, new in RENAMED.items() if new.startswith(V1)}
+    members = {last_part(name): new for name, new in (BLOCKS | moved).items() if name.rpartition(".")[0] == prefix}
     listed = "".join(f"    {name}={new},\n" for name, new in members.items())
     return f"import types\n{bound} = types.SimpleNamespace(\n{listed})" if members else ""
 
@@ -139,7 +139,7 @@ def stand_in(bound: str, old: str) -> str:
 @rewrites(
     ast.Name,
     kind="moved-import",
-    title="Import it",
+    title=say("Import it"),
     old="`K` or `np` after `from keras.layers import *`",
     new="an import of its own",
     symptom="name '(WORD)' is not defined",
@@ -148,13 +148,12 @@ def stand_in(bound: str, old: str) -> str:
 def leaked_name(program: Program, ref: Ref) -> Change | None:
     if ref.text not in _LEAKED or ref.is_store or definition(ref) or local_scope(ref, ref.text):
         return None
-    stars = [star for star in program.beside(ref, program.of_type(ast.alias)) if star.defined_name == "*"]
-    own = [star for star in stars if is_ours(imported_name(star))]
+    stars = program.star_imports(ref.unit)
     offered = program.qualified(ref) and ref.text not in ("K", "np")
-    if not own or len(own) < len(stars) or offered or program.live(ref):
+    if not stars or not all(is_ours(imported_name(star)) for star in stars) or offered or program.live(ref):
         return None
-    summary = f"{ref.text} used to come along with Keras's import *, and no longer does."
-    return Change(ref, summary, edits.insert_after(own[0], _LEAKED[ref.text]), word=ref.text)
+    summary = say("{name} used to come along with Keras's import *, and no longer does.", name=ref)
+    return Change(ref, summary, edits.insert_after(stars[0], _LEAKED[ref.text]), word=ref.text)
 
 
 @rewrites(
@@ -162,13 +161,12 @@ def leaked_name(program: Program, ref: Ref) -> Change | None:
     ast.Call,
     ast.ImportFrom,
     kind="moved-function",
-    title="Use the new name",
+    title=say("Use the new name"),
     old="`np.float`, `sklearn.cross_validation`, `as_matrix()`, `xrange`",
     new="today's name",
     needs_keras_3=False,
 )
 def neighbouring_name(program: Program, ref: Ref) -> Change | None:
-    old, new, changes = "", "", []
     if isinstance(ref.node, ast.ImportFrom) and (old := ref.node.module or "") in NEIGHBOURS:
         new = NEIGHBOURS[old]
         changes = edits.replace(ref, ref.text.replace(old, new, 1))
@@ -176,12 +174,15 @@ def neighbouring_name(program: Program, ref: Ref) -> Change | None:
         new = NEIGHBOURS[old]
         changes = edits.replace(ref, program.spelled(new, ref))
     elif (
-        ref.is_call and (old := ref.last_identifier) == "as_matrix" and ref.receiver and not (ref.args or ref.keywords)
+        is_call(ref, ".as_matrix")
+        and not ref.arguments
+        and program.calls("read_csv", "read_excel", "read_table", "DataFrame")
     ):
-        is_table = program.calls("read_csv", "read_excel", "read_table", "DataFrame")
-        new, changes = "to_numpy", edits.rename(ref, "to_numpy") if is_table else []
-    elif "newshape" in ref.keywords and program.qualified(ref) == "numpy.reshape":
+        old, new, changes = "as_matrix", "to_numpy", edits.rename(ref, "to_numpy")
+    elif "newshape" in ref.keywords and is_call(ref, "numpy.reshape"):
         old, new, changes = "newshape", "shape", edits.rename_keyword(ref, "newshape", "shape")
-    elif ref.is_call and old == "xrange" and not ref.receiver and not definition(ref, old):
-        new, changes = "range", edits.rename(ref, "range")
-    return Change(ref, f"{old} is now {new}.", changes, effect="foreign") if changes else None
+    elif ref.is_call and name_of(ref) == "xrange":
+        old, new, changes = "xrange", "range", edits.rename(ref, "range")
+    else:
+        return None
+    return Change(ref, renamed(old, new), changes, effect="foreign")

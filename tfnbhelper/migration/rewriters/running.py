@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.system import has_keras_3
-from tfnbhelper.migration.arguments import REFUSED, Arguments, refusal
-from tfnbhelper.migration.change import Change, rewrites
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.migration.arguments import REFUSED, Arguments
+from tfnbhelper.migration.change import LACKS, Change, rewrites, taken_over
 from tfnbhelper.migration.program import Program
+from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee, resolve, returned
 from tfnbhelper.source.refs import Ref
@@ -39,156 +39,127 @@ SAMPLE_COUNTS = (
 )
 RUNS = ("fit", "evaluate", "predict")
 _STEPS = ("steps_per_epoch", "validation_steps", "steps")
-_LACKS = "object has no attribute '(WORD)'"
 
 
-def _cost(arguments: Arguments) -> str | None:
-    workers = arguments.given.get("workers") or arguments.given.get("nb_worker")
-    costs = ["Batches are prepared by one worker, unless a PyDataset asks for more."] * bool(
-        workers and workers.literal not in (0, 1)
-    )
-    costs += ['The accuracy is shown only if compile has metrics=["accuracy"].'] * bool(
-        arguments.literal("show_accuracy")
-    )
-    return " ".join(costs) or None
+def _cost(arguments: Arguments) -> Message | None:
+    workers = argument(arguments.call, "nb_worker") or arguments.given.get("workers")
+    costs = []
+    if workers and workers.literal not in (0, 1):
+        costs.append(say("Batches are prepared by one worker, unless a PyDataset asks for more."))
+    if arguments.literal("show_accuracy"):
+        costs.append(say('The accuracy is shown only if compile has metrics=["accuracy"].'))
+    return sentences(*costs) or None
 
 
 @rewrites(
-    ast.Call,
+    *GENERATOR_METHODS,
     kind="removed-method",
-    title="Use today's API",
     old="`fit_generator(g, 3)` and its twins, `samples_per_epoch=`",
     new="`fit(g, steps_per_epoch=3)`",
-    symptom=_LACKS,
+    symptom=LACKS,
 )
 def generator_method(program: Program, call: Ref) -> Change | None:
-    old = call.last_identifier
-    if old not in GENERATOR_METHODS or not program.may_be_model(call):
+    if not program.may_be_model(call):
         return None
-    new, arguments = old.removesuffix("_generator"), Arguments(call, GENERATOR_METHODS[old], 1)
-    arguments.rename(KEYWORDS)
+    old, arguments = call.word, Arguments(call, GENERATOR_METHODS[call.word], 1).rename(KEYWORDS)
     for samples, steps, source in SAMPLE_COUNTS:
-        batches = arguments.given.get(source)
-        if samples in arguments.given and batches and resolve(batches).items:
+        count, batches = arguments.text(samples), arguments.given.get(source)
+        if count and batches and resolve(batches).items:
             arguments.drop(samples)  # arrays are validated whole
-        elif samples in arguments.given and batches:
-            size = batches.arg(None, "batch_size")
-            count = arguments.text(samples)
-            arguments.rename({samples: steps})
-            arguments.set(
-                samples, f"-(-{count} // {edits.operand(size)})" if size else f"keras1_steps({count}, {batches.text})"
-            )
-    summary = f"{old} was removed; {new} does its work now."
-    return Change(call, summary, edits.rename(call, new) + arguments.edits(), _cost(arguments), old)
+        elif count and batches:
+            size = Arguments(batches).text("batch_size")
+            code = f"-(-{count} // {size})" if size else f"keras1_steps({count}, {batches.text})"
+            arguments.rename({samples: steps}).set(samples, code)
+    new = old.removesuffix("_generator")
+    return Change(call, taken_over(old, new), edits.rename(call, new) + arguments.edits(), _cost(arguments), old)
 
 
 @rewrites(
-    ast.Call,
+    *RUNS,
+    "compile",
     kind="removed-argument",
-    title="Use today's arguments",
     old="`nb_epoch=`, `workers=`, `use_multiprocessing=`",
     new="`epochs=`, or left out",
     symptom=REFUSED + r"|Arguments not recognized",
     needs_keras_3=False,
 )
 def run_keywords(program: Program, call: Ref) -> Change | None:
-    stale = call.keywords.keys() & KEYWORDS.keys() - {"generator"} - (
-        {*_QUEUE, "sample_weight_mode"} if not has_keras_3() else set()
-    )
-    if call.last_identifier not in (*RUNS, "compile") or not stale or not program.may_be_model(call):
-        return None
-    arguments = Arguments(call, (), 0)
-    arguments.rename({name: KEYWORDS[name] for name in stale})
-    return refusal(arguments, _cost(arguments))
+    current = ("generator",) if has_keras_3() else ("generator", *_QUEUE, "sample_weight_mode")
+    arguments = Arguments(call).rename({old: new for old, new in KEYWORDS.items() if old not in current})
+    return arguments.refusal(_cost(arguments)) if arguments.stale and program.may_be_model(call) else None
 
 
 @rewrites(
-    ast.Call,
+    *RUNS,
     kind="steps-not-an-integer",
-    title="Round the steps up",
+    title=say("Round the steps up"),
     old="`steps_per_epoch=n / 32`",
     new="`steps_per_epoch=int(np.ceil(n / 32))`",
 )
 def fractional_steps(program: Program, call: Ref) -> Change | None:
-    given = [call.keywords[name] for name in _STEPS if name in call.keywords] if call.last_identifier in RUNS else []
-    made = {ref: resolve(ref) for ref in given}
-    divided = [ref for ref in given if isinstance(vars(made[ref].node).get("op"), ast.Div)]
-    rounded = [ref for ref in given if program.qualified(made[ref]) in ("numpy.ceil", "numpy.floor")]
-    changes = [edit for ref in divided for edit in edits.wrap(ref, f"int({program.alias('np', ref)}.ceil(", "))")]
-    changes += edits.wrap_all(rounded, "int(", ")")
-    return (
-        Change(call, "A number of steps must be whole now.", changes)
-        if changes and program.may_be_model(call)
-        else None
-    )
-
-
-def _output_width(program: Program, model: Ref) -> int | None:
-    value = program.live(model)
-    outputs = Model(value.live).outputs if value and value.kind == "model" else []
-    return (outputs[0].shape or (None,))[-1] if outputs else None
+    changes = []
+    for given in filter(None, map(call.keywords.get, _STEPS)):
+        if isinstance(vars(resolve(given).node).get("op"), ast.Div):
+            changes += edits.wrap(given, f"int({program.alias('np', given)}.ceil(", "))")
+        elif is_call(resolve(given), "numpy.ceil", "numpy.floor"):
+            changes += edits.wrap(given, "int(", ")")
+    if not changes or not program.may_be_model(call):
+        return None
+    return Change(call, say("A number of steps must be whole now."), changes)
 
 
 @rewrites(
-    ast.Call,
+    "predict_classes",
+    "predict_proba",
     kind="removed-method",
-    title="Use today's API",
     old="`predict_classes`, `predict_proba`",
     new="`predict`, with an `argmax` or a comparison with 0.5",
-    symptom=_LACKS,
+    symptom=LACKS,
     needs_keras_3=False,
 )
 def class_predictions(program: Program, call: Ref) -> Change | None:
-    old = call.last_identifier
-    if not call.receiver or old not in ("predict_classes", "predict_proba") or not program.may_be_model(call):
+    old, changes = call.word, edits.rename(call, "predict")
+    if not program.may_be_model(call):
         return None
-    changes = edits.rename(call, "predict")
     if old == "predict_proba":
-        summary = "predict_proba was removed; predict does its work now."
-        return Change(call, summary, changes, word=old) if program.kind(call.receiver) == "model" else None
-    width = _output_width(program, call.receiver)
-    code = "keras2_classes({})" if not width else '({} > 0.5).astype("int32")' if width == 1 else "{}.argmax(axis=-1)"
-    summary = "predict_classes was removed; the classes now come from the output of predict."
+        return Change(call, taken_over(old, "predict"), changes, word=old) if program.kind(call.owner) else None
+    outputs, code = program.outputs_of(call.owner), "keras2_classes({})"
+    if outputs and outputs[0].shape and (width := outputs[0].shape[-1]):
+        code = '({} > 0.5).astype("int32")' if width == 1 else "{}.argmax(axis=-1)"
+    summary = say("predict_classes was removed; the classes now come from the output of predict.")
     return Change(call, summary, changes + edits.fill(call, code), word=old)
 
 
 def _batches_of(source: Ref) -> list[Ref]:
     """What the user's generator yields, or their Sequence returns."""
-    for call in reversed(calls_behind(source)[-3:] or [source]):
-        own = callee(call) if call.is_call else None
-        if own and isinstance(own.node, ast.ClassDef):
-            own = next((ref for ref in own.children("body") if ref.defined_name == "__getitem__"), None)
-            return returned(own) if own else []
-        if (
-            own
-            and isinstance(own.node, FUNCTIONS)
-            and (batches := [r for r in returned(own) if isinstance(r.parent.node, ast.Yield)])
-        ):
+    for own in filter(None, map(callee, reversed(calls_behind(source)[-3:]))):
+        if isinstance(own.node, ast.ClassDef):
+            return returned(own.methods.get("__getitem__", own))
+        if batches := [ref for ref in returned(own) if isinstance(ref.parent.node, ast.Yield)]:
             return batches
     return []
 
 
 @rewrites(
-    ast.Call,
+    *RUNS,
+    *GENERATOR_METHODS,
     kind="lists-for-several-inputs",
-    title="Return tuples",
+    title=say("Return tuples"),
     old="`yield [a, b], y`",
     new="`yield (a, b), y`",
 )
 def lists_in_batches(program: Program, call: Ref) -> Change | None:
-    runs = call.last_identifier.removesuffix("_generator") in RUNS and program.may_be_model(call)
-    sources = [ref for ref in (call.arg(0, "x", "generator"), call.arg(None, "validation_data")) if ref and runs]
+    if not program.may_be_model(call):
+        return None
+    sources = filter(None, [argument(call, "x", "generator"), call.keywords.get("validation_data")])
     batches = [resolve(batch) for source in sources for batch in _batches_of(resolve(source))]
-    if call.last_identifier.startswith("predict"):
+    if call.word.startswith("predict"):
         batches = [batch for batch in batches if isinstance(batch.node, ast.Tuple)]
     parts = [resolve(part) for batch in batches for part in (batch, *batch.items)]
-    lists = [part for part in dict.fromkeys(parts) if isinstance(part.node, ast.List) and len(part.items) > 1]
+    if not (lists := [part for part in parts if isinstance(part.node, ast.List) and len(part.items) > 1]):
+        return None
     changes = [edit for ref in lists for edit in edits.as_tuple(ref)]
-    return (
-        Change(lists[0], "A batch and its several inputs must be tuples now, and not lists.", changes)
-        if lists
-        else None
-    )
+    return Change(lists[0], say("A batch and its several inputs must be tuples now, and not lists."), changes)
 
 
 def _holds_numbers(ref: Ref) -> bool:
@@ -201,21 +172,18 @@ def _holds_numbers(ref: Ref) -> bool:
 
 
 @rewrites(
-    ast.Call,
+    *RUNS,
+    "train_on_batch",
+    "test_on_batch",
+    "predict_on_batch",
     kind="rows-not-an-array",
-    title="Make it an array",
+    title=say("Make it an array"),
     old="`predict([10.0])`, `train_on_batch(x, [1] * n)`",
     new="`np.array(…)` around the list",
 )
 def lists_of_numbers(program: Program, call: Ref) -> Change | None:
-    word = call.last_identifier
-    if word not in (*RUNS, "train_on_batch", "test_on_batch", "predict_on_batch") or not program.may_be_model(call):
+    lists = [ref for name in ("x", "y") if (ref := argument(call, name)) and _holds_numbers(ref)]
+    if not lists or not program.may_be_model(call) or not (call.word.endswith("batch") or program.kind(call.owner)):
         return None
-    data = [call.arg(0, "x"), None if word.startswith("predict") else call.arg(1, "y")]
-    lists = [ref for ref in data if ref and _holds_numbers(ref)]
-    if not lists or not (word.endswith("batch") or program.kind(call.receiver) == "model"):
-        return None
-    changes = [edit for ref in lists for edit in edits.wrap(ref, f"{program.alias('np', ref)}.array(", ")")]
-    return Change(
-        lists[0], "Keras 3 takes a list for several inputs or outputs, and not for the samples of one.", changes
-    )
+    summary = say("Keras 3 takes a list for several inputs or outputs, and not for the samples of one.")
+    return Change(lists[0], summary, edits.wrap_all(lists, f"{program.alias('np', call)}.array(", ")"))

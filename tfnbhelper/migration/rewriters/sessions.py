@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import package_of
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
 from tfnbhelper.migration.renames import GRAPH_MODE, V1, is_gone
+from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
+from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
-_EAGER_IS_OFF = "Eager execution stays off until Python restarts, so TensorFlow 2 code will not run beside it."
+_EAGER_IS_OFF = say("Eager execution stays off until Python restarts, so TensorFlow 2 code will not run beside it.")
 _SWITCHES = ("disable_v2_behavior", "disable_eager_execution")
 NEEDS_GRAPH = (
     r"is not (compatible with|supported when) eager execution|The Session graph is empty"
@@ -19,26 +22,23 @@ NEEDS_GRAPH = (
 )
 # What does nothing that TensorFlow 2 needs, with what is lost by leaving it out.
 _OBSOLETE = {
-    "keras.backend.set_session": "The session's options, such as those for the GPU's memory, no longer apply.",
-    "keras.backend.tensorflow_backend.set_session": "The session's options no longer apply.",
-    "keras.backend.set_learning_phase": "fit and predict now tell the layers whether they are training.",
+    "keras.backend.set_session": say("The session's options, such as those for the GPU's memory, no longer apply."),
+    "keras.backend.tensorflow_backend.set_session": say("The session's options no longer apply."),
+    "keras.backend.set_learning_phase": say("fit and predict now tell the layers whether they are training."),
     "tensorflow.enable_eager_execution": None,
     "tensorflow.contrib.eager.enable_eager_execution": None,
 }
 
 
+@asked_once
 def _graph_names(program: Program) -> list[Ref]:
-    return program.history.remembered(_of_graph_mode, None, program)
-
-
-def _of_graph_mode(program: Program) -> list[Ref]:
     """A lone session in Keras code, made only to set GPU options, does not count."""
-    named = [ref for ref in program.of_type(ast.Attribute) if ref.last_identifier in GRAPH_MODE]
-    named = [ref for ref in named if program.canonical(ref).startswith("tensorflow.")]
+    named = [ref for ref in program.of_type(ast.Attribute) if ref.word in GRAPH_MODE]
+    named = [ref for ref in named if program.plain_name(ref).startswith("tensorflow.")]
     is_eager = program.mentions("enable_eager_execution", "GradientTape") or any(
-        c.receiver and program.kind(c.receiver) != "other" for c in program.calls("compile")
+        program.kind(call.owner) != "other" for call in program.calls(".compile")
     )
-    return [] if is_eager and not any(ref.last_identifier == "placeholder" for ref in named) else named
+    return [] if is_eager and not any(ref.word == "placeholder" for ref in named) else named
 
 
 def uses_sessions(program: Program) -> bool:
@@ -54,7 +54,7 @@ def _imports_tensorflow(ref: Ref) -> bool:
 
 
 def _runs_in_the_default_graph(program: Program) -> bool:
-    words = {ref.last_identifier for ref in _graph_names(program)}
+    words = {ref.word for ref in _graph_names(program)}
     needs_graph = "placeholder" in words or ("Session" in words and program.mentions("run"))
     return needs_graph and not program.mentions("as_default", "function")
 
@@ -62,7 +62,7 @@ def _runs_in_the_default_graph(program: Program) -> bool:
 @rewrites(
     ast.alias,
     kind="tensorflow-1-graph-code",
-    title="Run it as TensorFlow 1 code",
+    title=say("Run it as TensorFlow 1 code"),
     old="`tf.placeholder`, `tf.Session`",
     new="`import tensorflow.compat.v1 as tf`, with eager execution off",
     symptom=(
@@ -76,7 +76,7 @@ def graph_mode(program: Program, alias: Ref) -> Change | None:
     if not _imports_tensorflow(alias):
         return None
     module, name = alias.defined_name, vars(alias.node)["asname"] or "tensorflow"
-    summary = "This is code for TensorFlow 1's graphs and sessions, and TensorFlow 2 computes eagerly."
+    summary = say("This is code for TensorFlow 1's graphs and sessions, and TensorFlow 2 computes eagerly.")
     if program.age.has_sessions and module == "tensorflow":
         changes = edits.replace(alias, f"{V1} as {name}") + edits.insert_after(alias, f"{name}.disable_v2_behavior()")
         return Change(alias, summary, changes, _EAGER_IS_OFF)
@@ -89,37 +89,33 @@ def graph_mode(program: Program, alias: Ref) -> Change | None:
 @rewrites(
     ast.Call,
     kind="moved-function",
-    title="Leave it out",
+    title=say("Leave it out"),
     old="`K.set_session`, `K.set_learning_phase`, `tf.enable_eager_execution`",
     new="left out",
     symptom="has no attribute '(WORD|tensorflow_backend|contrib)'",
     needs_keras_3=False,
 )
 def obsolete_setting(program: Program, call: Ref) -> Change | None:
-    name = program.canonical(call)
+    name = program.plain_name(call)
     if name not in _OBSOLETE or not call.is_dropped or not is_gone(program.qualified(call)):
         return None
-    summary = f"{call.last_identifier} was removed, and is no longer needed."
-    return Change(call, summary, edits.remove_statement(call), _OBSOLETE[name], call.last_identifier)
+    summary = say("{name} was removed, and is no longer needed.", name=call.word)
+    return Change(call, summary, edits.remove_statement(call), _OBSOLETE[name], call.word)
 
 
 @rewrites(
-    ast.Call,
+    ".eval",
     kind="removed-method",
-    title="Take its value with numpy()",
+    title=say("Take its value with numpy()"),
     old="`tensor.eval()` without a session",
     new="`tensor.numpy()`",
     symptom="eval is not supported when eager",
     needs_keras_3=False,
 )
 def lone_eval(program: Program, call: Ref) -> Change | None:
-    if call.last_identifier != "eval" or not call.receiver or call.args or call.keywords or _graph_names(program):
+    if call.arguments or _graph_names(program) or has_eager_off(program):
         return None
-    value = program.live(call.receiver)
-    is_tensor = (
-        value.kind in ("tensor", "variable")
-        if value
-        else program.canonical(resolve(call.receiver)).startswith("tensorflow.")
-    )
-    summary = f"eval() needs a TensorFlow 1 session, but {call.receiver.label} already has its value."
-    return Change(call, summary, edits.rename(call, "numpy")) if is_tensor and not has_eager_off(program) else None
+    value = program.live(call.owner)
+    is_tensor = value.kind in ("tensor", "variable") if value else package_of(resolve(call.owner)) == "tensorflow"
+    summary = say("eval() needs a TensorFlow 1 session, but {tensor} already has its value.", tensor=call.owner)
+    return Change(call, summary, edits.rename(call, "numpy")) if is_tensor else None

@@ -6,11 +6,11 @@ import ast
 import builtins
 import re
 
-from tfnbhelper.migration.arguments import Arguments
-from tfnbhelper.migration.change import Change, rewrites
+from tfnbhelper.migration.change import Change, not_for_symbols, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.symbolic import is_symbolic, operands
+from tfnbhelper.migration.symbolic import has_symbolic, is_symbolic, operands
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -38,11 +38,9 @@ _STRUCTURE = (ast.BinOp, ast.UnaryOp, ast.Subscript, ast.List, ast.Tuple, ast.ke
 
 
 def _is_foreign(program: Program, ref: Ref) -> bool:
-    name = program.canonical(ref) if ref.is_call else ""
+    name = program.plain_name(ref) if ref.is_call else ""
     is_operation = name.startswith(("tensorflow.", "keras.backend.")) and not _NO_OPERATIONS.match(name)
-    if not is_operation or ref.last_identifier in _TAKE_SYMBOLS:
-        return False
-    return any(is_symbolic(program, given) for given in ref.arguments)
+    return is_operation and ref.word not in _TAKE_SYMBOLS and has_symbolic(program, ref.arguments)
 
 
 def _parts(program: Program, ref: Ref) -> tuple[list[Ref], list[Ref]]:
@@ -66,20 +64,13 @@ def _is_outermost(program: Program, call: Ref) -> bool:
 
 
 def _twin(program: Program, call: Ref) -> list[Edit]:
-    name, func = program.canonical(call), call.child("func")
-    twin, parameters = TWINS.get(call.last_identifier, ("", ()))
+    twin, parameters = TWINS.get(call.word, ("", ()))
     by_name = {"axis", "keepdims", "dtype"} & {*parameters}
-    if (
-        not func
-        or not _HOMES_OF_TWINS.fullmatch(name)
-        or not 0 < len(call.args) <= len(parameters)
-        or call.keywords.keys() - by_name
-    ):
+    fits = 0 < len(call.args) <= len(parameters) and call.keywords.keys() <= by_name
+    if not fits or not _HOMES_OF_TWINS.fullmatch(program.plain_name(call)):
         return []
-    arguments = Arguments(call, parameters, len(parameters))
-    if call.last_identifier in _LAST_AXIS_BY_DEFAULT and "axis" not in arguments.given:
-        arguments.set("axis", "-1")
-    return edits.replace(func, f"keras.ops.{twin}") + arguments.edits()
+    lacks_axis = call.word in _LAST_AXIS_BY_DEFAULT and "axis" not in call.bound(parameters)
+    return edits.replace(call.func, f"keras.ops.{twin}") + (edits.add_argument(call, "axis=-1") if lacks_axis else [])
 
 
 def _in_a_layer(program: Program, call: Ref, tensors: list[Ref]) -> list[Edit]:
@@ -87,11 +78,8 @@ def _in_a_layer(program: Program, call: Ref, tensors: list[Ref]) -> list[Edit]:
     given = list(dict.fromkeys(ref.text for ref in tensors))
     others = [ref for ref in call.walk(ast.Name) if not any(tensor.contains(ref) for tensor in tensors)]
     name = next(name for name in ("t", "tensor", "tensor_") if all(ref.name != name for ref in others))
-    start = call.start
-    inner = [
-        Edit("", ref.start - start, ref.end - start, name + f"[{given.index(ref.text)}]" * (len(given) > 1))
-        for ref in tensors
-    ]
+    codes = {text: f"{name}[{place}]" if len(given) > 1 else name for place, text in enumerate(given)}
+    inner = [Edit("", ref.start - call.start, ref.end - call.start, codes[ref.text]) for ref in tensors]
     bound = {ref.name for ref in others if ref.is_store} | {p.text for p in call.walk(ast.arg)}
     variables = [ref.text for ref in others if not program.qualified(ref) and ref.text not in (*bound, *vars(builtins))]
     parameters = ", ".join([name, *(f"{variable}={variable}" for variable in dict.fromkeys(variables))])
@@ -102,7 +90,7 @@ def _in_a_layer(program: Program, call: Ref, tensors: list[Ref]) -> list[Edit]:
 @rewrites(
     ast.Call,
     kind="keras-tensor-in-tf-function",
-    title="Use Keras operations",
+    title=say("Use Keras operations"),
     old="`tf.*` or `K.*` on the tensors that come from `Input`",
     new="`keras.ops` where it computes the same, or else the same call in a layer",
     symptom=(
@@ -114,16 +102,8 @@ def operation_on_symbols(program: Program, call: Ref) -> Change | None:
     if not _is_foreign(program, call) or not _is_outermost(program, call):
         return None
     calls, tensors = _parts(program, call)
-    twins = [_twin(program, inner) for inner in calls]
-    summary = (
-        f"{tensors[0].label} is a symbolic Keras tensor, which "
-        f"{(calls[-1].child('func') or call).label} cannot take in Keras 3."
-    )
+    twins, summary = [_twin(program, inner) for inner in calls], not_for_symbols(tensors[0], calls[-1])
     if all(twins):
-        return Change(call, summary, [edit for twin in twins for edit in twin])
-    cost = (
-        "A saved model then holds code, and loads only with safe_mode=False."
-        if program.mentions("load_model")
-        else None
-    )
-    return Change(call, summary, _in_a_layer(program, call, tensors), cost)
+        return Change(call, summary, sum(twins, []))
+    cost = say("A saved model then holds code, and loads only with safe_mode=False.")
+    return Change(call, summary, _in_a_layer(program, call, tensors), cost if program.mentions("load_model") else None)

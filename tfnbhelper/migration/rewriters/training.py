@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import re
 
-from tfnbhelper.evidence.models import Model
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
+from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
+from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -19,111 +21,109 @@ HISTORY_KEYS = {"acc": "accuracy", "mean_absolute_error": "mae", "mean_squared_e
 _TRAINS = ("fit", "fit_generator", "train_on_batch")
 
 
-def _is_compile(program: Program, call: Ref) -> bool:
-    return call.last_identifier == "compile" and bool(call.receiver) and program.kind(call.receiver) in ("model", "")
+def _is_of_a_model(program: Program, call: Ref) -> bool:
+    return program.kind(call.owner) in ("model", "")
 
 
-def _output_count(model: Ref) -> int | None:
+def _output_count(program: Program, model: Ref) -> int | None:
     """0 stands for several, where the code does not show how many."""
+    if (live := program.outputs_of(model)) is not None:
+        return len(live) or None
     made = resolve(model)
-    given = made.arg(1, "outputs", "output") if made.last_identifier == "Model" else None
-    outputs = resolve(given) if given else None
-    if outputs and (isinstance(outputs.node, (ast.ListComp, ast.List)) and not outputs.items):
-        return 0
-    return len(outputs.items) if outputs and outputs.items else None
+    outputs = resolve(argument(made, "outputs", "output") or made) if is_call(made, "Model") else made
+    if outputs is made or not (outputs.items or isinstance(outputs.node, (ast.ListComp, ast.List))):
+        return None
+    return len(outputs.items)
 
 
 @rewrites(
-    ast.Call,
+    ".compile",
     kind="metrics-not-a-list",
-    title="Use these metrics for every output",
+    title=say("Use these metrics for every output"),
     old="one list of metrics for several outputs",
     new="that list for each output",
     symptom="when providing the `metrics` argument as a list, it should have as many entries|tuple arity mismatch",
     fails_there=False,
 )
 def metrics_for_each_output(program: Program, call: Ref) -> Change | None:
-    metrics, model = call.arg(None, "metrics") if _is_compile(program, call) else None, call.receiver
-    listed = resolve(metrics).items if metrics else []
-    if not metrics or not model or not listed or any(item.items or item.text == "None" for item in listed):
+    metrics = argument(call, "metrics")
+    listed = resolve(metrics).items if metrics and _is_of_a_model(program, call) else []
+    if not metrics or not listed or any(item.items or item.text == "None" for item in listed):
         return None
-    value = program.live(model)
-    count = len(Model(value.live).outputs) if value and value.kind == "model" else _output_count(model)
-    if count is None or count == 1 or (count == 0 and value):
+    if (count := _output_count(program, call.owner)) in (None, 1):
         return None
-    summary = "The model has several outputs, and metrics needs an entry for each of them."
-    changes = edits.wrap(metrics, "[", f" for _ in {model.text}.outputs]")
+    summary = say("The model has several outputs, and metrics needs an entry for each of them.")
+    changes = edits.wrap(metrics, "[", f" for _ in {call.owner.text}.outputs]")
     return Change(
-        metrics, summary, changes, effect="fails" if count not in (0, len(listed)) or len(listed) == 1 else "minor"
+        metrics, summary, changes, effect="minor" if len(listed) > 1 and count in (0, len(listed)) else "fails"
     )
 
 
 @rewrites(
-    ast.Call,
+    ".compile",
     kind="unknown-identifier",
-    title="Use today's name",
+    title=say("Use today's name"),
     old='`loss="kullback_leibler_divergence"`, `metrics="mae"`',
     new='`"kl_divergence"`, `["mae"]`',
 )
 def old_identifier(program: Program, call: Ref) -> Change | None:
-    given = [call.arg(1, "loss"), metrics := call.arg(None, "metrics")] if _is_compile(program, call) else []
-    for ref in (ref for argument in filter(None, given) for ref in resolve(argument).walk(ast.Constant)):
-        if new := IDENTIFIERS.get(str(ref.literal)):
-            return Change(ref, f"{ref.literal} is now called {new}.", edits.set_string(ref, new))
-    if given and metrics and isinstance(metrics.literal, str):
-        return Change(metrics, "metrics must be a list, even of one metric.", edits.wrap(metrics, "[", "]"))
+    if not _is_of_a_model(program, call):
+        return None
+    metrics = argument(call, "metrics")
+    for given in filter(None, [argument(call, "loss"), metrics]):
+        for ref in resolve(given).walk(ast.Constant):
+            if new := IDENTIFIERS.get(str(ref.literal)):
+                return Change(
+                    ref, say("{old} is now called {new}.", old=ref.literal, new=new), edits.set_string(ref, new)
+                )
+    if metrics and isinstance(metrics.literal, str):
+        return Change(metrics, say("metrics must be a list, even of one metric."), edits.wrap(metrics, "[", "]"))
     return None
 
 
+@asked_once
 def _freezes_between_models(program: Program) -> bool:
     """Several models train, `trainable` changes after a `compile`, and no loop sets it before each step."""
-    stores = [ref for ref in program.of_type(ast.Attribute) if ref.is_store and ref.last_identifier == "trainable"]
-    trainings = [call for call in program.calls(*_TRAINS) if call.receiver and program.may_be_model(call)]
-    loops = [loop for call in trainings if (loop := call.enclosing(ast.For, ast.While))]
-    if len({call.receiver.text for call in trainings if call.receiver}) < 2 or any(
-        loop.contains(s) for loop in loops for s in stores
-    ):
+    stores = [ref for ref in program.of_type(ast.Attribute) if ref.is_store and ref.word == "trainable"]
+    trainings = list(filter(program.may_be_model, program.calls(*_TRAINS)))
+    loops = filter(None, (call.enclosing(ast.For, ast.While) for call in trainings))
+    if len({call.owner.text for call in trainings}) < 2 or any(loop.contains(s) for loop in loops for s in stores):
         return False
     order = {ref: place for place, ref in enumerate(program.nodes)}
-    compiles = [call for call in program.calls("compile") if _is_compile(program, call)]
-    last = max(order[call] for call in trainings)
-    return any(
-        (order[call] < order[store] or call.function != store.function)
-        and (order[store] < last or bool(store.function))
-        and not any(order[call] < order[t] < order[store] and t.function == store.function for t in trainings)
-        for call in compiles
-        for store in stores
-    )
+
+    def comes_between(call: Ref, store: Ref) -> bool:
+        is_after_compile = order[call] < order[store] or call.function != store.function
+        has_trained = any(order[call] < order[t] < order[store] and t.function == store.function for t in trainings)
+        return is_after_compile and not has_trained and (bool(store.function) or order[store] < order[trainings[-1]])
+
+    compiles = [call for call in program.calls(".compile") if _is_of_a_model(program, call)]
+    return any(comes_between(call, store) for call in compiles for store in stores)
 
 
 @rewrites(
-    ast.Call,
+    ".compile",
     kind="removed-method",
-    title="Train what was trainable at compile",
+    title=say("Train what was trainable at compile"),
     old="`critic.trainable = False` after its `compile`",
     new="each model trains the layers that were trainable when it was compiled",
 )
 def trainable_at_compile(program: Program, call: Ref) -> Change | None:
-    if not _is_compile(program, call) or not call.receiver or not call.is_dropped:
+    line = f"keras2_keep_trainable({call.owner.text})"
+    is_done = "".join(call.unit.lines[call.unit.line_at(call.end) :][:1]).strip() == line
+    if is_done or not (call.is_dropped and _is_of_a_model(program, call) and _freezes_between_models(program)):
         return None
-    line = f"keras2_keep_trainable({call.receiver.text})"
-    next_line = call.unit.lines[call.unit.line_at(call.end) :][:1]
-    if [line] == [text.strip() for text in next_line] or not program.history.remembered(
-        _freezes_between_models, None, program
-    ):
-        return None
-    summary = (
-        f"In Keras 2, {call.receiver.label} went on training what was "
-        f"trainable at its compile; now a later change counts too."
+    summary = say(
+        "In Keras 2, {model} went on training what was trainable at its compile; now a later change counts too.",
+        model=call.owner,
     )
     is_oldest = program.age.standalone and program.mentions("BatchNormalization")
-    cost = "A frozen BatchNormalization uses its moving statistics, where Keras up to 2.2 used those of the batch."
+    cost = say("A frozen BatchNormalization uses its moving statistics, where Keras up to 2.2 used those of the batch.")
     return Change(call, summary, edits.insert_after(call, line), cost if is_oldest else None, effect="differs")
 
 
 def _metric_names(program: Program, use: Ref) -> set[object]:
     """Those of the last `compile` ahead of a use, or of all where the order is not known."""
-    calls = [call for call in program.calls("compile") if call.arg(None, "metrics")]
+    calls = [call for call in program.calls("compile") if argument(call, "metrics")]
     ahead = [call for call in calls if not call.function and not call.unit.file and call.top < use.top]
     is_lookup = not use.function and use.parent.child("slice") == use
     given = [resolve(call.keywords["metrics"]) for call in (ahead[-1:] if ahead and is_lookup else calls)]
@@ -132,20 +132,18 @@ def _metric_names(program: Program, use: Ref) -> set[object]:
 
 def _is_history_key(ref: Ref) -> bool:
     holder = ref.parent
-    owner = (
-        holder.value if holder.child("slice") == ref else holder.receiver if holder.last_identifier == "get" else None
-    )
-    if owner and not isinstance(holder.node, ast.keyword):
-        # A table that is made from the history has its keys, but may be given others, such as "train_acc".
-        links = lineage(owner) if ref.literal in ("acc", "val_acc") else [resolve(owner)]
-        return not holder.is_store and any(link.last_identifier in ("history", "logs") for link in links)
-    return vars(holder.node).get("arg") == "monitor"
+    if holder.child("slice") != ref and not is_call(holder, ".get"):
+        return vars(holder.node).get("arg") == "monitor"
+    owner = holder.value or holder.owner
+    # A table that is made from the history has its keys, but may be given others, such as "train_acc".
+    links = lineage(owner) if ref.literal in ("acc", "val_acc") else [resolve(owner)]
+    return not holder.is_store and any(link.word in ("history", "logs") for link in links)
 
 
 @rewrites(
     ast.Constant,
     kind="history-key",
-    title="Use the history's own keys",
+    title=say("Use the history's own keys"),
     old='`history["acc"]`, `monitor="val_acc"`, `"{val_acc:.2f}"`',
     new="the name that `compile` was given",
     symptom=r"^'\w*(acc|_error)'$",
@@ -154,23 +152,11 @@ def _is_history_key(ref: Ref) -> bool:
 def history_key(program: Program, ref: Ref) -> Change | None:
     text = ref.literal if isinstance(ref.literal, str) and not ref.enclosing(ast.JoinedStr) else ""
     found = re.fullmatch(rf"(?:\w+_)??({'|'.join(HISTORY_KEYS)})", text) or re.search(r"\{(?:val_)?(acc)[:}]", text)
-    new = HISTORY_KEYS.get(found[1]) if found else None
-    if (
-        not found
-        or not new
-        or not (
-            _is_history_key(ref)
-            or ("{epoch" in text and program.mentions("ModelCheckpoint") and ref.parent.last_identifier != "format")
-        )
-    ):
+    is_file_name = "{epoch" in text and program.mentions("ModelCheckpoint") and ref.parent.word != "format"
+    if not found or not (is_file_name or _is_history_key(ref)):
         return None
-    names = _metric_names(program, ref)
-    if (
-        new not in names
-        or found[1] in names
-        or program.mentions(text.removeprefix("val_"))
-        and text.removeprefix("val_") != found[1]
-    ):
+    old, new, key, names = found[1], HISTORY_KEYS[found[1]], text.removeprefix("val_"), _metric_names(program, ref)
+    if new not in names or old in names or (key != old and program.mentions(key)):
         return None
-    changes = edits.replace(ref, re.sub(rf"(?<![a-z]){found[1]}\b", new, ref.text))
-    return Change(ref, f"The history calls this metric {new}, and not {found[1]}.", changes)
+    changes = edits.replace(ref, re.sub(rf"(?<![a-z]){old}\b", new, ref.text))
+    return Change(ref, say("The history calls this metric {new}, and not {old}.", new=new, old=old), changes)

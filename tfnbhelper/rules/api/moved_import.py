@@ -16,7 +16,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.migration.renames import is_ours, new_home
-from tfnbhelper.migration.rewriters.names import UNHEARD_OF, found_elsewhere, without_replacement
+from tfnbhelper.migration.rewriters.names import found_elsewhere, removal
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
@@ -32,5 +32,5 @@ def find(case: Case) -> Finding | None:
     if not old or not is_ours(old):
         return None
     new = new_home(old)
-    summary = found_elsewhere(old, new) if new else without_replacement(old, old)
-    return None if summary.startswith(UNHEARD_OF) else Finding(summary, None, aside=UPGRADE)
+    summary = found_elsewhere(old, new) if new else removal(old, old)
+    return Finding(summary, None, aside=UPGRADE) if summary else None

@@ -1,3 +1,20 @@
+"""tf.contrib."""
+
+import numpy as np
+import tensorflow as tf
+
+from .layers import (
+    tf1_average_pooling2d,
+    tf1_batch_normalization,
+    tf1_conv2d,
+    tf1_conv2d_transpose,
+    tf1_dense,
+    tf1_dropout,
+    tf1_flatten,
+    tf1_max_pooling2d,
+    tf1_scope,
+)
+
 contrib_scopes = [{}]
 
 

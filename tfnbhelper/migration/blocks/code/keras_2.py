@@ -1,3 +1,10 @@
+"""What Keras 2 had."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow import keras
+
+
 class Keras2Merge(keras.layers.Layer):
     """The base of Keras 2's merge layers."""
 

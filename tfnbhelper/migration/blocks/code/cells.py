@@ -1,5 +1,8 @@
+"""The RNN cells of TensorFlow 1."""
+
 from collections import namedtuple
 
+import tensorflow as tf
 
 TF1LSTMStateTuple = namedtuple("TF1LSTMStateTuple", "c h")
 

@@ -1,3 +1,8 @@
+"""tf.estimator."""
+
+import tensorflow as tf
+
+
 class TF1ModeKeys:
     TRAIN, EVAL, PREDICT = "train", "eval", "infer"
 

@@ -1,4 +1,10 @@
+"""The scikit-learn wrappers of Keras 2."""
+
+import numpy as np
 from sklearn.base import BaseEstimator
+from tensorflow import keras
+
+from .keras_2 import keras2_classes
 
 
 class Keras2Estimator(BaseEstimator):

@@ -1,3 +1,11 @@
+"""The MNIST reader of TensorFlow 1's tutorials."""
+
+from collections import namedtuple
+
+import numpy as np
+import tensorflow as tf
+
+
 class TF1DataSet:
     """A split of the MNIST reader of TensorFlow 1's tutorials."""
 

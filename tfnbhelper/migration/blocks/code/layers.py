@@ -1,3 +1,8 @@
+"""tf.layers of TensorFlow 1."""
+
+import tensorflow as tf
+
+
 def tf1_scope(name, default_name, reuse):
     return tf.compat.v1.variable_scope(name or (default_name if reuse else None), default_name, reuse=reuse)
 

@@ -1,3 +1,8 @@
+"""What Keras 1 had."""
+
+from tensorflow import keras
+
+
 def keras1_merge(inputs, mode="sum", concat_axis=-1, dot_axes=-1, output_shape=None, name=None):
     """merge of Keras 1."""
     layers = keras.layers
