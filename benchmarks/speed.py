@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """What tfnbhelper costs, each figure as a ratio to its baseline in the same run. This needs POSIX.
 
-python benchmarks/speed.py [idle] [watch] [cards] [growth] [long] [trial] [real] [settled] [shapes] [limits]
+python benchmarks/speed.py [idle] [watch] [current] [cards] [growth] [long] [trial] [real] [settled] [shapes] [limits]
 """
 
 from __future__ import annotations
@@ -111,6 +111,25 @@ def watch(_: float) -> None:
     report(
         "milliseconds that a training cell pays, with 1,000 variables", 1000 * in_kernels(glance_seconds, None)[0], 5
     )
+
+
+def review_seconds(kernel: Kernel, cell: str) -> tuple[float, float]:
+    """Of a healthy cell while a card is current: the median of the first hundred, and of the last of 2,000."""
+    kernel.run_all([TIMED, PROGRAM.format(**BASE | {"rows": 64}), FAIL])
+    kernel.run("import time; times, helper = [], get_ipython()._tfnbhelper; review = helper.cell_ends")
+    kernel.run("def timed():\n    start = time.perf_counter(); review(); times.append(time.perf_counter() - start)")
+    kernel.run("helper.cell_ends = timed")
+    kernel.run_all([cell.format(number) for number in range(2000)])
+    assert not kernel.run("print(helper.last().outdated)").stdout.strip(), "the card went out of date"
+    times = json.loads(kernel.run("print(times)").stdout)
+    return median(times[:100]), median(times[-100:])
+
+
+def current(_: float) -> None:
+    cells = {"reads the data": "v{0} = x.mean() + {0}", "binds one name again": "v = np.ones(3); w = v.sum() + {0}"}
+    for name, (first, last) in zip(cells, in_kernels(review_seconds, *cells.values()), strict=True):
+        report(f"milliseconds for a cell under a card, if it {name}", 1000 * first, 5)
+        report("    the same after 2,000 such cells", 1000 * last, 5)
 
 
 def case_seconds(kernel: Kernel, path: Path) -> tuple[float, float]:
@@ -298,7 +317,10 @@ def limits(importing: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (idle, watch, cards, growth, long, trial, real, settled, shapes, limits)}
+    parts = {
+        part.__name__: part
+        for part in (idle, watch, current, cards, growth, long, trial, real, settled, shapes, limits)
+    }
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     importing = fresh_seconds("", "import tensorflow")
     print(f"import tensorflow takes {importing:.2f} s")

@@ -3,6 +3,11 @@
 import pytest
 from kernels import MODEL
 
+from tfnbhelper.cells.freshness import Freshness
+from tfnbhelper.model.diagnosis import Fix
+from tfnbhelper.source.history import History
+from tfnbhelper.source.units import SourceText
+
 TRAINED_ANEW = MODEL + "model.fit(x, np.eye(3)[ids], verbose=0)\noptimizer = model.optimizer"
 FAILING = "scores = model.evaluate(x, ids, verbose=0)"
 
@@ -11,6 +16,22 @@ def corrected(kernel, failing=FAILING, setup=MODEL):
     kernel.ok(setup)
     kernel.fails(failing)
     return [fix["code"] for fix in kernel.diagnosis()["fixes"]]
+
+
+@pytest.mark.parametrize("change", ["x = [2]", "x.append(2)", "grow(x)", "clear()"])
+def test_a_healthy_cell_is_read_once_and_a_change_is_still_seen(change):
+    cells = [SourceText("x = [1]\ndef grow(a):\n    a.append(1)\ndef clear():\n    x.clear()", 0, 1)]
+    freshness = Freshness(History(cells), {"x": [1]}, [Fix(1, "", "y = x + x")], since=1)
+
+    def reason_after(text):
+        cells.append(SourceText(text, len(cells), len(cells) + 1))
+        reason = freshness.reason(History(cells), {"x": [1]}, thorough=False)
+        cells[-1].forget()
+        return reason
+
+    assert not any(reason_after(f"v{number} = x.count({number})") for number in range(40))
+    assert not [cell for cell in cells[1:] if "statements" in vars(cell)]
+    assert reason_after(change) == "In[42] has changed x since"
 
 
 def test_an_outdated_cell_refuses_before_its_first_statement(shared):

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tfnbhelper.cells.costs import listed
 from tfnbhelper.cells.heading import fix_id_in
 from tfnbhelper.evidence.holdings import digest
 from tfnbhelper.evidence.values import kind_of
 from tfnbhelper.model.diagnosis import Fix
+from tfnbhelper.model.message import say
 from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.effects import IMPORTS
+from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import SourceText, Statement
 
 _MOST_NAMED = 3
+_CELLS_KEPT = 8
 _IMMUTABLE = ("number", "text", "tensor", "tuple", "module")
 
 
@@ -64,6 +66,41 @@ def _making(history: History, name: str, end: int, namespace: Mapping[str, Any])
     return steps, trainings
 
 
+class _Mentions:
+    """The latest cells that bind one name, and those that change it or use it in a definition."""
+
+    def __init__(self) -> None:
+        self.cells_searched = 0
+        self.binding: deque[SourceText] = deque(maxlen=_CELLS_KEPT)
+        self.others: deque[SourceText] = deque(maxlen=_CELLS_KEPT)
+
+
+class _ShortHistory(History):
+    """It has only the cells on which a new one may build, so that its answers cost no more in a long notebook.
+
+    They only decide what a card says. Whether a corrected cell may run is judged on the whole history.
+    """
+
+    def __init__(self, cells: list[SourceText], defining: Iterable[SourceText], mentions: Mapping[str, _Mentions]):
+        super().__init__(list(defining))
+        self._all, self._mentions = cells, mentions
+
+    def statements_naming(self, name: str) -> list[Statement]:
+        known = self._mentions[name]
+        for statement in History(self._all[known.cells_searched :]).statements_naming(name):
+            kept = known.binding if name in self.binds(statement) else known.others
+            only_reads = name not in statement.effects.writes and not isinstance(statement.node, DEFINITIONS)
+            if statement.unit not in kept and (kept is known.binding or not only_reads):
+                kept.append(statement.unit)
+        known.cells_searched = len(self._all)
+        return History(sorted({*known.binding, *known.others}, key=lambda unit: unit.index)).statements_naming(name)
+
+
+def _defining(cells: list[SourceText]) -> dict[str, SourceText]:
+    """The latest run of each cell that may bring in code of the user's."""
+    return {unit.text: unit for unit in cells if any(word in unit.text for word in ("def ", "import ", "run"))}
+
+
 class Freshness:
     """It keeps names and digests, never objects. `since` is the place in the history of the first cell that counts."""
 
@@ -76,7 +113,9 @@ class Freshness:
         searched: Iterable[Statement] = (),
     ) -> None:
         """The worker may yet find a fix for the `searched` statements."""
-        self._since = since
+        self._since = self._first_unchecked = since
+        self._defining = _defining(history.cells)
+        self._mentions: dict[str, _Mentions] = defaultdict(_Mentions)
         self.offered: dict[str, str] = {}  # the code of each fix, by its ID
         flow = Dataflow(history)
         self._names = {
@@ -87,17 +126,22 @@ class Freshness:
         self._names = _worth_watching(self._names, namespace)
         self._digests = {name: found for name in self._names if (found := digest(name, namespace.get(name)))}
 
-    def reason(self, history: History, namespace: Mapping[str, Any], start: int = 0, thorough: bool = True) -> str:
-        """Why the fixes are out of date, or nothing. Cells before `start` are known to have changed nothing."""
-        later = history.cells[max(self._since, start) :]
+    def reason(self, history: History, namespace: Mapping[str, Any], thorough: bool) -> str:
+        """Why the fixes are out of date, or nothing. After a cell has ended, it is not `thorough`."""
+        later = history.cells[self._first_unchecked :]
+        self._defining |= _defining(later)
+        history = _ShortHistory(history.cells, self._defining.values(), self._mentions)
         for unit in later:
             if changed := {name for s in unit.statements for name in _changed_by(history, s, namespace)} & self._names:
-                what = "ran a corrected cell" if fix_id_in(unit.text) else f"has changed {_some(changed)} since"
-                return f"{unit.name} {what}"
+                if fix_id_in(unit.text):
+                    return say("{cell} ran a corrected cell", cell=unit.name)
+                return say("{cell} has changed {names} since", cell=unit.name, names=_some(changed))
         calling = [s for unit in later for s in unit.statements if not isinstance(s.node, (ast.FunctionDef, *IMPORTS))]
         if thorough or any(s.effects.calls and reach(history, s).may_change_weights for s in calling):
             if moved := {name for name, old in self._digests.items() if digest(name, namespace.get(name)) != old}:
-                return f"the weights of {_some(moved)} have changed since"
+                return say("the weights of {names} have changed since", names=_some(moved))
+        if not thorough:
+            self._first_unchecked += len(later)
         return ""
 
     def objection(self, history: History, namespace: Mapping[str, Any], fix_id: str) -> str:
@@ -108,9 +152,9 @@ class Freshness:
         for name in sorted(_worth_watching(used | made, namespace)):
             if name in changed_by:
                 if not self._is_made_as_before(history, name, namespace, name in made):
-                    return f"{changed_by[name].name} has changed {name} since"
+                    return say("{cell} has changed {names} since", cell=changed_by[name].name, names=name)
             elif name in self._digests and digest(name, namespace.get(name)) != self._digests[name]:
-                return f"the weights of {name} have changed since"
+                return say("the weights of {names} have changed since", names=name)
         return ""
 
     def _is_made_as_before(self, history: History, name: str, namespace: Mapping[str, Any], is_replaced: bool) -> bool:
@@ -123,5 +167,6 @@ class Freshness:
         return steps == old_steps and trainings <= old_trainings
 
 
-def _some(names: set[str]) -> str:
-    return listed([*sorted(names)[:_MOST_NAMED], *["more"] * (len(names) > _MOST_NAMED)])
+def _some(names: set[str]) -> list[str]:
+    shown = sorted(names)[:_MOST_NAMED]
+    return [*shown, say("more")] if len(names) > _MOST_NAMED else shown

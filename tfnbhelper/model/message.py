@@ -49,6 +49,12 @@ def sentences(*parts: str | None) -> Message:
     return joined(" ", filter(None, parts))
 
 
+def listed(items: Iterable[object]) -> str:
+    """As in "a, b and c"."""
+    *most, last = list(items) or [""]
+    return say("{first} and {last}", first=joined(", ", most), last=last) if most else _shown(last)
+
+
 def capitalized(phrase: str) -> Message:
     """A phrase of ours that opens a sentence or a title."""
     return Message("{phrase}", {"phrase": phrase}, str.upper)
@@ -79,14 +85,8 @@ def _text_of(field: str, fields: Mapping[str, object]) -> str:
 
 def _shown(value: object) -> str:
     if isinstance(value, list):
-        value = _enumeration(value)
+        value = listed(value)
     elif isinstance(value, float) and value.is_integer():
         value = int(value)
     value = getattr(value, "label", value)
     return value if isinstance(value, Message) else format(value)
-
-
-def _enumeration(items: list[object]) -> object:
-    if len(items) < 2:
-        return items[0] if items else ""
-    return say("{first} and {last}", first=joined(", ", items[:-1]), last=items[-1])

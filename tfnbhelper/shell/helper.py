@@ -6,7 +6,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from tfnbhelper._guard import OutOfTime, time_limit
@@ -47,7 +47,6 @@ class TFNBHelper(Settings):
         self.cells, self.channel = CellLog(shell), Channel(shell)
         self.patches: dict[str, tuple[Rewrite, ...]] = {}
         self._reporter: Reporter | None = None
-        self._inspector: Inspector | None = None
         self._undo: Undo | None = None
         self._watch = Watch()
         self.has_had_error = self._missed_error = hasattr(sys, "last_value")
@@ -55,7 +54,7 @@ class TFNBHelper(Settings):
 
     def unload(self) -> None:
         self.detach()
-        for part in (self._reporter, self._inspector):
+        for part in (self._reporter, vars(self).get("inspector")):
             if part:
                 part.close()
 
@@ -68,13 +67,11 @@ class TFNBHelper(Settings):
             self._reporter = Reporter(self.shell, self, self.cells, self.patches)
         return self._reporter
 
-    @property
+    @cached_property
     def inspector(self) -> Inspector:
-        if not self._inspector:
-            from tfnbhelper.shell.inspector import Inspector
+        from tfnbhelper.shell.inspector import Inspector
 
-            self._inspector = Inspector(self.shell, self.cells, self._follow)
-        return self._inspector
+        return Inspector(self.shell, self.cells, self._follow)
 
     @property
     def undo(self) -> Undo:
@@ -106,8 +103,8 @@ class TFNBHelper(Settings):
     def cell_ends(self) -> None:
         if self._undo:
             self._undo.cell_ends()
-        if self._reporter and self._reporter.review(last_cell_only=True):
-            self._forget_parsed()
+        if self._reporter and self._reporter.review(last_cell_only=True) and self.cells.own:
+            self.cells.own.forget()  # the few earlier cells that it builds on stay parsed, for the next
 
     def cell_succeeded(self) -> None:
         cell = self.cells.own

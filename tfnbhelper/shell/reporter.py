@@ -102,9 +102,8 @@ class Report:
 
     def review(self, history: History, last_cell_only: bool) -> None:
         if self._is_watched and self.freshness and (self.is_current or (self._outdated and not last_cell_only)):
-            start = len(history.cells) - 1 if last_cell_only else 0
             try:
-                self._mark(self.freshness.reason(history, self._shell.user_ns, start, thorough=not last_cell_only))
+                self._mark(self.freshness.reason(history, self._shell.user_ns, thorough=not last_cell_only))
             except OutOfTime:
                 self._mark(_UNCHECKED)
 
