@@ -36,10 +36,8 @@ def cell_diffs(document: Document, sources: Sequence[str], pen: Pen) -> list[str
 
 def fix_lines(mended: Sequence[tuple[Diagnosis, Fix]], pen: Pen) -> list[str]:
     lines = []
-    for summary, title, consequence in dict.fromkeys(
-        (found.summary, fix.title, fix.consequence) for found, fix in mended
-    ):
-        lines += [pen(summary), pen(f"  {title}. {consequence or ''}".rstrip(), "warn" * bool(consequence))]
+    for summary, title, cost in dict.fromkeys((found.summary, fix.title, fix.consequence) for found, fix in mended):
+        lines += [pen(str(summary)), pen(f"  {title}. {cost}", "warn") if cost else pen(f"  {title}.")]
     return lines
 
 

@@ -25,6 +25,7 @@ from tfnbhelper.model.diagnosis import Diagnosis
 RELOAD_FAILED = "autoreload of"
 _LOAD = "__import__('sys').path.append({folder!r}); get_ipython().run_line_magic('load_ext', 'tfnbhelper')"
 _ASK = "__import__('pickle').dumps(get_ipython()._tfnbhelper.{}())"
+_CLEAN_EXITS = {("SystemExit", code) for code in ("", "0", "None")}
 _JOURNAL = "get_ipython()._tfnbhelper_journal"
 _HAS_KERAS_3 = (
     "not __import__('os').environ.get('TF_USE_LEGACY_KERAS') and any(not found.version.startswith('2.')"
@@ -79,11 +80,11 @@ class Run:
             raise Stopped("the kernel died") from None
         if index is not None and cell.execution_count:
             self.places[cell.execution_count] = index
-        errors = [
-            f"{o.ename}: {gist(o.evalue)}" for o in cell.outputs if o.output_type == "error" and not _is_clean_exit(o)
-        ]
-        printed = (re.search(RELOAD_FAILED + r" \S+ failed", o.text) for o in cell.outputs if o.output_type == "stream")
-        return next(iter(errors or [match.group() for match in printed if match]), "")
+        for output in cell.outputs:
+            if output.output_type == "error" and (output.ename, output.evalue) not in _CLEAN_EXITS:
+                return f"{output.ename}: {gist(output.evalue)}"
+        printed = "".join(output.get("text", "") for output in cell.outputs)
+        return "".join(re.findall(RELOAD_FAILED + r" \S+ failed", printed)[:1])
 
     def correct(self, code: str) -> str:
         """Runs a corrected cell, which fails where it would repeat a change to a file."""
@@ -107,18 +108,15 @@ class Run:
                 yield index, error
 
 
-def _is_clean_exit(error: Any) -> bool:
-    return bool(error.ename == "SystemExit" and error.evalue in ("", "0", "None"))
-
-
 def _kernel_name(notebook: Any) -> str:
     wanted = notebook.metadata.get("kernelspec", {}).get("name") or "python3"
     installed = KernelSpecManager().find_kernel_specs()
-    if wanted not in installed:
-        if "python3" not in installed:
-            raise BadInput("no kernel is installed; run: pip install ipykernel")
-        progress(f"The kernel {wanted} is not installed, so python3 is used.")
-    return str(wanted if wanted in installed else "python3")
+    if wanted in installed:
+        return str(wanted)
+    if "python3" not in installed:
+        raise BadInput("no kernel is installed; run: pip install ipykernel")
+    progress(f"The kernel {wanted} is not installed, so python3 is used.")
+    return "python3"
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import locale
 import re
 import sys
 import warnings
+from contextlib import nullcontext
 from typing import Any
 
 from tfnbhelper.source.files import LARGEST_SOURCE, decoded
@@ -21,11 +22,8 @@ class BadInput(Exception):
 
 def read_bytes(path: str) -> bytes:
     try:
-        if path == "-":
-            data = sys.stdin.buffer.read(LARGEST_INPUT + 1)
-        else:
-            with open(path, "rb") as file:
-                data = file.read(LARGEST_INPUT + 1)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            data = file.read(LARGEST_INPUT + 1)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
     if len(data) > LARGEST_INPUT:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from tfnbhelper.cli.inputs import (
     read_bytes,
 )
 from tfnbhelper.cli.output import Output
+from tfnbhelper.cli.startup import set_enabled
 from tfnbhelper.display.language import chosen
 from tfnbhelper.display.text import Pen, encodable, is_colour_terminal, text_card
 from tfnbhelper.model.diagnosis import Diagnosis
@@ -55,31 +56,31 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tfnbhelper", description="Explain and mend TensorFlow errors.", **style)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, about in (
-        ("explain", "diagnose the saved errors of a notebook, or the tracebacks in a text; runs nothing"),
-        ("check", "RUN a notebook or script, and report its failure and its silent faults"),
-        ("fix", "RUN a notebook or script, and mend it until it runs from top to bottom"),
-        ("upgrade", "rewrite a notebook or script for Keras 3 and today's TensorFlow; runs nothing"),
-        ("enable", "load the extension in every console and kernel of this Python environment"),
-        ("disable", "stop doing so"),
-    ):
+
+    def add(name: str, run: Callable[[argparse.Namespace], int], about: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=about, description=about, **style)
-        if name in ("explain", "check", "fix", "upgrade"):
-            command.add_argument(
-                "file",
-                help="a notebook or text file, or - for standard input"
-                if name == "explain"
-                else "a notebook or .py script",
-            )
-            command.add_argument("--json", action="store_true", help="print a list of diagnoses")
-        if name in ("check", "fix"):
-            command.add_argument(
-                "--timeout", type=_seconds, metavar="SECONDS", help="the longest that one cell may run"
-            )
-        if name in ("fix", "upgrade"):
-            command.add_argument("-o", "--output", required=True, metavar="OUT", help="where the result goes")
-            command.add_argument("--force", action="store_true", help="overwrite OUT")
-            command.add_argument("--edit-files", action="store_true", help="also write fixes to scripts and modules")
+        command.set_defaults(run=run)
+        return command
+
+    explain = add(
+        "explain", _explain, "diagnose the saved errors of a notebook, or the tracebacks in a text; runs nothing"
+    )
+    check = add("check", _check, "RUN a notebook or script, and report its failure and its silent faults")
+    fix = add("fix", _fix, "RUN a notebook or script, and mend it until it runs from top to bottom")
+    upgrade = add("upgrade", _upgrade, "rewrite a notebook or script for Keras 3 and today's TensorFlow; runs nothing")
+    add("enable", _set_enabled, "load the extension in every console and kernel of this Python environment")
+    add("disable", _set_enabled, "stop doing so")
+    explain.add_argument("file", help="a notebook or text file, or - for standard input")
+    for command in (check, fix, upgrade):
+        command.add_argument("file", help="a notebook or .py script")
+    for command in (explain, check, fix, upgrade):
+        command.add_argument("--json", action="store_true", help="print a list of diagnoses")
+    for command in (check, fix):
+        command.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="the longest that one cell may run")
+    for command in (fix, upgrade):
+        command.add_argument("-o", "--output", required=True, metavar="OUT", help="where the result goes")
+        command.add_argument("--force", action="store_true", help="overwrite OUT")
+        command.add_argument("--edit-files", action="store_true", help="also write fixes to scripts and modules")
     return parser
 
 
@@ -87,17 +88,18 @@ def _pen() -> Pen:
     return Pen.for_terminal(is_colour_terminal(), chosen())
 
 
-def _print(text: str) -> None:
-    print(encodable(text, sys.stdout.encoding))
+def _print(text: str, is_aside: bool = False) -> None:
+    stream = sys.stderr if is_aside else sys.stdout
+    print(encodable(text, stream.encoding), file=stream, flush=True)
 
 
-def _report(diagnoses: Sequence[Diagnosis], as_json: bool, remark: str = "") -> None:
+def _report(diagnoses: Sequence[Diagnosis], as_json: bool, remark: str) -> None:
     if as_json:
         print(json.dumps([diagnosis.to_json() for diagnosis in diagnoses]))
     elif diagnoses:
         _print("\n\n".join(text_card(diagnosis, _pen(), commands=False) for diagnosis in diagnoses))
     if remark:
-        print(encodable(remark, sys.stdout.encoding), file=sys.stderr if as_json else sys.stdout)
+        _print(remark, is_aside=as_json)
 
 
 def _explain(args: argparse.Namespace) -> int:
@@ -108,22 +110,20 @@ def _explain(args: argparse.Namespace) -> int:
         diagnoses, errors = explain_notebook(parse_notebook(name, notebook_text(name, data)[0]))
     else:
         diagnoses, errors = explain_text(log_text(name, data))
-    remark = (
-        f"Of {errors} errors, only the first {MOST_ERRORS - 1} and the last were read." if errors > MOST_ERRORS else ""
-    )
-    if not diagnoses:
-        remark = (
-            f"{name} holds no error that is TensorFlow's."
-            if errors
-            else f"{name} holds no {'saved ' * is_notebook}error."
-        )
+    remark = ""
+    if not errors:
+        remark = f"{name} holds no saved error." if is_notebook else f"{name} holds no error."
+    elif not diagnoses:
+        remark = f"{name} holds no error that is TensorFlow's."
+    elif errors > MOST_ERRORS:
+        remark = f"Of {errors} errors, only the first {MOST_ERRORS - 1} and the last were read."
     _report(diagnoses, args.json, remark)
     return FAULTS if errors else CLEAN
 
 
 def _to_run(document: Document) -> tuple[Any, Path]:
     notebook = document.notebook()
-    print(f"This runs {document.path} for real, with whatever its code does.", file=sys.stderr, flush=True)
+    _print(f"This runs {document.path} for real, with whatever its code does.", is_aside=True)
     return notebook, Path(document.path).resolve()
 
 
@@ -146,17 +146,11 @@ def _check(args: argparse.Namespace) -> int:
     return FAULTS if found or remark else CLEAN
 
 
-def _output(args: argparse.Namespace) -> Output:
-    output = Output(args.output, args.file, args.force)
-    output.checked()
-    return output
-
-
 def _write(output: Output, data: bytes, told: list[str]) -> None:
     try:
         output.write(data)
     except BadInput:
-        print(encodable("\n".join(told), sys.stderr.encoding), file=sys.stderr)
+        _print("\n".join(told), is_aside=True)
         raise
 
 
@@ -165,7 +159,7 @@ def _fix(args: argparse.Namespace) -> int:
 
     from tfnbhelper.cli.mender import Mender
 
-    output, document = _output(args), Document.read(args.file)
+    output, document = Output(args.output, args.file, args.force), Document.read(args.file)
     notebook, file = _to_run(document)
     with ExitStack() as changes:
         mender = Mender(notebook, file, args.timeout, args.edit_files, changes)
@@ -191,7 +185,7 @@ def _fix(args: argparse.Namespace) -> int:
 def _upgrade(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.upgrade import upgrade
 
-    output, document, pen = _output(args), Document.read(args.file), _pen()
+    output, document, pen = Output(args.output, args.file, args.force), Document.read(args.file), _pen()
     found = upgrade(document.notebook(), Path(args.file).resolve())
     lines = cell_diffs(document, found.sources, pen)
     lines += [line for file in found.files for line in diff(file.file or "", file.before, file.after, pen)]
@@ -212,17 +206,17 @@ def _upgrade(args: argparse.Namespace) -> int:
     return FAULTS if found.failing or unwritten else CLEAN
 
 
+def _set_enabled(args: argparse.Namespace) -> int:
+    _print(set_enabled(args.command == "enable"))
+    return CLEAN
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(arguments)
     try:
-        if args.command in ("enable", "disable"):
-            from tfnbhelper.cli.startup import set_enabled
-
-            _print(set_enabled(args.command == "enable"))
-            return CLEAN
-        return {"explain": _explain, "check": _check, "fix": _fix, "upgrade": _upgrade}[args.command](args)
+        return int(args.run(args))
     except (BadInput, Refused) as problem:
-        print(f"tfnbhelper: {problem}", file=sys.stderr)
+        _print(f"tfnbhelper: {problem}", is_aside=True)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -24,10 +24,6 @@ def _as_edit(fix: Fix) -> Fix:
     return replace(fix, consequence=fix.edit_consequence)
 
 
-def _as_edits(diagnosis: Diagnosis) -> Diagnosis:
-    return replace(diagnosis, fixes=tuple(map(_as_edit, diagnosis.fixes)))
-
-
 @dataclass
 class Mender:
     """`stopped` says why a fault remains, and `not_repeated` why no fresh kernel has run the mended notebook.
@@ -102,52 +98,53 @@ class Mender:
             self.remaining = run.ask("fresh_diagnoses")
             if error.startswith(RELOAD_FAILED) and index in self._reimporting:
                 continue  # autoreload speaks before the cell runs, and so before its fix
-            fix = self._choose(error)
-            sources = self._new_sources(run, index, fix) if fix else None
-            if not fix or sources is None:
-                if (
-                    changed and not self._rewind.obstacle()
-                ):  # it may come from going on in this kernel, so a fresh one decides
-                    return False
-                raise Stopped(self.stopped or "its fix cannot be written into the notebook")
+            try:
+                fix = self._chosen(error)
+                sources = self._new_sources(run, index, fix)
+            except Stopped:
+                if changed and not self._rewind.obstacle():
+                    return False  # it may come from going on in this kernel, so a fresh one decides
+                raise
             if sources and self._texts(sources) in self._versions:
                 raise Stopped("its fix would undo an earlier one, so only its author can choose")
             self._versions.add(self._texts({}))
             self._write(sources, fix)
-            self.mended.append((_as_edits(self.remaining.pop()), _as_edit(fix)))
-            self._reimporting |= {index} if error.startswith(RELOAD_FAILED) and not fix.rewrites else set()
+            found = self.remaining.pop()
+            self.mended.append((replace(found, fixes=tuple(map(_as_edit, found.fixes))), _as_edit(fix)))
+            if error.startswith(RELOAD_FAILED) and not fix.rewrites:
+                self._reimporting.add(index)
             changed = True
             if any(rewrite.file for rewrite in fix.rewrites) or run.correct(fix.code):
                 return False
             run.ask("fresh_diagnoses")
-        self.stopped = ""
         return True
 
     def _texts(self, changed: dict[int, str]) -> tuple[str, ...]:
         return tuple(changed.get(index, cell.source) for index, cell in enumerate(self.notebook.cells))
 
-    def _choose(self, error: str) -> Fix | None:
-        fixes = self.remaining[0].standing_fixes if self.remaining else []
-        best = [fix for fix in fixes if fix.trial == fixes[0].trial and not fix.choice]
-        tried = {(found.origin, fix.title) for found, fix in self.mended}
-        self.stopped = ""
+    def _chosen(self, error: str) -> Fix:
         if not self.remaining:
-            self.stopped = f"it fails with an error that is not TensorFlow's ({error})"
-        elif not best or fixes[0].choice:
-            self.stopped = "only its author can choose how to mend this" if fixes else "there is no fix for this fault"
-        elif (self.remaining[0].origin, best[0].title) in tried:
-            self.stopped = "the same fault came back after its fix"
-        return None if self.stopped else next((fix for fix in best if fix.rewrites), best[0])
+            raise Stopped(f"it fails with an error that is not TensorFlow's ({error})")
+        origin, fixes = self.remaining[0].origin, self.remaining[0].standing_fixes
+        if not fixes:
+            raise Stopped("there is no fix for this fault")
+        if fixes[0].choice:
+            raise Stopped("only its author can choose how to mend this")
+        if any((found.origin, fix.title) == (origin, fixes[0].title) for found, fix in self.mended):
+            raise Stopped("the same fault came back after its fix")
+        return next((fix for fix in fixes if fix.trial == fixes[0].trial and not fix.choice and fix.rewrites), fixes[0])
 
     def _writing_cell(self, rewrite: Rewrite) -> tuple[int, str] | None:
         """A file that a %%writefile cell makes is mended in that cell."""
         for index, cell in enumerate(self.notebook.cells):
             header = re.match(r"\s*%%writefile .*\n", cell.source)
             if header and cell.source[header.end() :].strip() == rewrite.before.strip():
-                return index, header.group() + rewrite.after.removesuffix("\n" * (not cell.source.endswith("\n")))
+                return index, header[0] + (
+                    rewrite.after if cell.source.endswith("\n") else rewrite.after.removesuffix("\n")
+                )
         return None
 
-    def _new_sources(self, run: Run, failing: int, fix: Fix) -> dict[int, str] | None:
+    def _new_sources(self, run: Run, failing: int, fix: Fix) -> dict[int, str]:
         cells, sources = self.notebook.cells, {}
         if not fix.rewrites:  # the code is right, and the corrected cell puts the kernel right
             kept = fix.continues_from
@@ -158,15 +155,13 @@ class Mender:
             if rewrite.file and (written := self._writing_cell(rewrite)):
                 sources[written[0]] = written[1]
             elif rewrite.file and identity(rewrite.file) == identity(str(self.file)):
-                self.stopped = "the fix is in the input as a module imports it, and the input is never changed"
-                return None
+                raise Stopped("the fix is in the input as a module imports it, and the input is never changed")
             elif rewrite.file and not self.edit_files:
-                self.stopped = f"the fix is in {rewrite.file}; --edit-files lets it be written"
-                return None
+                raise Stopped(f"the fix is in {rewrite.file}; --edit-files lets it be written")
             elif not rewrite.file:
                 index = run.places.get(rewrite.cell or 0)
                 if index is None or cells[index].source.replace("\r\n", "\n") != rewrite.before:
-                    return None
+                    raise Stopped("its fix cannot be written into the notebook")
                 sources[index] = rewrite.after
         return sources
 

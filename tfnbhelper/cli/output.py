@@ -19,6 +19,9 @@ class Output:
     input: str
     force: bool
 
+    def __post_init__(self) -> None:
+        self.checked()
+
     def checked(self) -> Path:
         """Asked before the work and again after it, since a run can take hours."""
         path = Path(os.path.realpath(self.name))

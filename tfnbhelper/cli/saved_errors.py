@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import ntpath
 import re
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from tfnbhelper import pipeline
@@ -13,8 +15,9 @@ from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.messages import clip
 from tfnbhelper.evidence.operations import operation_in_message
 from tfnbhelper.evidence.reading import FRAMEWORK
-from tfnbhelper.evidence.stack import Frame
+from tfnbhelper.evidence.stack import FRAMEWORK_FILE, Frame, module_of
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.registry import all_rules
 from tfnbhelper.source.history import History
@@ -26,13 +29,8 @@ _LONGEST_BARE_MESSAGE = 2000
 _SECONDS_EACH = 5
 _LONGEST_FILE = 20_000
 _ENDINGS = ("", "\n pass", "\n)", "\n))", "\n)))", "\n])", "\n})")
-# TensorFlow and Keras are told by their own layout, wherever they are installed.
-_FRAMEWORK_FILE = r"(?<![^\\/])(?=tensorflow[\\/]+python[\\/]|(?:tf_)?keras[\\/]+(?:engine|src[\\/]+\w+)[\\/])"
-_PACKAGE = re.compile(
-    rf"(?:(?:(?:site|dist)-packages|/tensorflow-[\d.]+/python[\d.]+)[\\/]+|{_FRAMEWORK_FILE})(.*)\.py"
-)
 _LIBRARY = re.compile(
-    rf"-packages[\\/]|^/tensorflow-\d|{_FRAMEWORK_FILE}|<__array_function__|[\\/]lib[\\/]|__autograph_generated"
+    rf"-packages[\\/]|^/tensorflow-\d|{FRAMEWORK_FILE}|<__array_function__|[\\/]lib[\\/]|__autograph_generated"
     r"|^<(frozen|string)|^$",
     re.I,
 )
@@ -41,10 +39,6 @@ _SPEAKS_OF_TENSORFLOW = re.compile(
 )
 _COLAB_NOTE = re.compile(r"\n-{20,}\s*\nNOTE: If your import")
 _WRITES_FILE = re.compile(r"\s*%%writefile +(-a +)?(\S+).*\n")
-
-
-def _base_name(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1]
 
 
 def _is_in_function(unit: SourceText, line: int, name: str) -> bool:
@@ -57,11 +51,11 @@ def _line_in(unit: SourceText, place: Place) -> tuple[SourceText, int] | None:
     line = place.line + (0 if unit.header and place.cell and place.line == 1 else first)
     if not 0 < line <= len(unit.lines) or (place.cell and unit.cell and place.cell != unit.cell):
         return None
-    if place.code and not place.file.startswith("<timed"):
+    is_timed = place.file.startswith("<timed")
+    if place.code and not is_timed:
         return (unit, line) if place.code == unit.lines[line - 1].strip() else None
-    in_function = _is_in_function(unit, line, place.function)
-    is_timed = place.file.startswith("<timed") and unit.header
-    return (unit, line) if place.cell == unit.cell is not None or in_function or is_timed else None
+    is_there = (place.cell and unit.cell) or (is_timed and unit.header) or _is_in_function(unit, line, place.function)
+    return (unit, line) if is_there else None
 
 
 class _SavedHistory(History):
@@ -72,14 +66,14 @@ class _SavedHistory(History):
         self._known: dict[str, SourceText] = {}
         for unit in cells:
             if written := _WRITES_FILE.match(unit.text):
-                earlier = self._known.get(name := _base_name(written[2]))
+                earlier = self._known.get(name := ntpath.basename(written[2]))
                 self._known[name] = SourceText(
                     (earlier.text + "\n" if earlier and written[1] else "") + unit.text[written.end() :],
                     file=written[2],
                 )
 
     def file(self, path: str) -> SourceText | None:
-        return self._known.get(_base_name(path))
+        return self._known.get(ntpath.basename(path))
 
     def module(self, name: str) -> SourceText | None:
         return self.file(name + ".py")
@@ -104,14 +98,13 @@ class _SavedHistory(History):
             return Frame(found[0].key, found[1], place.function, user=True)
         library = None if in_cell else _LIBRARY.search(place.file)
         if library or not 0 < place.line <= _LONGEST_FILE:
-            package = _PACKAGE.search(place.file)
-            return Frame(place.file, place.line, place.function, re.sub(r"[\\/]+", ".", package[1]) if package else "")
+            return Frame(place.file, place.line, place.function, module_of(place.file))
         name = place.file or f"In[{place.cell}]"
         return Frame(name, place.line, place.function, user=True) if self.file(name) else self._quote(name, place)
 
     def _quote(self, name: str, place: Place) -> Frame:
         """A file of which only this line is known. Each line gets a unit of its own, since it may not parse."""
-        key = f"{_base_name(name)}:{place.line}"
+        key = f"{ntpath.basename(name)}:{place.line}"
         # A line that opens a block or a bracket is completed on the next one.
         texts = ("\n" * (place.line - 1) + place.code + ending for ending in _ENDINGS)
         units = [SourceText(text, -1, place.cell, None, None if place.cell else name) for text in texts]
@@ -123,17 +116,16 @@ def _evidence(pasted: Pasted, history: _SavedHistory) -> Evidence:
     outer, inner = ([history.frame(place) for place in places] for places in (pasted.frames, pasted.inner))
     message = clip(pasted.message)
     traced = "code" in pasted.lines[0]
-    frames = outer + inner * traced
+    frames = outer + inner if traced else outer
     evidence = Evidence(pasted.error, message, frames, pasted.causes, reload_of=pasted.reload_of, text=pasted.text)
     evidence.operation = operation_in_message(message, frames if traced or not inner else inner)
-    own = any(frame.user for frame in frames[-1:]) and not traced
-    evidence.in_framework = (
+    ends_in_known_code = any((frame.user and not traced) or frame.module for frame in frames[-1:])
+    evidence.in_framework = bool(
         any(not frame.user and frame.package.startswith(FRAMEWORK) for frame in (*outer, *inner))
         or pasted.module.startswith("tensorflow")
-        or bool(evidence.operation or "Exception encountered when calling" in message)
-        or bool(
-            not own and not any(frame.module for frame in frames[-1:]) and _SPEAKS_OF_TENSORFLOW.search(message[:2000])
-        )
+        or evidence.operation
+        or "Exception encountered when calling" in message
+        or (not ends_in_known_code and _SPEAKS_OF_TENSORFLOW.search(message[:2000]))
     )
     if pasted.error in ("SyntaxError", "IndentationError") and pasted.frames:
         evidence.syntax_at = (pasted.frames[-1].file, pasted.frames[-1].line)
@@ -196,23 +188,16 @@ def _saved_errors(cell: Any) -> list[Pasted]:
                 told = next((p for p in reversed(shown) if p.error == name), last)
                 message = clip(_COLAB_NOTE.split(told.message)[0].strip())
             inside = errors_in(f"{name}: {message}")
-            found.append(
-                Pasted(
-                    name,
-                    "",
-                    message.split("\n"),
-                    last.frames,
-                    inside[0].inner if inside else [],
-                    last.causes,
-                    text=last.text,
-                )
-            )
+            inner = inside[0].inner if inside else []
+            found.append(replace(last, module="", lines=message.split("\n"), inner=inner, reload_of=None))
     return found
 
 
 def _ran_before(code: list[Any], index: int) -> list[Any]:
     """A cell above that has a later number was run again since the error, and most likely before it too."""
-    count, keyed, number = code[index].execution_count, [], 0
+    count, keyed, number = code[index].get("execution_count"), [], 0
+    if type(count) is not int:
+        return code[:index]
     for place, cell in enumerate(code):
         own = cell.get("execution_count")
         if type(own) is int and (own < count or place < index and own != count):
@@ -221,23 +206,20 @@ def _ran_before(code: list[Any], index: int) -> list[Any]:
     return [cell for _, _, cell in sorted(keyed, key=lambda entry: entry[:2])]
 
 
+def _as_texts(cells: list[Any]) -> list[SourceText]:
+    return [
+        SourceText(cell.source.replace("\r\n", "\n"), index, cell.get("execution_count"), cell.get("id"))
+        for index, cell in enumerate(cells)
+    ]
+
+
 def explain_notebook(notebook: Any) -> tuple[list[Diagnosis], int]:
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    counts = [cell.get("execution_count") for cell in code]
     failed = [(index, errors) for index, cell in enumerate(code) if (errors := _saved_errors(cell))]
     diagnoses = []
     for index, errors in _first_and_last(failed):
-        ran = [*(_ran_before(code, index) if type(counts[index]) is int else code[:index]), code[index]]
-        cases = [
-            _case(
-                pasted,
-                [
-                    SourceText(c.source.replace("\r\n", "\n"), i, c.get("execution_count"), c.get("id"))
-                    for i, c in enumerate(ran)
-                ],
-            )
-            for pasted in errors
-        ]
+        ran = [*_ran_before(code, index), code[index]]
+        cases = [_case(pasted, _as_texts(ran)) for pasted in errors]
         if outcome := _judged(*cases):
-            diagnoses.append(outcome.diagnosis.with_note("nothing is run by explain"))
+            diagnoses.append(outcome.diagnosis.with_note(say("nothing is run by explain")))
     return diagnoses, len(failed)

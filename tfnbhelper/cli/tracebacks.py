@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from tfnbhelper.evidence.messages import ANSI
@@ -83,17 +83,17 @@ def _frame(line: str) -> Place | None:
     match = next(filter(None, (pattern.match(line[:700]) for pattern in _FRAMES)), None)
     if not match:
         return None
-    part = match.groupdict()
+    part = defaultdict(str, match.groupdict(""))
     function = (part["function"] or "<module>").rpartition(".")[2]
     function = "<module>" if function.startswith("<cell") else function
-    numbered = re.match(r"(?:<|/tmp/)ipython-input-(\d{1,4})-", part.get("file") or "")
-    cell = part.get("cell") or (numbered and numbered[1])
-    return Place(part.get("file") or "", int(part.get("line") or 0), function, int(cell) if cell else None)
+    numbered = re.match(r"(?:<|/tmp/)ipython-input-(\d{1,4})-", part["file"])
+    cell = part["cell"] or (numbered and numbered[1])
+    return Place(part["file"], int(part["line"] or 0), function, int(cell) if cell else None)
 
 
 def _without_prefix(line: str) -> str:
-    prefix = _PREFIX.match(line) if not _RELOAD.match(line) else None
-    return line[prefix.end() :] if prefix and not line.startswith("[[") else line
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() :] if prefix and not line.startswith(("[[", "[autoreload of ")) else line
 
 
 class _Reader:

@@ -13,7 +13,7 @@ from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
 from tfnbhelper.migration.upgrading import Note, Upgrade, Upgrader
-from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite
+from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply
 from tfnbhelper.source.files import LARGEST_SOURCE, identity, is_library, read_source, with_line_ends
@@ -62,11 +62,9 @@ def _modules_beside(folder: Path, units: list[SourceText], known: dict[str, Sour
     return found
 
 
-def _diagnosis(note: Note) -> Diagnosis:
-    rule = rule_named(note.rewriter.kind)
-    return Diagnosis(
-        note.rewriter.kind, note.change.summary, rule.explanation if rule else "", "", "", origin=note.location
-    )
+def _card(kind: str, summary: str, place: Location) -> Diagnosis:
+    rule = rule_named(kind)
+    return Diagnosis(kind, summary, rule.explanation if rule else "", "", "", origin=place)
 
 
 def _unreadable(units: list[SourceText]) -> Iterator[Diagnosis]:
@@ -74,8 +72,9 @@ def _unreadable(units: list[SourceText]) -> Iterator[Diagnosis]:
         code = [line for line in unit.lines if line.strip()[:1] not in ("", "#", "%", "!")]
         if code and not unit.statements and not unit.text.lstrip().startswith("%%"):
             line, reason = _syntax_error(unit)
-            summary = f"This is not valid Python 3 ({reason}), so it was left as it is."
-            yield Diagnosis("unknown", summary, "", "", "", origin=unit.location(line))
+            yield _card(
+                UNKNOWN, f"This is not valid Python 3 ({reason}), so it was left as it is.", unit.location(line)
+            )
 
 
 def _syntax_error(unit: SourceText) -> tuple[int, str]:
@@ -90,9 +89,13 @@ def _syntax_error(unit: SourceText) -> tuple[int, str]:
     return 1, "it cannot be parsed"
 
 
+def _code_of(cell: Any) -> str:
+    return re.sub(r"\r\n?", "\n", cell.source) if cell.cell_type == "code" else ""
+
+
 def upgrade(notebook: Any, file: Path) -> Upgraded:
     """A cell's number is its place in the notebook."""
-    texts = [re.sub(r"\r\n?", "\n", cell.source) if cell.cell_type == "code" else "" for cell in notebook.cells]
+    texts = list(map(_code_of, notebook.cells))
     cells = [SourceText(text, index, index + 1) for index, text in enumerate(texts)]
     headers = {index: header for index, text in enumerate(texts) if (header := _WRITES_MODULE.match(text))}
     written = {
@@ -117,26 +120,27 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
         cell.source if after == before else with_line_ends(cell.source, after)
         for cell, before, after in zip(notebook.cells, texts, new, strict=True)
     ]
-    on_disk = [unit for unit in modules.values() if unit not in written.values()]
-    on_disk = [unit for unit in on_disk if identity(unit.key) != identity(str(file))]  # a module may import the input
+    # A module may import the input, which is never changed.
+    on_disk = [u for u in modules.values() if u not in written.values() and identity(u.key) != identity(str(file))]
     files = [Rewrite(None, None, u.file, u.text, after) for u in on_disk if (after := rewritten(u)) != u.text]
-    made, failing, doubts = _findings(result)
-    for trouble in dict.fromkeys(troubles):
-        summary = f"tfnbhelper {trouble}, so old code may be left."
-        failing.append(Diagnosis("unknown", summary, "", "", "", origin=Location(None, str(file), 1, "")))
-    return Upgraded(sources, files, made, [*failing, *_unreadable([*cells, *modules.values()])], doubts)
+    found = _findings(result, sources, files)
+    top = Location(None, str(file), 1, "")
+    found.failing += [_card(UNKNOWN, f"tfnbhelper {why}, so old code may be left.", top) for why in sorted({*troubles})]
+    found.failing += _unreadable([*cells, *modules.values()])
+    return found
 
 
-def _findings(result: Upgrade) -> tuple[list[tuple[Diagnosis, Fix]], list[Diagnosis], list[Diagnosis]]:
+def _findings(result: Upgrade, sources: list[str], files: list[Rewrite]) -> Upgraded:
     made = []
-    for note in _in_order(result.made):
+    for note, card in _in_order(result.made):
         fix = Fix(1, note.rewriter.title, "", note.change.consequence)
-        made.append((replace(_diagnosis(note), fixes=(fix,)), fix))
-    failing = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect != "differs"]
-    doubts = [_diagnosis(note) for note in _in_order(result.left) if note.change.effect == "differs"]
-    return made, failing, doubts
+        made.append((replace(card, fixes=(fix,)), fix))
+    failing = [card for note, card in _in_order(result.left) if note.change.effect != "differs"]
+    doubts = [card for note, card in _in_order(result.left) if note.change.effect == "differs"]
+    return Upgraded(sources, files, made, failing, doubts)
 
 
-def _in_order(notes: list[Note]) -> list[Note]:
+def _in_order(notes: list[Note]) -> list[tuple[Note, Diagnosis]]:
     unique = {(note.location, note.change.summary): note for note in notes}.values()
-    return sorted(unique, key=lambda note: (note.location.file or "", note.location.cell or 0, note.offset))
+    ordered = sorted(unique, key=lambda note: (note.location.file or "", note.location.cell or 0, note.offset))
+    return [(note, _card(note.rewriter.kind, note.change.summary, note.location)) for note in ordered]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfnbhelper.display.html import html_view
-from tfnbhelper.display.panel import close_all
+from tfnbhelper.display.panel import close_with_parts
 from tfnbhelper.model.views import View
 
 
@@ -18,9 +18,9 @@ class Controls:
         view: View,
         redraw: Callable[[View], None],
         look: Callable[[str, bool], View] | None,
-        orders: Sequence[str] = (),
-        open_one: Callable[[str], View] | None = None,
-        opened: bool = False,
+        orders: Sequence[str],
+        open_one: Callable[[str], View],
+        opened: bool,
     ) -> None:
         import ipywidgets as widgets
 
@@ -31,12 +31,13 @@ class Controls:
         self._opened = widgets.Checkbox(opened, description="Open lists and dicts", indent=False, **narrow)
         self._chosen = widgets.Dropdown(options=self._names(), description="Inspect", **narrow)
         refresh, self._detail = widgets.Button(description="Refresh", layout={"width": "auto"}), widgets.HTML()
-        shown = [self._filter] * bool(view.table or view.listings) + [self._order, self._opened, self._chosen] * bool(
-            orders
-        )
-        row = widgets.HBox(shown + [refresh] * bool(look), layout={"flex_flow": "row wrap"})
-        self.widget = widgets.VBox([row, self._detail])
-        self._parts = [self.widget, row, self._filter, self._order, self._opened, self._chosen, refresh, self._detail]
+        shown = [self._filter] if view.table or view.listings else []
+        if orders:
+            shown += [self._order, self._opened, self._chosen]
+        if look:
+            shown.append(refresh)
+        self.widget = widgets.VBox([widgets.HBox(shown, layout={"flex_flow": "row wrap"}), self._detail])
+        self._parts = [self.widget, self._filter, self._order, self._opened, self._chosen, refresh]
         self._filter.observe(self._draw, "value")
         self._order.observe(self._refresh, "value")
         self._opened.observe(self._refresh, "value")
@@ -44,11 +45,8 @@ class Controls:
         refresh.on_click(self._refresh)
 
     def _names(self) -> list[str]:
-        return (
-            ["", *(row.cells[0] for row in self._view.table.rows if not row.depth)]
-            if self._view.table and self._open_one
-            else [""]
-        )
+        rows = self._view.table.rows if self._view.table else ()
+        return ["", *(row.cells[0] for row in rows if not row.depth)]
 
     def _draw(self, _change: Any) -> None:
         self._redraw(self._view.filtered(self._filter.value))
@@ -70,7 +68,8 @@ class Controls:
 
     def _inspect(self, _change: Any) -> None:
         name = self._chosen.value
-        self._detail.value = html_view(self._open_one(name)) if name and self._open_one else ""
+        self._detail.value = html_view(self._open_one(name)) if name else ""
 
     def close(self) -> None:
-        close_all(self._parts)
+        for part in self._parts:
+            close_with_parts(part)

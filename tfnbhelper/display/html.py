@@ -51,27 +51,11 @@ def render(template: str, language: str = "en", **values: object) -> str:
     return _environment(language).get_template(template).render(values)
 
 
-def html_card(
-    diagnosis: Diagnosis,
-    under_traceback: bool = False,
-    commands: bool = True,
-    card_id: str = "",
-    on_colab: bool = False,
-    language: str = "en",
-    kernel: str = "",
-) -> str:
-    words = json.dumps({name: translator(language)(text) for name, text in parts.BUTTON_WORDS.items()})
-    return render(
-        "card.html",
-        language,
-        diagnosis=diagnosis,
-        under_traceback=under_traceback,
-        commands=commands,
-        card_id=card_id,
-        on_colab=on_colab,
-        kernel=kernel,
-        words="" if language == "en" else words,
-    )
+def html_card(diagnosis: Diagnosis, language: str = "en", commands: bool = True, **options: object) -> str:
+    """The options are `under_traceback`, `on_colab`, and the `card_id` and `kernel` that the plugin reads."""
+    words = {name: translator(language)(text) for name, text in parts.BUTTON_WORDS.items()}
+    saved_words = "" if language == "en" else json.dumps(words)
+    return render("card.html", language, diagnosis=diagnosis, commands=commands, words=saved_words, **options)
 
 
 def html_view(view: View) -> str:

@@ -10,7 +10,7 @@ from tfnbhelper.display.html import html_view, render
 from tfnbhelper.model.diagnosis import Location, TensorInfo, shape_text
 from tfnbhelper.model.views import View
 
-Facts = list[tuple[str, str]]
+Facts = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Panel:
         )
         self.widget.set_title(0, "Explore the shapes")
         self.widget.observe(self._fill, "selected_index")
-        self._parts = [self.widget, self._body]
 
     def _fill(self, _change: Any) -> None:
         """Most panels are never opened, and every widget costs the failing cell time."""
@@ -62,7 +61,6 @@ class Panel:
         self._link.observe(self._show_link, "value")
         self._show_frame(None)
         self._body.children = [self._frame, self._code, row, self._link, self._linked]
-        self._parts += [*self._body.children, *row.children]
 
     def _show_frame(self, _change: Any) -> None:
         frame = self._frames[self._frame.value]
@@ -91,12 +89,12 @@ class Panel:
 
     def close(self) -> None:
         self.freeze()
-        close_all(self._parts)
+        close_with_parts(self.widget)
 
 
-def close_all(widgets: Sequence[Any]) -> None:
+def close_with_parts(widget: Any) -> None:
     """ipywidgets keeps every widget alive, with its layout and style, until it is closed."""
-    for widget in widgets:
-        for part in (widget.layout, getattr(widget, "style", None), widget):
-            if part is not None:
-                part.close()
+    if widget is not None:
+        for part in (*getattr(widget, "children", ()), getattr(widget, "layout", None), getattr(widget, "style", None)):
+            close_with_parts(part)
+        widget.close()

@@ -14,10 +14,6 @@ from tfnbhelper.model.views import Table
 
 MOST_TENSORS = 8
 PROVISIONAL = say("The code is being replayed, which may still give a better cause and fix.")
-IF_NOTHING_COMES = say("%tfnb shows the result")
-UNHEARD = say("the result did not reach this page; %tfnb shows it while the kernel runs")
-COPIED = say("Copied. Paste it into a new cell.")
-SELECTED = say("The cell is selected. Copy it with Ctrl+C.")
 APPLICABILITY = {"safe": say("safe"), "costly": say("costly"), "choice": say("choice")}
 # The plugin fills in their fields. It has the English too, for cards that were saved without them.
 BUTTON_WORDS = {
@@ -80,8 +76,8 @@ def diff_lines(fix: Fix) -> list[tuple[str, str]]:
         before, after = rewrite.before.split("\n"), rewrite.after.split("\n")
         found += [("@", rewrite.file)] if rewrite.file else []
         for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after).get_opcodes():
-            changed = [("-", line) for line in before[i:i_end]] + [("+", line) for line in after[j:j_end]]
-            changed = [(sign, line) for sign, line in changed if line.strip() and tag != "equal"]
+            sides = {} if tag == "equal" else {"-": before[i:i_end], "+": after[j:j_end]}
+            changed = [(sign, line) for sign, lines in sides.items() for line in lines if line.strip()]
             indent = min((len(line) - len(line.lstrip()) for _, line in changed), default=0)
             found += [(sign, line[indent:]) for sign, line in changed]
     hidden = len(found) - _MOST_DIFF_LINES

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tfnbhelper.evidence.reading import loaded
@@ -53,22 +53,33 @@ def chunks(array: Any, at: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ..
         yield (*at, start), part.astype("float32") if is_narrow_float(part) else part
 
 
+def together(parts: Iterable[Census]) -> Census:
+    parts = list(parts)
+    ends = [end for part in parts if part.finite for end in (part.low, part.high)]
+    return Census(
+        min(ends, default=None),
+        max(ends, default=None),
+        sum(part.nans for part in parts),
+        sum(part.infinities for part in parts),
+        next((part.first_not_finite for part in parts if part.not_finite), None),
+        sum(part.total for part in parts),
+        sum(part.finite for part in parts),
+    )
+
+
 def census(array: Any, adding: bool = False) -> Census:
-    np, ends, nans, infinities, first = loaded("numpy"), [], 0, 0, None
-    total, counted = 0.0, 0
-    for at, part in chunks(array) if is_numeric(array) else ():
-        with np.errstate(all="ignore"):
-            low, high = part.min(), part.max()
-        if part.dtype.kind == "f" and not (np.isfinite(low) and np.isfinite(high)):
-            finite = np.isfinite(part)
-            row, *rest = map(int, np.unravel_index(finite.argmin(), part.shape))
-            first = first or (*at[:-1], at[-1] + row, *rest)
-            here, kept = int(np.isnan(part).sum()), part[finite]
-            nans, infinities = nans + here, infinities + part.size - kept.size - here
-            if not kept.size:
-                continue
-            low, high, part = kept.min(), kept.max(), kept
-        with np.errstate(all="ignore"):
-            total, counted = total + (float(part.sum(dtype="float64")) if adding else 0), counted + part.size
-        ends += [low.item(), high.item()]
-    return Census(min(ends, default=None), max(ends, default=None), nans, infinities, first, total, counted)
+    if not is_numeric(array):
+        return Census()
+    with loaded("numpy").errstate(all="ignore"):
+        return together(_of_chunk(at, part, adding) for at, part in chunks(array))
+
+
+def _of_chunk(at: tuple[int, ...], part: Any, adding: bool) -> Census:
+    np, low, high = loaded("numpy"), part.min(), part.max()
+    if np.isfinite(low) and np.isfinite(high):
+        total = float(part.sum(dtype="float64")) if adding else 0
+        return Census(low.item(), high.item(), total=total, finite=part.size)
+    is_finite, nans = np.isfinite(part), int(np.isnan(part).sum())
+    row, *rest = map(int, np.unravel_index(is_finite.argmin(), part.shape))
+    found, first = census(part[is_finite], adding), (*at[:-1], at[-1] + row, *rest)
+    return replace(found, nans=nans, infinities=part.size - found.finite - nans, first_not_finite=first)

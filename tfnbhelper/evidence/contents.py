@@ -10,21 +10,24 @@ from tfnbhelper.evidence.holdings import Held
 from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, members, package, read
 
 
+def _with_bases(obj: object) -> list[Any]:
+    """An object, and for an array all that it is a view of."""
+    found = [obj]
+    while "ndarray" in ancestry(found[-1]) and (base := read(found[-1], "base")) is not None:
+        found.append(base)
+    return found
+
+
 def memory_of(held: Held) -> Any:
-    """The object that a change in place would reach: an array's is that of which it is a view."""
-    obj = held.live
-    while "ndarray" in ancestry(obj) and (base := read(obj, "base")) is not None:
-        obj = base
-    return obj if held.kind in ("array", "table", "list", "dict") else None
+    """The object that a change in place would reach."""
+    return _with_bases(held.live)[-1] if held.kind in ("array", "table", "list", "dict") else None
 
 
 def mapped_file(held: Held) -> str | None:
     """The file to which a change of this array is written."""
-    obj = held.live
-    while "ndarray" in ancestry(obj):
-        if "memmap" in ancestry(obj) and read(obj, "mode") in ("r+", "w+") and read(obj, "filename"):
-            return str(read(obj, "filename"))
-        obj = read(obj, "base")
+    for array in _with_bases(held.live):
+        if "memmap" in ancestry(array) and read(array, "mode") in ("r+", "w+") and read(array, "filename"):
+            return str(array.filename)
     return None
 
 
@@ -44,7 +47,7 @@ def may_write(held: Held) -> bool:
     if is_file(held):
         return package(type(obj)) == "_io" and not obj.closed and obj.writable() and hasattr(obj, "name")
     if package(type(obj)) == "h5py":
-        return bool(obj.id.valid) and obj.file.mode != "r" if hasattr(type(obj), "file") else False
+        return hasattr(type(obj), "file") and bool(obj.id.valid) and obj.file.mode != "r"
     return class_name(type(obj)).endswith(("Writer", "writer", "HDFStore"))
 
 
@@ -72,7 +75,9 @@ def code_of(held: Held, is_wanted: Callable[[str], bool]) -> Iterator[CodeType]:
     if type(held.live) is FunctionType:
         yield held.live.__code__
     for cls in classes(held.live):
-        for name, member in members(cls).items() if package(cls) not in (*FRAMEWORK, "builtins") else ():
-            function = member.fget if type(member) is property else member if is_wanted(name) else None
-            if type(function) is FunctionType:
+        if package(cls) in (*FRAMEWORK, "builtins"):
+            continue
+        for name, member in members(cls).items():
+            function = member.fget if type(member) is property else member
+            if type(function) is FunctionType and (function is not member or is_wanted(name)):
                 yield function.__code__

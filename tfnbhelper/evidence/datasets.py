@@ -73,11 +73,10 @@ def element_of(dataset: Value) -> Value:
 def stages(dataset: Value) -> list[Stage]:
     """From the source to the last stage."""
     found: list[Stage] = []
-    pending = [dataset.live] if dataset.kind == "dataset" else []
+    pending = [Stage(dataset.live)] if dataset.kind == "dataset" else []
     while pending and len(found) < _MOST_STAGES:
-        current = pending.pop()
-        found.append(Stage(current))
-        pending += [stage.live for stage in found[-1].inputs]
+        found.append(pending.pop())
+        pending += found[-1].inputs
     return found[::-1]
 
 

@@ -18,10 +18,9 @@ _HUGE = 10**6
 
 def evaluate(node: ast.AST, lookup: Lookup) -> Value | None:
     try:
-        result = _Evaluator(lookup)[node] if isinstance(node, ast.expr) else None
+        return _Evaluator(lookup).value(node) if isinstance(node, ast.expr) else Value.of(None)
     except (CannotEval, RecursionError, TypeError):  # pure_eval trips over some proxy classes
         return None
-    return result if type(result) is Value else Value.of(result)
 
 
 def _outline(value: Value) -> Any:
@@ -44,7 +43,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         result = handler(node) if handler else NotImplemented
         return super().__getitem__(node) if result is NotImplemented else result
 
-    def _value(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr) -> Value:
         result = self[node]
         return result if type(result) is Value else Value.of(result)
 
@@ -56,7 +55,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         raise CannotEval
 
     def _on_attribute(self, node: ast.Attribute) -> Any:
-        owner = self._value(node.value)
+        owner = self.value(node.value)
         if owner.is_tensor and owner.shape is not None:
             if node.attr in ("shape", "ndim", "size"):
                 return {"shape": owner.shape, "ndim": owner.rank, "size": owner.size}[node.attr]
@@ -81,7 +80,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         return number
 
     def _on_subscript(self, node: ast.Subscript) -> Any:
-        owner, index = self._value(node.value), self._index(node.slice)
+        owner, index = self.value(node.value), self._index(node.slice)
         try:
             if owner.kind == "array" and owner.live is not None:
                 np = loaded("numpy")
@@ -101,7 +100,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         raise CannotEval
 
     def _on_binop(self, node: ast.BinOp) -> Any:
-        left, right = self._value(node.left), self._value(node.right)
+        left, right = self.value(node.left), self.value(node.right)
         for tensor, other in ((left, right), (right, left)):
             if tensor.is_tensor and other.kind == "number" and not isinstance(node.op, ast.MatMult):
                 floats = (tensor.dtype or "").startswith("float")
@@ -114,7 +113,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
 
     def _on_call(self, node: ast.Call) -> Any:
         if isinstance(node.func, ast.Name) and node.func.id == "len" and len(node.args) == 1:
-            if self[node.func] is len and (length := self._value(node.args[0]).length) is not None:
+            if self[node.func] is len and (length := self.value(node.args[0]).length) is not None:
                 return length
             raise CannotEval
         if isinstance(node.func, ast.Name) and node.func.id in ("tuple", "list") and node.args:

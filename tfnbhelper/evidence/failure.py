@@ -58,9 +58,8 @@ def gather(error: BaseException, is_user: IsUser, reload_of: str | None = None) 
     names = ancestry(error)
     if "SyntaxError" in names and type(filename := read(error, "filename")) is str:
         evidence.syntax_at = (filename, line if type(line := read(error, "lineno")) is int else 1)
-    if "AttributeError" in names and read(error, "obj") is not None:
-        evidence.subject = Value.of(read(error, "obj"))
-        evidence.subject_package = package(type(read(error, "obj")))
+    if "AttributeError" in names and (subject := read(error, "obj")) is not None:
+        evidence.subject, evidence.subject_package = Value.of(subject), package(type(subject))
     if not evidence.in_framework:
         return evidence
     with skipped_on_error():

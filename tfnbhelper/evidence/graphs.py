@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfnbhelper.evidence.reading import ancestry, loaded, mapping, read, scope_name, sequence
-from tfnbhelper.evidence.stack import Frame, IsUser
+from tfnbhelper.evidence.stack import Frame, IsUser, module_of
 from tfnbhelper.evidence.values import Value
 
 _MOST_NODES = 3000
@@ -16,22 +16,19 @@ _MOST_NODES = 3000
 def function_graphs(function: Any, depth: int = 0) -> Iterator[Any]:
     """The graph of a traced function, then those of its loops, branches and calls."""
     graph = read(function, "graph")
-    if graph is not None:
+    if graph is not None and depth <= 6:
         yield graph
-        for child in sequence(read(function, "children")) if depth < 6 else []:
+        for child in sequence(read(function, "children")):
             yield from function_graphs(child, depth + 1)
 
 
 def nodes_named(graphs: list[Any], name: str) -> list[Any]:
     """A gradient's node stands for the forward operation that it belongs to."""
-    names = [name]
-    if forward := re.fullmatch(r"gradient_tape/(.*)/\w+", name):
-        names.insert(0, forward[1])
-    for wanted in names:
-        by_name = (read(graph, "_nodes_by_name") or {} for graph in graphs)
-        if found := [nodes[wanted] for nodes in by_name if wanted in nodes]:
-            return found
-    return []
+    tables = [read(graph, "_nodes_by_name") or {} for graph in graphs]
+    forward = re.sub(r"^gradient_tape/(.*)/\w+$", r"\1", name)
+    return [nodes[forward] for nodes in tables if forward in nodes] or [
+        nodes[name] for nodes in tables if name in nodes
+    ]
 
 
 def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
@@ -39,9 +36,7 @@ def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
     frames = []
     for entry in list(read(node, "traceback") or []):
         filename, line, function = entry.filename, entry.lineno or 0, scope_name(entry.name)
-        library = re.search(r"(?:site|dist)-packages[\\/](.*)\.py$", filename)
-        module = re.sub(r"[\\/]", ".", library[1]) if library else ""
-        frames.append(Frame(filename, line, function, module, is_user(filename, line, function)))
+        frames.append(Frame(filename, line, function, module_of(filename), is_user(filename, line, function)))
     return frames
 
 
@@ -115,14 +110,11 @@ def running_function(frames: list[Frame]) -> tuple[list[Any], list[Any]]:
 
 def traced_arguments(function: Value) -> list[list[Value]]:
     """The positional arguments of each trace that a tf.function has made."""
-    holders = [
-        function.live,
-        *(read(function.live, name) for name in ("_variable_creation_fn", "_stateful_fn", "_stateless_fn")),
-    ]
-    caches = [read(holder, "_function_cache", "_primary") for holder in holders]
+    paths = ((), ("_variable_creation_fn",), ("_stateful_fn",), ("_stateless_fn",))
+    caches = [read(function.live, *path, "_function_cache", "_primary") for path in paths]
     traces = [trace for cache in caches for trace in mapping(cache).values()]
     signatures = [sequence(read(trace, "structured_input_signature")) for trace in traces]
-    return [[Value.of(argument) for argument in sequence(signature[0])] for signature in signatures if signature]
+    return [list(map(Value.of, sequence(signature[0]))) for signature in signatures if signature]
 
 
 def made_before(node: Any, is_place: IsUser) -> Value | None:

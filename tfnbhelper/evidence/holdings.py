@@ -26,6 +26,7 @@ from tfnbhelper.evidence.values import Value, kind_of, plain_shape
 from tfnbhelper.model.diagnosis import Shape
 
 WEIGHT_KINDS = frozenset({"model", "layer", "variable"})
+_WITH_STATE = WEIGHT_KINDS | {"optimizer"}
 _MOST_OBJECTS = 2000
 _MOST_MEMBERS = 200
 _SCALARS = (int, float, bool, str, bytes, type(None))
@@ -46,12 +47,7 @@ class Held:
 
     @cached_property
     def _layers(self) -> list[Layer]:
-        found = [Layer(self.live)] if self.kind in ("model", "layer") else []
-        seen = set(found)
-        for layer in found:
-            found += [child for child in layer.children if child not in seen]
-            seen.update(layer.children)
-        return found
+        return Layer(self.live).parts if self.kind in ("model", "layer") else []
 
     @property
     def with_layers(self) -> list[Any]:
@@ -93,7 +89,7 @@ class Held:
     @cached_property
     def _last_bias(self) -> Any:
         """The values of the last bias that starts at zero. Not an earlier one, which may be a pretrained base's."""
-        layers = [Layer(self.live), *Layer(self.live).layers] if self.kind in ("model", "layer") else []
+        layers = [layer for whole in self._layers[:1] for layer in (whole, *whole.layers)]
         for own in (fields(layer.live) for layer in reversed(layers)):
             if "Zeros" in ancestry(own.get("bias_initializer")) and "recurrent_initializer" not in own:
                 if (values := as_array(own.get("bias"))) is not None:
@@ -149,8 +145,8 @@ def _specified(spec: object) -> object:
     return shapes if sequence(spec) else next(iter(shapes), None)
 
 
-def _attributes(held: Held, wanted: bool = True) -> Iterator[Held]:
-    for name, member in fields(held.live).items() if wanted else ():
+def _attributes(held: Held) -> Iterator[Held]:
+    for name, member in fields(held.live).items():
         if type(name) is str and name.isidentifier():
             yield Held(f"{held.path}.{name}", f"{held.label}.{name}", member)
 
@@ -216,14 +212,18 @@ def _inside_object(held: Held) -> Iterator[Held]:
     if "Callback" in names:  # each `fit` gives it its model anew
         return (m for m in _attributes(held) if not m.path.endswith((".model", "._model")))
     is_module = bool(names & {"Module", "AutoTrackable"})
-    return _attributes(held, library not in _HOLD_NO_WEIGHTS and (library not in FRAMEWORK or is_module))
+    if library in _HOLD_NO_WEIGHTS or (library in FRAMEWORK and not is_module):
+        return iter(())
+    return _attributes(held)
 
 
 def everything_in(name: str, obj: object) -> list[Held]:
     """The object, and those in its attributes, entries and closures. Outermost first."""
     found, seen = [Held(name, name, obj)], {id(obj)}
     for held in found:
-        for member in _members(held) if len(seen) < _MOST_OBJECTS else ():
+        if len(seen) >= _MOST_OBJECTS:
+            break
+        for member in _members(held):
             if type(member.live) not in _SCALARS and id(member.live) not in seen:
                 seen.add(id(member.live))
                 found.append(member)
@@ -232,13 +232,9 @@ def everything_in(name: str, obj: object) -> list[Held]:
 
 def with_weights(inside: list[Held]) -> list[Held]:
     """With the objects of the user's own classes on the way to them."""
-    paths = [held.path for held in inside if held.kind in (*WEIGHT_KINDS, "optimizer")]
+    paths = [held.path for held in inside if held.kind in _WITH_STATE]
     ways = {path[:end] for path in paths for end, mark in enumerate(path) if mark == "."}
-    return [
-        held
-        for held in inside
-        if held.kind in (*WEIGHT_KINDS, "optimizer") or held.kind == "other" and held.path in ways
-    ]
+    return [held for held in inside if held.kind in _WITH_STATE or (held.kind == "other" and held.path in ways)]
 
 
 def holdings(name: str, obj: object) -> list[Held]:

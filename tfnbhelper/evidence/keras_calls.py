@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tfnbhelper.evidence.models import Layer, Model, callable_name
 from tfnbhelper.evidence.operations import Operation
@@ -50,9 +52,8 @@ def _caller(frames: list[Frame], index: int) -> Frame | None:
     return next((frame for frame in reversed(frames[:index]) if frame.user), None)
 
 
-def _given(frame: Frame, name: str) -> Value | None:
-    value = frame.value(name)
-    return None if value is None or value.kind == "none" else value
+def _given(scope: Mapping[str, Any], name: str) -> Value | None:
+    return None if scope.get(name) is None else Value.of(scope[name])
 
 
 def find_run(frames: list[Frame]) -> Run | None:
@@ -67,8 +68,8 @@ def find_run(frames: list[Frame]) -> Run | None:
     runs = [(index, frame) for index, frame in runs if _caller(frames, index) is caller]
     (index, outer), inner = runs[0], runs[-1][1]
     stepped = any(frame.function.endswith(("_step", "call_flat", "quick_execute")) for frame in frames[index:])
-    model = Model(outer.locals["self"])
-    return Run(outer.function, model, _given(inner, "x"), _given(inner, "y"), caller, inner is not outer, stepped)
+    model, x, y = Model(outer.locals["self"]), _given(inner.locals, "x"), _given(inner.locals, "y")
+    return Run(outer.function, model, x, y, caller, inner is not outer, stepped)
 
 
 def _run_from_wrapper(frames: list[Frame]) -> Run | None:
@@ -78,7 +79,7 @@ def _run_from_wrapper(frames: list[Frame]) -> Run | None:
             method, given = callable_name(frame.locals.get("fn")), sequence(frame.locals.get("args"))
             named = mapping(frame.locals.get("kwargs")) | dict(zip(("self", "x", "y"), given, strict=False))
             if method in RUNS and kind_of(named.get("self")) == "model":
-                x, y = (None if named.get(name) is None else Value.of(named[name]) for name in "xy")
+                x, y = _given(named, "x"), _given(named, "y")
                 return Run(method, Model(named["self"]), x, y, _caller(frames, index), False, False)
     return None
 
@@ -100,30 +101,23 @@ def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:
 
 
 def find_loss_call(frames: list[Frame]) -> LossCall | None:
-    found: list[tuple[int, Frame]] = []
     for index, frame in enumerate(frames):
-        if frame.in_keras and {"y_true", "y_pred"} <= set(frame.parameters):
-            names = ancestry(frame.locals.get("self"))
-            if not any(name.startswith("Compile") or name.endswith(("Container", "MetricsList")) for name in names):
-                found.append((index, frame))
-    if not found:
-        return _raw_loss_call(frames)
-    index, frame = found[0]
-    owner = frame.locals.get("self")
-    name = frame.function
-    if owner is not None:
-        own = fields(owner)
-        name = callable_name(own.get("fn", own.get("_fn", owner)))
-    is_metric = kind_of(owner) == "metric" or ".metrics" in frame.module
-    return LossCall(name, frame.value("y_true"), frame.value("y_pred"), is_metric, _caller(frames, index))
-
-
-def _raw_loss_call(frames: list[Frame]) -> LossCall | None:
+        owner = frame.locals.get("self")
+        if frame.in_keras and {"y_true", "y_pred"} <= set(frame.parameters) and not _is_container(owner):
+            own = fields(owner)
+            name = frame.function if owner is None else callable_name(own.get("fn", own.get("_fn", owner)))
+            is_metric = kind_of(owner) == "metric" or ".metrics" in frame.module
+            return LossCall(name, frame.value("y_true"), frame.value("y_pred"), is_metric, _caller(frames, index))
     for index, frame in enumerate(frames):
         if frame.in_framework and {"labels", "logits"} <= set(frame.parameters):
             name = frame.function.removesuffix("_v2")
             return LossCall(name, frame.value("labels"), frame.value("logits"), False, _caller(frames, index))
     return None
+
+
+def _is_container(owner: object) -> bool:
+    """It only hands the values on to the losses or metrics that it holds."""
+    return any(name.startswith("Compile") or name.endswith(("Container", "MetricsList")) for name in ancestry(owner))
 
 
 def loss_of_node(op: Operation) -> LossCall | None:
@@ -137,4 +131,4 @@ def loss_of_node(op: Operation) -> LossCall | None:
 def find_step_values(frames: list[Frame]) -> dict[str, Value]:
     """`x`, `y` and `y_pred` of the batch in Keras's own train or test step."""
     steps = [f for f in frames if f.in_keras and f.function in ("train_step", "test_step", "predict_step")]
-    return {name: value for f in steps[-1:] for name in ("x", "y", "y_pred") if (value := _given(f, name))}
+    return {name: value for f in steps[-1:] for name in ("x", "y", "y_pred") if (value := _given(f.locals, name))}

@@ -7,6 +7,8 @@ import re
 from tfnbhelper.evidence.reading import ancestry, read, sequence
 from tfnbhelper.model.diagnosis import Shape
 
+LONGEST_MESSAGE = 40_000
+ANSI = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _LONGEST_GIST = 240
 _PREAMBLE = re.compile(
     r"\s|File \"|in user code:|Graph execution error|Detected at node|Exception encountered|Node: |Traceback"
@@ -30,12 +32,6 @@ def innermost(message: str, causes: list[str]) -> str:
     return "" if inner == gist(message) else inner
 
 
-LONGEST_MESSAGE = 40_000
-
-
-ANSI = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-
-
 def clip(message: str, most: int = LONGEST_MESSAGE) -> str:
     """The cause may sit at either end of a long message."""
     if len(message) > most:
@@ -45,14 +41,13 @@ def clip(message: str, most: int = LONGEST_MESSAGE) -> str:
 
 def message_of(error: BaseException) -> str:
     """The error's text, without calling a `__str__` or `__repr__` of the user's."""
-    if "OpError" in ancestry(error) and type(message := read(error, "_message")) is str:
-        return clip(message)
-    if "SyntaxError" in ancestry(error) and type(message := read(error, "msg")) is str:
-        return clip(message)
+    for cls, attribute in (("OpError", "_message"), ("SyntaxError", "msg")):
+        if cls in ancestry(error) and type(message := read(error, attribute)) is str:
+            return clip(message)
     parts = [part for part in sequence(read(error, "args")) if type(part) in (str, int, float)]
     if "KeyError" in ancestry(error) and len(parts) == 1 and len(str(parts[0])) < 200:
         return repr(parts[0])
-    return clip(" ".join(str(part)[: 50 * LONGEST_MESSAGE] if len(parts) > 1 else str(part) for part in parts))
+    return clip(" ".join(map(str, parts)))
 
 
 def shapes_in(text: str) -> list[Shape]:

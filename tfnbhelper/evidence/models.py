@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType
@@ -31,6 +32,11 @@ def _tensors(nest: object) -> list[Value]:
     return Value.of(nest).leaves
 
 
+def _attribute(own: dict[str, Any], name: str) -> Any:
+    """Keras 2 and Keras 3 differ in which of their attributes are private."""
+    return own.get(f"_{name}", own.get(name))
+
+
 @dataclass(frozen=True, eq=False)
 class Layer:
     live: Any
@@ -51,8 +57,7 @@ class Layer:
 
     @property
     def name(self) -> str:
-        own = fields(self.live)
-        name = own.get("name", own.get("_name"))
+        name = _attribute(fields(self.live), "name")
         return name if type(name) is str else self.cls
 
     @property
@@ -89,18 +94,18 @@ class Layer:
         return plain_shape(found) if whole is None else whole
 
     @property
-    def _nodes(self) -> list[Any]:
+    def _last_node(self) -> Any:
         own = fields(self.live)
-        return sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value")))
+        return next(reversed(sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value")))), None)
 
     @property
     def inputs(self) -> list[Value]:
         """The symbolic tensors of its latest use in a model."""
-        return _tensors(read(self._nodes[-1], "input_tensors")) if self._nodes else []
+        return _tensors(read(self._last_node, "input_tensors"))
 
     @property
     def outputs(self) -> list[Value]:
-        return _tensors(read(self._nodes[-1], "output_tensors")) if self._nodes else []
+        return _tensors(read(self._last_node, "output_tensors"))
 
     @property
     def output_shape(self) -> Shape | None:
@@ -124,15 +129,22 @@ class Layer:
     def weights(self) -> list[Value]:
         return [Value.of(weight) for weight in self.variables]
 
+    def _with_inner(self, is_opened: Callable[[Layer], bool]) -> list[Layer]:
+        found, pending = {}, [self]
+        while pending:
+            if (layer := pending.pop()) not in found:
+                found[layer] = True
+                pending += layer.children[::-1] if is_opened(layer) else []
+        return list(found)
+
+    @property
+    def parts(self) -> list[Layer]:
+        """Itself, and every layer that is anywhere inside it."""
+        return self._with_inner(bool)
+
     @property
     def all_weights(self) -> list[Value]:
-        found, pending, seen = {}, [self], set()
-        while pending:
-            if (layer := pending.pop()) not in seen:
-                seen.add(layer)
-                found.update({id(weight.live): weight for weight in layer.weights})
-                pending += layer.children
-        return list(found.values())
+        return list({id(weight.live): weight for layer in self.parts for weight in layer.weights}.values())
 
     @property
     def parameters(self) -> int:
@@ -150,12 +162,8 @@ class Layer:
     @property
     def family(self) -> list[Layer]:
         """Itself, and all that is inside the models and the classes of the user's among them."""
-        found, pending = {}, [self]
-        while pending:
-            if (layer := pending.pop()) not in found and not layer.is_a("InputLayer"):
-                found[layer] = True
-                pending += layer.children[::-1] if layer.is_model or layer.custom else []
-        return list(found)
+        found = self._with_inner(lambda layer: layer.is_model or layer.custom)
+        return [layer for layer in found if not layer.is_a("InputLayer")]
 
     @property
     def trainable_weights(self) -> list[Value]:
@@ -172,18 +180,8 @@ class Layer:
     @cached_property
     def layers(self) -> list[Layer]:
         """All the layers inside, with nested models opened."""
-        found: dict[Layer, None] = {}
-        pending = self.children[::-1]
-        seen = {self}
-        while pending:
-            if (layer := pending.pop()) in seen:
-                continue
-            seen.add(layer)
-            if not layer.is_model and not layer.is_a("InputLayer"):
-                found[layer] = None
-            if layer.is_model or layer.custom:
-                pending += layer.children[::-1]
-        return list(found)
+        inner = (layer for child in self.children for layer in child.family)
+        return list(dict.fromkeys(layer for layer in inner if not layer.is_model and layer != self))
 
 
 @dataclass(frozen=True)
@@ -197,11 +195,15 @@ class Use:
 
 class Model(Layer):
     @property
+    def _graph(self) -> dict[str, Any]:
+        """The attributes of the model that holds its flow. A Sequential of Keras 3 has that inside it."""
+        own = fields(self.live)
+        return fields(own.get("_functional")) or own
+
+    @property
     def uses(self) -> list[Use]:
         """In the order of the flow, where the model declares one."""
-        own = fields(self.live)
-        own = fields(own["_functional"]) if own.get("_functional") is not None else own
-        by_depth = mapping(own.get("_nodes_by_depth"))
+        by_depth = mapping(self._graph.get("_nodes_by_depth"))
         found = []
         for node in (node for depth in sorted(by_depth, reverse=True) for node in sequence(by_depth[depth])):
             layer = Layer(fields(node).get("operation", fields(node).get("layer")))
@@ -209,20 +211,14 @@ class Model(Layer):
             found.append(Use(layer, inputs, _tensors(read(node, "output_tensors"))))
         return found or [Use(layer, [], layer.outputs) for layer in self.children]
 
-    def _graph(self, side: str) -> list[Any]:
-        own = fields(self.live)
-        own = fields(own["_functional"]) if own.get("_functional") is not None else own
-        return sequence(own.get("_" + side, own.get(side)))
-
     @property
     def inputs(self) -> list[Value]:
-        first = self.children[:1]
-        declared = first[0].outputs if first and first[0].is_a("InputLayer") else []
-        return _tensors(self._graph("inputs")) or declared
+        declared = [tensor for first in self.children[:1] if first.is_a("InputLayer") for tensor in first.outputs]
+        return _tensors(_attribute(self._graph, "inputs")) or declared
 
     @property
     def outputs(self) -> list[Value]:
-        return _tensors(self._graph("outputs"))
+        return _tensors(_attribute(self._graph, "outputs"))
 
     @property
     def input_names(self) -> list[str]:
@@ -245,7 +241,7 @@ class Model(Layer):
     @property
     def stale_cache(self) -> str | None:
         """The attribute in which Keras 2 keeps the validation data of a `fit` that failed, and uses it again."""
-        return next((name for name in ("_eval_data_handler",) if fields(self.live).get(name) is not None), None)
+        return None if fields(self.live).get("_eval_data_handler") is None else "_eval_data_handler"
 
 
 def callable_name(obj: object) -> str:
@@ -268,12 +264,11 @@ def made_by(tensor: Value) -> Layer | None:
 
 def steps_taken(optimizer: Value) -> int:
     own = fields(optimizer.live)
-    own = fields(own["inner_optimizer"]) if own.get("inner_optimizer") is not None else own
-    count = as_array(own.get("_iterations", own.get("iterations")))
+    count = as_array(_attribute(fields(own.get("inner_optimizer")) or own, "iterations"))
     return 0 if count is None else int(count)
 
 
 def describe(layer: Layer) -> str:
     """`Dense(10)`, as the user would know it."""
-    size = next((layer.core.setting(s) for s in MAIN_SETTINGS if isinstance(layer.core.setting(s), int)), None)
+    size = next((size for size in map(layer.core.setting, MAIN_SETTINGS) if isinstance(size, int)), None)
     return layer.cls if size is None else f"{layer.core.cls}({size})"

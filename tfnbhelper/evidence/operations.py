@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfnbhelper.evidence import graphs
@@ -42,22 +42,27 @@ class Operation:
         return bool(users) and not any(f.in_keras and f.function in inner for f in below)
 
 
+def _group(pattern: str, text: str) -> str:
+    """That of the alternative which matches first."""
+    match = re.search(pattern, text)
+    return "".join(match.groups("")) if match else ""
+
+
 def operation_in_message(message: str, frames: list[Frame]) -> Operation | None:
     """As much as the text says."""
-    named = re.search(r"\}\}\s*=\s*(\w+)\[|\(op: '(\w+)'\)|\[Op:(?!__inference|Iterator)(\w+)\]|of '(\w+)' Op", message)
-    node = re.search(r"\{\{node ([^}\s]+)\}\}|\[\[node (\S+)|Detected at node '?([^\s']+)", message)
-    node_name = next(filter(None, node.groups())) if node else ""
+    named = _group(r"\}\}\s*=\s*(\w+)\[|\(op: '(\w+)'\)|\[Op:(?!__inference|Iterator)(\w+)\]|of '(\w+)' Op", message)
+    node = _group(r"\{\{node ([^}\s]+)\}\}|\[\[node (\S+)|Detected at node '?([^\s']+)", message)
     if not named and not node:
         return None
-    kind = next(filter(None, named.groups())) if named else re.sub(r"_\d+$", "", node_name.split("/")[-1])
-    listed = re.search(r"with input shapes: (.*)|Incompatible shapes: (.*)|(In\[0\].*)|(shape\[0\] = .*)", message)
-    text = re.sub(r"(In|shape)\[\d\]", "", next(filter(None, listed.groups()), "")) if listed else ""
-    listed_shapes = re.findall(r"[(\[][^()\[\]]*[)\]]", text.partition(" and with")[0])
+    kind = named or re.sub(r"_\d+$", "", node.split("/")[-1])
+    listed = _group(r"with input shapes: (.*)|Incompatible shapes: (.*)|(In\[0\].*)|(shape\[0\] = .*)", message)
+    listed = re.sub(r"(In|shape)\[\d\]", "", listed).partition(" and with")[0]
     operands = [
-        Value("symbolic", shape) for part in listed_shapes for shape in shapes_in(part) or [()] * (part == "[]")
+        Value("symbolic", shape)
+        for part in re.findall(r"[(\[][^()\[\]]*[)\]]", listed)
+        for shape in ([()] if part == "[]" else shapes_in(part))
     ]
-    kind = kind[:1].upper() + kind[1:]
-    return Operation(kind, operands, frames, node=node_name, in_dataset="IteratorGetNext" in message)
+    return Operation(kind[:1].upper() + kind[1:], operands, frames, node=node, in_dataset="IteratorGetNext" in message)
 
 
 def _called(frames: list[Frame]) -> Operation | None:
@@ -77,11 +82,11 @@ def _called(frames: list[Frame]) -> Operation | None:
 def _operator(frames: list[Frame], inner: list[Frame]) -> Operation | None:
     """An operator may refuse its operands before it reaches the operation."""
     frame = next((f for f in inner if f.in_framework and f.function == "binary_op_wrapper"), None)
-    name = frame.value("op_name") if frame else None
-    if not frame or not name or not name.text:
+    name = Value.of(frame.locals.get("op_name")).text if frame else None
+    if not frame or not name:
         return None
     arguments = {side: value for side in "xy" if (value := frame.value(side))}
-    return Operation(name.text.replace("truediv", "RealDiv").title(), _operands(arguments), frames, arguments)
+    return Operation(name.replace("truediv", "RealDiv").title(), _operands(arguments), frames, arguments)
 
 
 def _operands(arguments: dict[str, Value]) -> list[Value]:
@@ -89,7 +94,11 @@ def _operands(arguments: dict[str, Value]) -> list[Value]:
     return [leaf for value in data for leaf in value.leaves]
 
 
-def _from_node(node: Any, values: list[Value], is_user: IsUser, in_dataset: bool) -> Operation:
+def _from_node(node: Any, given: list[Any], is_user: IsUser, in_dataset: bool) -> Operation:
+    """`given` are the arguments with which its graph was running, where they are known."""
+    values = graphs.operands_at_run_time(node, given)
+    if node.type == "SparseSoftmaxCrossEntropyWithLogits":
+        values = [graphs.before_flattening(t) or value for t, value in zip(node.inputs, values, strict=True)]
     names = [argument.name for argument in node.op_def.input_arg]
     if len(names) != len(values):
         names = [f"values{index}" for index in range(len(values))]
@@ -111,10 +120,16 @@ def _fits_message(node: Any, message: str) -> bool:
     return True
 
 
+def _the_one(candidates: list[Operation]) -> Operation | None:
+    if len(candidates) > 1:  # a node whose shapes are all known would have failed while tracing
+        candidates = [c for c in candidates if any(v.size is None for v in c.operands)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def find_operation(message: str, frames: list[Frame], pipeline: list[Stage], is_user: IsUser) -> Operation | None:
-    said = operation_in_message(message, frames)
     if called := _called(frames):
         return called
+    said = operation_in_message(message, frames)
     if not said or not said.node or not loaded("tensorflow"):
         return said
     running, arguments = graphs.running_function(frames)
@@ -122,20 +137,15 @@ def find_operation(message: str, frames: list[Frame], pipeline: list[Stage], is_
     in_dataset = not nodes and bool(pipeline)
     if in_dataset:
         nodes = graphs.nodes_named([s.graph for s in pipeline if s.graph is not None], said.node)
-    candidates = []
-    for node in (node for node in nodes if _fits_message(node, message)):
-        outermost = bool(running) and node.graph is running[0]
-        values = graphs.operands_at_run_time(node, arguments if outermost else [])
-        if node.type == "SparseSoftmaxCrossEntropyWithLogits":
-            values = [graphs.before_flattening(t) or value for t, value in zip(node.inputs, values, strict=True)]
-        if node.type == "BroadcastGradientArgs":  # its inputs are only shapes
-            return Operation(said.type, said.operands, [], node=said.node, in_dataset=in_dataset)
-        candidates.append(_from_node(node, values, is_user, in_dataset))
-    if len(candidates) > 1:  # a node whose shapes are all known would have failed while tracing
-        candidates = [c for c in candidates if any(v.size is None for v in c.operands)] or candidates
-    if len(candidates) != 1:
-        return Operation(said.type, said.operands, [], node=said.node, in_dataset=in_dataset)
-    (found,) = candidates
+    found = _the_one(
+        [
+            _from_node(node, arguments if node.graph in running[:1] else [], is_user, in_dataset)
+            for node in nodes
+            if _fits_message(node, message)
+        ]
+    )
+    if not found or found.type == "BroadcastGradientArgs":  # its inputs are only shapes
+        return replace(said, frames=[], in_dataset=in_dataset)
     if len(said.operands) == len(found.operands):
         found.operands[:] = [
             Value("symbolic", told.shape, known.dtype) if known.size is None else known

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from functools import lru_cache
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, TracebackType
 from typing import Any
 
 KERAS = ("keras", "tf_keras")
@@ -98,6 +98,14 @@ def flatten(obj: object, depth: int = 0) -> list[Any]:
     if not inner or depth > 6:
         return [] if obj is None or list in classes(obj) or tuple in classes(obj) else [obj]
     return [leaf for item in inner[:256] for leaf in flatten(item, depth + 1)]
+
+
+def traceback_entries(error: BaseException) -> list[TracebackType]:
+    entries, entry = [], read(error, "__traceback__")
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    return entries
 
 
 def function_name(obj: object) -> str:

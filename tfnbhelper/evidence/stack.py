@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice
 from types import FrameType, TracebackType
 from typing import Any
 
-from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read, scope_name
+from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read, scope_name, traceback_entries
 from tfnbhelper.evidence.values import Value
 
 _LONGEST_CHAIN = 12
 _MOST_FRAMES = 300
+# TensorFlow and Keras are told by their own layout, wherever they are installed.
+FRAMEWORK_FILE = r"(?<![^\\/])(?=tensorflow[\\/]+python[\\/]|(?:tf_)?keras[\\/]+(?:engine|src[\\/]+\w+)[\\/])"
+_MODULE = re.compile(rf"(?:(?:(?:site|dist)-packages|/tensorflow-[\d.]+/python[\d.]+)[\\/]+|{FRAMEWORK_FILE})(.*)\.py")
 IsUser = Callable[[str, int, str], bool]
 
 
@@ -48,6 +52,12 @@ class Frame:
         return Value.of(self.locals[name]) if name in self.locals else None
 
 
+def module_of(filename: str) -> str:
+    """The library's module that a file is, for a frame of which only the place is known."""
+    found = _MODULE.search(filename)
+    return re.sub(r"[\\/]+", ".", found[1]) if found else ""
+
+
 def exception_chain(error: BaseException) -> list[BaseException]:
     chain = [error]
     while len(chain) < _LONGEST_CHAIN:
@@ -58,14 +68,6 @@ def exception_chain(error: BaseException) -> list[BaseException]:
             break
         chain.append(earlier)
     return chain
-
-
-def _entries(error: BaseException) -> list[TracebackType]:
-    entries, entry = [], read(error, "__traceback__")
-    while entry is not None:
-        entries.append(entry)
-        entry = entry.tb_next
-    return entries
 
 
 def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
@@ -86,7 +88,7 @@ def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
 
 def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:
     """The frames from the user's outermost one to the place where the error was first raised."""
-    chain = [_entries(link) for link in exception_chain(error)]
+    chain = [traceback_entries(link) for link in exception_chain(error)]
     places = {entry.tb_frame: entry for entries in reversed(chain) for entry in entries}
     outermost = chain[0][0].tb_frame if chain[0] else None
     best = _below(outermost, _whole_stack(chain[0]))
@@ -102,7 +104,7 @@ def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:
         gained = _count_user(candidate) - _count_user(described)
         if gained > 0 or (gained == 0 and _continues(best, other)):
             best, described = other, candidate
-    return _from_first_user(described)
+    return list(dropwhile(lambda frame: not frame.user, described)) or described
 
 
 def _below(outermost: FrameType | None, stack: list[FrameType]) -> list[FrameType]:
@@ -119,10 +121,6 @@ def _continues(stack: list[FrameType], other: list[FrameType]) -> bool:
     while stack and stack[-1] not in other and stack[-1].f_code.co_name in ("error_handler", "reraise"):
         stack = stack[:-1]
     return bool(stack) and stack[-1] in other and len(other) > len(stack)
-
-
-def _from_first_user(frames: list[Frame]) -> list[Frame]:
-    return frames[next((i for i, frame in enumerate(frames) if frame.user), 0) :]
 
 
 def _describe(stack: list[FrameType], places: dict[FrameType, TracebackType], is_user: IsUser) -> list[Frame]:

@@ -1,33 +1,105 @@
-"""What the numbers in a tensor are like."""
+"""What the values in a tensor are like. The inspector reads all of them, and a diagnosis a sample."""
 
 from __future__ import annotations
 
-import warnings
-from dataclasses import dataclass
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
+from tfnbhelper.evidence.census import CHUNK, census, chunks, is_numeric, together
 from tfnbhelper.evidence.reading import ancestry, fields, loaded, read, sequence
 
 MOST_VALUES = 2_000_000
+MOST_DISTINCT = 100_000
+NUMBERS = {"int", "float", "integer", "floating", "bool", "bool_"}
+MISSING = {"NoneType", "NAType", "NaTType"}
 _MOST_OBJECTS = 20_000
-_MOST_CLASSES = 100_000
 
 
-@dataclass(frozen=True)
 class Statistics:
-    """`sampled` is how many values were read, where that was not all of them."""
+    """Of an array, or of None. `low` and `high` are those of the finite numbers, unless it holds objects."""
 
-    low: float | None = None
-    high: float | None = None
-    mean: float | None = None
-    nans: int = 0
-    infinities: int = 0
-    whole: bool = False
-    distinct: int | None = None
-    one_hot: bool = False
-    columns_used: tuple[int, int] | None = None  # the first and last of one-hot rows
-    texts: tuple[str, ...] = ()
-    sampled: int | None = None
+    def __init__(self, array: Any, sampled: bool = False) -> None:
+        self.array, self.sampled = array, sampled
+        self.text_counts: Counter[str] = Counter()  # stops growing past MOST_DISTINCT
+        self.missing = self.others = 0
+        self.numbers = census(_as_stored(array), adding=True)
+        self.low = float(self.numbers.low) if self.numbers.finite else None
+        self.high = float(self.numbers.high) if self.numbers.finite else None
+        if array is not None and array.dtype.kind in "OUST":
+            for _, part in chunks(array):
+                self._count_objects(part.ravel().tolist())
+
+    def _count_objects(self, cells: list[Any]) -> None:
+        for cls, example in {type(cell): cell for cell in cells}.items():
+            names, alike = ancestry(example), [cell for cell in cells if type(cell) is cls]
+            if names & {"str", "bytes"}:
+                texts = (str(cell, "utf-8", "backslashreplace") if "bytes" in names else cell for cell in alike)
+                self.text_counts.update(texts if len(self.text_counts) <= MOST_DISTINCT else ())
+            elif names & NUMBERS and is_numeric(numbers := loaded("numpy").array(alike)):
+                self.numbers = together([self.numbers, census(numbers, adding=True)])
+            elif names & MISSING:
+                self.missing += len(alike)
+            else:
+                self.others += len(alike)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return sorted(map(str.__str__, self.text_counts))
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether it has finite numbers, and all of them are whole."""
+        if self.low is None:
+            return False
+        is_float = self.array.dtype.kind not in "biu"
+        return not (is_float and any((loaded("numpy").floor(part) < part).any() for _, part in chunks(self.array)))
+
+    def counts(self, most: int) -> dict[Any, int]:
+        """How often each text or whole number occurs. Empty if more than `most` of them differ."""
+        np, found = loaded("numpy"), self.text_counts.copy()
+        for _, part in chunks(self.array) if self.whole else ():
+            values, times = np.unique(part[np.isfinite(part)], return_counts=True)
+            found.update(dict(zip(values.tolist(), times.tolist(), strict=True)))
+            if len(found) > most:
+                break
+        return found if len(found) <= most else {}
+
+    @cached_property
+    def distinct(self) -> int | None:
+        return len(self.counts(MOST_DISTINCT)) or None
+
+    @cached_property
+    def column_counts(self) -> list[int]:
+        """How often each class occurs, if the rows are one-hot."""
+        if (self.low, self.high, self.numbers.not_finite) != (0, 1, 0) or self.array.ndim < 2:
+            return []
+        width, counts = self.array.shape[-1], loaded("numpy").int64(0)
+        if not 1 < width <= CHUNK:
+            return []
+        for _, part in chunks(self.array):
+            rows = part.reshape(-1, width)
+            if not (((rows != 0).sum(axis=1) == 1).all() and (rows.max(axis=1) == 1).all()):
+                return []
+            counts += (rows != 0).sum(axis=0)
+        return list(map(int, counts))
+
+    @property
+    def one_hot(self) -> bool:
+        return bool(self.column_counts)
+
+    @property
+    def columns_used(self) -> tuple[int, int] | None:
+        """The first and the last of one-hot rows."""
+        used = [index for index, count in enumerate(self.column_counts) if count]
+        return (used[0], used[-1]) if used else None
+
+
+def _as_stored(array: Any) -> Any:
+    """With its axes in the order of its memory, in which it is read fastest."""
+    if array is None:
+        return None
+    return array.transpose(sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis])))
 
 
 def _held_values(obj: Any) -> Any:
@@ -47,9 +119,7 @@ def as_array(obj: Any) -> Any:
         return np.ndarray.view(obj, np.ndarray)
     if names & {"DataFrame", "Series"}:
         return np.asarray(read(obj, "values"))
-    if "RaggedTensor" in names:
-        return as_array(read(obj, "flat_values"))
-    if "SparseTensor" in names:
+    if names & {"RaggedTensor", "SparseTensor"}:
         return as_array(read(obj, "values"))
     if names & {"_EagerTensorBase", "Variable", "KerasVariable"}:
         try:
@@ -62,51 +132,17 @@ def as_array(obj: Any) -> Any:
     return None
 
 
-def sample(array: Any, most: int = MOST_VALUES) -> Any:
-    """At most about `most` values, evenly spread. No random number is drawn, and nothing large is copied."""
-    for axis in range(array.ndim):
-        if array.size > most:
-            step = min(-(-array.size // most), array.shape[axis])
-            array = array[(slice(None),) * axis + (slice(None, None, step),)]
-    return array
-
-
 def statistics(obj: object) -> Statistics | None:
-    whole_array, np = as_array(obj), loaded("numpy")
-    if whole_array is None or not whole_array.size:
+    """Of an evenly spread sample. No random number is drawn, and nothing large is copied."""
+    whole = array = as_array(obj)
+    if whole is None or not whole.size:
         return None
-    array = sample(whole_array, _MOST_OBJECTS if whole_array.dtype.kind in "OUS" else MOST_VALUES)
-    sampled = array.size if array.size < max(whole_array.size, len(sequence(obj))) else None
-    if array.dtype.kind in "OUS":
-        cells = array.ravel().tolist()
-        texts = {c if type(c) is str else c.decode(errors="replace") for c in cells if type(c) in (str, bytes)}
-        texts |= {str(c) for c in cells if type(c) is np.str_}
-        if texts:
-            return Statistics(distinct=len(texts), texts=tuple(sorted(texts)[:50]), sampled=sampled)
-        if not all(ancestry(cell) & {"int", "float", "number", "bool", "bool_"} for cell in cells):
-            return None
-        array = array.astype("float64")
-    if array.dtype.kind not in "biuf":
-        return None
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return _numeric(np, array, sampled)
-
-
-def _numeric(np: Any, array: Any, sampled: int | None) -> Statistics:
-    finite = array[np.isfinite(array)] if array.dtype.kind == "f" else array
-    nans = int(np.isnan(array).sum()) if finite.size < array.size else 0
-    infinities = array.size - finite.size - nans
-    if not finite.size:
-        return Statistics(nans=nans, infinities=infinities, sampled=sampled)
-    low, high = float(finite.min()), float(finite.max())
-    whole = array.dtype.kind != "f" or bool((finite == np.floor(finite)).all())
-    distinct = None
-    if whole and high - low < _MOST_CLASSES and abs(high) < 2**53:
-        distinct = int(np.count_nonzero(np.bincount((finite.astype("int64") - int(low)).ravel())))
-    rows = array.ndim > 1 and array.shape[-1] > 1
-    one_hot = whole and (low, high) == (0, 1) and rows and bool((array.sum(axis=-1) == 1).all())
-    mean = float(finite.mean(dtype="float64"))
-    used = np.flatnonzero(array.reshape(-1, array.shape[-1]).any(axis=0)) if one_hot else None
-    columns = None if used is None else (int(used[0]), int(used[-1]))
-    return Statistics(low, high, mean, nans, infinities, whole, distinct, one_hot, columns, (), sampled)
+    most = MOST_VALUES if is_numeric(whole) else _MOST_OBJECTS
+    for axis in range(array.ndim):
+        step = min(-(-array.size // most), array.shape[axis])
+        array = array[(slice(None),) * axis + (slice(None, None, step),)]
+    found = Statistics(array, sampled=array.size < max(whole.size, len(sequence(obj))))
+    if is_numeric(array) or found.texts:
+        return found
+    is_numbers = found.numbers.finite + found.numbers.not_finite == array.size
+    return Statistics(array.astype("float64"), found.sampled) if is_numbers else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import inspect
+import ntpath
 import os
 import re
 import shutil
@@ -36,7 +37,7 @@ def other_gpu_processes() -> list[GpuProcess]:
     except (OSError, subprocess.SubprocessError):
         return []
     rows = [row for row in csv.reader(listing.splitlines(), skipinitialspace=True) if len(row) >= 3]
-    found = [GpuProcess(int(r[0]), re.split(r"[\\/]", r[-2])[-1], r[-1]) for r in rows if r[0].isdigit()]
+    found = [GpuProcess(int(r[0]), ntpath.basename(r[-2]), r[-1]) for r in rows if r[0].isdigit()]
     others = [process for process in found if process.pid != os.getpid()]
     return sorted(others, key=lambda process: -int(re.sub(r"\D", "", process.memory) or 0))
 

@@ -44,10 +44,16 @@ def task_of(y: Any, family: str, width: int | None) -> Task | None:
     distinct = len(loaded("numpy").unique(y))
     is_wide = y.ndim > 1 and y.shape[-1] > 1 and y.shape[-1] == (width or y.shape[-1])
     if is_wide and family != "sparse":
-        return "classes" if is_one_hot(y) else "labels" if distinct <= 2 else "numbers"
-    is_few = distinct <= _MOST_BALANCED_CLASSES
-    by_loss = family == "sparse" or (is_few and family in ("binary", "categorical"))
-    return "classes" if by_loss or distinct <= 2 or (is_few and (width or 1) >= distinct) else "numbers"
+        if is_one_hot(y):
+            return "classes"
+        return "labels" if distinct <= 2 else "numbers"
+    return "classes" if _are_ids(distinct, family, width) else "numbers"
+
+
+def _are_ids(distinct: int, family: str, width: int | None) -> bool:
+    if family == "sparse" or distinct <= 2:
+        return True
+    return distinct <= _MOST_BALANCED_CLASSES and (family in ("binary", "categorical") or (width or 1) >= distinct)
 
 
 def class_ids(y: Any) -> Any:

@@ -123,7 +123,7 @@ def numbers_of(value: Value | None) -> Any:
     array = as_array(value.live) if value else None
     if array is None or array.dtype.kind != "O":
         return array
-    is_plain = all(Value.of(cell).kind == "number" or type(cell) is bool for cell in array[:1].flat)
+    is_plain = all(Value.of(cell).kind == "number" for cell in array[:1].flat)
     try:
         return array.astype("float64") if is_plain else array
     except (TypeError, ValueError):
@@ -164,7 +164,7 @@ def curve_of_fit(model: Model) -> Curve:
     losses = tuple(_floats(log.get("loss")))
     name = next((key for key in log if type(key) is str and key.endswith(("accuracy", "acc"))), "")
     rates = _floats(log.get("learning_rate", log.get("lr")))
-    zero = _ZERO_OF_CROSSENTROPY * any("crossentropy" in loss.lower() for loss in model.losses)
+    zero = _ZERO_OF_CROSSENTROPY if any("crossentropy" in loss.lower() for loss in model.losses) else 0
     return Curve(
         losses,
         next(reversed(_floats(log.get(name))), None),
@@ -184,6 +184,10 @@ def curve_of_loop(kept: list[object], weights: list[Any]) -> Curve:
 
 
 def _floats(obj: object) -> list[float]:
-    values = (Value.of(member) for member in sequence(obj) or flatten(obj))
-    scalars = [v.live if v.kind == "number" else as_array(v.live) for v in values if v.kind == "number" or v.size == 1]
-    return [float(scalar.item() if hasattr(scalar, "item") else scalar) for scalar in scalars if scalar is not None]
+    found = []
+    for value in map(Value.of, sequence(obj) or flatten(obj)):
+        if value.number is not None:
+            found.append(value.number)
+        elif value.size == 1 and (array := as_array(value.live)) is not None:
+            found.append(float(array.item()))
+    return found

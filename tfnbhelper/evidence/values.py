@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,6 +21,7 @@ from tfnbhelper.evidence.reading import (
 )
 from tfnbhelper.evidence.statistics import Statistics, as_array, statistics
 from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.shapes import count
 
 _MOST_ITEMS = 64
 _MOST_ROWS = 1_000_000
@@ -105,11 +105,7 @@ class Value:
 
     @property
     def size(self) -> int | None:
-        return (
-            None
-            if self.shape is None or None in self.shape
-            else math.prod(filter(None, self.shape)) * (0 not in self.shape)
-        )
+        return None if self.shape is None else count(self.shape)
 
     @property
     def picture_shape(self) -> Shape | None:
@@ -217,8 +213,7 @@ class Value:
 
     @cached_property
     def statistics(self) -> Statistics | None:
-        readable = self.kind in ("array", "tensor", "variable", "table", "list", "tuple")
-        return statistics(self.live) if readable and self.live is not None else None
+        return None if self.kind == "symbolic" else statistics(self.live)
 
 
 def _common_dtype(dtypes: set[str | None]) -> str | None:

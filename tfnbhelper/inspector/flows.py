@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import math
+import ntpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,7 +11,8 @@ from dataclasses import replace
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.models import Layer, Model, Use, describe, made_by
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.variables import structure_text
+from tfnbhelper.inspector.variables import shapes_text, structure_text
+from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.model.diagnosis import Location, Shape, shape_text
 from tfnbhelper.model.views import Row, Table, View
 from tfnbhelper.provenance.case import Case
@@ -20,12 +21,19 @@ from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
+COLUMNS = ("layer", "type", "input", "output", "parameters", "fed by", "made at")
+_NO_FLOW = "A model that is subclassed or not yet built declares no flow; these are its layers as they were made."
+_LOADERS = ("*dataset_from*", "from_generator", "list_files", "TFRecordDataset")
 _MOST_STAGES = 200
 _DEEPEST = 6
 
 
 def place_text(location: Location | None) -> str:
-    return str(location).replace("\\", "/").rpartition("/")[2] if location else ""
+    return ntpath.basename(str(location)) if location else ""
+
+
+def count_text(count: int) -> str:
+    return f"{count:,}" if count else ""
 
 
 def weight_of(shapes: Iterable[Shape | None]) -> float:
@@ -33,8 +41,8 @@ def weight_of(shapes: Iterable[Shape | None]) -> float:
 
 
 def scaled(rows: list[Row]) -> tuple[Row, ...]:
-    largest = max((row.weight or 0 for row in rows), default=0) or 1
-    return tuple(replace(row, weight=(row.weight or 0) / largest) for row in rows)
+    largest = max((row.weight for row in rows), default=0) or 1
+    return tuple(replace(row, weight=row.weight / largest) for row in rows)
 
 
 def _walk(model: Layer, depth: int, opened: set[Layer]) -> Iterator[tuple[Use, int]]:
@@ -47,48 +55,36 @@ def _walk(model: Layer, depth: int, opened: set[Layer]) -> Iterator[tuple[Use, i
             yield from _walk(use.layer, depth + 1, opened)
 
 
+def _made_at(layer: Layer, model: Model, case: Case, calls: list[Ref]) -> str:
+    is_only_input = layer.is_a("InputLayer") and len(model.inputs) == 1
+    inputs = (call for call in calls if is_only_input and is_call(call, "Input"))
+    made = next(inputs, None) or constructor(case, layer, model, calls)
+    return place_text(made.location) if made else ""
+
+
+def _layer_cells(use: Use) -> tuple[str, ...]:
+    layer = use.layer
+    takes = shape_text(layer.built_for) if layer.built_for and not use.outputs else ""
+    gives = shapes_text(output.shape for output in use.outputs) or ("unknown" if layer.built else "not built")
+    return layer.name, describe(layer), takes, gives, count_text(layer.parameters if layer.built else 0)
+
+
 def model_view(name: str, value: Value, case: Case) -> View:
     model, calls = Model(value.live), case.calls_behind()
     walked = list(_walk(model, 0, set())) or [(Use(model, [], Layer(value.live).outputs), 0)]
     times = Counter(use.layer for use, _ in walked)
     rows, previous = [], None
     for use, depth in walked:
-        layer = use.layer
-        sources = [source for tensor in use.inputs if (source := made_by(tensor))]
+        sources = list(filter(None, map(made_by, use.inputs)))
         jumps = sources not in ([], [previous]) and not (depth and sources[0].is_a("InputLayer"))
-        takes = shape_text(layer.built_for) if layer.built_for and not use.outputs else ""
-        known = "unknown" if layer.built else "not built"
-        shape = ", ".join(shape_text(output.shape) for output in use.outputs) or known
-        made = (
-            next((c for c in calls if c.last_identifier == "Input"), None)
-            if layer.is_a("InputLayer") and len(model.inputs) == 1
-            else None
+        fed_by = ", ".join(source.name for source in sources) if jumps else ""
+        cells = (*_layer_cells(use), fed_by, _made_at(use.layer, model, case, calls))
+        rows.append(
+            Row(cells, depth, "shared" if times[use.layer] > 1 else "", weight_of(o.shape for o in use.outputs))
         )
-        made = made or constructor(case, layer, model, calls)
-        count = f"{parameters:,}" if layer.built and (parameters := layer.parameters) else ""
-        cells = (
-            layer.name,
-            describe(layer),
-            takes,
-            shape,
-            count,
-            ", ".join(s.name for s in sources) if jumps else "",
-            place_text(made.location if made else None),
-        )
-        rows.append(Row(cells, depth, "shared" * (times[layer] > 1), weight_of(output.shape for output in use.outputs)))
-        previous = layer
-    note = (
-        ""
-        if model.outputs
-        else "A model that is subclassed or not yet built declares no flow; these are its layers as they were made."
-    )
-    columns = ("layer", "type", "input", "output", "parameters", "fed by", "made at")
-    return View(
-        name,
-        facts=(("parameters", f"{model.parameters:,}"),),
-        table=Table(columns, scaled(rows), flow=True),
-        note=note,
-    )
+        previous = use.layer
+    facts, table = (("parameters", f"{model.parameters:,}"),), Table(COLUMNS, scaled(rows), flow=True)
+    return View(name, facts=facts, table=table, note="" if model.outputs else _NO_FLOW)
 
 
 def _stage_label(stage: Stage) -> str:
@@ -98,22 +94,20 @@ def _stage_label(stage: Stage) -> str:
 
 def _branches(call: Ref | None, count: int) -> list[list[Ref]]:
     """The calls behind each dataset that `zip` or `concatenate` was given."""
-    pending = [call.receiver, *call.args] if call and call.last_identifier == "concatenate" else call and call.args
-    parts, is_in_order = [], True
-    for given in filter(None, pending or []):
-        made = resolve(given)
-        parts += made.children("elts") or made.children("values") or [given]
-        is_in_order &= not isinstance(made.node, ast.Dict)
-    return [calls_behind(part) for part in parts] if len(parts) == count and is_in_order else [[]] * count
+    if not call:
+        return [[]] * count
+    parts = []
+    for given in filter(None, [call.receiver, *call.args] if is_call(call, "concatenate") else call.args):
+        parts += resolve(given).items or [given]
+    return list(map(calls_behind, parts)) if len(parts) == count else [[]] * count
 
 
 def _stage_rows(stage: Stage, calls: list[Ref], depth: int) -> list[Row]:
     """From the end, since a loader's own stages have no call of the user's."""
-    names = ("from_generator", "list_files", "TFRecordDataset")
-    loader = next((c for c in calls if "dataset_from" in c.last_identifier or c.last_identifier in names), None)
+    loader = next((call for call in calls if is_call(call, *_LOADERS)), None)
     rows: list[Row] = []
     while len(rows) < _MOST_STAGES:
-        index = next((i for i in reversed(range(len(calls))) if calls[i].last_identifier == stage.method), None)
+        index = next((i for i in reversed(range(len(calls))) if short_name(calls[i]) == stage.method), None)
         made, calls = loader if index is None else calls[index], calls[:index]
         leaves, inputs = stage.element.leaves, stage.inputs
         sources = ", ".join(f"input {n + 1}" for n in range(len(inputs))) if len(inputs) > 1 else ""
@@ -124,8 +118,8 @@ def _stage_rows(stage: Stage, calls: list[Ref], depth: int) -> list[Row]:
             break
         stage = inputs[0]
     branches: list[Row] = []
-    for number, (source, behind) in enumerate(zip(inputs, _branches(made, len(inputs)), strict=True), 1):
-        if len(inputs) > 1 and depth <= _DEEPEST:
+    if len(inputs) > 1 and depth <= _DEEPEST:
+        for number, (source, behind) in enumerate(zip(inputs, _branches(made, len(inputs)), strict=True), 1):
             *earlier, last = _stage_rows(source, behind, depth + 1)
             branches += [*earlier, replace(last, badge=f"input {number}")]
     return branches + rows

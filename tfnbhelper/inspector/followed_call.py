@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.flows import place_text, scaled, weight_of
-from tfnbhelper.model.diagnosis import Shape, shape_text
+from tfnbhelper.inspector.flows import COLUMNS, count_text, place_text, scaled, weight_of
+from tfnbhelper.inspector.variables import shapes_text
 from tfnbhelper.model.views import Flow, Row, Step, Table, View
 
 BATCH = 32  # as `predict` takes them
 Follow = Callable[[dict[str, Value]], Flow]
-_COLUMNS = ("layer", "type", "input", "output", "parameters", "fed by", "made at")
 _MOST_ROWS = 500
 _LONGEST_CODE = 44
 
@@ -26,10 +25,6 @@ class CannotFollow(Exception):
 def hides_its_flow(layer: Layer) -> bool:
     """Only a call shows what goes on in a class of the user's."""
     return layer.built and any(member.custom and (member.children or member == layer) for member in layer.family)
-
-
-def _shapes(shapes: Sequence[Shape | None]) -> str:
-    return ", ".join(map(shape_text, shapes))
 
 
 def _named(model: Layer, flow: Flow) -> list[Step]:
@@ -54,30 +49,42 @@ def _follows_on(steps: Sequence[Step], index: int) -> bool:
     return above is None or step.fed_by in ((), (above,)) or steps[above].depth < step.depth
 
 
+def _rows(steps: list[Step], stopped: Step | None) -> list[Row]:
+    times = Counter(step.member for step in steps if step.member)
+    rows = []
+    for index, step in enumerate(steps):
+        sources = "" if _follows_on(steps, index) else ", ".join(steps[source].name for source in step.fed_by)
+        gives = step.gives or ()
+        cells = (
+            step.name,
+            step.kind,
+            shapes_text(step.takes),
+            shapes_text(gives),
+            count_text(step.parameters),
+            sources,
+        )
+        badge = "shared" if times[step.member or 0] > 1 else ""
+        badge = "stops here" if step is stopped else badge
+        rows.append(Row((*cells, place_text(step.made_at)), step.depth, badge, weight_of(gives)))
+    return rows
+
+
 def followed_view(objects: dict[str, Value], follow: Follow) -> View:
-    (name, value), *given = objects.items()
+    (_, value), *given = objects.items()
     flow = follow(objects)
     if not flow.steps or (flow.stopped_by and not given):
         raise CannotFollow(f"a call of it fails ({flow.stopped_by.rstrip('.')})")
     steps = _named(Layer(value.live), flow)
-    names = [step.name for step in steps]
-    times = Counter(step.member for step in steps if step.member is not None)
-    stopped = max((index for index, step in enumerate(steps) if step.gives is None), default=None)
-    rows = []
-    for index, step in enumerate(steps):
-        sources = "" if _follows_on(steps, index) else ", ".join(names[source] for source in step.fed_by)
-        count = f"{step.parameters:,}" if step.parameters else ""
-        cells = (names[index], step.kind, _shapes(step.takes), _shapes(step.gives or ()), count, sources)
-        badge = "stops here" if index == stopped else "shared" * (times[step.member or -1] > 1)
-        rows.append(Row((*cells, place_text(step.made_at)), step.depth, badge, weight_of(step.gives or ())))
-    facts = [("input", _shapes(steps[0].takes))]
-    facts += [] if flow.stopped_by else [("output", _shapes(steps[0].gives or ()))]
-    facts += [("parameters", f"{steps[0].parameters:,}")] if steps[0].parameters and not flow.stopped_by else []
-    notes = [f"{given[0][0]} does not fit {names[stopped]}: {flow.stopped_by}"] if stopped is not None else []
+    stopped = next((step for step in reversed(steps) if step.gives is None), None)
+    rows, whole = scaled(_rows(steps, stopped)), steps[0]
+    facts, notes = [("input", shapes_text(whole.takes))], []
+    if not flow.stopped_by:
+        facts += [("output", shapes_text(whole.gives or ())), ("parameters", count_text(whole.parameters))]
+    if stopped:
+        notes.append(f"{given[0][0]} does not fit {stopped.name}: {flow.stopped_by}")
     if given and given[0][1].kind != "dataset" and any((leaf.length or 0) > BATCH for leaf in given[0][1].leaves):
         facts.append(("rows", f"the first {BATCH}, as predict takes them"))
     if len(rows) > _MOST_ROWS:
         notes.append(f"These are the first {_MOST_ROWS} of {len(rows):,} steps; the filter finds the others.")
-    drawn = scaled(rows)
-    table = Table(_COLUMNS, drawn[:_MOST_ROWS], flow=True, unlisted=drawn[_MOST_ROWS:])
-    return View(", ".join(objects), facts=tuple(facts), table=table, note=" ".join(notes))
+    table = Table(COLUMNS, rows[:_MOST_ROWS], flow=True, unlisted=rows[_MOST_ROWS:])
+    return View(", ".join(objects), facts=tuple(fact for fact in facts if fact[1]), table=table, note=" ".join(notes))

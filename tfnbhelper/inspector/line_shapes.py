@@ -6,6 +6,7 @@ import ast
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -24,12 +25,10 @@ _MOST_DISTINCT = 6
 _GENERATED = "__autograph_generated_file"
 
 
-def _shape_text(value: Value | None) -> str | None:
-    if value and value.kind == "dataset":
+def _shape_text(value: Value) -> str | None:
+    if value.kind == "dataset":
         return "dataset of " + structure_text(element_of(value))
-    if value and value.kind in ("list", "tuple", "dict"):
-        return structure_text(value) if holds_tensors(value) else None
-    return structure_text(value) if value and value.is_tensor else None
+    return structure_text(value) if holds_tensors(value) else None
 
 
 def _is_loop_on_one_line(statement: Ref) -> bool:
@@ -62,8 +61,8 @@ class Recorder:
         self._history, self._cell = history, cell
         self._source_map: dict[Any, Any] = {}
         self._statements: dict[tuple[str, int], Ref | None] = {}
-        self._subjects: dict[Ref, list[Ref]] = {}
-        self._files: dict[str, bool] = {}
+        self._subjects = cache(lambda statement: [s for ref in _on_its_line(statement) for s in _subjects(ref)])
+        self._is_followed = cache(lambda filename: _GENERATED in filename or history.locate(filename, 1))
         self._seen: dict[tuple[SourceText, int], dict[str, dict[str, int]]] = {}
         self._functions: dict[Ref, None] = {}
 
@@ -87,7 +86,7 @@ class Recorder:
         return self._statements[key]
 
     def _note(self, statement: Ref, label: str, value: Value | None) -> None:
-        if text := _shape_text(value):
+        if value and (text := _shape_text(value)):
             counts = self._seen.setdefault((statement.unit, statement.location.line), {}).setdefault(label, {})
             text = text if text in counts or len(counts) < _MOST_DISTINCT else "others"
             counts[text] = counts.get(text, 0) + 1
@@ -99,25 +98,20 @@ class Recorder:
         def lookup(name: ast.Name) -> Value | None:
             return Value.of(frame.f_locals[name.id]) if name.id in frame.f_locals else None
 
-        if statement not in self._subjects:
-            self._subjects[statement] = [subject for ref in _on_its_line(statement) for subject in _subjects(ref)]
-        for subject in self._subjects[statement]:
+        for subject in self._subjects(statement):
             self._note(statement, subject.label, evaluate(subject.node, lookup))
 
     def _entered(self, frame: FrameType, _event: str, _arg: object) -> Any:
         code = frame.f_code
-        if code.co_filename not in self._files:
-            self._files[code.co_filename] = _GENERATED in code.co_filename or bool(
-                self._history.locate(code.co_filename, 1)
-            )
-        if not self._files[code.co_filename] or (code.co_name[0] == "<" and code.co_name != "<module>"):
+        if not self._is_followed(code.co_filename) or (code.co_name[0] == "<" and code.co_name != "<module>"):
             return None
         generated = _GENERATED in code.co_filename
         if generated and frame.f_back and code.co_name.startswith("tf__"):
             self._source_map.update(read(frame.f_back.f_locals.get("converted_f"), "ag_source_map") or {})
         if generated and not code.co_name.startswith(("tf__", "loop_body", "if_body", "else_body")):
             return None
-        arguments = {name: Value.of(frame.f_locals.get(name)) for name in code.co_varnames[: code.co_argcount]}
+        names = code.co_varnames[: code.co_argcount]
+        arguments = {name: Value.of(frame.f_locals.get(name)) for name in names if name != "itr"}  # AutoGraph's own
         current: Ref | None = None
 
         def traced(frame: FrameType, event: str, result: object) -> Any:
@@ -127,8 +121,9 @@ class Recorder:
                 if following and isinstance(following.node, ast.FunctionDef) and generated:
                     following = None
                 if following and arguments and (function := following.function):
-                    for name in list(arguments):
-                        self._note(function, name, arguments.pop(name)) if name != "itr" else arguments.pop(name)
+                    for name, value in arguments.items():
+                        self._note(function, name, value)
+                    arguments.clear()
                 if current and following == current and _is_loop_on_one_line(current):
                     self._finished(current, frame)
                 elif current and event != "exception" and following != current and (following or event == "return"):
@@ -167,5 +162,5 @@ class Recorder:
         return View(
             "line by line",
             listings=tuple(listings),
-            note="The cell failed; these are the shapes up to there." * failed,
+            note="The cell failed; these are the shapes up to there." if failed else "",
         )

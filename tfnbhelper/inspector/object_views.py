@@ -8,8 +8,9 @@ from typing import Any
 
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.models import Layer
+from tfnbhelper.evidence.reading import ancestry, loaded, sequence
+from tfnbhelper.evidence.statistics import MISSING, NUMBERS
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.figures import array_of_nest
 from tfnbhelper.inspector.flows import dataset_view, model_view
 from tfnbhelper.inspector.followed_call import CannotFollow, Follow, followed_view, hides_its_flow
 from tfnbhelper.inspector.tensors import lined_up, tensor_view
@@ -39,10 +40,26 @@ def views_of(
     return [replace(head, note=f"{head.note} {reason}".strip()), *others]
 
 
+def _array_of_nest(nest: object) -> Any:
+    """Nested lists of plain numbers or texts as an array, or None if they hold anything else or differ in length."""
+    np, level = loaded("numpy"), [nest]
+    shape: list[int] = []
+    while level and {type(member) for member in level} <= {list, tuple} and len(shape) < 32:
+        rows = [sequence(member) for member in level]
+        if len({len(row) for row in rows}) > 1:
+            return None
+        shape.append(len(rows[0]))
+        level = [member for row in rows for member in row]
+    kinds = [ancestry(example) for example in {type(member): member for member in level}.values()]
+    if np is None or not level or not all(kind & {*NUMBERS, *MISSING, "str"} for kind in kinds):
+        return None
+    return np.array(level, dtype=None if all(kind & NUMBERS for kind in kinds) else object).reshape(shape)
+
+
 def _value(obj: object) -> Value:
     value = Value.of(obj)
     is_nest = value.kind in ("list", "tuple") or (value.is_a("generic") and value.kind != "text")  # or NumPy's scalar
-    array = array_of_nest(obj) if is_nest else None
+    array = _array_of_nest(obj) if is_nest else None
     return value if array is None else replace(Value.of(array), made_from=value.type_name)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.evidence.reading import class_name, fields, loaded, mapping, package, sequence
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.model.diagnosis import shape_text
+from tfnbhelper.model.diagnosis import Shape, shape_text
 from tfnbhelper.model.views import Row, Table, View
 
 ORDERS = ("name", "memory", "kind")
@@ -40,11 +40,12 @@ def memory_of(value: Value) -> int | None:
         return memory_of(value.attribute("values"))
     if value.kind == "symbolic" or value.size is None:
         return None
+    if width := value.attribute("itemsize").integer:
+        return value.size * width
+    if value.dtype == "string":
+        return None
     bits = re.search(r"\d+", value.dtype or "")
-    width = value.attribute("itemsize").integer or (
-        int(bits.group()) // 8 if bits else 1 if value.dtype == "bool" else 8
-    )
-    return None if value.dtype == "string" and value.kind != "array" else value.size * width
+    return value.size * int(bits[0]) // 8 if bits else value.size * (1 if value.dtype == "bool" else 8)
 
 
 def _memory_inside(container: object) -> int:
@@ -68,14 +69,18 @@ def _memory_inside(container: object) -> int:
 def _key_text(key: object) -> str:
     """No `__repr__` of the user's is run."""
     if type(key) is tuple:
-        return "(" + ", ".join(map(_key_text, key)) + "," * (len(key) == 1) + ")"
+        return "(" + ", ".join(map(_key_text, key)) + (",)" if len(key) == 1 else ")")
     plain: Any = key.item() if package(type(key)) == "numpy" and hasattr(key, "item") else key
     return repr(plain) if type(plain) in (int, float, bool, str, bytes, type(None)) else f"<{class_name(type(key))}>"
 
 
 def _members(value: Value) -> Iterator[tuple[str, Value]]:
-    for key, member in mapping(value.live).items() if value.kind == "dict" else enumerate(sequence(value.live)):
+    for key, member in mapping(value.live).items() or enumerate(sequence(value.live)):
         yield _key_text(key), Value.of(member)
+
+
+def shapes_text(shapes: Iterable[Shape | None]) -> str:
+    return ", ".join(map(shape_text, shapes))
 
 
 def structure_text(value: Value) -> str:
@@ -94,7 +99,7 @@ def structure_text(value: Value) -> str:
         runs = [(len(list(run)), text) for text, run in groupby(texts)] if len(texts) > 4 else [(1, t) for t in texts]
     parts = [f"{times} of {text}" if times > 1 else text for times, text in runs[:_MOST_MEMBERS]]
     more = (value.length or 0) - sum(times for times, _ in runs[:_MOST_MEMBERS])
-    inside = ", ".join(parts + [f"and {more:,} more"] * (more > 0))
+    inside = ", ".join([*parts, f"and {more:,} more"] if more > 0 else parts)
     return f"{{{inside}}}" if value.kind == "dict" else f"[{inside}]"
 
 
@@ -109,9 +114,15 @@ def holds_tensors(value: Value, depth: int = 0) -> bool:
     members = value.items[:3] if value.kind in ("list", "tuple") else value.items
     if members and members[0].kind == "none":  # as among gradients
         members = value.items
-    return value.is_tensor or (
-        value.kind in _CONTAINERS and depth < _DEEPEST and any(holds_tensors(m, depth + 1) for m in members)
-    )
+    return value.is_tensor or (depth < _DEEPEST and any(holds_tensors(member, depth + 1) for member in members))
+
+
+def _flow_text(layer: Model) -> str:
+    if layer.is_model and layer.inputs and layer.outputs:
+        return " -> ".join(shapes_text(tensor.shape for tensor in side) for side in (layer.inputs, layer.outputs))
+    if layer.built_for and not layer.is_model:
+        return f"takes {shape_text(layer.built_for)}"
+    return "built" if layer.built else "not built"
 
 
 def _cells(name: str, value: Value) -> tuple[str, ...]:
@@ -119,13 +130,8 @@ def _cells(name: str, value: Value) -> tuple[str, ...]:
     if value.kind == "dataset":
         element = element_of(value)
         shape, dtype = structure_text(element), ", ".join(dict.fromkeys(leaf.dtype or "" for leaf in element.leaves))
-    elif value.kind == "model":
-        model = Model(value.live)
-        ends = [", ".join(shape_text(v.shape) for v in side) for side in (model.inputs, model.outputs)]
-        shape = " -> ".join(ends) if all(ends) else "built" if model.built else "not built"
-    elif value.kind == "layer":
-        layer = Layer(value.live)
-        shape = f"takes {shape_text(layer.built_for)}" if layer.built_for else "built" if layer.built else "not built"
+    elif value.kind in ("model", "layer"):
+        shape = _flow_text(Model(value.live))
     elif value.kind in _CONTAINERS:
         shape = f"{value.length:,} items"
     return name, value.type_name.removeprefix("_"), shape, dtype, device_of(value), memory_text(memory_of(value))
@@ -162,13 +168,13 @@ def variables(namespace: Mapping[str, Any]) -> dict[str, Value]:
 def namespace_view(namespace: Mapping[str, Any], order: str = "name", opened: bool = False) -> View:
     found = variables(namespace)
     names = sorted(found, key=str.lower)
-    if order != "name":
-        names.sort(
-            key=lambda name: -(memory_of(found[name]) or 0) if order == "memory" else found[name].type_name.lower()
-        )
+    if order == "memory":
+        names.sort(key=lambda name: -(memory_of(found[name]) or 0))
+    elif order == "kind":
+        names.sort(key=lambda name: found[name].type_name.lower())
     return View(
         "variables",
-        table=_table({name: found[name] for name in names}, _MOST_MEMBERS * opened),
+        table=_table({name: found[name] for name in names}, _MOST_MEMBERS if opened else 0),
         note="" if names else "There are no tensors, arrays, datasets or models yet.",
     )
 

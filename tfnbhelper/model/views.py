@@ -14,7 +14,7 @@ class Row:
     cells: tuple[str, ...]
     depth: int = 0
     badge: str = ""
-    weight: float | None = None
+    weight: float = 0
     starts: bool = False  # the row above does not feed it
 
 

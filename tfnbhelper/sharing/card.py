@@ -22,8 +22,9 @@ def _unit_at(history: History, place: Location) -> SourceText | None:
 
 
 def statement_at(history: History, place: Location | None) -> Statement | None:
-    unit = _unit_at(history, place) if place else None
-    return next((s for s in unit.statements if s.line <= place.line <= s.last_line), None) if unit and place else None
+    if not place or not (unit := _unit_at(history, place)):
+        return None
+    return next((s for s in unit.statements if s.line <= place.line <= s.last_line), None)
 
 
 def filter_for(case: Case, diagnosis: Diagnosis, needed: Iterable[Statement] = ()) -> Filter:

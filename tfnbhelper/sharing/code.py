@@ -26,18 +26,14 @@ def _literals(unit: SourceText) -> Iterator[ast.Constant | ast.JoinedStr]:
 
 def _filtered(node: ast.expr, public: Filter, is_data: bool) -> str:
     node = copy.deepcopy(node)
-    formats = {
-        part
-        for field in ast.walk(node)
-        if isinstance(field, ast.FormattedValue) and field.format_spec
-        for part in ast.walk(field.format_spec)
-    }
+    formats = [getattr(part, "format_spec", None) for part in ast.walk(node)]
+    of_formats = {part for spec in filter(None, formats) for part in ast.walk(spec)}
     for part in ast.walk(node):
         if isinstance(part, ast.Name):
             part.id = public.identifier(part.id)
         elif isinstance(part, ast.Attribute):
             part.attr = public.identifier(part.attr)
-        elif isinstance(part, ast.Constant) and part not in formats:
+        elif isinstance(part, ast.Constant) and part not in of_formats:
             if isinstance(part.value, str):
                 part.value = public.literal(part.value)
             elif isinstance(part.value, bytes):

@@ -71,11 +71,6 @@ def rounded(number: float) -> float:
     return int(result) if 1 <= abs(result) < 1e18 else result
 
 
-def _texts_in(node: ast.AST) -> list[str]:
-    values = [inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant)]
-    return [v.decode("latin-1") if isinstance(v, bytes) else v for v in values if isinstance(v, (str, bytes))]
-
-
 def _keras_names(node: ast.AST) -> list[str]:
     """A misspelt one is no public word, and may be the fault."""
     if isinstance(node, ast.keyword):
@@ -140,14 +135,15 @@ class Filter:
         self._secrets.update(name for name in proper_names if name.lower() not in self._names)
 
     def _admit(self, statement: Statement) -> None:
-        for text in _texts_in(statement.node):
-            self._literals.add(text)
-            self._typed.update(_WORD.findall(text))
         for node in ast.walk(statement.node):
             if not isinstance(node, ast.Constant):
                 for name in [*(field for field in vars(node).values() if isinstance(field, str)), *_keras_names(node)]:
                     self._typed.update(_WORD.findall(name))
                     self._names.update([] if name in self._data.columns else _WORD.findall(name.lower()))
+            elif isinstance(node.value, (str, bytes)):
+                text = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+                self._literals.add(text)
+                self._typed.update(_WORD.findall(text))
             elif isinstance(node.value, (int, float)):
                 self._numbers.add(self.typed_number(node.value, is_typed_data(statement.unit, node)))
 
@@ -213,13 +209,10 @@ class Filter:
     def typed_number(self, number: float, is_data: bool = False) -> float:
         """A number in the code. It stays one, so that the code still runs."""
         digits, is_whole = _digits(str(number)), isinstance(number, int)
-        if is_whole and str(number) in self._secrets:
+        is_long = digits > _MOST_TYPED_DIGITS and not self.is_known(number)
+        if is_whole and (str(number) in self._secrets or (is_long and int(number).bit_count() > 1)):
             return int(self._replace(str(number), "9{:06}"))
-        if self.is_known(number):
-            return number
-        if is_whole and digits > _MOST_TYPED_DIGITS and int(number).bit_count() > 1:
-            return int(self._replace(str(number), "9{:06}"))
-        return type(number)(rounded(number)) if is_data and digits > 3 else number
+        return type(number)(rounded(number)) if is_data and digits > 3 and not self.is_known(number) else number
 
     def identifier(self, name: str) -> str:
         """A column can be spelt as an attribute or a keyword."""

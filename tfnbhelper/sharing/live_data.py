@@ -57,7 +57,8 @@ class LiveData:
             return [read(obj, "class_names"), read(obj, "file_paths")]
         if value.kind in ("list", "tuple", "dict"):
             self.shapes.add((value.length,))
-            self._note_credentials(entries := mapping(obj))
+            entries = mapping(obj)
+            self._note_credentials(entries)
             return sequence(obj) or [*(entries if with_keys else ()), *entries.values()]
         if type(obj) in (set, frozenset):
             self.shapes.add((len(obj),))

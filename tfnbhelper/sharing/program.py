@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from textwrap import indent
 
 from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.model.diagnosis import Diagnosis
@@ -29,11 +30,12 @@ _LOADS = re.compile(
     r"|flow_from_\w+|list_files|TFRecordDataset|TextLineDataset|make_csv_dataset"
 )
 _MAKES_FOLDERS = {"makedirs", "mkdir", "chdir"}
-_OWN_IMPORTS = {
-    "np.": "import numpy as np",
-    "pd.": "import pandas as pd",
-    "tf.": "import tensorflow as tf",
-    "rng.": "import numpy as np\nrng = np.random.default_rng(0)",
+# What the made-up data needs, by the names that it uses.
+_OWN_LINES = {
+    "np|rng": "import numpy as np",
+    "pd": "import pandas as pd",
+    "tf": "import tensorflow as tf",
+    "rng": "rng = np.random.default_rng(0)",
 }
 
 
@@ -79,8 +81,9 @@ class Programs:
     def __iter__(self) -> Iterator[str]:
         """The one that tells the most with the least first."""
         stand_ins, seen = self._stand_ins(), set()
-        shows_cause = self._origin and not self._loads(self._origin)
-        with_cause = stand_ins.keys() - (self._origin.effects.writes if self._origin and shows_cause else set())
+        with_cause = set(stand_ins)
+        if self._origin and not self._loads(self._origin):
+            with_cause -= self._origin.effects.writes
         users = [
             s
             for s in self._earlier
@@ -101,13 +104,8 @@ class Programs:
                 yield program
 
     def _text(self, plan: ReplayPlan, stand_ins: dict[str, str]) -> str:
-        made_up = [f"{name} = {stand_ins[name]}" for name in plan.values]
-        head = [
-            line
-            for mark, line in _OWN_IMPORTS.items()
-            if any(re.search(rf"\b{re.escape(mark)}", code) for code in made_up)
-        ]
-        lines = [*dict.fromkeys(line for block in head for line in block.split("\n"))]
+        made_up = "\n".join(stand_ins[name] for name in plan.values)
+        lines = [line for names, line in _OWN_LINES.items() if re.search(rf"\b({names})\.", made_up)]
         for module, kept in self._modules(plan.statements).items():
             lines += self._written(module, kept)
         for step in plan.steps():
@@ -133,12 +131,7 @@ class Programs:
         code = self._excerpt(statement)
         if statement is self._failing or statement.finished:
             return [code]
-        return [
-            "try:",
-            *(f"    {line}" for line in code.split("\n")),
-            "except Exception:",
-            "    pass  # this failed before",
-        ]
+        return ["try:", indent(code, "    "), "except Exception:", "    pass  # this failed before"]
 
     def _excerpt(self, statement: Statement) -> str:
         return excerpt(self.public, statement.unit, statement.start, statement.end)

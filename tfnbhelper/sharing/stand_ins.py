@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.datasets import element_of, stages
-from tfnbhelper.evidence.reading import loaded, mapping, sequence
+from tfnbhelper.evidence.reading import loaded, sequence
 from tfnbhelper.evidence.statistics import as_array, statistics
-from tfnbhelper.evidence.tasks import is_one_hot, is_whole
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.sharing.filter import Filter, rounded
 
@@ -33,7 +33,7 @@ class StandIns:
         self._large = {leaf.length for leaf in leaves if (leaf.size or 0) > _MOST_VALUES}
 
     def _shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return (_ROWS_OF_LARGE, *shape[1:]) if shape[:1] and shape[0] in self._large else tuple(shape)
+        return (_ROWS_OF_LARGE, *shape[1:]) if shape and shape[0] in self._large else shape
 
     def code(self, value: Value) -> str:
         if value.kind == "number":
@@ -45,23 +45,16 @@ class StandIns:
             return f"tf.constant({code})" if value.kind == "tensor" else code
         if value.kind == "dataset":
             return self._dataset(value)
-        if (
-            value.kind == "dict"
-            and len(entries := mapping(value.live)) <= _MOST_PARTS
-            and len(value.keys) == len(entries)
-        ):
-            return (
-                "{"
-                + ", ".join(f"{self._label(key)!r}: {self.code(Value.of(part))}" for key, part in entries.items())
-                + "}"
-            )
+        if value.kind == "dict" and len(value.keys) == value.length and len(value.keys) <= _MOST_PARTS:
+            return self._dict(value, self.code)
         if value.kind in ("list", "tuple"):
-            return (
-                self._list(sequence(value.live))
-                if value.kind == "list"
-                else f"tuple({self._list(sequence(value.live))})"
-            )
+            code = self._list(sequence(value.live))
+            return code if value.kind == "list" else f"tuple({code})"
         raise CannotStandIn
+
+    def _dict(self, value: Value, code: Callable[[Value], str]) -> str:
+        pairs = zip(value.keys, value.items, strict=True)
+        return "{" + ", ".join(f"{self._label(key)!r}: {code(part)}" for key, part in pairs) + "}"
 
     def _number(self, value: Value) -> str:
         if value.integer is not None:
@@ -92,17 +85,15 @@ class StandIns:
         shape, dtype = self._shape(array.shape), "str" if array.dtype.kind == "U" else array.dtype.name
         if not is_numeric(array):
             return self._objects(array, shape)
-        found = census(array)
-        some = array[: max(_MOST_LOOKED_AT * len(array) // array.size, 1)] if array.ndim and array.size else array
-        if found.low is None:
+        found, sample = census(array), statistics(array)
+        if not found.finite or not sample:
             return f"np.full({shape}, np.nan).astype({dtype!r})"
-        if found.not_finite or not is_whole(some):
-            ends = self._ends(found.low, found.high)
-            return f"rng.uniform({ends[0]}, {ends[1]}, {shape}).astype({dtype!r})"
-        if is_one_hot(some):
+        if found.not_finite or not sample.whole:
+            low, high = self._ends(found.low, found.high)
+            return f"rng.uniform({low}, {high}, {shape}).astype({dtype!r})"
+        if sample.one_hot:
             return f"np.eye({shape[-1]}, dtype={dtype!r})[np.resize(np.arange({shape[-1]}), {shape[:-1]})]"
-        numbers = statistics(array)
-        if found.low in (0, 1) and numbers and numbers.distinct == found.high - found.low + 1:
+        if found.low in (0, 1) and sample.distinct == found.high - found.low + 1:
             self._public.count_classes(int(found.high) + 1)
         low, high = map(int, self._ends(int(found.low), int(found.high)))
         steps = f"np.linspace({high}, {low}, {min(high - low + 1, math.prod(shape), 1000)}).round()"
@@ -120,7 +111,7 @@ class StandIns:
         if array.ndim == 2:
             columns = (self._objects(column, shape[:1]) for column in array.T[:_MOST_COLUMNS_NAMED])
             return f"np.column_stack([{', '.join(columns)}])"
-        if all(Value.of(cell).kind == "number" or type(cell) is bool for cell in cells):
+        if all(Value.of(cell).kind == "number" for cell in cells):
             return self._array(array.astype("float64")) + ".astype(object)"
         if any(type(cell) is str for cell in cells):
             return f'np.resize(np.array(["text", np.nan], dtype=object), {shape})'
@@ -130,7 +121,7 @@ class StandIns:
         np, values = loaded("numpy"), [Value.of(member) for member in members[:_MOST_LOOKED_AT]]
         if not members:
             return "[]"
-        if all(value.kind in ("number", "text") for value in values) and len({v.kind for v in values}) == 1:
+        if {value.kind for value in values} in ({"number"}, {"text"}):
             return self._array(np.array(members)) + ".tolist()"
         if len(members) <= _MOST_PARTS:
             return "[" + ", ".join(map(self.code, values)) + "]"
@@ -151,21 +142,16 @@ class StandIns:
         """Reading it would consume it, so only its shapes and types are kept."""
         batch = next((stage.batch_size for stage in reversed(stages(value)) if stage.batch_size), None)
         element = element_of(value)
-        is_batched = batch and all(leaf.shape and leaf.shape[0] is None for leaf in element.leaves)
+        is_batched = bool(batch) and all(leaf.shape and leaf.shape[0] is None for leaf in element.leaves)
         rows = 2 * (batch or 4) if is_batched else 8
-        made = f"tf.data.Dataset.from_tensor_slices({self._element(element, rows, bool(is_batched))})"
+        made = f"tf.data.Dataset.from_tensor_slices({self._element(element, rows, is_batched)})"
         return f"{made}.batch({batch})" if is_batched else made
 
     def _element(self, element: Value, rows: int, is_batched: bool) -> str:
         if element.kind == "tuple":
             return "(" + "".join(self._element(part, rows, is_batched) + ", " for part in element.items) + ")"
         if element.kind == "dict":
-            pairs = zip(element.keys, element.items, strict=True)
-            return (
-                "{"
-                + ", ".join(f"{self._label(key)!r}: {self._element(part, rows, is_batched)}" for key, part in pairs)
-                + "}"
-            )
+            return self._dict(element, lambda part: self._element(part, rows, is_batched))
         if element.shape is None or None in element.shape[is_batched:]:
             raise CannotStandIn
         shape = (rows, *element.shape[is_batched:])

@@ -12,10 +12,11 @@ from typing import Any
 from tfnbhelper.display.panel import Facts, FrameView, Panel
 from tfnbhelper.evidence.values import TENSOR_KINDS, Value, kind_of
 from tfnbhelper.inspector.object_views import views_of
-from tfnbhelper.inspector.tensors import value_facts
+from tfnbhelper.inspector.tensors import values_view
 from tfnbhelper.model.diagnosis import TensorInfo
-from tfnbhelper.model.views import CannotInspect, View
+from tfnbhelper.model.views import View
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.source.units import SourceText
 
 _MOST_FRAMES = 20
 _MOST_TENSORS = 60
@@ -23,58 +24,54 @@ _CONTEXT = 3
 _CHANGED = "changed since the error"
 
 
-def _recognising(obj: object) -> Callable[[object], bool]:
-    """Tells an object from any later one of the same name, without keeping it alive."""
-    reference = weakref.ref(obj) if type(obj).__weakrefoffset__ else None
-    identity = id(obj)
-    return lambda other: id(other) == identity and (not reference or reference() is other)
+def _watching(scope: Mapping[str, Any], name: str) -> Callable[[], Any]:
+    """Gives what a name holds now, or None if that has been replaced. It keeps only the scope, so `del x` frees x."""
+    identity = id(scope[name])
+    reference = weakref.ref(scope[name]) if type(scope[name]).__weakrefoffset__ else None
+
+    def same_object() -> Any:
+        now = scope.get(name)
+        return now if id(now) == identity and (not reference or reference() is now) else None
+
+    return same_object
 
 
-def _links(case: Case, scopes: list[Mapping[str, Any]], views: list[FrameView]) -> dict[str, Callable[[], View]]:
-    """The inspector's views of the models, datasets and tensors that the failing lines name."""
-    cells, namespace = list(case.history.cells), case.namespace
+def _view(name: str, same_object: Callable[[], Any], cells: list[SourceText], namespace: Mapping[str, Any]) -> View:
+    if same_object() is None:
+        return View(name, note=f"{name} has {_CHANGED}.")
+    return views_of({name: same_object()}, cells, namespace)[0]
 
-    def view(name: str, scope: Mapping[str, Any], is_same: Callable[[object], bool]) -> View:
-        if not is_same(scope.get(name)):
-            return View(name, note=f"{name} has {_CHANGED}.")
-        try:
-            return views_of({name: scope.get(name)}, cells, namespace)[0]
-        except CannotInspect as error:
-            return View(name, note=str(error))
 
-    links: dict[str, Callable[[], View]] = {}
-    for site, scope in zip(case.sites[-len(views) :], scopes, strict=True):
-        for name in (ref.text for ref in site.statement.walk(ast.Name)):
-            home = scope if name in scope else namespace
-            if kind_of(home.get(name)) in ("model", "dataset", *TENSOR_KINDS):
-                links[name] = partial(view, name, home, _recognising(home[name]))
-    return links
+def _tensors_alive(scope: Mapping[str, Any], mentioned: list[str]) -> list[TensorInfo]:
+    newest = (name for name in reversed(list(scope)) if not name.startswith("_"))
+    names = dict.fromkeys([*mentioned, *islice(newest, 4 * _MOST_TENSORS)])
+    values = ((name, Value.of(scope.get(name))) for name in names if not name.startswith("_"))
+    return list(islice((TensorInfo(name, v.shape, v.dtype) for name, v in values if v.is_tensor), _MOST_TENSORS))
 
 
 def panel_for(case: Case) -> Panel | None:
-    views, scopes, identities = [], [], []
+    """Its links are the inspector's views of the models, datasets and tensors that the failing lines name."""
+    views, watched, cells = [], [], list(case.history.cells)
+    links: dict[str, Callable[[], View]] = {}
     for frame, site in list(zip(case.frames, case.sites, strict=True))[-_MOST_FRAMES:]:
-        scope = frame.locals
-        mentioned = [ref.name or "" for ref in site.statement.walk(ast.Name)]
-        newest = (name for name in reversed(list(scope)) if not name.startswith("_"))
-        names = dict.fromkeys([*mentioned, *islice(newest, 4 * _MOST_TENSORS)])
-        alive = [n for n in names if n in scope and not n.startswith("_") and kind_of(scope[n]) in TENSOR_KINDS]
-        values = {name: Value.of(scope[name]) for name in alive[:_MOST_TENSORS]}
-        tensors = tuple(TensorInfo(name, value.shape, value.dtype) for name, value in values.items())
-        line, text = site.location.line, site.unit.lines
-        rows = range(max(line - _CONTEXT, 1), min(line + _CONTEXT, len(text)) + 1)
+        mentioned = [ref.text for ref in site.statement.walk(ast.Name)]
+        for name in mentioned:
+            home = frame.locals if name in frame.locals else case.namespace
+            if kind_of(home.get(name)) in ("model", "dataset", *TENSOR_KINDS):
+                links[name] = partial(_view, name, _watching(home, name), cells, case.namespace)
+        tensors, line = _tensors_alive(frame.locals, mentioned), site.location.line
+        lines = list(enumerate(site.unit.lines, 1))[max(line - _CONTEXT - 1, 0) : line + _CONTEXT]
         function = "top level" if frame.function == "<module>" else frame.function
-        views.append(FrameView(function, site.location, tuple((row, text[row - 1]) for row in rows), tensors))
-        identities.append({name: _recognising(value.live) for name, value in values.items()})
-        scopes.append(scope)  # the frame's own scope, so that `del x` still frees x
+        views.append(FrameView(function, site.location, tuple(lines), tuple(tensors)))
+        watched.append({info.name: (_watching(frame.locals, info.name), info.shape) for info in tensors})
 
     def inspect(index: int, name: str) -> Facts:
-        value = Value.of(scopes[index].get(name))
-        shown = next(t for t in views[index].tensors if t.name == name)
-        if not identities[index][name](value.live) or value.shape != shown.shape:
+        same_object, shape = watched[index][name]
+        value = Value.of(same_object())
+        if not value.is_live or value.shape != shape:
             return [("values", _CHANGED)]
-        can_change = value.kind in ("array", "table", "variable")
-        return value_facts(value) + [("read", "now, with any change made in place since the error")] * can_change
+        if value.kind in ("array", "table", "variable"):
+            return [*values_view(value).facts, ("read", "now, with any change made in place since the error")]
+        return values_view(value).facts
 
-    links = _links(case, scopes, views) if views else {}
-    return Panel(views, inspect, links) if links or any(view.tensors for view in views) else None
+    return Panel(views, inspect, links) if links or any(watched) else None

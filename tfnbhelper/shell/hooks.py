@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from tfnbhelper._guard import strict
+from tfnbhelper.evidence.reading import fields, traceback_entries
 from tfnbhelper.shell.helper import TFNBHelper
 from tfnbhelper.shell.refusal import lift_refusal
 from tfnbhelper.shell.reloads import ReloadWatch
@@ -113,19 +115,15 @@ class Hooks:
             print("tfnbhelper: the diagnosis was interrupted.", file=sys.stderr)
         except Exception as bug:
             if strict():
-                import traceback
-
                 traceback.print_exc()
             print(f"tfnbhelper could not {task} ({type(bug).__name__}).", file=sys.stderr)
 
 
 def _first_sight(error: BaseException) -> bool:
     """Marked on the exception, since keeping it would keep its frames alive."""
-    marks = vars(BaseException)["__dict__"].__get__(error)
-    entry = vars(BaseException)["__traceback__"].__get__(error)
-    while entry is not None and entry.tb_next is not None and entry.tb_frame.f_code.co_name[0] != "<":
-        entry = entry.tb_next
-    raised_at = id(entry and entry.tb_frame)
-    first = marks.get(_SEEN) != raised_at
+    marks, frames = fields(error), [entry.tb_frame for entry in traceback_entries(error)]
+    top_levels = [frame for frame in frames if frame.f_code.co_name.startswith("<")]
+    raised_at = [id(frame) for frame in top_levels[:1] or frames[-1:]]
+    is_first: bool = marks.get(_SEEN) != raised_at
     marks[_SEEN] = raised_at
-    return bool(first)
+    return is_first

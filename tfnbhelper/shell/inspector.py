@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfnbhelper.display.controls import Controls
@@ -58,7 +58,7 @@ class Inspector:
         def look(order: str, opened: bool) -> View:
             return namespace_view(self._shell.user_ns, order, opened).filtered(words)
 
-        self._show(look(order, opened), look, [order, *(other for other in ORDERS if other != order)], opened)
+        self._show(look(order, opened), look, list(dict.fromkeys([order, *ORDERS])), opened)
 
     def show_expressions(self, line: str, words: str) -> None:
         if self._cells:
@@ -72,7 +72,7 @@ class Inspector:
             names.get(id(obj), f"object {i}" if len(objects) > 1 else "object"): obj for i, obj in enumerate(objects, 1)
         }
         for view in self._views(named, scope) if objects else [namespace_view(scope)]:
-            self._show(view, None)
+            self._show(view)
 
     def run_cell(self, cell: str) -> object:
         shell, unit = self._shell, self._cells.running() if self._cells else None
@@ -83,26 +83,25 @@ class Inspector:
         last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
         recorder = Recorder(History(self._cells.units), unit)
         failed = True
+
+        def run(node: Any, mode: str) -> object:
+            return eval(compile(node, filename, mode, dont_inherit=True), shell.user_global_ns, shell.user_ns)
+
         try:
             with recorder.recording():
-                exec(
-                    compile(ast.Module(body, []), filename, "exec", dont_inherit=True),
-                    shell.user_global_ns,
-                    shell.user_ns,
-                )
-                code = last and compile(ast.Expression(last.value), filename, "eval", dont_inherit=True)
-                result = eval(code, shell.user_global_ns, shell.user_ns) if code else None
+                run(ast.Module(body, []), "exec")
+                result = run(ast.Expression(last.value), "eval") if last else None
             failed = False
             recorder.note_result(result)
         finally:
-            self._show(recorder.view(failed), None)
+            self._show(recorder.view(failed))
         return None if last and _is_silenced(source, last) else result
 
     def _show(
         self,
         view: View,
-        look: Callable[[str, bool], View] | None,
-        orders: list[str] | None = None,
+        look: Callable[[str, bool], View] | None = None,
+        orders: Sequence[str] = (),
         opened: bool = False,
     ) -> None:
         if not screen.is_notebook(self._shell):
@@ -116,7 +115,7 @@ class Inspector:
             output.publish(text_view(view), html_view(view))
 
         draw(view)
-        self._controls.append(Controls(view, draw, look, orders or (), self._view_or_note if orders else None, opened))
+        self._controls.append(Controls(view, draw, look, orders, self._view_or_note, opened))
         screen.show_widget(self._shell, self._controls[-1].widget)
         if len(self._controls) > _CONTROLS_KEPT:
             self._controls.popleft().close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
 from typing import TYPE_CHECKING, Any
@@ -15,18 +16,7 @@ if TYPE_CHECKING:
     from tfnbhelper.model.diagnosis import Diagnosis
 
 USAGE = "%tfnb [fix [N] | undo | why [KIND] | json | check [--json] | try | report | apply ID | help]"
-_ARGUMENTS = {
-    "": (0,),
-    "fix": (0, 1),
-    "undo": (0,),
-    "why": (0, 1),
-    "json": (0,),
-    "try": (0,),
-    "report": (0,),
-    "check": (0, 1),
-    "apply": (1,),
-    "help": (0,),
-}
+_COMMANDS = ("", "fix", "undo", "why", "json", "try", "report", "check", "apply", "help")
 
 
 def _write(text: str) -> None:
@@ -64,9 +54,14 @@ class TFNBMagics(Magics):
             if (command, arguments) != ("try", []):
                 raise UsageError("%%tfnb try, with the cell to rehearse under it")
             return self._rehearse(cell)
-        if len(arguments) not in _ARGUMENTS.get(command, ()):
+        if command not in _COMMANDS:
             raise UsageError(USAGE)
-        getattr(self, "_" + (command or "show"))(*arguments)
+        handler = getattr(self, "_" + (command or "show"))
+        try:
+            inspect.signature(handler).bind(*arguments)
+        except TypeError:
+            raise UsageError(USAGE) from None
+        handler(*arguments)
 
     @no_var_expand
     @line_cell_magic
@@ -100,11 +95,11 @@ class TFNBMagics(Magics):
         return None
 
     def _check(self, option: str = "") -> None:
-        if option not in ("", "--json"):
-            raise UsageError(USAGE)
-        if option:
+        if option == "--json":
             print(json.dumps([diagnosis.to_json() for diagnosis in self._helper.checked()]))
             return
+        if option:
+            raise UsageError(USAGE)
         found, examined = self._helper.reporter.check(show=True)
         if not found:
             trained = examined or ["It read the code that still stands, in which it saw no training."]
@@ -121,8 +116,6 @@ class TFNBMagics(Magics):
         return "There is no TensorFlow error to look at."
 
     def _help(self) -> None:
-        import inspect
-
         _write(inspect.cleandoc(TFNBMagics.tfnb.__doc__ or USAGE))
 
     def _show(self) -> None:
@@ -172,11 +165,7 @@ class TFNBMagics(Magics):
             _write("Every fix failed its trial." if diagnosis.fixes else "There is no fix for this error.")
             return
         fix = chosen[0]
-        _write(
-            " ".join(
-                filter(None, [f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}).", fix.consequence])
-            )
-        )
+        _write(f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}). {fix.consequence or ''}".strip())
         if fix.trial != "withdrawn":
             self._helper.shell.set_next_input(fix.code)
 

@@ -91,9 +91,9 @@ class Card:
 
     def __init__(self, shell: Any, diagnosis: Diagnosis, under_traceback: bool, commands: bool = True) -> None:
         self._output = Output(shell, past_capture=True) if is_notebook(shell) else None
-        self._under_traceback, self._commands, self._on_colab = under_traceback, commands, is_colab(shell)
-        self._language = language_of(shell)
-        self._kernel = getattr(getattr(channel_of(shell).publisher, "session", None), "session", "")
+        self._language, self._commands = language_of(shell), commands
+        kernel = getattr(getattr(channel_of(shell).publisher, "session", None), "session", "")
+        self._options = {"under_traceback": under_traceback, "on_colab": is_colab(shell), "kernel": kernel}
         self.update(diagnosis)
         if not self._output:
             write("\n" + text_card(diagnosis, console_pen(shell), commands))
@@ -102,6 +102,5 @@ class Card:
         if self._output:
             from tfnbhelper.display.html import html_card
 
-            options = (self._under_traceback, self._commands, self._output.id, self._on_colab, self._language)
-            html = html_card(diagnosis, *options, kernel=self._kernel)
+            html = html_card(diagnosis, self._language, self._commands, card_id=self._output.id, **self._options)
             self._output.publish(text_card(diagnosis, Pen(language=self._language), self._commands), html)

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import re
 import sys
-from types import FrameType
 
-from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read, scope_name, sequence
+from tfnbhelper.evidence.reading import (
+    FRAMEWORK,
+    ancestry,
+    class_name,
+    classes,
+    package,
+    read,
+    scope_name,
+    sequence,
+    traceback_entries,
+)
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 
@@ -15,12 +24,9 @@ _TIEABLE = {"AttributeError", "ImportError", "KeyError", "NameError", "TypeError
 _OUT_OF_MEMORY = re.compile(r"(?i)out of memory|\bOOM\b|Dst tensor is not initialized")
 
 
-def _frames(error: BaseException) -> list[tuple[FrameType, int, int]]:
-    frames, entry = [], read(error, "__traceback__")
-    while entry is not None:
-        frames.append((entry.tb_frame, entry.tb_lineno, entry.tb_lasti))
-        entry = entry.tb_next
-    return frames
+def _packages(error: BaseException) -> list[str]:
+    """Those whose code the error passed through, the one that raised it last."""
+    return [str(dict.get(entry.tb_frame.f_globals, "__name__")).partition(".")[0] for entry in traceback_entries(error)]
 
 
 def _first_words(error: BaseException) -> str:
@@ -29,18 +35,14 @@ def _first_words(error: BaseException) -> str:
 
 def is_our_refusal(error: BaseException) -> bool:
     """A mistyped `%tfnb` or an outdated fix, after which the last card is still the one to speak of."""
-    raised_in = [str(dict.get(frame.f_globals, "__name__")) for frame, _, _ in _frames(error)[-1:]]
-    is_refusal = class_name(type(error)) in ("UsageError", "OutdatedFix")
-    return is_refusal and any(module.startswith("tfnbhelper.") for module in raised_in)
+    return class_name(type(error)) in ("UsageError", "OutdatedFix") and _packages(error)[-1:] == ["tfnbhelper"]
 
 
 def may_be_ours(error: BaseException) -> bool:
     names = ancestry(error)
     if "Exception" not in names or class_name(type(error)) == "UsageError":
         return False
-    if any(package(cls) in FRAMEWORK for cls in classes(error)):
-        return True
-    if any(str(dict.get(f.f_globals, "__name__")).partition(".")[0] in FRAMEWORK for f, _, _ in _frames(error)):
+    if {*map(package, classes(error)), *_packages(error)}.intersection(FRAMEWORK):
         return True
     words = _first_words(error)
     related = any(name in sys.modules or name in words for name in (*FRAMEWORK, "IPython.extensions.autoreload"))
@@ -56,14 +58,14 @@ def is_out_of_memory(error: BaseException) -> bool:
 def note_stop(error: BaseException, cells: list[SourceText], cell: SourceText | None) -> SourceText | None:
     """Record where the failing cell stopped, so that its later lines are not taken to have run."""
     history, stopped = History(cells), None
-    for frame, line, instruction in _frames(error):
-        code = frame.f_code
+    for entry in traceback_entries(error):
+        code, line = entry.tb_frame.f_code, entry.tb_lineno
         place = history.locate(code.co_filename, line, "<module>") if scope_name(code.co_name) == "<module>" else None
         if place and not place[0].file:
             stopped, line = place
             there = [s for s in stopped.statements if s.line <= line <= s.last_line]
             if len(there) > 1 and sys.version_info >= (3, 11):
-                column = list(code.co_positions())[max(instruction, 0) // 2][2] or 0
+                column = list(code.co_positions())[max(entry.tb_lasti, 0) // 2][2] or 0
                 there = [s for s in there if s.end >= stopped.offset(line, column)]
             stopped.stopped_at = there[0].start if there else stopped.line_start(line)
     if stopped:

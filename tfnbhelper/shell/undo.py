@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tfnbhelper.cells.costs import listed
 from tfnbhelper.cells.freshness import changed_in_place
 from tfnbhelper.evidence.holdings import digest
+from tfnbhelper.model.message import listed
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.reach import reach
@@ -94,7 +94,7 @@ class Undo:
         place = kept.runs[-1].name
         lines = [f"Bound again as before {place}: {listed(restored)}." if restored else f"{place} replaced no object."]
         lines += [f"Left as it is, because later code bound it anew: {listed(rebound)}."] if rebound else []
-        lines += [f"This cannot take back {listed(stays)}."] if stays else []
+        lines += [f"This cannot take back {listed(dict.fromkeys(stays))}."] if stays else []
         return "\n".join(lines)
 
     def _was_rebound(self, name: str, kept: _Kept, history: History) -> bool:

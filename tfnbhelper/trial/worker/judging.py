@@ -210,7 +210,7 @@ class _Trial:
         if MEANING.objection:
             return Result("withdrawn", MEANING.objection)
         if not math.isfinite(BOUNDS.loss or 0) or any(
-            value.statistics.nans or value.statistics.infinities for value in numbers if value.statistics
+            value.statistics.numbers.not_finite for value in numbers if value.statistics
         ):
             return Result("withdrawn", "the loss is not finite")
         if MEANING.on_one_sample and built and may_alter_network(built.plan.selection):
