@@ -11,24 +11,56 @@ from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.message import sentences
 from tfnbhelper.pipeline import Outcome, conclude, describe
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.retraining import made_anew
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.registry import Rule, all_rules, rule_named
 from tfnbhelper.rules.symptoms import plain_failure
+from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.reach import reach
+from tfnbhelper.source.refs import Ref
 
 TRAINING_FAILED = "training-failed"
+_HOLD_WEIGHTS = ("model", "layer", "variable", "symbolic", "optimizer")
+_LOADS = {"load_model", "load_weights"}
 
 
 def causes(training: Training) -> list[tuple[Rule, Finding]]:
-    """Facts come before suspicions. Where the fault went into the weights, its fixes start from new ones."""
-    found = []
+    """Likeliest first: facts before suspicions, then by level, and then in the order of the flow.
+
+    Where the fault went into the weights, its fixes start from new ones.
+    """
+    found: list[tuple[Rule, Finding]] = []
     for rule in all_rules():
         with skipped_on_error():
             for finding in rule.examine(training) if rule.examine else ():
-                anew = made_anew(training) if _went_into_weights(finding) else ()
+                anew = _made_anew(training) if _went_into_weights(finding) else []
                 fixes = [replace(plan, again=(*plan.again, *anew)) for plan in finding.fixes if plan]
                 found.append((rule, replace(finding, fixes=fixes)))
-    return sorted(found, key=lambda pair: pair[1].is_suspicion)
+    # A rule's findings keep its own order, so the first stands for them all.
+    places = {rule: _place_in_flow(training, finding.origin) for rule, finding in reversed(found)}
+    return sorted(found, key=lambda pair: (pair[1].is_suspicion, pair[1].level, places[pair[0]], pair[0].kind))
+
+
+def _place_in_flow(training: Training, origin: object) -> tuple[object, ...]:
+    """The data comes before the model, its loss and its optimizer, and each in the order of the code."""
+    if not isinstance(origin, Ref):
+        return ()
+    return origin in training.behind, origin.top.order, origin.span
+
+
+def _made_anew(training: Training) -> list[str]:
+    """The names whose weights the training spoiled. Parts that were trained or loaded before it are left alone."""
+    history, statement = training.history, training.statement
+    loading = [s for s in training.sources if reach(history, s).words & _LOADS]
+    learned = {name for s in training.earlier_trainings + loading for name in s.effects.reads | s.effects.binds}
+    used = Dataflow(history).reads(statement, late=True)
+    names = used | {name for s in training.sources for name in s.effects.binds - learned}
+    return [
+        name
+        for name in sorted(names - statement.effects.binds)
+        if training.kind_named(name) in _HOLD_WEIGHTS
+        and (name in used or training.variables[name].attribute("trainable").live is not False)
+        and history.binder(name, statement.order)
+    ]
 
 
 def _went_into_weights(finding: Finding) -> bool:

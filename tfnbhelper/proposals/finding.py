@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Literal
 
 from tfnbhelper.evidence.values import Value
@@ -14,6 +15,15 @@ from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.source.refs import Ref
 
 Look = Literal["records", "batch", "training", "rehearsal", "alone", "flow"]
+
+
+class Level(IntEnum):
+    """Of the causes of a training that went wrong, in the order in which they are tried and shown."""
+
+    MISTAKE = 1  # the code or the data is as nobody means it
+    UNUSUAL = 2  # a usual step is missing, such as scaling or shuffling
+    TUNING = 3  # a setting is far from its usual value
+    EFFECT = 4  # it may follow from another cause, or it spoils only the score
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class Finding:
     advice: str | None = None  # in place of the rule's own
     aside: str = ""
     is_suspicion: bool = False  # it is reported only if the training went wrong and the fix is seen to help
+    level: Level = Level.MISTAKE
     spoils_weights: bool = True  # so a corrected training starts from new ones
     trouble: str = ""  # of our own, where that is why no cause is known
 

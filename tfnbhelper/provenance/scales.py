@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.library.calls import short_name
 from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
-_PREPARING_CALLS = re.compile(
-    r"(fit_)?transform|preprocess_input|normalize|convert_image_dtype|per_image_standardization"
+_PREPARING_CALLS = (
+    "transform",
+    "fit_transform",
+    "preprocess_input",
+    "normalize",
+    "convert_image_dtype",
+    "per_image_standardization",
 )
 _SAMPLED_ROWS = 2000
 
@@ -34,12 +40,8 @@ class Scale:
     def size(self) -> float:
         return float(((self.mean**2 + self.spread**2) ** 0.5).max())
 
-    @property
-    def is_of_pixels(self) -> bool:
-        return self.low >= 0 and 30 < self.high <= 255
-
     def __str__(self) -> str:
-        return f"{self.low:.3g} to {self.high:.3g}"
+        return say("{low:.3g} to {high:.3g}", low=self.low, high=self.high)
 
 
 def scale_of(values: Any) -> Scale | None:
@@ -48,9 +50,8 @@ def scale_of(values: Any) -> Scale | None:
         return None
     rows = max(min(_SAMPLED_ROWS, 4_000_000 * len(values) // values.size), 1)
     some = values[:: max(len(values) // rows, 1)].astype("float64")
-    some = some.reshape(-1, some.shape[-1] if some.ndim == 2 else 1)
-    finite = np.ma.masked_invalid(some)
-    return Scale(found.low, found.high, finite.mean(axis=0).filled(0), finite.std(axis=0).filled(0))
+    finite = np.ma.masked_invalid(some if some.ndim == 2 else some.reshape(-1, 1))
+    return Scale(found.low, found.high, finite.mean(0).filled(0), finite.std(0).filled(0))
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,14 @@ def _is_data(case: Case, ref: Ref) -> bool:
 
 
 def _arithmetic(case: Case, step: Ref) -> Preparation | None:
-    data = step
-    while isinstance(data.node, ast.BinOp) and (left := data.child("left")):
-        data = left
-    scales = any(
-        isinstance(r.node, ast.BinOp) and isinstance(r.node.op, ast.Div) for r in step.walk() if r.contains(data)
-    )
-    is_inner = isinstance(step.parent.node, ast.BinOp) and step.parent.child("left") == step
-    if not scales or is_inner or not _is_data(case, data):
+    """A whole chain of operations on some data, of which one divides."""
+    data, divides = step, False
+    while isinstance(data.node, ast.BinOp):
+        divides |= isinstance(data.node.op, ast.Div)
+        data = data.at(data.node.left)
+    if not divides or step.parent.child("left") == step or not _is_data(case, data):
         return None
-    start, end = (at - step.span[0] for at in data.span)
-    return Preparation(step, step.text[:start] + "{}" + step.text[end:], edits.replace(step, data.text))
+    return Preparation(step, step.text.replace(data.text, "{}", 1), edits.replace(step, data.text))
 
 
 def _preparation(case: Case, step: Ref) -> Preparation | None:
@@ -86,14 +84,12 @@ def _preparation(case: Case, step: Ref) -> Preparation | None:
         return _arithmetic(case, step)
     if isinstance(step.parent.node, ast.AugAssign) and isinstance(step.parent.node.op, ast.Div):
         return Preparation(step, f"{{}} / {edits.operand(step)}", edits.remove_statement(step))
-    if not step.is_call or not (func := step.child("func")):
-        return None
-    if factor := step.arg(None, "rescale"):
+    if factor := step.keywords.get("rescale"):
         return Preparation(factor, f"{{}} * ({factor.text})", edits.remove_item(factor))
-    if _PREPARING_CALLS.fullmatch(step.last_identifier) and step.args and not (step.receiver and step.receiver.is_call):
-        return Preparation(
-            step, func.text.replace("fit_transform", "transform") + "({})", edits.replace(step, step.args[0].text)
-        )
+    func = step.child("func")
+    if func and short_name(step) in _PREPARING_CALLS and step.args and "(" not in func.text:
+        call = func.text.replace("fit_transform", "transform")
+        return Preparation(step, call + "({})", edits.replace(step, step.args[0].text))
     return None
 
 

@@ -69,6 +69,8 @@ def all_rules() -> list[Rule]:
     for family in FAMILIES:
         package = importlib.import_module(f"tfnbhelper.rules.{family}")
         for entry in pkgutil.iter_modules(package.__path__):
+            if entry.name.startswith("_"):
+                continue
             module = importlib.import_module(f"{package.__name__}.{entry.name}")
             kind, manual = entry.name.replace("_", "-"), (module.__doc__ or "").strip()
             get = vars(module).get

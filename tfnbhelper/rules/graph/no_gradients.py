@@ -23,9 +23,9 @@ import textwrap
 
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.gradients import cut_at
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.rules.gradient_cuts import cut_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS, parameters
 from tfnbhelper.source.lineage import lineage
@@ -71,17 +71,17 @@ def find(case: Case) -> Finding | None:
     ):
         return None
     if case.match_message("IteratorGetNext"):  # Keras 2 fails in predict itself
-        return cut_at(case, case.calls("predict"), [])
+        return cut_at(case.calls("predict"), [])
     gradient = next(reversed(case.calls_behind("gradient")), None)
     target = gradient.arg(0, "target") if gradient else None
     if gradient and target:
         names = [r for r in lineage(target) if isinstance(r.node, (ast.Name, ast.Attribute))]
         models = [r.text for r in names if (v := case.value(r)) and v.kind in ("model", "layer", "variable")]
-        found = _outside_tape(gradient, target) or cut_at(case, lineage(target), models)
+        found = _outside_tape(gradient, target) or cut_at(lineage(target), models)
     else:
         compiled = building_calls(case, "compile")
         loss = compiled[-1].arg(1, "loss") if compiled else None
         behind = lineage(loss) if loss else []
         functions = [r.function.node for r in behind if r.function and isinstance(r.function.node, FUNCTIONS)]
-        found = cut_at(case, behind, [parameters(f)[-1].arg for f in functions if parameters(f)] + ["y_pred"])
+        found = cut_at(behind, [parameters(f)[-1].arg for f in functions if parameters(f)] + ["y_pred"])
     return found

@@ -15,40 +15,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfnbhelper.evidence.reading import loaded
-from tfnbhelper.evidence.tasks import class_ids
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._data import classes_in
+from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 
-PRIORITY = -2
 _LOPSIDED = 0.8
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    split, fit = training.data, training.step
-    if not split or training.task != "classes" or fit.last_identifier != "fit" or fit.arg(None, "sample_weight"):
-        return
-    ids, counts = loaded("numpy").unique(class_ids(split.rows.y), return_counts=True)
+    fit, classes = training.step, classes_in(training, training.data)
     score = training.seen and training.seen.worst[1]
-    if (
-        counts.sum() == len(split.rows.y)
-        and 1 < len(ids) <= 20
-        and counts.max() >= _LOPSIDED * counts.sum()
-        and score
-        and score.skill < 0.3
-    ):
-        weights = {int(cls): round(float(counts.mean() / count), 2) for cls, count in zip(ids, counts, strict=True)}
-        summary = say(
-            "{share:.0%} of {labels} are class {cls}.",
-            share=float(counts.max() / counts.sum()),
-            labels=split.y,
-            cls=int(ids[counts.argmax()]),
-        )
+    if not classes or not score or not is_call(fit, ".fit") or argument(fit, "sample_weight"):
+        return
+    shares = classes.shares
+    share, largest = max((share, cls) for cls, share in shares.items())
+    if 1 < len(shares) <= 20 and share >= _LOPSIDED and score.skill < 0.3:
+        weights = {cls: round(1 / len(shares) / share, 2) for cls, share in shares.items()}
         weighted = fix(
-            "Weigh the classes alike",
+            say("Weigh the classes alike"),
             edits.set_argument(fit, "class_weight", str(weights)),
-            "The rare classes are then predicted more often than they occur.",
+            say("The rare classes are then predicted more often than they occur."),
+            does=Action.SET_ARGUMENT,
         )
-        yield Finding(summary, fit, fixes=[weighted], is_suspicion=True)
+        summary = say("{share:.0%} of {labels} are class {cls}.", share=share, labels=training.data.y, cls=largest)
+        yield suspicion(summary, fit, weighted, level=Level.EFFECT)

@@ -16,55 +16,47 @@ After:
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-from tfnbhelper.evidence.census import is_numeric
-from tfnbhelper.evidence.reading import loaded
-from tfnbhelper.evidence.tasks import class_ids
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.shuffling import shuffle_rows
 from tfnbhelper.provenance.data import made_at, selections
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.symptoms import PURPOSES
+from tfnbhelper.rules.training._data import classes_in, shuffle_rows
 
-PRIORITY = 1
 _MOST_CLASSES = 1000
 _FEWEST_ROWS = 10
 
 
-def _shares(y: Any) -> dict[int, float]:
-    ids, counts = loaded("numpy").unique(class_ids(y), return_counts=True)
-    return dict(zip(map(int, ids), (counts / counts.sum()).tolist(), strict=True))
-
-
 def examine(training: Training) -> Iterator[Finding]:
     data = training.data
-    for split in training.other_splits if data and training.task == "classes" and data.rows.is_whole else ():
-        assert data
-        if not is_numeric(split.rows.y) or len(split.rows.y) < _FEWEST_ROWS or not split.rows.is_whole:
+    ours = classes_in(training, data)
+    if not ours or not data.rows.is_whole or len(ours.shares) > _MOST_CLASSES:
+        return
+    for split in training.other_splits:
+        theirs = classes_in(training, split)
+        if not theirs or not split.rows.is_whole or len(split.rows.y) < _FEWEST_ROWS:
             continue
-        ours, theirs = _shares(data.rows.y), _shares(split.rows.y)
-        apart = sum(max(share - ours.get(cls, 0), 0) for cls, share in theirs.items())
-        ids = class_ids(split.rows.y)
-        if apart < 0.4 or len(ours) > _MOST_CLASSES or (ids[1:] != ids[:-1]).sum() > 2 * len(theirs):
+        surplus = {cls: max(share - ours.shares.get(cls, 0), 0) for cls, share in theirs.shares.items()}
+        is_one_array = set(selections(split.x)) & set(selections(data.x)) or made_at(split.x) == made_at(data.x)
+        if sum(surplus.values()) < 0.4 or theirs.changes > 2 * len(surplus) or not is_one_array:
             continue
-        origin, changes = shuffle_rows(training, data)
-        is_one_array = bool(
-            split.x == data.x
-            or set(selections(split.x)) & set(selections(data.x))
-            or made_at(split.x) == made_at(data.x)
-        )
-        if not is_one_array:
-            continue
-        cls = max(theirs, key=lambda cls: theirs[cls] - ours.get(cls, 0))
-        sentence = (
+        cls = max(surplus, key=surplus.__getitem__)
+        summary = say(
             "The rows are in the order of their classes: class {cls} is {theirs:.0%} "
-            "of the {purpose} data and {ours:.0%} of the training data."
+            "of the {purpose} data and {ours:.0%} of the training data.",
+            cls=cls,
+            theirs=theirs.shares[cls],
+            purpose=PURPOSES[split.purpose],
+            ours=ours.shares.get(cls, 0),
         )
-        summary = say(sentence, cls=cls, theirs=theirs[cls], purpose=split.purpose, ours=ours.get(cls, 0))
-        share = split.call.arg(None, "validation_split") if split.x == data.x else None
-        yield Finding(
-            summary,
-            share or origin,
-            fixes=[fix("Shuffle the rows before they are split", changes, "Other rows are then held out.")],
+        origin, changes = shuffle_rows(training)
+        shuffled = fix(
+            say("Shuffle the rows before they are split"),
+            changes,
+            say("Other rows are then held out."),
+            does=Action.ADD_STEP,
         )
+        yield Finding(summary, argument(split.call, "validation_split") or origin, fixes=[shuffled])

@@ -18,27 +18,23 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tfnbhelper.model.message import say
+from tfnbhelper.library.calls import is_call
+from tfnbhelper.model.message import say, sentences
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.gradients import cut_at
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.source.refs import Ref
-
-PRIORITY = 2
+from tfnbhelper.rules.gradient_cuts import cut_at
 
 
 def examine(training: Training) -> Iterator[Finding]:
     seen = training.seen
     if not seen or not seen.without_gradient:
         return
-    lost, behind = seen.without_gradient, training.behind
-    values = ((ref, training.value(ref)) for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute)))
-    owners = [ref.text for ref, value in values if value and seen.lacks_a_gradient(value)]
-    found = cut_at(training, [ref for ref in behind if ref.last_identifier != "stop_gradient"], owners)
-    if found and isinstance(found.origin, Ref):
-        count = (
-            say("{count} of the weights get no gradient.", count=len(lost))
-            if len(lost) > 1
-            else "One of the weights gets no gradient."
-        )
-        yield replace(found, summary=say("{count} {call} cuts them off from the loss.", count=count, call=found.origin))
+    behind = [ref for ref in training.behind if not is_call(ref, "stop_gradient")]
+    values = {ref.text: training.value(ref) for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))}
+    owners = [name for name, value in values.items() if value and seen.lacks_a_gradient(value)]
+    if found := cut_at(behind, owners):
+        count = len(seen.without_gradient)
+        lost = say("{count} of the weights get no gradient.", count=count)
+        if count == 1:
+            lost = say("One of the weights gets no gradient.")
+        yield replace(found, summary=sentences(lost, say("{call} cuts them off from the loss.", call=found.origin)))

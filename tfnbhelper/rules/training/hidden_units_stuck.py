@@ -3,7 +3,7 @@
 A relu whose input is negative for every sample never recovers. Each sigmoid shrinks the gradient to a quarter or less,
 and a softmax makes the units of a layer compete.
 
-Advice: Use relu or elu in the hidden layers, with enough units.
+Advice: Use relu or elu in the hidden layers.
 
 Before:
     Dense(64, activation="sigmoid")  # many times over
@@ -17,55 +17,31 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.retraining import set_activation
-from tfnbhelper.provenance.heads import WEIGHTED, activation_of, head_of
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
+from tfnbhelper.provenance.heads import activation_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.source import edits
+from tfnbhelper.rules.training._model import hidden_layers, set_activation, suspicion, with_relu
 
-PRIORITY = -2
 _DEAD = 0.75
-_FEWEST_UNITS = 3
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    seen, head = training.seen, head_of(training)
-    layers = training.model.layers if training.model and seen else []
-    inner = (
-        [layer for layer in layers[: layers.index(head.layer)] if layer.is_a(*WEIGHTED, "Activation")]
-        if head and head.layer in layers
-        else []
-    )
+    seen, hidden = training.seen, hidden_layers(training)
+    if not seen:
+        return
     for name, fewest in (("softmax", 1), ("sigmoid", 2)):
-        found = [activation_of(training, layer) for layer in inner if layer.setting("activation") == name]
-        if len(found) >= fewest:
-            changes = dict.fromkeys(edit for activation in found for edit in set_activation(activation, "relu"))
+        layers = [layer for layer in hidden if layer.setting("activation") == name]
+        if len(layers) >= fewest:
             summary = say("The {name} in the hidden layers lets little gradient through.", name=name)
-            yield Finding(
-                summary, found[0].place, fixes=[fix("Use relu in the hidden layers", changes)], is_suspicion=True
-            )
-    for layer in inner if seen and not seen.is_not_finite else ():
-        assert seen
-        activation, share = activation_of(training, layer), seen.dead_share.get(layer, 0)
-        units = activation.call and activation.call.arg(0, "units", "filters")
-        if units and (layer.setting("units") or _FEWEST_UNITS) < _FEWEST_UNITS and activation.name != "linear":
-            summary = say("Everything must pass through the few units of {layer}.", layer=activation.call)
-            yield Finding(
-                summary,
-                units,
-                fixes=[fix("Give it 16 units", edits.replace(units, "16"), "The architecture changes.")],
-                is_suspicion=True,
-            )
-        elif share >= _DEAD:
-            summary = say(
-                "{share:.0%} of the units of {layer} give zero for every sample.",
-                share=share,
-                layer=activation.call or layer.name,
-            )
-            yield Finding(
-                summary,
-                activation.place,
-                fixes=[fix("Use elu, which cannot die", set_activation(activation, "elu"))],
-                is_suspicion=True,
-            )
-            return
+            yield with_relu(training, summary, layers, Level.EFFECT)
+    dead = next((layer for layer in hidden if seen.dead_share.get(layer, 0) >= _DEAD), None)
+    if dead and not seen.is_not_finite:
+        activation = activation_of(training, dead)
+        summary = say(
+            "{share:.0%} of the units of {layer} give zero for every sample.",
+            share=seen.dead_share[dead],
+            layer=activation.call or dead.name,
+        )
+        revived = fix(say("Use elu, which cannot die"), set_activation(activation, "elu"), does=Action.SET_ARGUMENT)
+        yield suspicion(summary, activation.place, revived, level=Level.EFFECT)

@@ -16,27 +16,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import census
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import first_embedding
 from tfnbhelper.source import edits
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    model, split = training.model, training.data
-    first = model.layers[0] if model and model.layers and len(model.inputs) == 1 else None
-    if not first or not first.is_a("Embedding") or not split or (high := census(split.rows.x).high) is None:
+    data, embedding = training.data, first_embedding(training)
+    size = argument(embedding, "input_dim")
+    if not size:
         return
-    made = constructor(training, first, model, training.making)
-    size, rows = made and made.arg(0, "input_dim"), first.setting("input_dim")
-    if size and high >= rows:
-        summary = say(
-            "{data} has ids up to {high}, but the Embedding has {rows} rows.", data=split.x, high=high, rows=rows
-        )
-        changes = (
-            edits.fill(size, "{} + 1")
-            if high == rows and size.literal is None
-            else edits.replace(size, str(int(high) + 1))
-        )
-        yield Finding(summary, size, [tensor(split.x, training.value(split.x))], [fix("Give every id a row", changes)])
+    rows, high = training.layers[0].setting("input_dim"), census(data.rows.x).high
+    if high is None or high < rows:
+        return
+    if high == rows and size.literal is None:
+        changes = edits.fill(size, "{} + 1")
+    else:
+        changes = edits.replace(size, str(int(high) + 1))
+    yield Finding(
+        say("{data} has ids up to {high}, but the Embedding has {rows} rows.", data=data.x, high=high, rows=rows),
+        size,
+        [tensor(data.x, training.value(data.x))],
+        [fix(say("Give every id a row"), changes, does=Action.SET_SIZE)],
+    )

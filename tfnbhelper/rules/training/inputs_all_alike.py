@@ -18,65 +18,53 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.tasks import is_whole
+from tfnbhelper.library.calls import argument, name_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.layer_edits import layer_named
-from tfnbhelper.provenance.layers import constructor
-from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import NEW_ARCHITECTURE, first_embedding, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
-PRIORITY = 1
 _ALMOST_ALL = 0.97
 
 
 def _undone(step: Ref) -> list[Edit]:
     if isinstance(step.node, ast.BinOp) and isinstance(step.node.op, ast.FloorDiv):
-        left, right = step.child("left"), step.child("right")
-        return edits.replace(step, f"{edits.operand(left)} / {edits.operand(right)}") if left and right else []
-    dtype = step.arg(None, "dtype") or step.arg({"astype": 0, "cast": 1}.get(step.last_identifier))
+        left, right = step.at(step.node.left), step.at(step.node.right)
+        return edits.replace(step, f"{edits.operand(left)} / {edits.operand(right)}")
+    dtype = argument(step, "dtype")
     return edits.replace(dtype, '"float32"') if dtype and "int" in dtype.text else []
 
 
-def _embedded(training: Training, split: Split) -> Iterator[Finding]:
-    model, x = training.model, split.rows.x
-    first = model.layers[0] if model and model.layers and len(model.inputs) < 2 else None
-    if not first or not first.is_a("Embedding") or not is_numeric(x) or is_whole(x) or census(x).not_finite:
+def examine(training: Training) -> Iterator[Finding]:
+    data, x, embedding = training.data.x, training.data.rows.x, first_embedding(training)
+    if not is_numeric(x):
         return
-    if made := constructor(training, first, model, training.making):
+    if embedding and not is_whole(x) and not census(x).not_finite:
         summary = say(
             "{data} holds fractions, but {layer} takes ids, and cuts each value to a whole number.",
-            data=split.x,
-            layer=made,
+            data=data,
+            layer=embedding,
         )
-        changes = edits.replace(made, layer_named(training, made, f"Reshape({(*x.shape[1:], 1)})"))
-        yield Finding(
-            summary, made, fixes=[fix("Pass the values on as they are", changes, "The architecture changes.")]
-        )
-
-
-def examine(training: Training) -> Iterator[Finding]:
-    split = training.data
-    yield from _embedded(training, split) if split else ()
-    if not split or not training.seen or not is_numeric(x := split.rows.x) or (x == 0).mean() < _ALMOST_ALL:
+        changes = edits.replace(embedding, layer_named(training, embedding, f"Reshape({(*x.shape[1:], 1)})"))
+        passed = fix(say("Pass the values on as they are"), changes, NEW_ARCHITECTURE, does=Action.REMOVE_STEP)
+        yield Finding(summary, embedding, fixes=[passed])
+    if not training.seen or (x == 0).mean() < _ALMOST_ALL:
         return
-    steps = [step for step in dict.fromkeys(lineage(split.x)) if _undone(step)]
-    for step in steps[::-1][:2]:
-        twins = [
-            r
-            for s in training.other_splits
-            for r in lineage(s.x)
-            if _undone(r) and r.last_identifier == step.last_identifier
-        ]
-        changes = [
-            edit for ref in dict.fromkeys([step, *(r for r in twins if r not in steps)]) for edit in _undone(ref)
-        ]
+    ours = list(dict.fromkeys(filter(_undone, lineage(data))))
+    theirs = dict.fromkeys(ref for split in training.other_splits for ref in lineage(split.x) if ref not in ours)
+    for step in ours[-2:][::-1]:
+        twins = [ref for ref in theirs if name_of(ref) == name_of(step)]
+        changes = [edit for ref in (step, *twins) for edit in _undone(ref)]
         summary = say(
             "{share:.0%} of the values in {data} are zero, since {step} keeps only whole numbers.",
-            share=float((x == 0).mean()),
-            data=split.x,
+            share=(x == 0).mean(),
+            data=data,
             step=step,
         )
-        yield Finding(summary, step, fixes=[fix("Keep the fractions", changes)], is_suspicion=True)
+        yield suspicion(summary, step, fix(say("Keep the fractions"), changes, does=Action.CAST))

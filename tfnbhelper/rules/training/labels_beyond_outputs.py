@@ -15,69 +15,71 @@ After:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
-from tfnbhelper.evidence.census import census, is_numeric
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.census import Census, census, is_numeric
 from tfnbhelper.evidence.tasks import is_whole
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.changes import Change
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.retraining import change_splits, set_activation, set_loss
 from tfnbhelper.provenance.data import line_of
-from tfnbhelper.provenance.heads import head_of, loss_of
+from tfnbhelper.provenance.heads import Head, head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._data import change_splits, in_floats
+from tfnbhelper.rules.training._model import NEW_ARCHITECTURE, fix_in_steps, set_activation, set_loss
 from tfnbhelper.source import edits
 
-PRIORITY = 2
 
-
-def _widened(training: Training, classes: int) -> FixPlan | None:
-    head, loss = head_of(training), loss_of(training)
-    made = head and head.activations[0].call
-    units = made and made.arg(0, "units", "filters")
-    if not head or not loss or not units:
+def _renumbered(training: Training, y: Any, found: Census, last: int) -> FixPlan | None:
+    title, is_binary = say("Number the classes from 0"), training.family == "binary"
+    if is_whole(y) and found.high - found.low == last:
+        change = Change(f"{{}} {'-' if found.low > 0 else '+'} {abs(found.low):g}")
+    elif is_binary and ((y == found.low) | (y == found.high)).all():
+        is_high = f"{{}} == {found.high:g}"
+        change = Change(f'({is_high}).astype("float32")', f'{{tf}}.cast({is_high}, "float32")')
+    elif is_binary and found.low >= 0 and 100 < found.high <= 255:
+        title, change = say("Scale the targets to 0 to 1"), in_floats("{} / 255")
+    else:
         return None
-    changes = edits.replace(units, str(classes)) + set_loss(training, loss, "sparse")
-    changes += set_activation(head.last, "softmax") if head.applied else []
-    return fix(f"Give the model {classes} outputs", changes, "The architecture changes.")
+    changes = change_splits(training, "y", change)
+    return fix(title, changes, say("Predictions then lie in that range too."), does=Action.ENCODE)
+
+
+def _widened(training: Training, head: Head, classes: int) -> FixPlan | None:
+    units = argument(head.made, "units", "filters")
+    if not units or not loss_of(training):
+        return None
+    moves = {
+        Action.SET_SIZE: edits.replace(units, str(classes)),
+        Action.CHANGE_LOSS: set_loss(training, "sparse"),
+        Action.SET_ARGUMENT: set_activation(head.last, "softmax") if head.applied else [],
+    }
+    return fix_in_steps(say("Give the model {classes} outputs", classes=classes), moves, NEW_ARCHITECTURE)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    split, family, width = training.data, training.family, training.width
-    if not split or not split.y or family not in ("sparse", "binary") or not width or not is_numeric(y := split.rows.y):
+    labels, y, width = training.data.y, training.data.rows.y, training.width
+    if training.family not in ("sparse", "binary") or not width or not is_numeric(y):
         return
-    loss = loss_of(training)
-    ignored = training.integer(loss.call.arg(None, "ignore_class")) if loss and loss.call else None
-    y = y if ignored is None else y[y != ignored]
-    found, last = census(y), 1 if family == "binary" else width - 1
-    if found.low is None or (found.low >= 0 and found.high <= last) or training.task == "numbers" and not is_whole(y):
+    head, loss = head_of(training), loss_of(training)
+    ignored = training.integer(argument(loss.call, "ignore_class")) if loss else None
+    if ignored is not None:
+        y = y[y != ignored]
+    found, last = census(y), 1 if training.family == "binary" else width - 1
+    if found.low is None or 0 <= found.low <= found.high <= last or (training.task == "numbers" and not is_whole(y)):
         return
-    sentence = "{labels} has values from {low} to {high}, but the loss takes only 0 to {last}."
-    values = loaded("numpy").unique(y).tolist() if is_whole(y) else []
-    change, title = None, "Number the classes from 0"
-    if family == "binary" and len(values) == 2 and found.high - found.low != 1:
-        change = Change(
-            f'({{}} == {int(found.high)}).astype("float32")', f'{{tf}}.cast({{}} == {int(found.high)}, "float32")'
-        )
-    elif values and found.high - found.low == last:
-        change = Change(f"{{}} {'-' if found.low > 0 else '+'} {abs(int(found.low))}")
-    elif family == "binary" and found.low >= 0 and 100 < found.high <= 255:
-        change, title = Change("{} / 255", '{tf}.cast({}, "float32") / 255'), "Scale the targets to 0 to 1"
-    elif len(values) == last + 1:
-        change = Change(f"{{np}}.searchsorted({list(map(int, values))}, {{}})") if len(values) <= 20 else None
-    renumbered = fix(
-        title, change_splits(training, "y", change) if change else None, "Predictions then lie in that range too."
+    origin, mended = line_of(labels, "y"), _renumbered(training, y, found, last)
+    if head and not mended and found.low >= 0 and training.task == "classes":
+        origin, mended = head.made, _widened(training, head, int(found.high) + 1)
+    summary = say(
+        "{labels} has values from {low} to {high}, but the loss takes only 0 to {last}.",
+        labels=labels,
+        low=found.low,
+        high=found.high,
+        last=last,
     )
-    widened = (
-        _widened(training, int(found.high) + 1)
-        if values and not change and found.low >= 0 and training.task == "classes"
-        else None
-    )
-    head = head_of(training)
-    yield Finding(
-        say(sentence, labels=split.y, low=found.low, high=found.high, last=last),
-        head.activations[0].call if widened and head else line_of(split.y, "y"),
-        [tensor(split.y, training.value(split.y)), tensor("model output", (None, width))],
-        [renumbered, widened],
-    )
+    shown = [tensor(labels, training.value(labels)), tensor(say("model output"), (None, width))]
+    yield Finding(summary, origin, shown, [mended])

@@ -16,47 +16,53 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.losses import sibling
-from tfnbhelper.proposals.retraining import set_activation
-from tfnbhelper.provenance.heads import head_of, loss_of
+from tfnbhelper.provenance.heads import Head, Loss, head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, end_in
 from tfnbhelper.source import edits
 
-PRIORITY = 1
+
+def _logits_expected(training: Training, head: Head, loss: Loss) -> Finding:
+    summary = say(
+        "The model ends in {activation}, but the loss is told that it gets logits.", activation=head.last.name
+    )
+    if flag := argument(loss.call, "from_logits"):
+        told = fix(
+            say("Tell the loss that they are probabilities"), edits.replace(flag, "False"), does=Action.SET_ARGUMENT
+        )
+        return Finding(summary, flag, fixes=[told], spoils_weights=False)
+    left_out = end_in(training, head.last, "linear", consequence=say("The model then gives logits."))
+    return Finding(summary, head.last.place, fixes=[left_out])
+
+
+def _probabilities_expected(training: Training, head: Head, loss: Loss) -> Finding:
+    if loss.call:
+        changes = edits.set_argument(loss.call, "from_logits", "True")
+    else:
+        cls = sibling("BinaryCrossentropy", training.family)
+        changes = edits.replace(loss.place, f"{training.keras}.losses.{cls}(from_logits=True)")
+    fixes = [
+        fix(say("Tell the loss that they are logits"), changes, does=Action.SET_ARGUMENT),
+        end_in(training, head.last, LAST_ACTIVATIONS[training.family]),
+    ]
+    if training.family == "binary":  # Keras's accuracy for two classes draws its line at 0.5
+        fixes.reverse()
+    summary = say(
+        "The model ends without an activation, but {loss} takes its outputs for probabilities.", loss=training.loss_name
+    )
+    return Finding(summary, loss.place, fixes=fixes)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss = head_of(training), loss_of(training)
-    if not head or not loss or not loss.is_crossentropy or (training.task == "numbers" and loss.family != "binary"):
+    head, loss, is_binary = head_of(training), loss_of(training), training.family == "binary"
+    if not head or not loss or training.family == "regression" or (training.task == "numbers" and not is_binary):
         return
-    flag, last = loss.call and loss.call.arg(None, "from_logits"), head.last
-    if loss.from_logits and last.name in ("softmax", "sigmoid"):
-        summary = say("The model ends in {activation}, but the loss is told that it gets logits.", activation=last.name)
-        if flag:
-            told = fix("Tell the loss that they are probabilities", edits.replace(flag, "False"))
-            yield Finding(summary, flag, fixes=[told], spoils_weights=False)
-        else:
-            yield Finding(
-                summary,
-                last.place,
-                fixes=[
-                    fix(f"Leave out the {last.name}", set_activation(last, "linear"), "The model then gives logits.")
-                ],
-            )
-    elif not head.applied and not loss.from_logits and (head.width != 1 or loss.family == "binary"):
-        cls = sibling("BinaryCrossentropy", loss.family)
-        changes = (
-            edits.set_argument(loss.call, "from_logits", "True")
-            if loss.call
-            else edits.replace(loss.place, f"{training.keras}.losses.{cls}(from_logits=True)")
-        )
-        wanted = "sigmoid" if loss.family == "binary" else "softmax"
-        fixes = [
-            fix("Tell the loss that they are logits", changes),
-            fix(f"End the model in {wanted}", set_activation(last, wanted)),
-        ]
-        sentence = "The model ends without an activation, but {loss} takes its outputs for probabilities."
-        # Keras's accuracy for two classes draws its line at 0.5.
-        yield Finding(say(sentence, loss=loss.name), loss.place, fixes=fixes[::-1] if wanted == "sigmoid" else fixes)
+    if loss.from_logits and head.last.name in ("softmax", "sigmoid"):
+        yield _logits_expected(training, head, loss)
+    elif not loss.from_logits and not head.applied and (head.width != 1 or is_binary):
+        yield _probabilities_expected(training, head, loss)

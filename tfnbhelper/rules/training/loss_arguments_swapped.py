@@ -16,46 +16,45 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfnbhelper.model.message import say
+from tfnbhelper.library.calls import argument
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
 
-PRIORITY = 2
 _OUTPUT, _TARGET = re.compile("(?i)pred|out|logit|hat"), re.compile("(?i)true|truth|target|label|^y$")
 
 
-def _declared_backwards(training: Training) -> Iterator[Finding]:
-    given = training.compile_call.arg(1, "loss") if training.compile_call else None
-    function = resolve(given) if given else None
-    names = (
-        function.at(function.node.args).children("args") if function and isinstance(function.node, FUNCTIONS) else []
-    )
-    if len(names) == 2 and _OUTPUT.search(names[0].text) and _TARGET.search(names[1].text):
-        summary = say(
-            "Keras passes the true values first, so {first} holds them, and {second} the output.",
-            first=names[0],
-            second=names[1],
-        )
-        changes = edits.replace(names[0], names[1].text) + edits.replace(names[1], names[0].text)
-        yield Finding(summary, names[0], fixes=[fix("Swap the parameters", changes)], is_suspicion=True)
+def _swapped(title: Message, first: Ref, second: Ref) -> FixPlan | None:
+    return fix(title, edits.replace(first, second.text) + edits.replace(second, first.text), does=Action.SET_ARGUMENT)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    yield from _declared_backwards(training)
+    given = argument(training.compile_call, "loss")
+    signature = given and resolve(given).child("args")
+    match signature and signature.args:
+        case [first, second] if _OUTPUT.search(first.text) and _TARGET.search(second.text):
+            summary = say(
+                "Keras passes the true values first, so {first} holds them, and {second} the output.",
+                first=first,
+                second=second,
+            )
+            yield suspicion(summary, first, _swapped(say("Swap the parameters"), first, second))
     call = training.loss_call
-    first, second = (call.arg(0, "y_true", "labels"), call.arg(1, "y_pred", "logits")) if call else (None, None)
+    truth, guess = argument(call, "y_true"), argument(call, "y_pred")
     if (
-        first
-        and second
+        truth
+        and guess
         and training.family != "regression"
-        and training.is_output(first)
-        and not training.is_output(second)
+        and training.is_output(truth)
+        and not training.is_output(guess)
     ):
         summary = say(
-            "{call} takes {first} for the true values, but that is the model's output.", call=call, first=first
+            "{call} takes {first} for the true values, but that is the model's output.", call=call, first=truth
         )
-        changes = edits.replace(first, second.text) + edits.replace(second, first.text)
-        yield Finding(summary, call, fixes=[fix("Swap the arguments", changes)])
+        yield Finding(summary, call, fixes=[_swapped(say("Swap the arguments"), truth, guess)])

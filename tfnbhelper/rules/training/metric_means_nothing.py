@@ -14,41 +14,47 @@ After:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.losses import loss_family
-from tfnbhelper.evidence.tasks import is_one_hot, is_whole
+from tfnbhelper.evidence.tasks import is_whole
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import fitting_family, written_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 
-PRIORITY = -3
-
 
 def examine(training: Training) -> Iterator[Finding]:
-    given = training.compile_call and training.compile_call.arg(None, "metrics")
-    split, task, width = training.data, training.task, training.width
-    for metric in resolve(given).items if given and split and task and width else ():
-        assert split and width
-        name, y = str(resolve(metric).literal or resolve(metric).last_identifier), split.rows.y
-        fitting = "binary" if width == 1 or task == "labels" else "categorical" if is_one_hot(y) else "sparse"
-        if not name.lower().endswith(("accuracy", "acc")) or "top" in name.lower():
+    given, fitting, data = argument(training.compile_call, "metrics"), fitting_family(training), training.data
+    if not given or not fitting:
+        return
+    for metric in resolve(given).items:
+        name = written_name(metric)
+        if not re.fullmatch(r"(?i)(?!.*top).*acc(uracy)?", name):
             continue
-        if task == "numbers" and training.family == "regression" and not is_whole(y):
-            summary = say(
-                "{targets} holds numbers, which {metric} would have to hit exactly.", targets=split.y, metric=metric
-            )
+        if fitting == training.family == "regression" and not is_whole(data.rows.y):
             better = "mae"
-        elif task != "numbers" and (name == "Accuracy" or loss_family(name) not in ("other", fitting)):
+            summary = say(
+                "{targets} holds numbers, which {metric} would have to hit exactly.", targets=data.y, metric=metric
+            )
+        elif fitting != "regression" and (name == "Accuracy" or loss_family(name) not in ("other", fitting)):
+            better = "accuracy"
             summary = say(
                 "{metric} does not compare {targets} with the class that the model chooses.",
-                targets=split.y,
+                targets=data.y,
                 metric=metric,
             )
-            better = "accuracy"
         else:
             continue
-        mended = fix(f"Report {better}", edits.replace(metric, f'"{better}"'), f"The history's key is then {better}.")
-        yield Finding(summary, metric, fixes=[mended], spoils_weights=False)
+        mended = fix(
+            say("Report {metric}", metric=better),
+            edits.replace(metric, f'"{better}"'),
+            say("The history's key is then {metric}.", metric=better),
+            does=Action.CHANGE_LOSS,
+        )
+        yield Finding(summary, metric, fixes=[mended], spoils_weights=False, level=Level.EFFECT)

@@ -20,99 +20,97 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.training import numbers_of
-from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.model.message import say
+from tfnbhelper.library.calls import is_call
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import Message, say, sentences
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.changes import Change
 from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
-from tfnbhelper.proposals.retraining import before_training, change_splits, whole_array
 from tfnbhelper.provenance.data import ROLES, Role, line_of
-from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._data import before_training, change_splits, unused_name, whole_array
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
-PRIORITY = 3
 _CONTAINERS = ("array", "asarray", "DataFrame", "Series", "constant", "convert_to_tensor", "stack", "concatenate")
+_ZEROS = Change("{np}.nan_to_num({}, posinf=0, neginf=0)", "{tf}.where({tf}.math.is_finite({}), {}, 0)")
 
 
-def _is_bad(training: Training, ref: Ref) -> bool | None:
+def _count(training: Training, ref: Ref | None) -> int | None:
+    """Of the values that are not finite. None for what is no array."""
     value = training.value(ref)
-    return bool(census(numbers_of(value)).not_finite) if value and value.is_tensor else None
+    return census(numbers_of(value)).not_finite if value and value.is_tensor else None
 
 
 def _computed_at(training: Training) -> Ref | None:
     """The first step that makes such values out of finite ones."""
-    steps = training.relevant_nodes(ast.Call, ast.BinOp)
-    for step in (step for step in steps if step.top in training.sources):
-        operands = [step.receiver, *step.args] if step.is_call else [step.child("left"), step.child("right")]
-        before = {_is_bad(training, operand) for operand in operands if operand} - {None}
-        if before == {False} and step.last_identifier not in _CONTAINERS and _is_bad(training, step):
-            return _stored_after(training, step) or step
+    steps = [ref for ref in training.relevant_nodes(ast.expr) if ref.top in training.sources]
+    for index, step in enumerate(steps):
+        operands = (step.receiver, *step.args) if step.is_call else (step.child("left"), step.child("right"))
+        before = {_count(training, operand) for operand in operands} - {None}
+        if before == {0} and not is_call(step, *_CONTAINERS) and _count(training, step):
+            # Its result only seems to have them, if they were stored in it afterwards.
+            return next(filter(_is_stored_nan, steps[index:]), step)
     return None
 
 
-def _stored_after(training: Training, step: Ref) -> Ref | None:
-    """A table may share its memory with the array that it was made from, which then has its NaN too."""
-    for store in training.relevant_nodes(ast.Assign):
-        value, targets = store.child("value"), store.children("targets")
-        is_in_place = isinstance(targets[0].node, ast.Subscript) and store.top in training.sources
-        if is_in_place and value and value.last_identifier in ("nan", "inf") and store.top.order > step.top.order:
-            return store
-    return None
+def _is_stored_nan(ref: Ref) -> bool:
+    targets = ref.parent.children("targets")
+    return ref.word in ("nan", "inf") and any(isinstance(target.node, ast.Subscript) for target in targets)
 
 
-def _place(training: Training, split: Split, ref: Ref, index: tuple[int, ...]) -> str:
-    names = next((v.column_names for r in lineage(ref)[::-1] if (v := training.value(r)) and v.is_a("DataFrame")), [])
-    fits = len(index) == 2 and len(names) == split.rows.x.shape[-1] and ref == split.x
-    column = f", column {names[index[1]]!r}" if fits else f", column {index[1]}" if len(index) == 2 else ""
-    return f" The first is in row {index[0]}{column}." if split.rows.is_whole else ""
-
-
-def _left_out(training: Training, split: Split, role: Role) -> list[Edit]:
-    x, y = (whole_array(training, split, side) for side in ROLES)
-    bad = x if role == "x" else y
-    if not x or not y or not bad:
-        return []
-    numbers = f"{training.np}.asarray({bad.text}, float).reshape(len({bad.text}), -1)"
-    return before_training(
-        training,
-        f"is_finite = {training.np}.isfinite({numbers}).all(axis=1)\n"
-        f"{x.text}, {y.text} = {x.text}[is_finite], {y.text}[is_finite]",
+def _place(training: Training, role: Role, index: tuple[int, ...]) -> Message:
+    if len(index) != 2:
+        return say("The first is in row {row}.", row=index[0])
+    row, column = index
+    values = map(training.value, reversed(lineage(training.data.x)))
+    names = next((value.column_names for value in values if value and value.is_a("DataFrame")), [])
+    is_named = role == "x" and len(names) == training.data.rows.x.shape[-1]
+    return say(
+        "The first is in row {row}, column {column}.", row=row, column=repr(names[column] if is_named else column)
     )
 
 
+def _left_out(training: Training, role: Role) -> FixPlan | None:
+    x, y, bad = (whole_array(training, side) for side in (*ROLES, role))
+    if not x or not y or not bad:
+        return None
+    np, mask = training.np, unused_name(training, "is_finite")
+    code = (
+        f"{mask} = {np}.isfinite({np}.asarray({bad.text}, float).reshape(len({bad.text}), -1)).all(axis=1)\n"
+        f"{x.text}, {y.text} = {x.text}[{mask}], {y.text}[{mask}]"
+    )
+    changes = before_training(training, code)
+    return fix(say("Leave those samples out"), changes, say("They are not trained on."), does=Action.DISCARD)
+
+
+def _fixes(training: Training, role: Role, is_masked: bool) -> list[FixPlan | None]:
+    title, zeros = say("Fill them with zeros"), change_splits(training, role, _ZEROS)
+    if is_masked:
+        meaning = say(
+            "The loss must then leave out the zeros, as it meant to leave out NaN; "
+            "tf.where alone lets NaN into the gradient."
+        )
+        return [choice(title, zeros, meaning, does=Action.TRANSFORM)]
+    filled = fix(title, zeros, say("Zero may be a poor stand-in for a missing value."), does=Action.TRANSFORM)
+    dropped = _left_out(training, role)
+    return [filled, dropped] if role == "x" else [dropped or filled]
+
+
 def examine(training: Training) -> Iterator[Finding]:
-    split = training.data
-    for role in ROLES if training.is_not_finite else ():
-        ref, values = split and split.ref(role), split and split.values(role)
-        found = census(values)
-        if not split or not ref or not found.first_not_finite:
+    if not training.is_not_finite:
+        return
+    for role in ROLES:
+        ref, found = training.data.ref(role), census(training.data.values(role))
+        if not ref or not found.first_not_finite:
             continue
         # The worker may have only some of the rows, and validation_split holds others back.
-        count = max(found.not_finite, census(numbers_of(training.value(ref))).not_finite)
-        sentence = (
-            "{data} has a value that is NaN or infinite."
-            if count == 1
-            else "{data} has at least {count:,} values that are NaN or infinite."
-        )
-        summary = say(sentence, data=ref, count=count) + _place(training, split, ref, found.first_not_finite)
-        zeros = Change("{np}.nan_to_num({}, posinf=0, neginf=0)", "{tf}.where({tf}.math.is_finite({}), {}, 0)")
-        filled = fix(
-            "Fill them with zeros",
-            change_splits(training, role, zeros),
-            "Zero may be a poor stand-in for a missing value.",
-        )
-        dropped = fix("Leave those samples out", _left_out(training, split, role), "They are not trained on.")
-        masks = role == "y" and training.family == "other"  # a loss of the user's own may leave them out
-        if masks:
-            meaning = (
-                "The loss must then leave out the zeros, as it meant to leave "
-                "out NaN; tf.where alone lets NaN into the gradient."
-            )
-            dropped = choice("Fill them with zeros", change_splits(training, role, zeros), meaning)
-        yield Finding(
-            summary,
-            _computed_at(training) or line_of(ref, role),
-            [tensor(ref, training.value(ref))],
-            [filled, dropped] if role == "x" else [dropped or filled],
-            is_suspicion=masks,
-        )
+        count = max(found.not_finite, _count(training, ref) or 0)
+        summary = say("{data} has at least {count:,} values that are NaN or infinite.", data=ref, count=count)
+        if count == 1:
+            summary = say("{data} has a value that is NaN or infinite.", data=ref)
+        if training.data.rows.is_whole:
+            summary = sentences(summary, _place(training, role, found.first_not_finite))
+        is_masked = role == "y" and training.family == "other"  # a loss of the user's own may leave them out
+        origin, shown = _computed_at(training) or line_of(ref, role), [tensor(ref, training.value(ref))]
+        yield Finding(summary, origin, shown, _fixes(training, role, is_masked), is_suspicion=is_masked)

@@ -15,24 +15,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.retraining import set_activation
-from tfnbhelper.provenance.heads import WEIGHTED, activation_of
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding, Level
+from tfnbhelper.provenance.heads import WEIGHTED
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import hidden_layers, with_relu
 
 _LINEAR = (*WEIGHTED, "Flatten", "Reshape", "Dropout", "BatchNormalization", "Normalization", "Rescaling", "Activation")
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    layers = training.model.layers if training.model and training.seen else []
-    weighted = [layer for layer in layers if layer.is_a(*WEIGHTED)]
-    inner = layers[: layers.index(weighted[-1])] if weighted else []
-    if len(weighted) < 2 or not all(layer.is_a(*_LINEAR) or "Pool" in layer.cls for layer in inner):
-        return
-    if all(layer.setting("activation") in (None, "linear") for layer in inner):
-        hidden = [activation_of(training, layer) for layer in weighted[:-1]]
-        changes = dict.fromkeys(edit for activation in hidden for edit in set_activation(activation, "relu"))
-        summary = "No hidden layer has an activation, so the model can learn only what a linear one can."
-        yield Finding(
-            summary, hidden[0].place, fixes=[fix("Use relu in the hidden layers", changes)], is_suspicion=True
-        )
+    hidden = hidden_layers(training)
+    weighted = [layer for layer in hidden if layer.is_a(*WEIGHTED)]
+    is_linear = all(
+        (layer.is_a(*_LINEAR) or "Pool" in layer.cls) and layer.setting("activation") in (None, "linear")
+        for layer in hidden
+    )
+    if training.seen and weighted and is_linear:
+        summary = say("No hidden layer has an activation, so the model can learn only what a linear one can.")
+        yield with_relu(training, summary, weighted, Level.UNUSUAL)

@@ -16,50 +16,46 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper.library.calls import is_call, package_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import number_at, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
-PRIORITY = 1
 _MOST_TRIED = 4
+_GUARDS = {
+    ("log", "sqrt", "rsqrt"): "{tf}.maximum({}, 1e-7)",
+    ("acos", "asin", "atanh", "arccos"): "{tf}.clip_by_value({}, -1 + 1e-6, 1 - 1e-6)",
+    ("norm",): "({}) + 1e-7",
+    ("exp",): "{tf}.minimum({}, 20.0)",
+}
 
 
 def _guard(training: Training, ref: Ref) -> list[Edit]:
-    tf, word = training.tf, ref.last_identifier
-    if isinstance(ref.node, ast.BinOp) and (left := ref.child("left")) and (right := ref.child("right")):
-        power = right.literal if isinstance(ref.node.op, ast.Pow) else None
-        if isinstance(power, float) and power < 1:
-            return edits.wrap(left, f"{tf}.maximum(", ", 1e-7)")
-        divides = isinstance(ref.node.op, ast.Div) and training.kind(right) != "number" and right.literal is None
-        return edits.wrap(right, "(", " + 1e-7)") if divides else []
-    if not ref.args or not training.is_from(ref, "tensorflow", "keras"):
-        return []
-    if word in ("log", "sqrt", "rsqrt"):
-        return edits.wrap(ref.args[0], f"{tf}.maximum(", ", 1e-7)")
-    if word in ("acos", "asin", "atanh", "arccos"):
-        return edits.wrap(ref.args[0], f"{tf}.clip_by_value(", ", -1 + 1e-6, 1 - 1e-6)")
-    if word == "norm":
-        return edits.wrap(ref.args[0], "(", ") + 1e-7")
-    return edits.wrap(ref.args[0], f"{tf}.minimum(", ", 20.0)") if word == "exp" else []
-
-
-def _named(operations: list[Ref]) -> str:
-    names = dict.fromkeys(
-        ref.label if "..." not in ref.label else ref.last_identifier or "A division" for ref in operations
-    )
-    return " or ".join(list(names)[:3])
+    if isinstance(ref.node, ast.BinOp) and isinstance(ref.node.op, ast.Div):
+        divisor = ref.at(ref.node.right)
+        return [] if number_at(training, divisor) else edits.wrap(divisor, "(", " + 1e-7)")
+    for names, guard in _GUARDS.items():
+        if is_call(ref, *names) and ref.args and package_of(ref) in ("tensorflow", "keras"):
+            return edits.fill(ref.args[0], guard.replace("{tf}", training.tf))
+    return []
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    own = [r for r in training.behind if r.function or r.top is training.statement] if training.is_not_finite else []
-    guards = {ref: guard for ref in own if (guard := _guard(training, ref))}
+    if not training.is_not_finite:
+        return
     by_statement: dict[Ref, list[Ref]] = {}
-    for ref in guards:
-        by_statement.setdefault(ref.statement, []).append(ref)
-    for group in list(by_statement.values())[::-1][:_MOST_TRIED] + [list(guards)] * (len(by_statement) > 1):
-        summary = say("{operation} meets a value at which it, or its slope, is not finite.", operation=_named(group))
-        changes = [edit for ref in group for edit in guards[ref]]
-        yield Finding(summary, group[0], fixes=[fix("Keep it away from such values", changes)], is_suspicion=True)
+    for ref in training.behind:
+        if (ref.function or ref.top is training.statement) and _guard(training, ref):
+            by_statement.setdefault(ref.statement, []).append(ref)
+    for group in list(by_statement.values())[::-1][:_MOST_TRIED]:
+        named = group[0].label
+        for other in group[1:3]:
+            named = say("{first} or {second}", first=named, second=other)
+        changes = [edit for ref in group for edit in _guard(training, ref)]
+        summary = say("{operation} meets a value at which it, or its slope, is not finite.", operation=named)
+        yield suspicion(summary, group[0], fix(say("Keep it away from such values"), changes, does=Action.ADD_STEP))

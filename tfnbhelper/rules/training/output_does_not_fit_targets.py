@@ -19,62 +19,59 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.tasks import is_one_hot
-from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.retraining import set_activation, set_loss
-from tfnbhelper.provenance.heads import Head, head_of, loss_of
-from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.provenance.heads import Activation, head_of, loss_of
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, end_in
 
-PRIORITY = 1
 _RANGES = {"sigmoid": (0, 1), "softmax": (0, 1), "tanh": (-1, 1), "relu": (0, math.inf), "softplus": (0, math.inf)}
 _MARGIN = 0.1
 _SHARE_OUTSIDE = 0.15
 
 
-def _changed(head: Head, wanted: str, summary: str, more: list[Edit], is_suspicion: bool = False) -> Finding:
-    title = f"Leave out the {head.last.name}" if wanted == "linear" else f"End the model in {wanted}"
-    own = set_activation(head.last, wanted)
-    return Finding(summary, head.last.place, fixes=[fix(title, own and own + more)], is_suspicion=is_suspicion)
-
-
-def _for_numbers(training: Training, head: Head, split: Split) -> Iterator[Finding]:
-    name, y, loss = head.last.name, split.rows.y, loss_of(training)
-    (low, high), found = _RANGES[name], census(y)
+def _for_numbers(training: Training, last: Activation) -> Iterator[Finding]:
+    y, is_own_loss = training.data.rows.y, training.family == "other"
+    (low, high), found = _RANGES[last.name], census(y)
+    if found.low is None:
+        return
     margin = _MARGIN * min(found.high - found.low, 1)
-    outside = float(((y < low - margin) | (y > high + margin)).mean())
-    more = set_loss(training, loss, "regression") if loss and loss.is_crossentropy else []
-    if outside:
-        sentence = "{targets} has values from {low:.3g} to {high:.3g}, which the last {name} cannot give."
-        summary = say(sentence, targets=split.y or "the target", low=found.low, high=found.high, name=name)
-        yield _changed(head, "linear", summary, more, outside < _SHARE_OUTSIDE or training.family == "other")
-    elif name == "softmax" and not is_one_hot(y):
-        yield _changed(
-            head,
-            "linear",
-            "The outputs of a softmax add up to 1, and the targets do not.",
-            more,
-            training.family == "other",
+    if outside := ((y < low - margin) | (y > high + margin)).mean():
+        summary = say(
+            "{targets} has values from {low:.3g} to {high:.3g}, which the last {name} cannot give.",
+            targets=training.data.y,
+            low=found.low,
+            high=found.high,
+            name=last.name,
         )
-    elif name == "relu":
-        yield _changed(head, "linear", "The last relu passes no gradient where its input is negative.", more, True)
+        is_unsure = is_own_loss or bool(outside < _SHARE_OUTSIDE)
+    elif last.name == "softmax" and not is_one_hot(y):
+        summary, is_unsure = say("The outputs of a softmax add up to 1, and the targets do not."), is_own_loss
+    elif last.name == "relu":
+        summary, is_unsure = say("The last relu passes no gradient where its input is negative."), True
+    else:
+        return
+    yield Finding(summary, last.place, fixes=[end_in(training, last, "linear", "regression")], is_suspicion=is_unsure)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss, split, task = head_of(training), loss_of(training), training.data, training.task
-    if not head or not head.applied or not split or (head.width == 1 and head.last.name == "softmax"):
+    head, loss, task, family = head_of(training), loss_of(training), training.task, training.family
+    if not head or not head.applied or head.is_softmax_of_one:
         return
-    name = head.last.name
-    if loss and loss.is_crossentropy and task != "numbers" and name not in ("softmax", "sigmoid", "log_softmax"):
-        wanted = "linear" if loss.from_logits else "sigmoid" if loss.family == "binary" else "softmax"
+    last, name = head.last, head.last.name
+    if loss and family != "regression" and task != "numbers" and name not in ("softmax", "sigmoid", "log_softmax"):
         summary = say(
-            "The model ends in {name}, which gives {loss} neither probabilities nor logits.", name=name, loss=loss.name
+            "The model ends in {name}, which gives {loss} neither probabilities nor logits.",
+            name=name,
+            loss=training.loss_name,
         )
-        yield _changed(head, wanted, summary, [], is_suspicion=loss.from_logits or name == "hard_sigmoid")
-    elif task == "labels" and name == "softmax" and loss and (split.rows.y.sum(axis=-1) > 1).any():
+        mended = end_in(training, last, "linear" if loss.from_logits else LAST_ACTIVATIONS[family])
+        yield Finding(summary, last.place, fixes=[mended], is_suspicion=loss.from_logits or name == "hard_sigmoid")
+    elif loss and task == "labels" and name == "softmax" and (training.data.rows.y.sum(axis=-1) > 1).any():
         summary = say(
-            "A row of {targets} may have several labels, but the outputs of a softmax add up to 1.", targets=split.y
+            "A row of {targets} may have several labels, but the outputs of a softmax add up to 1.",
+            targets=training.data.y,
         )
-        yield _changed(head, "sigmoid", summary, set_loss(training, loss, "binary"))
-    elif task and name in _RANGES and (task == "numbers" or training.family == "regression" and head.width == 1):
-        yield from _for_numbers(training, head, split) if census(split.rows.y).low is not None else ()
+        yield Finding(summary, last.place, fixes=[end_in(training, last, "sigmoid", "binary")])
+    elif name in _RANGES and (task == "numbers" or (family == "regression" and head.width == 1)):
+        yield from _for_numbers(training, last)

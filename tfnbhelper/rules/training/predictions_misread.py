@@ -15,75 +15,68 @@ After:
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
+from tfnbhelper.library.calls import argument, is_call, is_method, operand
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Split, Training
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
-PRIORITY = 1
-_COMPARES = re.compile(r"\w+_score|confusion_matrix|classification_report|mean|sum|equal")
+_COMPARES = ("*_score", "confusion_matrix", "classification_report", "mean", "sum", "equal")
 
 
-def _argmax_of_one(training: Training, predictions: list[Ref]) -> Iterator[Finding]:
+def _argmax_of_one(training: Training, prediction: Split) -> Iterator[Finding]:
     head = head_of(training)
-    for call in (call for call in training.later_calls if call.last_identifier == "argmax"):
-        is_method = bool(call.receiver and not dotted_name(call))
-        values, axis = call.receiver if is_method else call.arg(0), call.arg(int(not is_method), "axis")
-        if values and axis and resolve(axis).literal in (1, -1) and resolve(values) in predictions:
-            border = 0 if head and not head.applied and training.family == "binary" else 0.5
-            code = f"({training.np}.ravel({values.text}) > {border}).astype(int)"
+    border = 0 if head and not head.applied and training.family == "binary" else 0.5
+    for call in training.later_calls:
+        values = operand(call) if is_call(call, "argmax") else None
+        if values and resolve(values) == prediction.call and training.integer(argument(call, "axis")) in (1, -1):
+            changes = edits.replace(call, f"({training.np}.ravel({values.text}) > {border}).astype(int)")
+            compared = fix(say("Compare it with {border}", border=border), changes, does=Action.ENCODE)
             summary = say("{values} has one column, so {call} is always 0.", values=values, call=call)
-            yield Finding(
-                summary, call, fixes=[fix(f"Compare it with {border}", edits.replace(call, code))], rerun_from=call
-            )
+            yield Finding(summary, call, fixes=[compared], rerun_from=call)
 
 
-def _out_of_order(training: Training, split: Split) -> Iterator[Finding]:
-    name = split.x.name
-    for call in (call for call in training.later_calls if _COMPARES.fullmatch(call.last_identifier)):
-        if split.call not in lineage(call) or not (
-            len(call.args) > 1 or any(isinstance(r.node, ast.Compare) for r in lineage(call)[-6:])
-        ):
-            continue
-        made = calls_behind(split.x)
-        loader = next((c for c in reversed(made) if re.match("flow|.*_from_directory", c.last_identifier)), None)
-        shuffling = next(
-            (c for c in reversed(made) if c.last_identifier == "shuffle" and c.receiver and not dotted_name(c)), None
-        )
-        is_trained_on = bool(training.data and (loader or shuffling) in lineage(training.data.x))
-        if loader and (loader.last_identifier.startswith("flow") or not loader.arg(None, "subset")):
-            changes = edits.set_argument(loader, "shuffle", "False")
-        else:
-            changes = (
-                edits.remove_call(shuffling) if shuffling else edits.wrap(loader, "", ".cache()") if loader else []
-            )
-        summary = say(
-            (
-                "{data} gives its samples in a new order each time, so the "
-                "predictions do not line up with the labels in {call}."
-            ),
-            data=name or split.x,
-            call=call,
-        )
-        yield Finding(
-            summary,
-            loader or shuffling or split.call,
-            fixes=[fix("Keep the samples in one order", None if is_trained_on else changes)],
-            rerun_from=split.call,
-        )
+def _compares(call: Ref, prediction: Split) -> bool:
+    if not is_call(call, *_COMPARES) or prediction.call not in lineage(call):
+        return False
+    return len(call.args) > 1 or any(isinstance(ref.node, ast.Compare) for ref in lineage(call)[-6:])
+
+
+def _in_one_order(shuffler: Ref) -> list[Edit]:
+    if is_call(shuffler, ".shuffle"):
+        return edits.remove_call(shuffler)
+    if not is_method(shuffler) and argument(shuffler, "subset"):  # without the shuffle it would be another subset
+        return edits.wrap(shuffler, "", ".cache()")
+    return edits.set_argument(shuffler, "shuffle", "False")
+
+
+def _out_of_order(training: Training, prediction: Split) -> Iterator[Finding]:
+    call = next((call for call in training.later_calls if _compares(call, prediction)), None)
+    if not call:
         return
+    shuffler = next(iter(calls_behind(prediction.x, ".flow*", "*_from_directory", ".shuffle")), None)
+    changes = _in_one_order(shuffler) if shuffler and shuffler not in lineage(training.data.x) else []
+    summary = say(
+        "{data} gives its samples in a new order each time, "
+        "so the predictions do not line up with the labels in {call}.",
+        data=prediction.x,
+        call=call,
+    )
+    kept = fix(say("Keep the samples in one order"), changes, does=Action.REMOVE_STEP)
+    yield Finding(summary, shuffler or prediction.call, fixes=[kept], rerun_from=prediction.call)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    predictions = [split for split in training.splits if split.purpose == "prediction"]
-    if training.width == 1:
-        yield from _argmax_of_one(training, [split.call for split in predictions])
-    for split in predictions:
-        yield from _out_of_order(training, split) if split.rows.is_reshuffled else ()
+    for split in training.splits:
+        if split.purpose == "prediction" and training.width == 1:
+            yield from _argmax_of_one(training, split)
+        if split.purpose == "prediction" and split.rows.is_reshuffled:
+            yield from _out_of_order(training, split)

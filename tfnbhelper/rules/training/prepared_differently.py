@@ -23,15 +23,14 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.changes import Change
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.retraining import change_splits, global_name
 from tfnbhelper.provenance.data import ROLES, made_at
 from tfnbhelper.provenance.scales import Preparation, Scale, preparing_steps, scale_of
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.training._data import change_splits, global_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import callee
 
-PRIORITY = 1
 _TIMES_APART = 8
 _GAP = 0.4
 _FITS = ("adapt", "fit_on_texts", "fit", "fit_transform")

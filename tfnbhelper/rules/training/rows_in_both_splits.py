@@ -20,46 +20,36 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.tasks import is_whole
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.symptoms import PURPOSES
 from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.lineage import calls_behind, lineage
+from tfnbhelper.source.origins import resolve
 
-PRIORITY = -2
 _MOST_VALUES = 20_000_000
 _SHARE = 0.1
 
 
 def _reshuffled(data: Split, split: Split) -> Finding | None:
-    parts = [{call.last_identifier: call for call in calls_behind(s.x, "take", "skip")} for s in (data, split)]
-    if not all(parts) or "skip" not in {*parts[0], *parts[1]} or parts[0] == parts[1]:
+    ours, theirs = calls_behind(data.x, ".take", ".skip"), calls_behind(split.x, ".take", ".skip")
+    has_skip = any(is_call(call, ".skip") for call in ours + theirs)
+    if not ours or not theirs or ours == theirs or not has_skip or calls_behind(split.x, ".cache"):
         return None
-    before = [set(calls_behind(next(iter(part.values())), "shuffle")) for part in parts]
-    for call in before[0] & before[1]:
-        flag = call.arg(2, "reshuffle_each_iteration")
-        if (
-            call.receiver
-            and not dotted_name(call)
-            and not calls_behind(split.x, "cache")
-            and (not flag or resolve(flag).literal is True)
-        ):
+    for call in calls_behind(ours[0], ".shuffle"):
+        flag = argument(call, "reshuffle_each_iteration")
+        if call in lineage(theirs[0]) and (not flag or resolve(flag).literal is True):
             summary = say(
                 "shuffle deals the rows anew in every epoch, so {data} and {other} share them.",
                 data=data.x,
                 other=split.x,
             )
-            return Finding(
-                summary,
-                call,
-                fixes=[
-                    fix(
-                        "Shuffle once, before the split",
-                        edits.set_argument(call, "reshuffle_each_iteration", "False", 2),
-                    )
-                ],
-            )
+            changes = edits.set_argument(call, "reshuffle_each_iteration", "False")
+            once = fix(say("Shuffle once, before the split"), changes, does=Action.SET_ARGUMENT)
+            return Finding(summary, call, fixes=[once], level=Level.EFFECT)
     return None
 
 
@@ -70,26 +60,25 @@ def _shared_rows(data: Split, split: Split) -> Finding | None:
     if is_whole(ours) and ours[0].size < 32:
         return None  # few whole numbers are alike by chance
     known, judged = ({row.tobytes() for row in rows} for rows in (ours, theirs))
-    shared = sum(row.tobytes() in known for row in theirs)
+    shared, rows = sum(row.tobytes() in known for row in theirs), len(theirs)
     # The training data itself, or a part of it, is evaluated on purpose.
-    if not _SHARE * len(theirs) <= shared < len(theirs) or known <= judged or len(judged) < len(theirs) / 2:
+    if not _SHARE * rows <= shared < rows or known <= judged or len(judged) < rows / 2:
         return None
-    sentence = "{shared:,} of the {rows:,} rows of the {purpose} data are in the training data too."
-    repeating = calls_behind(data.x, "resample", "fit_resample", "repeat", "tile", "choice", "sample")
-    advice = "Split first, and repeat or resample only the training rows."
-    return Finding(
-        say(sentence, shared=shared, rows=len(theirs), purpose=split.purpose),
-        next(reversed(repeating), split.x),
-        advice=advice,
+    summary = say(
+        "{shared:,} of the {rows:,} rows of the {purpose} data are in the training data too.",
+        shared=shared,
+        rows=rows,
+        purpose=PURPOSES[split.purpose],
     )
+    *_, origin = split.x, *calls_behind(data.x, "*sample", "repeat", "tile", "choice")
+    advice = say("Split first, and repeat or resample only the training rows.")
+    return Finding(summary, origin, advice=advice, level=Level.EFFECT)
 
 
 def examine(training: Training) -> Iterator[Finding]:
     for split in training.other_splits:
-        if (
-            training.data
-            and split.purpose != "prediction"
-            and (found := _reshuffled(training.data, split) or _shared_rows(training.data, split))
-        ):
+        if split.purpose == "prediction":
+            continue
+        if found := _reshuffled(training.data, split) or _shared_rows(training.data, split):
             yield found
             return

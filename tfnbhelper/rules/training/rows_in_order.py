@@ -14,51 +14,52 @@ After:
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
-from tfnbhelper.evidence.reading import loaded
-from tfnbhelper.evidence.tasks import class_ids
+from tfnbhelper.library.calls import argument, calls_in, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.pipelines import keeping
-from tfnbhelper.proposals.shuffling import shuffle_rows
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.pipelines import thrown_away
-from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._data import classes_in, shuffle_rows, shuffle_switched_off
+from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
 
-def _mixed(training: Training, split: Split) -> tuple[Ref, list[Edit]] | None:
+def _mixed(training: Training) -> tuple[Ref, list[Edit]]:
+    """The step that keeps the rows in order, and the edits that mix them."""
+    data = training.data
     for call in thrown_away(training, training.relevant_statements):
-        if call.calls("shuffle") and (kept := keeping([call]).fixes[0]):
-            return call, list(kept.edits)
-    calls = [training.step, *calls_behind(split.x)]
-    flags = [flag for call in calls if (flag := call.arg(None, "shuffle")) and resolve(flag).literal is False]
-    rows = max(len(split.rows.y), 10_000 * (not split.rows.is_whole or training.is_loop))
-    if flags and (training.kind(split.x) != "dataset" or flags[0].parent.parent != training.step):
-        return flags[0], edits.replace(flags[0], "True")
-    batch = next((call for call in calls if call.last_identifier in ("batch", "padded_batch") and call.receiver), None)
-    if not batch or not batch.receiver:
-        return shuffle_rows(training, split) if training.step.last_identifier != "fit" else None
-    if size := next((call.arg(0, "buffer_size") for call in calls_behind(batch, "shuffle")), None):
-        return size, edits.replace(size, str(rows))
-    return batch, edits.wrap(batch.receiver, "", f".shuffle({rows})")
+        if calls_in(call, ".shuffle"):
+            return call, edits.wrap(call, f"{next(call.walk(ast.Name)).text} = ", "")
+    may_shuffle = calls_behind(data.x)
+    if training.kind(data.x) != "dataset":
+        may_shuffle.insert(0, training.step)
+    if flag := shuffle_switched_off(may_shuffle):
+        return flag, edits.replace(flag, "True")
+    rows = len(data.rows.y)
+    if training.is_loop or not data.rows.is_whole:
+        rows = max(rows, 10_000)
+    for batch in calls_behind(data.x, ".batch", ".padded_batch"):
+        for shuffle in calls_behind(batch, ".shuffle"):
+            if size := argument(shuffle, "buffer_size"):
+                return size, edits.replace(size, str(rows))
+        return batch, edits.wrap(batch.receiver or batch, "", f".shuffle({rows})")
+    return (data.x, []) if is_call(training.step, ".fit") else shuffle_rows(training)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    split = training.data
-    if (
-        not split
-        or not training.seen
-        or training.task != "classes"
-        or len(class_ids(split.rows.y)) != len(split.rows.y)
-    ):
+    classes = classes_in(training, training.data)
+    if not training.seen or not classes:
         return
-    ids, np = class_ids(split.rows.y), loaded("numpy")
-    by_chance = 1 - ((np.unique(ids, return_counts=True)[1] / len(ids)) ** 2).sum()
-    if (ids[1:] != ids[:-1]).mean() <= 0.5 * by_chance and (found := _mixed(training, split)):
-        summary = say("{data} gives its samples sorted by class.", data=split.x)
-        yield Finding(summary, found[0], fixes=[fix("Shuffle the samples", found[1])], is_suspicion=True)
+    by_chance = len(training.data.rows.y) * (1 - sum(share**2 for share in classes.shares.values()))
+    if classes.changes <= by_chance / 2:
+        origin, changes = _mixed(training)
+        summary = say("{data} gives its samples sorted by class.", data=training.data.x)
+        shuffled = fix(say("Shuffle the samples"), changes, does=Action.ADD_STEP)
+        yield suspicion(summary, origin, shuffled, level=Level.UNUSUAL)

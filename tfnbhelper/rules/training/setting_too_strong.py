@@ -15,79 +15,80 @@ After:
 from __future__ import annotations
 
 import ast
-import math
-import re
 from collections.abc import Iterator
+from math import inf
 
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.provenance.heads import head_of
-from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import number_at, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
-PRIORITY = -1
-# The calls, the argument's position and names, its default, the values that are suspect, and a usual one.
+# The calls, their argument, the lowest and the highest value that is suspect, and a usual one.
 _SETTINGS = (
-    (r"(Spatial|Gaussian|Alpha)?Dropout(\dD)?|dropout", None, ("rate",), None, (0.6, 1), 0.2),
-    (r"LSTM|GRU|SimpleRNN", None, ("dropout", "recurrent_dropout"), None, (0.6, 1), 0.2),
-    (r"(?i)l[12]|l1_?l2", 0, ("l1", "l2"), 0.01, (0.01, math.inf), 1e-4),
-    (r"GaussianNoise", 0, ("stddev",), None, (1, math.inf), 0.1),
-    (r"SGD|RMSprop", 1, ("momentum",), None, (0.98, math.inf), 0.9),
-    (r"SGD|RMSprop|Adam\w*", None, ("weight_decay",), None, (0.5, math.inf), 0.004),
-    (r"SGD|RMSprop|Adam\w*", None, ("clipvalue", "clipnorm", "global_clipnorm"), None, (0, 0.01), 1.0),
-    (r"RMSprop|Adam\w*", None, ("epsilon",), None, (0.01, math.inf), 1e-7),
-    (r"\w+Crossentropy", None, ("label_smoothing",), None, (0.5, math.inf), 0.1),
-    (r"\w+Decay", 1, ("decay_steps",), None, (0, 20), 1000),
-    (r"BatchNormalization", None, ("momentum",), 0.99, (0.99, 1), 0.9),
+    ("*Dropout* dropout", "rate", 0.6, 1, 0.2),
+    ("LSTM GRU SimpleRNN", "dropout", 0.6, 1, 0.2),
+    ("LSTM GRU SimpleRNN", "recurrent_dropout", 0.6, 1, 0.2),
+    ("regularizers.*", "l1", 0.01, inf, 1e-4),
+    ("regularizers.*", "l2", 0.01, inf, 1e-4),
+    ("GaussianNoise", "stddev", 1, inf, 0.1),
+    ("optimizers.*", "momentum", 0.98, inf, 0.9),
+    ("optimizers.*", "weight_decay", 0.5, inf, 0.004),
+    ("optimizers.*", "clipvalue", 0, 0.01, 1),
+    ("optimizers.*", "clipnorm", 0, 0.01, 1),
+    ("optimizers.*", "epsilon", 0.01, inf, 1e-7),
+    ("*Crossentropy", "label_smoothing", 0.5, inf, 0.1),
+    ("*Decay", "decay_steps", 0, 20, 1000),
 )
-_LAGS = "The averages that {setting} uses for predictions lag far behind those of the batches."
 _EPOCHS_FOR_AVERAGES = 5
 
 
-def _is_settling(training: Training) -> bool:
-    """The averages of a short run lag behind as a matter of course."""
-    return len(training.curve.losses) < _EPOCHS_FOR_AVERAGES or not training.curve.has_learned
+def _milder(summary: Message, place: Ref, name: str, value: float, changes: list[Edit]) -> Finding:
+    mild = fix(say("Set its {name} to {value:g}", name=name, value=value), changes, does=Action.SET_ARGUMENT)
+    return suspicion(summary, place, mild, level=Level.TUNING)
 
 
-def _dropped_outputs(training: Training) -> Iterator[Finding]:
-    layers, head = training.model.layers if training.model else [], head_of(training)
-    if head and head.applied and layers[-1].is_a("Dropout") and layers[-1].setting("rate"):
-        if made := constructor(training, layers[-1], training.model, training.making):
-            summary = say("{layer} comes last, so the loss sees outputs of which some are set to zero.", layer=made)
-            yield Finding(summary, made, fixes=[fix("Leave the last Dropout out", remove_layer(made))])
+def _settings(training: Training) -> Iterator[Finding]:
+    calls = training.making + [call for step in training.later_calls for call in calls_behind(step.receiver)]
+    for makers, name, low, high, usual in _SETTINGS:
+        given = (number_at(training, argument(call, name)) for call in calls if is_call(call, *makers.split()))
+        if places := [place for place, value in dict(filter(None, given)).items() if low <= value <= high]:
+            summary = say("{setting} is too strong for this training.", setting=places[0].enclosing(ast.Call, ast.stmt))
+            changes = [edit for place in places for edit in edits.replace(place, f"{usual:g}")]
+            yield _milder(summary, places[0], name, usual, changes)
+
+
+def _lagging_averages(training: Training) -> Iterator[Finding]:
+    # With the default momentum, the averages of a short run lag behind as a matter of course.
+    had_time = len(training.curve.losses) >= _EPOCHS_FOR_AVERAGES and training.curve.has_learned
+    slow = []
+    for call in training.making:
+        if is_call(call, "BatchNormalization"):
+            given = number_at(training, argument(call, "momentum"))
+            if given[1] >= 0.99 if given else had_time:
+                slow.append(call)
+    if slow:
+        summary = say(
+            "The averages that {setting} uses for predictions lag far behind those of the batches.", setting=slow[0]
+        )
+        changes = [edit for call in slow for edit in edits.set_argument(call, "momentum", "0.9")]
+        yield _milder(summary, slow[0], "momentum", 0.9, changes)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    yield from _dropped_outputs(training)
-    calls = list(
-        dict.fromkeys([*training.making, *(c for step in training.later_calls for c in calls_behind(step.receiver))])
-    )
-    for pattern, position, names, default, (low, high), usual in _SETTINGS if training.seen else ():
-        found: dict[Ref, list[Edit]] = {}
-        for call in (call for call in calls if re.fullmatch(pattern, call.last_identifier)):
-            at = int(call.last_identifier.islower()) if "rate" in names else position
-            given = [ref for name in names if (ref := call.arg(None, name))] or list(filter(None, [call.arg(at)]))
-            for ref in given:
-                if (value := training.value(ref)) and value.number is not None and low <= value.number <= high:
-                    home = resolve(ref) if resolve(ref).literal is not None else ref
-                    found[home] = edits.replace(home, f"{usual:g}")
-            if not given and default and not (call.last_identifier == "BatchNormalization" and _is_settling(training)):
-                found[call] = edits.add_argument(call, f"{usual:g}" if position == 0 else f"{names[0]}={usual:g}")
-        if found:
-            first = next(iter(found))
-            call = first if first.is_call else first.enclosing(ast.Call) or first.statement
-            sentence = _LAGS if pattern == "BatchNormalization" else "{setting} is too strong for this training."
-            summary = say(sentence, setting=call)
-            changes = [edit for part in found.values() for edit in part]
-            yield Finding(
-                summary,
-                first,
-                fixes=[fix(f"Set it to {usual:g}" if len(names) > 1 else f"Set its {names[0]} to {usual:g}", changes)],
-                is_suspicion=True,
-            )
+    head = head_of(training)
+    if head and head.applied and training.layers[-1].is_a("Dropout") and training.layers[-1].setting("rate"):
+        if made := training.maker_of(training.layers[-1]):
+            summary = say("{layer} comes last, so the loss sees outputs of which some are set to zero.", layer=made)
+            left_out = fix(say("Leave the last Dropout out"), remove_layer(made), does=Action.REMOVE_STEP)
+            yield Finding(summary, made, fixes=[left_out])
+    if training.seen:
+        yield from _settings(training)
+        yield from _lagging_averages(training)

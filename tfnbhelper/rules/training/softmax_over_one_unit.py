@@ -16,26 +16,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.retraining import set_activation, set_loss
-from tfnbhelper.provenance.heads import head_of, loss_of
+from tfnbhelper.proposals.finding import Finding, tensor
+from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
-
-PRIORITY = 2
+from tfnbhelper.rules.training._model import end_in
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss = head_of(training), loss_of(training)
-    if not head or head.width != 1 or head.last.name != "softmax" or not head.last.place:
+    head = head_of(training)
+    if not head or not head.is_softmax_of_one or not head.last.place or argument(head.last.call, "axis"):
         return
-    if head.last.call and head.last.call.arg(None, "axis"):
-        return
-    if training.task == "numbers" and training.family == "regression":
-        mended = fix("Leave out the softmax", set_activation(head.last, "linear"))
+    if training.family != "regression":
+        mended = end_in(training, head.last, "sigmoid", "binary")
     else:
-        changes = set_loss(training, loss, "binary") if loss and loss.family in ("categorical", "sparse") else []
-        mended = fix("Use a sigmoid", set_activation(head.last, "sigmoid") + changes)
+        mended = end_in(training, head.last, "linear" if training.task == "numbers" else "sigmoid")
     summary = say("{layer} takes a softmax over one unit, so its output is always 1.", layer=head.last.call)
     yield Finding(summary, head.last.place, [mark(tensor(head.layer.name, head.layer.output_shape), -1)], [mended])

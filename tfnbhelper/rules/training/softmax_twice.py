@@ -16,30 +16,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.retraining import set_activation
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
-
-PRIORITY = 1
+from tfnbhelper.rules.training._model import end_in, set_activation, suspicion
 
 
 def examine(training: Training) -> Iterator[Finding]:
     head = head_of(training)
-    if not head or len(head.applied) < 2 or (head.width == 1 and head.last.name == "softmax"):
+    if not head or len(head.applied) < 2 or head.is_softmax_of_one:
         return
     first, second = head.applied[-2:]
-    if {first.name, second.name} <= {"softmax", "sigmoid"} and first.name == second.name:
+    if first.name == second.name and first.name in ("softmax", "sigmoid"):
         summary = say(
             "{second} is applied to the result of another {name}.", second=second.call or second.name, name=first.name
         )
-        removals = [set_activation(activation, "linear") for activation in (second, first)]
-        yield Finding(
-            summary,
-            second.place or first.place,
-            fixes=[fix(f"Apply the {first.name} once", next(filter(None, removals), None))],
-        )
+        changes = set_activation(second, "linear") or set_activation(first, "linear")
+        once = fix(say("Apply the {name} once", name=first.name), changes, does=Action.REMOVE_STEP)
+        yield Finding(summary, second.place or first.place, fixes=[once])
     elif first.name != "log_softmax":
         summary = say("The {first} before the {second} limits what it can give.", first=first.name, second=second.name)
-        changes = set_activation(first, "linear")
-        yield Finding(summary, first.place, fixes=[fix(f"Leave out the {first.name}", changes)], is_suspicion=True)
+        yield suspicion(summary, first.place, end_in(training, first, "linear"))

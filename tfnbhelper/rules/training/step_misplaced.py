@@ -19,40 +19,39 @@ After:
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import definition
 
-_LOOPS = (ast.For, ast.While)
-
 
 def _applied_late(training: Training) -> Iterator[Finding]:
-    for call in (call for call in training.later_calls if call.last_identifier in ("apply_gradients", "apply")):
-        statement = call.statement
-        block = statement.parent.children("body")
-        before = block[block.index(statement) - 1] if statement in block[1:] else None
-        inside = [step for step in lineage(call) if before and before.contains(step)]
-        if before and isinstance(before.node, _LOOPS) and inside and not any(before.walk(ast.AugAssign)):
-            moved = edits.insert_after(before.children("body")[-1], statement.text) + edits.remove_statement(call)
-            summary = say("{call} stands after the loop, so only the last batch is learned from.", call=call)
-            yield Finding(summary, call, fixes=[fix("Move it into the loop", moved)], is_suspicion=True)
+    for call in (call for call in training.later_calls if is_call(call, ".apply_gradients", ".apply")):
+        for loop, statement in pairwise(call.statement.parent.children("body")):
+            follows_loop = statement == call.statement and isinstance(loop.node, (ast.For, ast.While))
+            # A loop with += may gather its gradients on purpose.
+            if follows_loop and any(map(loop.contains, lineage(call))) and not any(loop.walk(ast.AugAssign)):
+                moved = edits.insert_after(loop.children("body")[-1], statement.text) + edits.remove_statement(call)
+                summary = say("{call} stands after the loop, so only the last batch is learned from.", call=call)
+                yield suspicion(summary, call, fix(say("Move it into the loop"), moved, does=Action.MOVE_STEP))
 
 
 def _made_in_each_pass(training: Training) -> Iterator[Finding]:
-    names = [call.child("func") for call in training.model_calls] or [training.step.receiver]
-    for found in (definition(name) for name in names if name):
-        loop = found.target.enclosing(*_LOOPS) if found else None
-        target = loop.child("target") if loop else None
-        if found and loop and target and "epoch" in target.text.lower() and "\n" not in found.target.statement.text:
-            statement = found.target.statement
-            moved = edits.insert_before(loop, statement.text) + edits.remove_statement(statement)
+    for found in filter(None, (definition(name) for name, _ in training.model_calls.values())):
+        made = found.target.statement
+        if re.match(r"(?i)for \w*epoch", made.parent.text) and "\n" not in made.text:
+            moved = edits.insert_before(made.parent, made.text) + edits.remove_statement(made)
             summary = say("{name} is made anew in each epoch, and so forgets what it has learned.", name=found.target)
-            yield Finding(summary, statement, fixes=[fix("Make it once, before the loop", moved)], is_suspicion=True)
+            yield suspicion(summary, made, fix(say("Make it once, before the loop"), moved, does=Action.MOVE_STEP))
 
 
 def examine(training: Training) -> Iterator[Finding]:

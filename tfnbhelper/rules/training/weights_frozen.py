@@ -16,81 +16,70 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper.evidence.training import Observation
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.training._model import pretrained_bases, suspicion
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
-
-PRIORITY = 1
 
 
 def _switches(training: Training) -> list[Ref]:
     """Each False that is given to `trainable`."""
-    stored = [
-        r.child("value")
-        for r in training.relevant_nodes(ast.Assign)
-        if r.children("targets")[0].last_identifier == "trainable"
-    ]
-    passed = [c.arg(None, "trainable") for c in training.making if not c.arg(None, "weights", "embeddings_initializer")]
-    return [
-        ref
-        for ref in (*stored, *passed)
-        if ref and resolve(ref).literal is False and ref.top.order <= training.statement.order
-    ]
+    stores = [ref for ref in training.relevant_nodes(ast.Attribute) if ref.is_store and ref.word == "trainable"]
+    unlearned = [call for call in training.making if not argument(call, "weights", "embeddings_initializer")]
+    given = [store.parent.child("value") for store in stores] + [argument(call, "trainable") for call in unlearned]
+    return [ref for ref in given if ref and resolve(ref).literal is False and ref.top.order <= training.statement.order]
 
 
-def _is_pretrained(training: Training) -> bool:
-    bases = [call for call in training.making if "applications" in dotted_name(call)]
-    has_weights = any(not (w := call.arg(1, "weights")) or resolve(w).text != "None" for call in bases)
-    loads = training.all_calls("load_model", "load_weights", "set_weights", "KerasLayer")
-    return bool(has_weights or loads or training.earlier_trainings)
-
-
-def _left_out(training: Training) -> Iterator[Finding]:
-    seen, sources = training.seen, training.step.arg(1, "sources")
-    for call in training.model_calls if seen and sources and not seen.is_adversarial else ():
-        model, name = training.model_at(call.child("func")), call.child("func")
-        if seen and sources and name and model and model.trainable_weights and not seen.differentiates(model):
-            same = [r for r in sources.scope.walk(type(sources.node)) if r.text == sources.text and not r.is_store]
-            places = [resolve(sources)] if sources.name and resolve(sources) != sources else same
+def _left_out(training: Training, seen: Observation) -> Iterator[Finding]:
+    for name, model in training.model_calls.values():
+        if model.trainable_weights and not seen.differentiates(model):
+            sources = training.step.args[1]
+            places = [ref for ref in sources.scope.walk(ast.expr) if ref.text == sources.text and not ref.is_store]
             changes = [edit for ref in places for edit in edits.fill(ref, f"{{}} + {name.text}.trainable_variables")]
             summary = say("The weights of {model} are not among those that the step changes.", model=name)
-            yield Finding(summary, places[0], fixes=[fix(f"Train {name.text} too", changes)], is_suspicion=True)
+            yield suspicion(
+                summary, sources, fix(say("Train {model} too", model=name), changes, does=Action.SET_ARGUMENT)
+            )
 
 
-def _frozen_for_another_model(training: Training, switch: Ref) -> Finding:
+def _frozen_for_another_model(steps: list[Ref], critic: Ref, switch: Ref) -> Finding:
     """The critic of a GAN. Keras 3 reads `trainable` at the first step, and not at `compile`."""
-    steps, name = training.futile_steps, training.futile_steps[0].receiver
-    assert name
-    changes = edits.insert_before(steps[0], f"{name.text}.trainable = True")
-    changes += edits.insert_after(steps[-1], f"{name.text}.trainable = False")
+    changes = edits.insert_before(steps[0], f"{critic.text}.trainable = True")
+    changes += edits.insert_after(steps[-1], f"{critic.text}.trainable = False")
+    unfrozen = fix(say("Unfreeze {model} for its own steps", model=critic), changes, does=Action.ADD_STEP)
     summary = say("{statement} freezes it for its own steps too.", statement=switch.statement)
-    return Finding(summary, switch, fixes=[fix(f"Unfreeze {name.text} for its own steps", changes)])
+    return Finding(summary, switch, fixes=[unfrozen])
+
+
+def _frozen(training: Training, switches: list[Ref], is_pretrained: bool) -> Finding:
+    last, model = switches[-1], training.step.receiver
+    if is_pretrained and model and head_of(training) and not last.function:
+        changes = edits.insert_after(last.scope, f"{model.text}.layers[-1].trainable = True")
+    else:
+        changes = [edit for switch in switches for edit in edits.replace(switch, "True")]
+    summary = say("{statement} freezes weights that have yet to learn.", statement=last.enclosing(ast.Call, ast.stmt))
+    thawed = fix(say("Let them learn"), changes, does=Action.SET_ARGUMENT)
+    return Finding(summary, last, fixes=[thawed], is_suspicion=not training.curve.has_nothing_to_train)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    if (
-        training.futile_steps
-        and _switches(training)
-        and len({c.text.partition("(")[0] for c in training.later_calls if c.last_identifier == "train_on_batch"}) > 1
-    ):
-        yield _frozen_for_another_model(training, _switches(training)[-1])
+    switches, futile, seen = _switches(training), training.futile_steps, training.seen
+    trained = {c.receiver.text for c in training.later_calls if c.receiver and is_call(c, ".train_on_batch")}
+    if switches and futile and futile[0].receiver and len(trained) > 1:
+        yield _frozen_for_another_model(futile, futile[0].receiver, switches[-1])
         return
-    switches, has_nothing = _switches(training), training.curve.has_nothing_to_train
-    is_pretrained = _is_pretrained(training)
-    if switches and (has_nothing or not is_pretrained):
-        thawed = switches[-1:] if is_pretrained else switches
-        changes = [edit for ref in thawed for edit in edits.replace(ref, "True")]
-        head = head_of(training)
-        if is_pretrained and head and training.step.receiver and not thawed[0].function:
-            last = f"{training.step.receiver.text}.layers[-1].trainable = True"
-            changes = edits.insert_after(thawed[0].at(thawed[0].top.node), last)
-        summary = say(
-            "{statement} freezes weights that have yet to learn.",
-            statement=thawed[-1].enclosing(ast.Call) or thawed[-1].statement,
-        )
-        yield Finding(summary, thawed[-1], fixes=[fix("Let them learn", changes)], is_suspicion=not has_nothing)
-    yield from () if is_pretrained else _left_out(training)
+    loads = training.all_calls("load_model", "load_weights", "set_weights", "KerasLayer")
+    if not (loads or pretrained_bases(training) or training.earlier_trainings):
+        if switches:
+            yield _frozen(training, switches, is_pretrained=False)
+        if seen and not seen.is_adversarial:
+            yield from _left_out(training, seen)
+    elif switches and training.curve.has_nothing_to_train:
+        yield _frozen(training, switches[-1:], is_pretrained=True)
