@@ -201,7 +201,7 @@ def verdict_seconds(kernel: Kernel, rows: int) -> tuple[float, float, int]:
     kernel.run("%load_ext tfnbhelper")
     first_verdict = (
         "import time\n_reporter = get_ipython()._tfnbhelper.reporter\n"
-        "_reporter._coordinator.submit(_reporter.reports[0].trial)\n"
+        "_reporter.reports[0].trial.start()\n"
         "while _reporter.reports[0].diagnosis.fixes[0].trial != 'passed':\n    time.sleep(0.01)"
     )
     seconds, sizes, done = [], [0], threading.Event()

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from contextlib import nullcontext
 
 from tfnbhelper import pipeline
 from tfnbhelper.source.history import History
@@ -16,18 +17,15 @@ def replay(code, recorded=False):
     recorder = Recorder()
     hooks = {SEE: recorder.see, ENTER: recorder.enter, INVOCATION: None}
     namespace = {"__name__": "notebook", "__builtins__": vars(builtins) | hooks}
-    if recorded:
-        recorder.begin(history, converts=False)
     try:
-        for unit in history.cells:
-            for statement in unit.statements:
-                node = recorder.instrumented(unit, statement.node, register(unit)) if recorded else statement.node
-                exec(compile(ast.fix_missing_locations(ast.Module([node], [])), register(unit), "exec"), namespace)
+        with recorder.recording_of(history, converts=False) if recorded else nullcontext():
+            for unit in history.cells:
+                for statement in unit.statements:
+                    node = recorder.instrumented(unit, statement.node, register(unit)) if recorded else statement.node
+                    exec(compile(ast.fix_missing_locations(ast.Module([node], [])), register(unit), "exec"), namespace)
     except Exception as error:
         unit.stopped_at = statement.start
         return history, namespace, error
-    finally:
-        recorder.end()
     return history, namespace, None
 
 

@@ -13,7 +13,7 @@ from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import ref_of
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.source.writes import ANYTHING, spelled_path, writes_of
-from tfnbhelper.trial.worker.meaning import mixes_axes
+from tfnbhelper.trial.worker.meaning_checks import mixes_axes
 
 IMPORTS = "import os, numpy as np\nfrom sklearn.model_selection import train_test_split\nx = y = model = None"
 

@@ -13,9 +13,11 @@ from setups import needs_keras_3
 SUBSTITUTE = """\
 from dataclasses import replace
 _trial = get_ipython()._tfnbhelper.reporter.reports[0].trial
-_trial.diagnosis = replace(_trial.diagnosis, fixes=(replace(_trial.diagnosis.fixes[0], code={code!r}),))
-_trial._recipes.clear()
-_trial._is_investigating = False
+_fix = _trial.diagnosis.fixes[0]
+_fix = replace(_fix, code={code!r}, rewrites=(replace(_fix.rewrites[0], after={code!r}),))
+_trial.diagnosis = replace(_trial.diagnosis, fixes=(_fix,))
+_trial._plans[1] = replace(_trial._plans[1], edits=(), moves=())
+_trial.inquiry = None
 """
 SPARSE = 'model.compile("adam", "sparse_categorical_crossentropy")\n'
 
@@ -173,6 +175,7 @@ def test_ask_waits_and_short_memory_is_said(kernel):
 
 @needs_keras_3
 def test_the_worker_takes_xla_where_the_kernel_did(kernel):
-    kernel.ok("from tfnbhelper.trial.worker.devices import DEVICES\nDEVICES.install()", MODEL, "plain = model")
-    kernel.ok("DEVICES.xla = True", MODEL)
+    kernel.ok("from tfnbhelper.trial.worker import devices, hooks\nhooks.install()")
+    for took_xla, name in (False, "plain"), (True, "model"):
+        kernel.ok(f"with hooks.watched_by(devices.KernelsDevice({took_xla})):\n    exec({MODEL!r})\n{name} = model")
     assert kernel.value("[plain.jit_compile, model.jit_compile]") == [False, True]

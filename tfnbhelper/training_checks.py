@@ -98,8 +98,6 @@ def first_card(training: Training) -> Outcome:
 
 
 def examination(training: Training, known: Outcome | None = None) -> Outcome:
-    """Asks the worker to repeat a training."""
+    """The card with which the worker's repetition of a training starts."""
     outcome = known or Outcome(failed_training(training), training)
-    return replace(
-        outcome, wanted_from_worker="training", state=outcome.state if outcome.recipes else kernel_state(training)
-    )
+    return outcome if outcome.recipes else replace(outcome, state=kernel_state(training))

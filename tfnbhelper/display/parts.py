@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, TensorInfo
 from tfnbhelper.model.message import Message, joined, say
 from tfnbhelper.model.views import Table
 
@@ -91,7 +91,7 @@ def also(other: Diagnosis) -> Message:
 
 
 def verdict(fix: Fix) -> Message:
-    if fix.trial_note == TRYING:
+    if fix.is_pending:
         return say("being tried")
     words = {"passed": say("tried"), "untried": say("not tried"), "withdrawn": say("withdrawn")}
     return joined(": ", [words[fix.trial], fix.trial_note])

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from tfnbhelper.model.message import say, sentences
+
 SCHEMA = 1
 UNKNOWN = "unknown"
-TRYING = "being tried"
+TRYING = say("being tried")
 
 Shape = tuple[int | None, ...]
 Verdict = Literal["passed", "untried", "withdrawn"]
@@ -15,7 +17,7 @@ Applicability = Literal["safe", "costly", "choice"]
 
 
 def shape_text(shape: Shape | None) -> str:
-    return "unknown rank" if shape is None else str(tuple(shape))
+    return say("unknown rank") if shape is None else str(tuple(shape))
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Location:
         return self.file or (f"In[{self.cell}]" if self.cell else "input")
 
     def __str__(self) -> str:
-        return f"{self.unit} line {self.line}"
+        return say("{unit} line {line}", unit=self.unit, line=self.line)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Fix:
     edit_consequence: str | None = None  # of the rewrites alone, for a notebook that then runs from the top
     in_place_consequence: str | None = None  # of the rewrites and `rerun` in this kernel
     continues_from: int = 0  # the line of the failing cell at which it takes over, if it leaves out any
+    is_pending: bool = False  # a verdict is on its way
 
     @property
     def applicability(self) -> Applicability:
@@ -138,17 +141,22 @@ class Diagnosis:
     @property
     def remarks(self) -> str:
         """What a card says under its fixes."""
-        return " ".join(filter(None, [None if self.standing_fixes else self.advice, self.aside]))
+        return sentences(None if self.standing_fixes else self.advice, self.aside)
 
-    def _advice_in_full(self) -> str | None:
+    @property
+    def advice_in_full(self) -> str | None:
         fix, place = next(iter(self.standing_fixes), None), self.origin
         if not fix:
             return self.remarks or None
-        return f"{fix.title}{f': see `{place.code}` at {place}' if place else ''}. {self.aside}".strip()
+        if not place:
+            return sentences(say("{title}.", title=fix.title), self.aside)
+        return sentences(
+            say("{title}: see `{code}` at {place}.", title=fix.title, code=place.code, place=place), self.aside
+        )
 
-    def with_note(self, note: str) -> Diagnosis:
+    def with_note(self, note: str, is_pending: bool = False) -> Diagnosis:
         """With the same reason on every fix for not having been tried."""
-        return replace(self, fixes=tuple(replace(fix, trial_note=note) for fix in self.fixes))
+        return replace(self, fixes=tuple(replace(fix, trial_note=note, is_pending=is_pending) for fix in self.fixes))
 
     def to_json(self) -> dict[str, Any]:
         """The record that `%tfnb json` prints."""
@@ -162,7 +170,7 @@ class Diagnosis:
             "kind": self.kind,
             "summary": self.summary,
             "explanation": self.explanation,
-            "advice": self._advice_in_full(),
+            "advice": self.advice_in_full,
             "error": {"type": self.error_type, "message": self.error_message},
             "failed_at": asdict(self.failed_at) if self.failed_at else None,
             "origin": asdict(self.origin) if self.origin else None,

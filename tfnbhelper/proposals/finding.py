@@ -14,7 +14,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.source.refs import Ref
 
-Look = Literal["records", "batch", "training", "rehearsal", "alone", "flow"]
+Look = Literal["records", "batch"]
 
 
 class Level(IntEnum):

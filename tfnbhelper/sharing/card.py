@@ -65,6 +65,7 @@ def _fix(public: Filter, fix: Fix) -> Fix:
         code="",
         consequence=fix.consequence and public.text(fix.consequence),
         trial=fix.trial,
+        is_pending=fix.is_pending,
         trial_note=public.text(fix.trial_note),
         rewrites=tuple(_rewrite(public, rewrite) for rewrite in fix.rewrites),
         choice=fix.choice,

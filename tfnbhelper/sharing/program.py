@@ -97,8 +97,8 @@ class Programs:
             (stand_ins.keys(), [*also, *users]),
             (set(), also),
         ):
-            plan = ReplayPlan(self._history, self._failing, self._names, by_value, traced=bool(more))
-            program = self._text(plan.including([*more, self._failing]), stand_ins)
+            plan = ReplayPlan(self._history, self._failing, self._names, by_value, [*more, self._failing], bool(more))
+            program = self._text(plan, stand_ins)
             if program not in seen:
                 seen.add(program)
                 yield program

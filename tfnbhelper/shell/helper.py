@@ -6,7 +6,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tfnbhelper._guard import OutOfTime, time_limit
@@ -14,7 +14,7 @@ from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.channel import Channel
 from tfnbhelper.shell.refusal import Refusal
 from tfnbhelper.shell.settings import Settings
-from tfnbhelper.shell.watch import Watch
+from tfnbhelper.shell.training_watch import Watch
 from tfnbhelper.source.units import SourceText
 
 if TYPE_CHECKING:
@@ -177,31 +177,25 @@ class TFNBHelper(Settings):
     def report(self) -> str:
         """Of the last error, once its card has settled."""
         from tfnbhelper.shell.public_report import case_again, report_of
-        from tfnbhelper.shell.reporter import limits_of
 
         self.wait_for_trial(quietly=True)
         last = self.reporter.reports[0]
         case = case_again(last.diagnosis, last.failed_in, self.cells.units, self.shell.user_ns)
-        ask = partial(self.reporter.ask, label="Running the program") if self.trial == "auto" else None
-        return report_of(last.diagnosis, case, limits_of(self), ask)
+        return report_of(last.diagnosis, case, self.reporter if self.trial == "auto" else None)
 
     def rehearse(self, cell: str) -> tuple[str, Diagnosis | None]:
-        from tfnbhelper.shell.errands import rehearsal
-        from tfnbhelper.shell.reporter import limits_of
+        from tfnbhelper.shell.rehearsals import rehearse
 
         self.cells.running()
-        ask = partial(self.reporter.ask, label="Rehearsing the cell")
-        return rehearsal(cell, self.cells.units, self.shell.user_ns, limits_of(self), ask)
+        return rehearse(cell, self.cells.units, self.shell.user_ns, self.reporter)
 
     def _follow(self, objects: dict[str, Value]) -> Flow:
         from tfnbhelper.inspector.followed_call import CannotFollow
-        from tfnbhelper.shell.following import follow
-        from tfnbhelper.shell.reporter import limits_of
+        from tfnbhelper.shell.rehearsals import follow
 
         if self.trial != "auto":
             raise CannotFollow(f'that takes a trial, and TFNBHelper.trial is "{self.trial}"')
-        ask = partial(self.reporter.ask, label="Following the data")
-        return follow(objects, self.cells.units, self.shell.user_ns, limits_of(self), ask)
+        return follow(objects, self.cells.units, self.shell.user_ns, self.reporter)
 
     def show_again(self) -> None:
         self.reporter.reports[0].show()

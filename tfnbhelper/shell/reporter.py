@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -11,9 +12,12 @@ from typing import Any
 
 from tfnbhelper import pipeline, training_checks
 from tfnbhelper._guard import OutOfTime, skipped_on_error, time_left, time_limit
+from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.cells.freshness import Freshness
 from tfnbhelper.display.panel import Panel
-from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Rewrite
+from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Rewrite
+from tfnbhelper.model.message import joined, say
+from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.comparisons import compares_settings
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training, training_call, trainings
@@ -26,21 +30,22 @@ from tfnbhelper.shell.settings import Settings
 from tfnbhelper.source.files import patch_id
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
-from tfnbhelper.trial.coordinator import Coordinator, Errand, Trial
-from tfnbhelper.trial.job import Attempt, Limits, Result
-from tfnbhelper.trial.packing import pack
+from tfnbhelper.trial.card_trial import Trial
+from tfnbhelper.trial.coordinator import Coordinator
+from tfnbhelper.trial.requests import Examine, Inquiry, Investigate, Obstacle, Reply, Request
+from tfnbhelper.trial.snapshot import Limits, pack
 
 _PANELS_KEPT = 10
 _EARLIER_KEPT = 5
 _OFFERS_KEPT = 20
-_OVERTAKEN = "newer errors have come since"
+_OVERTAKEN = say("newer errors have come since")
 _TRAININGS_REPEATED = 2
 _SHARE_FOR_THE_DIAGNOSIS = 0.75  # the rest is for packing its trial
-_UNCHECKED = "there was no time to check it against the cells that ran since"
+_UNCHECKED = say("there was no time to check it against the cells that ran since")
 Patches = dict[str, tuple[Rewrite, ...]]
 
 
-def limits_of(settings: Settings) -> Limits:
+def _limits(settings: Settings) -> Limits:
     return Limits(
         settings.trial_seconds,
         settings.trial_memory_mb,
@@ -50,41 +55,39 @@ def limits_of(settings: Settings) -> Limits:
     )
 
 
+def _investigation(outcome: pipeline.Outcome) -> Investigate | None:
+    wanted = outcome.wanted_from_worker
+    if not outcome.searches and not wanted:
+        return None
+    return Investigate(outcome.diagnosis, outcome.recipes, outcome.searches, wanted == "records", wanted == "batch")
+
+
+def _examination(training: Training) -> Examine:
+    return Examine(training.curve, [statement.order[:2] for statement in training.later])
+
+
+def _wait(label: str, hidden: bool, is_over: Callable[[], object]) -> None:
+    with screen.progress(f"{label} (interrupt to skip)", hidden) as tick:
+        while not is_over():
+            time.sleep(0.02)
+            tick()
+
+
 class Report:
     """One diagnosis, with its trial and the cards that show it."""
 
-    def __init__(self, shell: Any, settings: Settings, patches: Patches, outcome: pipeline.Outcome, since: int) -> None:
-        self._shell, self._settings, self._patches, self.diagnosis = shell, settings, patches, outcome.diagnosis
+    def __init__(self, shell: Any, patches: Patches, outcome: pipeline.Outcome) -> None:
+        self._shell, self._patches = shell, patches
+        self.diagnosis = replace(outcome.diagnosis, fixes=())  # none is offered that could go out of date unseen
         self._outdated, self._lock = "", threading.Lock()
         self._is_watched = True
+        self._cards: list[screen.Card] = []
         self.freshness: Freshness | None = None
+        self.trial: Trial | None = None
         case = outcome.case
         self.failed_in = (case.failing.unit, case.failing.order[1]) if case.failing and case.error else None
-        searched = [case.failing] if case.failing and (outcome.searches or outcome.wanted_from_worker) else []
-        self._cards: list[screen.Card] = []
-        self.trial: Trial | None = None
-        fixes = self.diagnosis.fixes
-        self.diagnosis = replace(self.diagnosis, fixes=())  # none is offered that could go out of date unseen
-        with skipped_on_error():
-            if fixes or searched:
-                self.freshness = Freshness(case.history, case.namespace, fixes, since, searched)
-            self.diagnosis = outcome.diagnosis.with_note("its trial could not be prepared")
-            self._prepare_trial(outcome)
-        self._changed(self.diagnosis)
 
-    def _prepare_trial(self, outcome: pipeline.Outcome) -> None:
-        settings = self._settings
-        if settings.trial == "off":
-            self.diagnosis = self.diagnosis.with_note("trials are switched off")
-        elif outcome.case.evidence.reload_of:
-            self.diagnosis = self.diagnosis.with_note("it depends on what this kernel has imported")
-        elif job := pack(outcome, limits_of(settings)):
-            self.trial = Trial(
-                job, self._changed, ask=settings.trial == "ask", watched=screen.has_front_end(self._shell)
-            )
-            self.diagnosis = self.trial.diagnosis
-
-    def _changed(self, diagnosis: Diagnosis) -> None:
+    def update(self, diagnosis: Diagnosis) -> None:
         for fix in diagnosis.fixes:
             if self.freshness:
                 self.freshness.offered[fix.id] = fix.code
@@ -97,7 +100,7 @@ class Report:
 
     @property
     def is_current(self) -> bool:
-        may_offer = self.diagnosis.fixes or (self.trial and (self.trial.busy or not self.trial.submitted))
+        may_offer = self.diagnosis.fixes or (self.trial and (self.trial.busy or not self.trial.started))
         return bool(self._is_watched and self.freshness and may_offer and not self._outdated)
 
     def review(self, history: History, last_cell_only: bool) -> None:
@@ -116,14 +119,10 @@ class Report:
     def _mark(self, reason: str) -> None:
         if reason != self._outdated:
             self._outdated = reason
-            self._changed(self.trial.diagnosis if self.trial else self.diagnosis)
+            self.update(self.trial.diagnosis if self.trial else self.diagnosis)
 
     def show(self, under_traceback: bool = False, commands: bool = True) -> None:
         self._cards.append(screen.Card(self._shell, self.diagnosis, under_traceback, commands))
-
-
-def _is_among(diagnosis: Diagnosis, reports: list[Report]) -> bool:
-    return any(diagnosis.origin == report.diagnosis.origin for report in reports)
 
 
 class Reporter:
@@ -161,7 +160,8 @@ class Reporter:
             if not outcome:
                 return
             failing = outcome.case.failing
-            self._replace([outcome], since=failing.unit.index + 1 if failing else None)
+            self._install([])
+            self.reports = [self._report_of(outcome, since=failing.unit.index + 1 if failing else None)]
             if show:
                 self.reports[0].show(under_traceback=error is not None and not self._shell.call_pdb)
                 with skipped_on_error():
@@ -179,30 +179,29 @@ class Reporter:
                 reports += found
                 examined += [f"The training at {training.step.location} {sentence}"]
         others = pipeline.check(self._log.units, self._shell.user_ns)
-        reports += [self._report_of(outcome) for outcome in others if not _is_among(outcome.diagnosis, reports)]
+        origins = [report.diagnosis.origin for report in reports]
+        reports += [self._report_of(outcome) for outcome in others if outcome.diagnosis.origin not in origins]
         if reports:
             self._install(reports)
-        for report in reports if show else []:
-            report.show(commands=report is reports[0])
+        if show:
+            for report in reports:
+                report.show(commands=report is reports[0])
         self._start_trials()
         return reports, examined
 
     def _examine(self, training: Training, in_worker: bool, quietly: bool) -> tuple[list[Report], str]:
         known = training_checks.known_causes(training)
-        report = self._report_of(training_checks.examination(training))
-        trial, sentence = report.trial, "was only read, since trials are switched off."
-        if trial and (trial.waiting or not in_worker):
-            sentence = "was only read, since " + (
-                "it may not be repeated unasked." if in_worker else "it is not among the latest."
-            )
-            report.trial = trial = None
-            report.diagnosis = replace(report.diagnosis, provisional=False)
-        if trial:
-            self._coordinator.submit(trial)
-            with screen.progress("Repeating the training (interrupt to skip)", hidden=quietly) as tick:
-                while trial.is_investigating:
-                    trial.wait(0.05)
-                    tick()
+        report = self._report_of(training_checks.examination(training), _examination(training))
+        trial = report.trial
+        if not trial:
+            sentence = "was only read, since trials are switched off."
+        elif not in_worker or trial.waits_for_word:
+            reason = "it may not be repeated unasked" if in_worker else "it is not among the latest"
+            sentence = f"was only read, since {reason}."
+            report.trial, report.diagnosis = None, replace(report.diagnosis, provisional=False)
+        else:
+            trial.start()
+            _wait("Repeating the training", quietly, lambda: not (trial.busy and trial.inquiry))
             sentence = trial.examined or "was only read, since its repetition was interrupted."
         kind = report.diagnosis.kind
         has_cause = kind not in (UNKNOWN, training_checks.TRAINING_FAILED)
@@ -215,40 +214,70 @@ class Reporter:
     def watch(self, cell: SourceText) -> None:
         """A card for the cell that has just run, if its training has plainly failed."""
         with self._limited(), suppress(OutOfTime):
-            self._watch(cell)
+            survey = Survey(History(self._log.units), self._shell.user_ns)
+            last = next((s for s in reversed(cell.statements) if s.finished and training_call(survey, s)), None)
+            if not last:
+                return
+            training = Training(survey.history, survey.namespace, last)
+            if plain_failure(training) and not compares_settings(training):
+                outcome = training_checks.first_card(training)
+                self._install([])
+                self.reports = [self._report_of(outcome, _examination(training))]
+                self.reports[0].show()
+                self._start_trials()
 
-    def _watch(self, cell: SourceText) -> None:
-        history = History(self._log.units)
-        survey = Survey(history, self._shell.user_ns)
-        last = next((s for s in reversed(cell.statements) if s.finished and training_call(survey, s)), None)
-        if (
-            last
-            and plain_failure(training := Training(history, self._shell.user_ns, last))
-            and not compares_settings(training)
-        ):
-            self._replace([training_checks.first_card(training)])
-            self.reports[0].show()
-            self._start_trials()
-
-    def ask(self, attempt: Attempt, label: str) -> Result:
-        errand = Errand(attempt)
-        self._coordinator.submit(errand)
-        with screen.progress(f"{label} (interrupt to skip)", hidden=not screen.has_front_end(self._shell)) as tick:
-            while not errand.done.wait(0.05):
-                tick()
-        return errand.result
+    def ask(self, case: Case, request: Request[Reply], label: str) -> Reply:
+        """Waits for the worker's reply, or raises its Obstacle."""
+        snapshot = pack(case, kernel_state(case), _limits(self._settings), request)
+        if snapshot.doubt:
+            raise Obstacle(snapshot.doubt)
+        reply = self._coordinator.ask(snapshot, request)
+        _wait(label, not screen.has_front_end(self._shell), reply.done)
+        if not reply.done():
+            raise Obstacle("it was interrupted", hopeless=True)
+        return reply.result()
 
     def _trials(self) -> list[Trial]:
         return [report.trial for report in self.reports if report.trial]
 
-    def _report_of(self, outcome: pipeline.Outcome, since: int | None = None) -> Report:
-        since = len(self._log.units) if since is None else since
-        report = Report(self._shell, self._settings, self._patches, outcome, since)
-        if report.freshness:
-            self._offers.append(report.freshness)
+    def _report_of(self, outcome: pipeline.Outcome, examine: Examine | None = None, since: int | None = None) -> Report:
+        """Cells that run from the index `since` on, or else from now on, may make its fixes go out of date."""
+        case, fixes, inquiry = outcome.case, outcome.diagnosis.fixes, examine or _investigation(outcome)
+        report = Report(self._shell, self._patches, outcome)
+        searched = [case.failing] if case.failing and inquiry else []
+        with skipped_on_error():
+            if fixes or searched:
+                report.freshness = Freshness(
+                    case.history, case.namespace, fixes, since or len(self._log.units), searched
+                )
+                self._offers.append(report.freshness)
+                report.diagnosis = outcome.diagnosis.with_note(say("its trial could not be prepared"))
+                report.diagnosis = self._prepare_trial(report, outcome, inquiry)
+        report.update(report.diagnosis)
         if len(self._offers) > _OFFERS_KEPT:
             self._lapsed.update(self._offers.popleft().offered)
         return report
+
+    def _prepare_trial(self, report: Report, outcome: pipeline.Outcome, inquiry: Inquiry | None) -> Diagnosis:
+        """Gives the diagnosis with what its fixes now wait for."""
+        first, case = report.diagnosis, outcome.case
+        if self._settings.trial == "off":
+            return first.with_note(say("trials are switched off"))
+        if case.evidence.reload_of:
+            return first.with_note(say("it depends on what this kernel has imported"))
+        if not case.failing:
+            return first
+        snapshot = pack(case, outcome.state, _limits(self._settings), inquiry, first.fixes, outcome.needs_graph)
+        report.trial = trial = Trial(self._coordinator, snapshot, outcome, inquiry, report.update)
+        if snapshot.doubt or self._settings.trial == "ask":
+            trial.waits_for_word = True
+            trial.diagnosis = first.with_note(joined("; ", [snapshot.doubt, say("run %tfnb try to try it")]))
+        elif screen.has_front_end(self._shell):
+            may_change = outcome.searches or isinstance(inquiry, Examine)
+            trial.diagnosis = replace(first, provisional=may_change).with_note(TRYING, is_pending=True)
+        else:
+            trial.diagnosis = first.with_note(say("%tfnb fix starts its trial"))
+        return trial.diagnosis
 
     def objection(self, fix_id: str) -> str:
         """Why a corrected cell that is about to run must not. Once it has run, it is the user's own code."""
@@ -257,16 +286,12 @@ class Reporter:
             return ""
         if not freshness:
             return _OVERTAKEN if fix_id in self._lapsed else ""
-        reason = _UNCHECKED
+        reason: str = _UNCHECKED
         with self._limited(), suppress(OutOfTime):
             reason = freshness.objection(History(self._log.units[:-1]), self._shell.user_ns, fix_id)
         if not reason:
             self._taken.add(fix_id)
         return reason
-
-    def _replace(self, outcomes: list[pipeline.Outcome], since: int | None = None) -> None:
-        self._install([])
-        self.reports = [self._report_of(outcome, since) for outcome in outcomes]
 
     def _install(self, reports: list[Report]) -> None:
         for trial in self._trials():
@@ -283,7 +308,7 @@ class Reporter:
         if cells is not self._cells:
             self._cells, self._offers, self._lapsed, self._taken = cells, deque(), set(), set()
             for report in reports:
-                report.retire("the kernel's variables were reset")
+                report.retire(say("the kernel's variables were reset"))
         history = History(cells)
         with self._limited():
             for report in reports:
@@ -291,8 +316,9 @@ class Reporter:
         return bool(reports)
 
     def _start_trials(self) -> None:
-        for trial in self._trials() if screen.has_front_end(self._shell) else []:
-            self._coordinator.submit(trial)
+        if screen.has_front_end(self._shell):
+            for trial in self._trials():
+                trial.start()
 
     def _show_panel(self, outcome: pipeline.Outcome) -> None:
         if screen.is_notebook(self._shell) and (panel := panel_for(outcome.case)):
@@ -307,17 +333,13 @@ class Reporter:
             panel.freeze()
 
     def wait(self, permitted: bool, quietly: bool, until: Callable[[Trial], bool] | None = None) -> None:
-        with screen.progress("Trying the fixes (interrupt to skip)", hidden=quietly) as tick:
-            for trial in self._trials():
-                if permitted:
-                    trial.permit()
-                self._coordinator.submit(trial)
-                while trial.busy and not (until and until(trial)):
-                    trial.wait(0.05)
-                    tick()
+        trials = self._trials()
+        for trial in trials:
+            trial.start(permitted)
+        _wait("Trying the fixes", quietly, lambda: all(not t.busy or (until and until(t)) for t in trials))
 
     def close(self) -> None:
-        self._replace([])
+        self._install([])
         self._earlier.clear()
         self._coordinator.close()
         while self._panels:

@@ -11,11 +11,14 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import psutil
 
-from tfnbhelper.trial import keeper
-from tfnbhelper.trial.job import Attempt, Limits, Result
+from tfnbhelper.model.message import say
+from tfnbhelper.trial import keeper, memory
+from tfnbhelper.trial.requests import Obstacle, Reply, Request
+from tfnbhelper.trial.snapshot import Limits, Snapshot
 
 MEMORY_TO_START = 1500 << 20
 _START_SECONDS = 180
@@ -39,44 +42,49 @@ def _start_python(arguments: list[str], folder: str, environment: dict[str, str]
     )
 
 
+def _switches(limits: Limits) -> list[str]:
+    return [name for name in ("fork", "landlock") if getattr(limits, name)]
+
+
 class Worker:
     def __init__(self, limits: Limits) -> None:
-        self.mode = (limits.fork, limits.landlock)
+        if memory.available() < MEMORY_TO_START:
+            raise Obstacle(say("there is too little free memory to start the trial"), hopeless=True)
+        self._switches = _switches(limits)
         self._scratch = scratch = os.path.realpath(tempfile.mkdtemp(prefix="tfnbhelper-"))
         environment = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "TF_CONFIG")}
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
         environment |= {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "MPLBACKEND": "Agg"}
         environment |= {"PYTHONDONTWRITEBYTECODE": "1", "TF_CPP_MIN_LOG_LEVEL": "3", "QT_QPA_PLATFORM": "offscreen"}
         environment["HDF5_USE_FILE_LOCKING"] = "FALSE"  # or the kernel could not save a file that a trial is reading
-        switches = [name for name in ("fork", "landlock") if getattr(limits, name)]
-        launch = ["-c", _LAUNCH, str(Path(__file__).parents[2]), scratch, *switches]
+        launch = ["-c", _LAUNCH, str(Path(__file__).parents[2]), scratch, *self._switches]
         self._process = _start_python(launch, scratch, environment)
         keep = [keeper.__file__, scratch, str(os.getpid()), str(self._process.pid)]
         self._keeper = _start_python(keep, scratch, environment)
         atexit.register(self.stop)  # on Windows the kernel ends the keeper before that can clean up
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
+    def suits(self, limits: Limits) -> bool:
+        return self._process.poll() is None and self._switches == _switches(limits)
 
-    def run(self, attempt: Attempt) -> Result:
+    def run(self, snapshot: Snapshot, request: Request[Reply]) -> Reply:
         """The worker keeps to the limits itself. The timer is for a worker that cannot."""
         assert self._process.stdin and self._process.stdout
-        backstop = threading.Timer(attempt.job.limits.seconds + _START_SECONDS, self.stop)
+        backstop = threading.Timer(snapshot.limits.seconds + _START_SECONDS, self.stop)
         backstop.daemon = True
         backstop.start()
         try:
-            pickle.dump(attempt, self._process.stdin)
+            pickle.dump((snapshot, request), self._process.stdin)
             self._process.stdin.flush()
-            result, reusable = pickle.load(self._process.stdout)
+            reply, reusable = pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.PickleError):
-            result, reusable = Result("untried", "the trial's process crashed"), False
+            reply, reusable = Obstacle(say("the trial's process crashed")), False
         finally:
             backstop.cancel()
         if not reusable:
             self.stop()
-        assert isinstance(result, Result)
-        return result
+        if isinstance(reply, Obstacle):
+            raise reply
+        return cast(Reply, reply)
 
     def stop(self) -> None:
         self._end(self._process)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.effects import last_word
+from tfnbhelper.source.effects import DEFINITIONS, last_word
 from tfnbhelper.source.history import END, History
-from tfnbhelper.source.units import Order, Statement
+from tfnbhelper.source.units import Order, SourceText, Statement
+from tfnbhelper.trial.requests import Place
 
 _SETTINGS = (
     *("disable_eager_execution", "disable_v2_behavior", "enable_eager_execution", "run_functions_eagerly"),
@@ -27,52 +28,46 @@ _STATEFUL = ("model", "layer", "optimizer", "tf.function")
 
 
 class ReplayPlan:
-    """The history's last cell may be a fix: what it needs is planned, and it is not itself replayed.
+    """For the `wanted` statements of a history, or else for the `failing` one and a corrected `cell` after it.
 
-    A `traced` plan makes the first and last use of every model, whose traces change the error of a later use.
+    Those two are not themselves among its statements. A `traced` plan makes the first and last use of every model,
+    whose traces change the error of a later use.
     """
 
     def __init__(
-        self, history: History, failing: Statement, names: Names, by_value: Collection[str], traced: bool = False
+        self,
+        source: History,
+        failing: Statement,
+        names: Names,
+        by_value: Collection[str],
+        wanted: Sequence[Statement] = (),
+        traced: bool = False,
+        cell: SourceText | None = None,
     ) -> None:
-        self._traced = traced
-        self._history, self._failing, self._kind, self._by_value = history, failing, names.kind, by_value
-        self._flow, self._holds_work = Dataflow(history), names.holds_work
+        self.source, self._failing, self._by_value, self._traced = source, failing, by_value, traced
+        self._kind, self._holds_work = names.kind, names.holds_work
+        self._history = History([*source.cells, cell], source.starred) if cell else source
+        self._ran = source.original if isinstance(source, Revision) else source
+        self._flow = Dataflow(self._history)
         self._seen: set[tuple[str, Order]] = set()
         self._written: set[tuple[str, Statement]] = set()
         self._changes_until: dict[tuple[str, Statement | None], Order] = {}
         self._unsupplied: list[Statement] = []  # a notebook's chain of uses may be longer than the stack
-        self._fix_index = len(history.cells)
-        self._past = history
-        self._ran = history.original if isinstance(history, Revision) else history
-        self.statements: set[Statement] = set()
+        self.statements = set(wanted)
         self.values: dict[str, Order] = {}  # each is set just after the statement that last wrote it
         self.names: set[str] = set()
-
-    def cover(self, fix: list[Statement], past: History) -> ReplayPlan:
-        """`past` is the history without the fix."""
-        self._past, self._ran, self._fix_index = past, past, len(past.cells)
-        return self._complete([self._failing, *fix])
-
-    def including(self, statements: list[Statement]) -> ReplayPlan:
-        """For statements of the history itself, which are then replayed too."""
-        self.statements.update(statements)
-        return self._complete(statements)
-
-    def _complete(self, statements: list[Statement]) -> ReplayPlan:
-        for unit in self._past.cells:
-            for statement in unit.statements if _SETTING.search(unit.text) else []:
-                if _is_setting(statement) and statement.order < self._failing.order:
-                    self._replay(statement)
-        self._unsupplied += statements
-        size = -1
-        while size != len(self.statements) or self._unsupplied:
+        for unit in source.cells:
+            if _SETTING.search(unit.text):
+                for statement in filter(_is_setting, unit.statements):
+                    if statement.order < failing.order:
+                        self._replay(statement)
+        self._unsupplied += [failing, *cell.statements] if cell else wanted
+        while self._unsupplied:
             while self._unsupplied:
                 self._supply(self._unsupplied.pop())
-            size = len(self.statements)
-            for name in [name for name in self.names if self._kind(name) in _STATEFUL]:
-                self._first_use(name)
-        return self
+            for name in self.names:
+                if self._kind(name) in _STATEFUL:
+                    self._first_use(name)
 
     def steps(self) -> list[Statement | str]:
         timed: list[tuple[Order, int, Statement | str]] = [(s.order, 0, s) for s in self.statements]
@@ -100,23 +95,26 @@ class ReplayPlan:
             return
         self._seen.add((name, when))
         binder = self._history.binder(name, when)
-        if binder and binder.order[0] >= self._fix_index:
+        if binder and binder.order[0] >= len(self.source.cells):
             return
         self.names.add(name)
         when = min(when, (*self._failing.order[:2], -sys.maxsize))  # ahead of any line put in before it
-        latest = next(self._past.latest_first(name, when, binding=False), None)
+        latest = next(self.source.latest_first(name, when, binding=False), None)
         if name in self._by_value and not (latest and self._ran.overwritten(name, when)):
             self.values[name] = latest.order if latest else (-1, 0, 0)
             return
-        binder = self._past.binder(name, when)
+        self._make(name, when, latest)
+
+    def _make(self, name: str, when: Order, latest: Statement | None) -> None:
+        binder = self.source.binder(name, when)
         since = self._changes_until.get((name, binder), (binder or latest or self._failing).order)
         self._changes_until[name, binder] = max(since, (*when[:2], when[2] - 1))
         if latest and self._kind(name) not in (*_STATEFUL, "module"):
             for user in self._flow.users_between(name, since, when):
                 if user.finished and name in self._flow.changes_in_place(user):
                     self._replay(user)
-        for writer in self._past.unseen_writers(name, when, self._written):
-            only_trains = name not in self._past.binds(writer) and "fit" in writer.effects.calls
+        for writer in self.source.unseen_writers(name, when, self._written):
+            only_trains = name not in self.source.binds(writer) and "fit" in writer.effects.calls
             if not (only_trains and self._kind(name) == "model"):
                 self._replay(writer)
             elif not self._by_value:  # the steps that made the training data may be what other data lacks
@@ -124,38 +122,44 @@ class ReplayPlan:
 
     def _first_use(self, name: str) -> None:
         """A first call builds or traces an object. One step of it stands in for all the training since."""
-        binder = self._past.binder(name, END)
+        binder = self.source.binder(name, END)
         if not binder or (self._kind(name) == "model" and self._has_input(binder) and not self._traced):
             return
         holders = {name}
-        for user in sorted(self._flow.users(name), key=lambda s: s.order):
+        for user in self._flow.users(name):
             if self._kind(name) == "optimizer" and user.order > binder.order:
                 holders |= {n for n in user.effects.writes if self._kind(n) == "model"}
         users = sorted({s for holder in holders for s in self._flow.users(holder)}, key=lambda s: s.order)
         used = [user for user in users if self._builds(user, name, holders) and binder.order < user.order]
         finished = next((index for index, user in enumerate(used) if user.finished), len(used))
-        for user in used[: finished + 1] + used[-1:] * self._traced:
+        for user in used[: finished + 1]:
             self._replay(user)
+        if used and self._traced:
+            self._replay(used[-1])
 
     def _builds(self, user: Statement, name: str, holders: set[str]) -> bool:
         # Training that was stopped, or that failed later on, has built its model all the same.
         got_far = user.finished or (user.started and self._holds_work(name))
         calls = name in user.effects.calls or bool(user.effects.calls & {"predict", "evaluate"})
-        uses = holders & self._flow.reads(user) and not isinstance(user.node, (ast.FunctionDef, ast.ClassDef))
+        uses = holders & self._flow.reads(user) and not isinstance(user.node, DEFINITIONS)
         ran = got_far and user.order < self._failing.order
         return bool(ran and uses and (self._flow.trains(user) or (calls and self._kind(name) != "optimizer")))
 
     def _has_input(self, binder: Statement) -> bool:
         name = next(iter(binder.effects.binds), "")
-        made_by = self._flow.slice([s for s in self._past.writers(name) if not s.effects.trains])
+        made_by = self._flow.slice([s for s in self.source.writers(name) if not s.effects.trains])
         return any(re.search(r"\bInput\w*\(|input_(shape|dim)\s*=|load_model\(", s.code) for s in made_by)
+
+
+def statements_at(history: History, places: Iterable[Place]) -> list[Statement]:
+    return [history.cells[cell].statements[index] for cell, index in places]
 
 
 def seconds_of(history: History, statements: Iterable[Statement]) -> float:
     """How long the kernel took over the cells of some statements. Training and imports are left out."""
     cells = {history.cells[s.order[0]] for s in statements if s.effects.calls and not hasattr(s.node, "decorator_list")}
     telling = [unit for unit in cells if not any(s.effects.trains for s in unit.statements)]
-    return sum(max(unit.seconds - _IMPORT_SECONDS * ("import " in unit.text), 0) for unit in telling)
+    return sum(max(unit.seconds - _IMPORT_SECONDS, 0) if "import " in unit.text else unit.seconds for unit in telling)
 
 
 def is_quick(history: History, statements: Iterable[Statement]) -> bool:

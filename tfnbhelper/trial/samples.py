@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import pickle
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,6 @@ from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.reading import class_name, loaded, package
 from tfnbhelper.evidence.statistics import MOST_VALUES, as_array
 from tfnbhelper.evidence.values import kind_of
-from tfnbhelper.trial.job import Parcel
 
 _FEW_ROWS = 256
 _ROWS_TO_LEARN_FROM = 4096
@@ -30,16 +29,25 @@ class _NotPlain(Exception):
 
 
 @dataclass(frozen=True)
+class Parcel:
+    """A variable, pickled at the moment of the failure. A large one may exist only in its cut-down form."""
+
+    sample: bytes
+    whole: bytes | None
+    rows: tuple[int, int] | None  # kept, and in all
+
+
+@dataclass(frozen=True)
 class EagerTensor:
     """Stands for a tensor until the worker makes it one again."""
 
     values: Any
 
 
-def _rows(obj: Any) -> int | None:
+def _rows(obj: Any) -> int:
     if type(obj) is list:
         return len(obj)
-    return obj.shape[0] if _is_block(obj) and len(obj.shape) else None
+    return obj.shape[0] if _is_block(obj) and len(obj.shape) else 0
 
 
 def _is_block(obj: Any) -> bool:
@@ -78,6 +86,15 @@ def _rows_to_learn_from(members: list[Any]) -> int:
     return max(min(_ROWS_TO_LEARN_FROM, _VALUES_TO_LEARN_FROM // max(widest, 1)), _FEW_ROWS)
 
 
+def _rows_to_keep(rows: int, telling: set[int], batch: int, to_learn_from: int) -> list[int]:
+    """Some whole batches and the short one."""
+    wanted = max(2, math.ceil(len(telling) / batch) + 1, to_learn_from // batch) * batch + rows % batch
+    if to_learn_from:
+        return sorted({*telling, *(row * rows // wanted for row in range(wanted))})
+    spread = [row for row in range(0, rows, max(rows // wanted, 1)) if row not in telling]
+    return [*sorted(telling), *spread][:wanted]
+
+
 class Sampler:
     """All values with the same number of rows keep the same rows, so that inputs and labels still match."""
 
@@ -85,34 +102,28 @@ class Sampler:
         self,
         values: Mapping[str, Any],
         batch_sizes: Iterable[int],
-        sizes_in_models: set[int],
+        sizes_in_models: set[int | None],
         to_learn_from: bool = False,
     ) -> None:
         """Data `to_learn_from` keeps more rows, in their order, and the first that is not finite."""
         self._values = values
-        self._batch = math.lcm(*batch_sizes) or 32
-        self._kept: dict[int, list[int]] = {}
-        telling: dict[int, set[int]] = {}
+        batch = math.lcm(*batch_sizes)
         members = [member for value in values.values() for member in _members(value)]
         lengths = Counter(map(_rows, members))
         few = _rows_to_learn_from(members) if to_learn_from else _FEW_ROWS
+        telling: defaultdict[int, set[int]] = defaultdict(set)
         for member in members:
-            rows = _rows(member) or 0
+            rows = _rows(member)
             if lengths[rows] == 1 and rows <= _LONGEST_SIGNAL and _is_block(member) and len(member.shape) == 1:
                 continue  # with nothing of its length beside it, this is one recording and not many samples
             # An embedding matrix has as many rows as a layer says, and they are not samples.
-            if rows > max(few, 3 * self._batch) and rows not in sizes_in_models and loaded("numpy"):
-                telling.setdefault(rows, set()).update(_telling_rows(member))
+            if rows > max(few, 3 * batch) and rows not in sizes_in_models and loaded("numpy"):
+                telling[rows] |= _telling_rows(member)
                 if to_learn_from:
                     telling[rows].update((census(as_array(member)).first_not_finite or ())[:1])
-        for rows, special in telling.items():
-            batches = max(2, -(-len(special) // self._batch) + 1, few // self._batch * to_learn_from)
-            wanted = batches * self._batch + rows % self._batch
-            spread = [row for row in range(0, rows, max(rows // wanted, 1)) if row not in special]
-            self._kept[rows] = [*sorted(special), *spread][:wanted]
-            if to_learn_from:
-                self._kept[rows] = sorted({*special, *(row * rows // wanted for row in range(wanted))})
-        self._objects = self._bytes = 0
+        self._kept = {
+            rows: _rows_to_keep(rows, special, batch, few if to_learn_from else 0) for rows, special in telling.items()
+        }
         self._cut: tuple[int, int] | None = None
 
     def parcels(self) -> dict[str, Parcel]:
@@ -141,7 +152,7 @@ class Sampler:
         library = package(type(obj))
         if type(obj) in _ATOMS or library == "pathlib" or (library == "numpy" and kind_of(obj) == "number"):
             return obj
-        rows = kept.get(_rows(obj) or 0)
+        rows = kept.get(_rows(obj))
         self._cut = (len(rows), len(obj)) if rows else self._cut
         if type(obj) in (list, tuple, set):
             members = [obj[row] for row in rows] if rows else obj

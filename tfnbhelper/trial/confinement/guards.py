@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+from tfnbhelper.model.message import say
 from tfnbhelper.trial.confinement.overlay import Overlay
 from tfnbhelper.trial.confinement.redirects import (
     WRITING_FLAGS,
@@ -22,7 +23,7 @@ from tfnbhelper.trial.confinement.redirects import (
     redirect_tensorflow,
 )
 
-_FILES, _NETWORK, _PROGRAM = "it changes files", "it uses the network", "it starts another program"
+_FILES, _NETWORK, _PROGRAM = say("it changes files"), say("it uses the network"), say("it starts another program")
 _FORBIDDEN = {
     **dict.fromkeys(("os.link", "os.symlink", "os.chown", "os.chflags", "winreg.CreateKey", "winreg.SetValue"), _FILES),
     **dict.fromkeys(("winreg.DeleteKey", "winreg.DeleteValue", "_winapi.CreateJunction"), _FILES),
@@ -30,7 +31,7 @@ _FORBIDDEN = {
     **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"), _NETWORK),
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"), _PROGRAM),
     **dict.fromkeys(("os.fork", "os.forkpty", "os.startfile", "webbrowser.open", "_winapi.CreateProcess"), _PROGRAM),
-    **dict.fromkeys(("os.kill", "os.killpg"), "it signals another program"),
+    **dict.fromkeys(("os.kill", "os.killpg"), say("it signals another program")),
 }
 _PATHS = {
     **dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "os.truncate", "os.chmod", "os.utime"), 1),
@@ -49,8 +50,8 @@ class Guards:
         if tensorflow := sys.modules.get("tensorflow"):
             redirect_tensorflow(tensorflow, self.overlay)
         for owner, name, reason in (
-            (builtins, "input", "it waits for input"),
-            (getpass, "getpass", "it waits for input"),
+            (builtins, "input", say("it waits for input")),
+            (getpass, "getpass", say("it waits for input")),
             (multiprocessing.process.BaseProcess, "start", _PROGRAM),
             (sys.modules.get("_posixsubprocess"), "fork_exec", _PROGRAM),
         ):

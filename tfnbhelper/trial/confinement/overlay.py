@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
+from tfnbhelper.model.message import say
 from tfnbhelper.trial.confinement.changes import Changes, with_folders
 
 # The real calls, taken before they are patched.
@@ -161,7 +162,7 @@ class Overlay:
     def _copy_of(self, path: Any) -> str:
         name = os.fsdecode(path)
         if re.match(r"\w{2,}://", name):
-            self.block("it uses the network")
+            self.block(say("it uses the network"))
         drive, rest = os.path.splitdrive(os.path.abspath(name))
         return os.path.join(self._root, "files", re.sub(r"\W", "", drive), rest.lstrip("\\/"))
 
@@ -216,7 +217,7 @@ class Overlay:
         self._note_write(path)
         if keep and source != copy and _exists(source) and not _is_folder(source):
             if _stat(source).st_size > _LARGEST_COPY:
-                self.block("it changes a large file")
+                self.block(say("it changes a large file"))
             _copy(source, copy)
         return copy
 

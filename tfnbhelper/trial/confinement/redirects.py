@@ -15,6 +15,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from tfnbhelper.model.message import say
 from tfnbhelper.trial.confinement.overlay import Overlay, in_ascii, refusal
 
 Mapper = Callable[[Any], Any]
@@ -162,7 +163,7 @@ class _Redirect:
             return self._replacement(self._original, *args, **kwargs)
         # A path that starts at a descriptor has no place in the overlay. The guards see whether `open` writes.
         if self._original.__name__ not in ("open", "stat", "lstat", "access"):
-            self._overlay.block("it changes files")
+            self._overlay.block(say("it changes files"))
         return self._original(*args, **kwargs, **folders)
 
 
@@ -258,7 +259,7 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
                 return [mapped(path) for path in paths]
             known = tf.get_static_value(paths) if tf.is_tensor(paths) else paths
             if known is None and required:
-                overlay.block("it writes a file from inside a graph")
+                overlay.block(say("it writes a file from inside a graph"))
             known = known.tolist() if hasattr(known, "tolist") else known
             result = known if known is None else mapped(known) if isinstance(known, list) else mapper(known)
             return paths if result == known else result
@@ -281,7 +282,7 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
     def check_folder(folder: Any, is_there: bool) -> None:
         """The copy has a short name that TensorFlow finds, so the trial would pass where the kernel fails."""
         if sys.platform == "win32" and is_there and not os.path.abspath(os.fsdecode(folder)).isascii():
-            overlay.block("TensorFlow for Windows may not find a folder whose path is not ASCII")
+            overlay.block(say("TensorFlow for Windows may not find a folder whose path is not ASCII"))
 
     def in_folder(prefix: Any) -> Any:
         check_folder(folder := os.path.dirname(prefix), os.path.isdir(folder))

@@ -2,49 +2,48 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.training import Rows, numbers_of
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.trial.worker.libraries import np, tf
 
 _MOST_ROWS = 4000
 _MOST_VALUES = 20_000_000
+_FIRST_BATCHES = 8
 _SECONDS = 1.5
 _SECONDS_FOR_NAN = 8
 
 
 def as_arrays(nest: Any) -> Any:
     """A list of numbers, or of rows of numbers, is one array, and a list of arrays is several."""
-    np, tf = sys.modules["numpy"], sys.modules["tensorflow"]
     if isinstance(nest, list) and nest and not Value.of(nest[0]).is_tensor:
         return np.array(nest)
     return tf.nest.map_structure(lambda part: numbers_of(Value.of(part)), nest)
 
 
 def _rows_of(inputs: Any, targets: Any) -> Rows:
-    tf = sys.modules["tensorflow"]
     inputs, targets = as_arrays(inputs), tf.nest.flatten(as_arrays(targets))
     return Rows(next(iter(tf.nest.flatten(inputs)), None), targets[0] if len(targets) == 1 else None, inputs)
 
 
 def joined(batches: list[Rows]) -> Rows:
     """Batches of another length than the first, as padding makes them, are left out."""
-    np, nest = sys.modules["numpy"], sys.modules["tensorflow"].nest
 
     def form(rows: Rows) -> list[object]:
-        return [None if part is None else part.shape[1:] for part in nest.flatten([rows.inputs, rows.y])]
+        return [None if part is None else part.shape[1:] for part in tf.nest.flatten([rows.inputs, rows.y])]
 
     def join(*parts: Any) -> Any:
         return None if parts[0] is None or not parts[0].ndim else np.concatenate(parts)
 
     alike = [(rows.x, rows.y, rows.inputs) for rows in batches if form(rows) == form(batches[0])]
-    x, y, inputs = nest.map_structure(join, *alike) if alike else (None, None, None)
+    x, y, inputs = tf.nest.map_structure(join, *alike) if alike else (None, None, None)
     return Rows(x, y, inputs, is_whole=len(alike) == len(batches))
 
 
@@ -65,9 +64,10 @@ def _read(source: Value, seeks_nan: bool) -> Rows:
             rows, values = rows + len(batch.x), values + batch.x.size
             continue
         is_whole = False
-        is_bad = seeks_nan and bool(census(batch.x).not_finite or census(batch.y).not_finite)
-        kept += [batch] * is_bad
-        if is_bad or not seeks_nan or seconds > _SECONDS_FOR_NAN:
+        if seeks_nan and (census(batch.x).not_finite or census(batch.y).not_finite):
+            kept.append(batch)
+            break
+        if not seeks_nan or seconds > _SECONDS_FOR_NAN:
             break
     found = joined(kept)
     return replace(found, is_whole=found.is_whole and is_whole)
@@ -88,3 +88,11 @@ def read_rows(x: Value, y: Value | None, seeks_nan: bool = False) -> Rows:
         rows = _read(x, seeks_nan)
         return replace(rows, is_reshuffled=_is_reshuffled(x, rows))
     return Rows()
+
+
+def first_batches(loader: Value) -> dict[str, Value]:
+    """The inputs and labels with which a dataset, a `Sequence` or a generator begins."""
+    with suppress(Exception):  # the loader is the user's code, and may do anything
+        rows = joined(list(islice(_batches(loader), _FIRST_BATCHES)))
+        return {role: Value.of(part) for role, part in (("x", rows.inputs), ("y", rows.y)) if part is not None}
+    return {}

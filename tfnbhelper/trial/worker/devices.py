@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
+from dataclasses import dataclass
 from typing import Any
 
-from tfnbhelper.trial.confinement.redirects import patch
-from tfnbhelper.trial.job import Job
+from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.model.message import Message, say
 
 _REFUSED_BY_A_CPU = re.compile(
     r"(?i)only supports? (the )?(NHWC|NDHWC|channels_last)|(NCHW|NCDHW|channels_first|NHWC data_format).{0,80}\bCPU"
@@ -17,27 +17,19 @@ _REFUSED_BY_A_CPU = re.compile(
 _RAISED_ONLY_BY_A_CPU = re.compile(r"outside the valid range of \[|indices\[[\d,]*\] = .* is not in \[")
 
 
-class Devices:
-    def __init__(self) -> None:
-        self.xla = False
+@dataclass
+class KernelsDevice:
+    took_xla: bool
 
-    def install(self) -> None:
+    def on_choice_of_xla(self, choose: Any, model: Any) -> Any:
         """Keras 3 takes XLA by itself only where it sees a GPU."""
-        trainer = sys.modules.get("keras.src.trainers.trainer")
-
-        def resolve(original: Any, model: Any) -> Any:
-            return trainer.model_supports_jit(model) if trainer and self.xla else original(model)
-
-        patch(getattr(sys.modules.get("keras"), "Model", None), "_resolve_auto_jit_compile", resolve)
+        return loaded("keras.src.trainers.trainer").model_supports_jit(model) if self.took_xla else choose(model)
 
 
-def only_on_this_cpu(message: str, job: Job) -> str:
+def only_on_this_cpu(message: str, kernel_has_gpu: bool) -> Message | None:
     """Why an error may not happen in the kernel, if it may not."""
     if _REFUSED_BY_A_CPU.search(message):
-        return "it needs an operation that the trial's CPU lacks"
-    if job.has_gpu and _RAISED_ONLY_BY_A_CPU.search(message):
-        return "the trial's CPU met an index out of range, which a GPU lets pass"
-    return ""
-
-
-DEVICES = Devices()
+        return say("it needs an operation that the trial's CPU lacks")
+    if kernel_has_gpu and _RAISED_ONLY_BY_A_CPU.search(message):
+        return say("the trial's CPU met an index out of range, which a GPU lets pass")
+    return None

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from tfnbhelper.model.message import say
 from tfnbhelper.trial.confinement.changes import Changes, with_folders
 
 _MOST_NAMED = 40
@@ -16,10 +17,10 @@ _CHECKPOINT_DATA = re.compile(r"\.data-\d+-of-\d+$")
 
 def _shown(path: str, folder: str) -> str:
     if Path(path).is_relative_to(tempfile.gettempdir()):
-        return "a temporary folder"
+        return say("a temporary folder")
     if Path(path).is_relative_to(folder):
         path = os.path.relpath(path, folder)
-    return "the current folder" if path == os.curdir else path.removesuffix(".index")
+    return say("the current folder") if path == os.curdir else path.removesuffix(".index")
 
 
 def _groups(paths: Iterable[str]) -> list[list[str]]:
@@ -38,17 +39,17 @@ def _groups(paths: Iterable[str]) -> list[list[str]]:
 
 def _label(paths: list[str], folder: str) -> str:
     place = _shown(os.path.commonpath(paths), folder)
-    return f"{len(paths):,} entries of {place}" if paths[1:] else place
+    return say("{count:,} entries of {place}", count=len(paths), place=place) if paths[1:] else place
 
 
 def file_effects(changes: Changes, folder: str) -> dict[str, list[str]]:
     """For each verb, its objects. A folder that is deleted stands for all that is in it."""
     overwritten = [path for path in changes.overwritten if changes.deleted.isdisjoint(with_folders(path))]
     deleted = [path for path in changes.deleted if changes.deleted.isdisjoint(with_folders(os.path.dirname(path)))]
-    moves = []
+    moves: list[str] = []
     for sources in _groups(changes.moved):
         target = os.path.commonpath([changes.moved[source] for source in sources])
-        moves.append(f"{_label(sources, folder)} to {_shown(target, folder)}")
+        moves.append(say("{source} to {target}", source=_label(sources, folder), target=_shown(target, folder)))
     effects = {
         "overwrite": [_label(group, folder) for group in _groups(overwritten)],
         "move": moves,

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import copy
-import importlib.machinery
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from tfnbhelper.evidence.reading import package
 from tfnbhelper.evidence.values import Value, kind_of
@@ -20,7 +19,6 @@ from tfnbhelper.provenance.recording import UNFINISHED, Event, Invocation, Recor
 from tfnbhelper.source.effects import GROWING
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
-from tfnbhelper.trial.confinement.redirects import keras_packages, patch
 
 SEE, ENTER, INVOCATION = "_tfnbhelper_see", "_tfnbhelper_enter", "_tfnbhelper_invocation"
 _WATCHED = (
@@ -28,7 +26,7 @@ _WATCHED = (
     *(ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.ListComp),
 )
 _TAKE_PLAIN_NUMBERS = (ast.BinOp, ast.AugAssign, ast.Compare, ast.Slice, ast.Subscript)
-_NUMERIC_PACKAGES = ("numpy", "pandas", "scipy", "sklearn", "PIL", "cv2")
+_NUMERIC_PACKAGES = {"numpy", "pandas", "scipy", "sklearn", "PIL", "cv2"}
 _CHANGING = GROWING | {"compile", "build"}
 _MOST_PASSES = 200
 _BYTES_OF_A_PASS = 1 << 20
@@ -66,8 +64,12 @@ class _Instrumenter(ast.NodeTransformer):
         if not _is_watched(node):
             return node
         invocation = ast.Constant(None) if self._in_lambda else ast.Name(INVOCATION, ast.Load())
-        arguments: list[Any] = [invocation, ast.Constant(self._number[node]), node]
-        return ast.copy_location(ast.Call(ast.Name(SEE, ast.Load()), arguments, []), node)
+        return passed_through(SEE, node, invocation, ast.Constant(self._number[node]))
+
+
+def passed_through(function: str, node: Any, *first_arguments: ast.expr) -> ast.Call:
+    """A call that takes the place of an expression, and gives its value on."""
+    return ast.copy_location(ast.Call(ast.Name(function, ast.Load()), [*first_arguments, node], []), node)
 
 
 def _is_docstring(node: ast.AST) -> bool:
@@ -83,47 +85,46 @@ def _first_shape(nest: object) -> Shape | None:
     return next((leaf.shape for leaf in Value.of(nest).leaves), None)
 
 
-class Follower(Protocol):
-    def layer_call(self, call: Callable[[], Any], layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
-
-    def saw(self, event: Event) -> None: ...
-
-
 class Recorder:
     def __init__(self) -> None:
         self.recording: Recording | None = None
-        self.follower: Follower | None = None
-        self.history = History([])
-        self.converts = True  # whether AutoGraph may rewrite the user's functions, which then go unwatched
+        self.listener: Callable[[Event], None] | None = None
+        self._history = History([])
+        self._converts = True  # whether AutoGraph may rewrite the user's functions, which then go unwatched
         self._places: list[_Place] = []
         self._passes: Counter[int] = Counter()
         self._threads = threading.local()
         self._files: set[str] = set()
 
-    def install(self, tf: Any) -> None:
-        for keras in keras_packages(tf):
-            patch(keras.layers.Layer, "__call__", self._layer_call)
-            if operation := getattr(keras, "Operation", None):
-                patch(operation, "__call__", self._operation_call)
-        patch(importlib.machinery.SourceFileLoader, "get_code", self._module_code)
-        conversion = sys.modules.get("tensorflow.python.autograph.impl.conversion")
-        patch(conversion, "is_unsupported", lambda original, function: not self.converts or original(function))
+    @contextmanager
+    def recording_of(self, history: History, converts: bool) -> Iterator[None]:
+        """Afterwards the history answers from the recording."""
+        history.witnessed_by(None)
+        self.recording, self._history = Recording(history), history
+        self._converts, self._passes, self._threads = converts, Counter(), threading.local()
+        try:
+            yield
+        finally:
+            history.witnessed_by(self.recording)
+            self.recording = self.listener = None
 
-    def _module_code(self, original: Any, loader: Any, name: str) -> Any:
-        unit = self.history.file(loader.path) if self.recording else None
+    def on_autograph_check(self, is_unsupported: Any, function: object) -> Any:
+        return not self._converts or is_unsupported(function)
+
+    def on_import(self, get_code: Any, loader: Any, name: str) -> Any:
+        unit = self._history.file(loader.path)
         if not unit or not unit.statements:
-            return original(loader, name)
+            return get_code(loader, name)
         tree: Any = ast.fix_missing_locations(self.instrumented(unit, unit.tree, loader.path))
         return compile(tree, loader.path, "exec", dont_inherit=True)
 
-    def begin(self, history: History, converts: bool) -> None:
-        history.witnessed_by(None)
-        self.recording, self.history = Recording(history), history
-        self.converts, self._passes, self._threads = converts, Counter(), threading.local()
-
-    def end(self) -> None:
-        self.history.witnessed_by(self.recording)
-        self.recording, self.converts, self.follower = None, True, None
+    def on_layer_call(self, call: Any, layer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        recording, takes = self.recording, _first_shape([args, kwargs])
+        assert recording
+        recording.note_layer_use(layer, takes, None)
+        result = call(layer, *args, **kwargs)
+        recording.note_layer_use(layer, takes, _first_shape(result))
+        return result
 
     def count_afresh(self) -> None:
         self._passes.clear()
@@ -162,8 +163,8 @@ class Recorder:
         elif type(value) is str and isinstance(place.node, ast.Constant):
             value = (value + ".")[:-1]
         event = recording.note(place.unit, place.node, value, invocation)
-        if self.follower:
-            self.follower.saw(event)
+        if self.listener:
+            self.listener(event)
         if isinstance(place.node, ast.Call):
             self._call_ended(recording, place.node, event)
         if isinstance(place.parent, ast.Call) and place.parent.func is place.node:
@@ -186,27 +187,9 @@ class Recorder:
         if not isinstance(place.parent, (ast.Call, ast.keyword)) or not self._pending:
             return isinstance(place.parent, _TAKE_PLAIN_NUMBERS)
         called = self._pending[-1][1]
-        owners = (package(type(called)), package(type(getattr(called, "__self__", None))))
-        return any(
-            name in _NUMERIC_PACKAGES for name in (*owners, str(getattr(called, "__module__", "")).split(".")[0])
-        )
-
-    def _operation_call(self, original: Any, operation: Any, *args: Any, **kwargs: Any) -> Any:
-        """In a functional model of Keras 3, `a + b` is a node but no layer."""
-        if self.follower and kind_of(operation) not in ("layer", "model"):
-            return self._layer_call(original, operation, *args, **kwargs)
-        return original(operation, *args, **kwargs)
-
-    def _layer_call(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
-        if not (recording := self.recording):
-            return original(layer, *args, **kwargs)
-        if self.follower:
-            return self.follower.layer_call(partial(original, layer, *args, **kwargs), layer, args, kwargs)
-        takes = _first_shape([args, kwargs])
-        recording.note_layer_use(layer, takes, None)
-        result = original(layer, *args, **kwargs)
-        recording.note_layer_use(layer, takes, _first_shape(result))
-        return result
+        module = str(getattr(called, "__module__", "")).partition(".")[0]
+        owners = package(type(called)), package(type(getattr(called, "__self__", None))), module
+        return not _NUMERIC_PACKAGES.isdisjoint(owners)
 
 
 RECORDER = Recorder()

@@ -9,8 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import Any, cast
+from typing import Any
 from unittest import mock
 
 from tfnbhelper.evidence.channels import raw_bytes
@@ -20,14 +19,13 @@ from tfnbhelper.evidence.graphs import nodes_named
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.pipeline import values_wanted_by_reshape
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.trial.worker.libraries import tf
 
 _MOST_RECORDS = 200_000
-_MOST_BATCHES = 8
 
 
 def _shards(pipeline: list[Stage]) -> list[tuple[str, Any]]:
     """The raw records file by file, where the pipeline reads TFRecord files and changes nothing first."""
-    tf = sys.modules["tensorflow"]
     readers = [s.live for s in pipeline if isinstance(s.live, tf.data.TFRecordDataset)]
     if len(readers) != 1 or any(stage.method in ("map", "batch", "filter") for stage in pipeline):
         return []
@@ -37,7 +35,7 @@ def _shards(pipeline: list[Stage]) -> list[tuple[str, Any]]:
 
 def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
     """An iterator goes on after a record that fails, and the error says how large that one was."""
-    tf, records = sys.modules["tensorflow"], iter(mapped)
+    records = iter(mapped)
     while True:
         try:
             next(records)
@@ -51,14 +49,14 @@ def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
 
 def _feature_lengths(raw: Any, key: str) -> Iterator[int]:
     for record in raw.as_numpy_iterator():
-        features = sys.modules["tensorflow"].train.Example.FromString(record).features.feature
+        features = tf.train.Example.FromString(record).features.feature
         kind = features[key].WhichOneof("kind") if key in features else None
         yield len(getattr(features[key], kind).value) if kind else 0
 
 
 def _decoded(source: Any, function: Any) -> bytes:
     """The bytes that the map function gives `decode_raw` for the first record."""
-    tf, operations = sys.modules["tensorflow"], sys.modules["tensorflow.python.ops.gen_parsing_ops"]
+    operations = sys.modules["tensorflow.python.ops.gen_parsing_ops"]
     seen: list[bytes] = []
 
     def note(raw: Any) -> bool:
@@ -72,19 +70,6 @@ def _decoded(source: Any, function: Any) -> bytes:
     with mock.patch.object(operations, "decode_raw", decode), suppress(tf.errors.OpError):
         list(source.take(1).map(function))
     return seen[0] if len(seen) == 1 else b""
-
-
-def first_batches(case: Case) -> dict[str, Value]:
-    """The inputs and labels with which a dataset, a `Sequence` or a generator begins."""
-    loader = cast(Any, case.run and case.run.x and case.run.x.live)
-    try:
-        indexed = hasattr(loader, "__getitem__") and hasattr(loader, "__len__")
-        every = (loader[i] for i in range(len(loader))) if indexed else loader
-        batches = [b if isinstance(b, (tuple, list)) else (b,) for b in islice(every, _MOST_BATCHES)]
-        parts = zip("xy", zip(*batches, strict=True), strict=False)
-        return {role: Value.of(sys.modules["numpy"].concatenate(part)) for role, part in parts}
-    except Exception:  # the loader is the user's code, and may do anything
-        return {}
 
 
 def scan(case: Case, seconds: float) -> RecordScan | None:

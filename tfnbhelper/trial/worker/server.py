@@ -1,4 +1,4 @@
-"""The worker: imports TensorFlow once, then answers attempts until it is ended."""
+"""The worker: imports TensorFlow once, then answers requests until it is ended."""
 
 from __future__ import annotations
 
@@ -13,16 +13,18 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import psutil
 
 from tfnbhelper._guard import strict
+from tfnbhelper.model.message import say
 from tfnbhelper.trial import memory
 from tfnbhelper.trial.confinement import landlock, linux, seccomp
 from tfnbhelper.trial.confinement.guards import Guards
 from tfnbhelper.trial.confinement.overlay import Overlay
-from tfnbhelper.trial.job import Attempt, Limits, Result
+from tfnbhelper.trial.requests import Obstacle, Request
+from tfnbhelper.trial.snapshot import Limits, Snapshot
 
 _MEMORY_LEFT_TO_THE_USER = 300 << 20
 
@@ -47,12 +49,12 @@ class Server:
         threading.Thread(target=self._watch, daemon=True).start()
         with suppress(Exception):
             importlib.import_module("tensorflow").keras.layers  # noqa: B018  (no op may run before a fork)
-        importlib.import_module("tfnbhelper.trial.worker.judging")
+        importlib.import_module("tfnbhelper.trial.worker.answers")
         importlib.import_module("tfnbhelper.rules.registry").all_rules()
+        answer = self._in_child if forks else self._in_place
         with suppress(EOFError, OSError):
             while True:
-                attempt = pickle.load(self._requests)
-                self._reply(*(self._in_child(attempt) if forks else self._in_place(attempt)))
+                self._reply(*answer(*pickle.load(self._requests)))
         os._exit(0)
 
     def _confine(self) -> None:
@@ -60,8 +62,8 @@ class Server:
             landlock.confine(self._scratch)
             seccomp.confine()
 
-    def _reply(self, result: Result, reusable: bool) -> None:
-        pickle.dump((result, reusable), self._replies)
+    def _reply(self, reply: object, reusable: bool) -> None:
+        pickle.dump((reply, reusable), self._replies)
         self._replies.flush()
 
     def _watch(self) -> None:
@@ -76,17 +78,17 @@ class Server:
         process, limits, deadline, memory_before = watched
         added = process.memory_info().rss - memory_before
         if time.monotonic() > deadline:
-            self._overrun = f"it did not end within {limits.seconds:g} s"
+            self._overrun = say("it did not end within {seconds:g} s", seconds=limits.seconds)
         elif added > limits.memory_mb << 20:
-            self._overrun = f"it needs more than {limits.memory_mb} MB of memory"
+            self._overrun = say("it needs more than {mb} MB of memory", mb=limits.memory_mb)
         elif memory.available() < _MEMORY_LEFT_TO_THE_USER:
-            self._overrun = "the machine is short of memory"
+            self._overrun = say("the machine is short of memory")
         else:
             return
         if process.pid != os.getpid():
             process.kill()
         else:
-            self._reply(Result("untried", self._overrun), False)
+            self._reply(Obstacle(self._overrun), False)
             os._exit(0)
 
     def _start_watching(self, pid: int, limits: Limits) -> None:
@@ -95,30 +97,32 @@ class Server:
             before = psutil.Process().memory_info().rss
             self._watched = (psutil.Process(pid), limits, time.monotonic() + limits.seconds, before)
 
-    def _judge(self, attempt: Attempt, folder: str) -> Result:
-        from tfnbhelper.trial.worker.judging import judge
+    def _answer(self, snapshot: Snapshot, request: Request[Any], folder: str) -> object:
+        from tfnbhelper.trial.worker.answers import answer
 
         try:
             self._guards = self._guards or Guards(self._overlay)
             self._overlay.begin(folder)
-            return judge(attempt, self._guards)
+            return answer(snapshot, request, self._overlay)
+        except Obstacle as obstacle:
+            return obstacle
         except Exception as bug:
             detail = traceback.format_exc() if strict() else type(bug).__name__
-            return Result("untried", f"the trial itself failed ({detail})")
+            return Obstacle(say("the trial itself failed ({detail})", detail=detail))
 
-    def _in_place(self, attempt: Attempt) -> tuple[Result, bool]:
-        from tfnbhelper.trial.worker.judging import is_pristine
+    def _in_place(self, snapshot: Snapshot, request: Request[Any]) -> tuple[object, bool]:
+        from tfnbhelper.trial.worker.answers import is_pristine
 
         folder = tempfile.mkdtemp(dir=self._scratch)
-        self._start_watching(os.getpid(), attempt.job.limits)
-        result = self._judge(attempt, folder)
+        self._start_watching(os.getpid(), snapshot.limits)
+        reply = self._answer(snapshot, request, folder)
         self._watched = None
         self._overlay.clear()
-        return result, is_pristine()
+        return reply, is_pristine()
 
-    def _in_child(self, attempt: Attempt) -> tuple[Result, bool]:
+    def _in_child(self, snapshot: Snapshot, request: Request[Any]) -> tuple[object, bool]:
         if sys.platform != "linux":
-            return self._in_place(attempt)
+            return self._in_place(snapshot, request)
         folder = tempfile.mkdtemp(dir=self._scratch)
         reader, writer = os.pipe()
         gc.freeze()  # or the collector would copy every page into the child
@@ -130,18 +134,18 @@ class Server:
                 for descriptor in (reader, self._requests.fileno(), self._replies.fileno()):
                     os.dup2(0, descriptor)
                 with os.fdopen(writer, "wb") as pipe:
-                    pickle.dump(self._judge(attempt, folder), pipe)
+                    pickle.dump(self._answer(snapshot, request, folder), pipe)
             finally:
                 os._exit(0)
         os.close(writer)
-        self._start_watching(pid, attempt.job.limits)
+        self._start_watching(pid, snapshot.limits)
         with os.fdopen(reader, "rb") as pipe:
             try:
-                result = pickle.load(pipe)
+                reply = pickle.load(pipe)
             except (EOFError, pickle.PickleError):
-                result = Result("untried", self._overrun or "the trial's process crashed")
+                reply = Obstacle(self._overrun or say("the trial's process crashed"))
         self._watched = None
         os.kill(pid, 9)
         os.waitpid(pid, 0)
         shutil.rmtree(folder, ignore_errors=True)
-        return result, True
+        return reply, True

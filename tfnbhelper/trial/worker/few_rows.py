@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.trial.worker.libraries import tf
 
 _MOST_LAYERS = 40
 _MOST_WEIGHTS = 5_000_000
@@ -22,17 +22,16 @@ def is_heavy(model: Any) -> bool:
 
 def _few_of_arrays(arrays: Any) -> Any:
     """The rows with the extreme labels. Arrays that differ in their number of rows must fail as they are."""
-    nest = sys.modules["tensorflow"].nest
-    parts = [as_array(part) for part in nest.flatten(arrays) if part is not None]
+    parts = [as_array(part) for part in tf.nest.flatten(arrays) if part is not None]
     if not parts or any(part is None or not part.ndim or len(part) != len(parts[0]) for part in parts):
         return arrays
     labels = next((part for part in parts[1:] if part.ndim == 1 and part.dtype.kind in "iuf"), None)
     rows = [0, len(parts[0]) - 1] if labels is None else [labels.argmin(), labels.argmax()]
-    return nest.map_structure(lambda part: None if part is None else as_array(part)[rows], arrays)
+    return tf.nest.map_structure(lambda part: None if part is None else as_array(part)[rows], arrays)
 
 
 def _few_of(data: Any) -> Any:
-    tf, value = sys.modules["tensorflow"], Value.of(data)
+    value = Value.of(data)
     if value.is_a("PyDataset", "Sequence"):
         return tf.data.Dataset.from_tensors(_few_of_arrays(tuple(data[0])))
     if value.kind == "dataset" and all(spec.shape.rank for spec in tf.nest.flatten(data.element_spec)):

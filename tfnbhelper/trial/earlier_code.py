@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
-
 from tfnbhelper.cells.reloading import import_statements
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
+from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Order, Statement
 
@@ -24,21 +23,18 @@ def is_superseded(history: History, statement: Statement, start: Order, names: N
 def reached_by_edits(source: Revision, start: Order) -> tuple[list[Statement], set[str]]:
     """The statements to run on the edited code, and the names whose values the edits change."""
     flow = Dataflow(source)
-    reached = {s for s in (*source.changed, *import_statements(source)) if not s.unit.file and s.order < start}
-    pending = list(reached)
-    while pending:
-        earlier = pending.pop()
+    reached = [s for s in {*source.changed, *import_statements(source)} if not s.unit.file and s.order < start]
+    for earlier in reached:  # which grows meanwhile
         for name in earlier.effects.writes:
             for user in flow.users(name):
                 sees = earlier.order < user.order < start and earlier in source.writers(name, user.order)
                 if sees and user not in reached and user.finished and name in flow.reads(user, late=True):
-                    reached.add(user)
-                    pending.append(user)
+                    reached.append(user)
     latest = {unit.cell_id or unit.index: unit.index for unit in source.cells}.values()  # not earlier runs of a cell
-    due = [
-        s
-        for s in sorted(reached, key=lambda s: s.order)
-        if s.order[0] in latest and not s.is_scaffolding
-        if s.effects.calls - _NEVER_BREAK and not isinstance(s.node, (ast.FunctionDef, ast.ClassDef))
-    ]
+    due = [s for s in reached if s.order[0] in latest and _may_break(s)]
     return due, {name for s in reached for name in s.effects.writes}
+
+
+def _may_break(statement: Statement) -> bool:
+    is_idle = statement.is_scaffolding or isinstance(statement.node, DEFINITIONS)
+    return not is_idle and not statement.effects.calls <= _NEVER_BREAK

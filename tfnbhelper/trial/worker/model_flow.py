@@ -5,8 +5,6 @@ from __future__ import annotations
 import ast
 import math
 import pickle
-import sys
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,11 +14,13 @@ from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.views import Flow, Step
 from tfnbhelper.provenance.recording import Event, Recording
-from tfnbhelper.trial.job import FOLLOWED, Result
-from tfnbhelper.trial.replay_plan import ReplayPlan
+from tfnbhelper.trial.replay_plan import statements_at
+from tfnbhelper.trial.requests import FOLLOWED, Follow, Obstacle
 from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.hooks import watched_by
+from tfnbhelper.trial.worker.libraries import tf
 from tfnbhelper.trial.worker.recorder import RECORDER
-from tfnbhelper.trial.worker.replaying import Replayer, in_brief
+from tfnbhelper.trial.worker.replay import Replay, in_brief
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 _OPERATIONS = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Subscript)
@@ -49,22 +49,31 @@ class _Follower:
         self._open: list[_Call] = []
         self._known: set[int] = set()
 
-    def layer_call(self, call: Callable[[], Any], layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def on_operation_call(self, call: Any, operation: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """In a functional model of Keras 3, `a + b` is a node but no layer."""
+        if kind_of(operation) in ("layer", "model"):
+            return call(operation, *args, **kwargs)
+        return self.on_layer_call(call, operation, *args, **kwargs)
+
+    def on_layer_call(self, call: Any, layer: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not self._open:
-            result = call()
+            result = call(layer, *args, **kwargs)
             self.arguments[id(layer)] = layer, (args, kwargs)
             return result
-        own = _Call(Layer(layer), Value.of([args, kwargs]).leaves)
-        self._known |= {id(value.live) for value in own.takes}
+        own = _Call(Layer(layer), self._tensors([args, kwargs]))
         self._open[-1].inner.append(own)
         self._open.append(own)
         try:
-            result = call()
+            result = call(layer, *args, **kwargs)
         finally:
             self._open.pop()
-        own.gives = Value.of([result]).leaves
-        self._known |= {id(value.live) for value in own.gives}
+        own.gives = self._tensors([result])
         return result
+
+    def _tensors(self, nest: object) -> list[Value]:
+        leaves = Value.of(nest).leaves
+        self._known.update(id(value.live) for value in leaves)
+        return leaves
 
     def saw(self, event: Event) -> None:
         if not self._open or not isinstance(event.node, _OPERATIONS) or self.recording.is_seen_again(event):
@@ -92,19 +101,19 @@ class _Follower:
 
 def _zeros(shape: Shape, dtype: str | None) -> Any:
     sizes = [size if size is not None else _ANY_SIZE if axis else _ANY_BATCH for axis, size in enumerate(shape)]
-    return sys.modules["tensorflow"].zeros(sizes, dtype or "float32")
+    return tf.zeros(sizes, dtype or "float32")
 
 
 def _real(leaf: Any) -> Any:
     value = Value.of(leaf)
     if value.kind == "symbolic" and value.shape is not None:
         return _zeros(value.shape, value.dtype)
-    return sys.modules["tensorflow"].constant(leaf) if value.kind == "array" else leaf
+    return tf.constant(leaf) if value.kind == "array" else leaf
 
 
-def _arguments(replayer: Replayer, follower: _Follower, model: Any, dataset: Any) -> Arguments | None:
+def _arguments(request: Follow, follower: _Follower, model: Any, dataset: Any) -> Arguments | None:
     """The data asked for; or else what the model was last called with, declares, or was built for."""
-    request, declared = replayer.job.followed, Model(model).inputs
+    declared = Model(model).inputs
     if request.rows:
         return (pickle.loads(request.rows),), {}
     if dataset is not None:
@@ -113,8 +122,9 @@ def _arguments(replayer: Replayer, follower: _Follower, model: Any, dataset: Any
         return (element if is_only_inputs else element[0],), {}
     if id(model) in follower.arguments:
         return follower.arguments[id(model)][1]
-    made = [value.live for value in declared] or [_zeros(shape, None) for shape in request.built_for]
-    return ((made[0] if len(made) == 1 else made,), {}) if made else None
+    if made := [value.live for value in declared]:
+        return (made[0] if len(made) == 1 else made,), {}
+    return ((_zeros(request.built_for, None),), {}) if request.built_for else None
 
 
 def _steps(calls: list[_Call], recording: Recording, family: list[Layer]) -> list[Step]:
@@ -127,11 +137,12 @@ def _steps(calls: list[_Call], recording: Recording, family: list[Layer]) -> lis
         inner = call.inner if layer and (layer.is_model or layer.custom) else []
         if not all(step.is_symbolic for step in inner):  # Keras may build a layer by a symbolic call of its own
             inner = [step for step in inner if not step.is_symbolic]
+        code = " ".join(made.text.split()) if made else ""
         steps.append(
             Step(
                 depth=depth,
                 member=family.index(layer) if layer in family else None,
-                name=layer.name if layer else " ".join(made.text.split()) if made else "",
+                name=layer.name if layer else code,
                 kind=layer.description if layer else "",
                 takes=tuple(value.shape for value in call.takes),
                 gives=None if call.gives is None else tuple(value.shape for value in call.gives),
@@ -149,42 +160,34 @@ def _steps(calls: list[_Call], recording: Recording, family: list[Layer]) -> lis
     return steps
 
 
-def _follow(replayer: Replayer, follower: _Follower) -> Result:
-    job, asked = replayer.job, replayer.failing
-    plan = ReplayPlan(replayer.past, asked, job.state.names, job.parcels, traced=True)
-    plan.including([*(replayer.past.cells[cell].statements[index] for cell, index in job.later), asked])
-    if stopped := replayer.replay(plan, replayer.past, required=[asked]):
-        return Result(
-            "untried", replayer.obstacle(stopped[1]) or f"it could not be made again ({in_brief(stopped[1])})"
-        )
-    model, dataset = replayer.session.namespace[FOLLOWED]
+def follow(replay: Replay, request: Follow) -> Flow:
+    # Eagerly, or a call under tf.function would be seen only once.
+    with replay.recorded(), BOUNDS.at_depth("eager"):
+        assert RECORDER.recording
+        follower = _Follower(RECORDER.recording)
+        RECORDER.listener = follower.saw
+        with watched_by(follower):
+            return _flow(replay, request, follower)
+
+
+def _flow(replay: Replay, request: Follow, follower: _Follower) -> Flow:
+    wanted = [*statements_at(replay.past, request.uses), replay.failing]
+    if stop := replay.run(replay.plan(replay.past, wanted, replay.parcels, traced=True), required=[replay.failing]):
+        raise Obstacle(replay.obstacle(stop.error) or f"it could not be made again ({in_brief(stop.error)})")
+    model, dataset = replay.namespace[FOLLOWED]
     BOUNDS.begin(math.inf)
     try:
-        given = _arguments(replayer, follower, model, dataset) if kind_of(model) in ("model", "layer") else None
-        arguments = given and sys.modules["tensorflow"].nest.map_structure(_real, given)
+        given = _arguments(request, follower, model, dataset) if kind_of(model) in ("model", "layer") else None
+        arguments = given and tf.nest.map_structure(_real, given)
     except Exception as error:
-        return Result("untried", replayer.obstacle(error) or f"the data gives no batch of tensors ({in_brief(error)})")
+        raise Obstacle(replay.obstacle(error) or f"the data gives no batch of tensors ({in_brief(error)})") from None
     if not arguments:
-        return Result("untried", "it is not known what data it takes")
+        raise Obstacle("it is not known what data it takes")
     calls, failure = follower.run(model, arguments)
     if not failure:
         calls, failure = follower.run(model, arguments)  # the first call may have built it
-    if failure and (obstacle := replayer.obstacle(failure)):
-        return Result("untried", obstacle)
+    if failure and (obstacle := replay.obstacle(failure)):
+        raise Obstacle(obstacle)
     family = Layer(model).family
-    steps = _steps(calls, follower.recording, family)
-    stopped_by = gist(message_of(failure)) or type(failure).__name__ if failure else ""
-    return Result("passed", "", flow=Flow(tuple(steps), tuple(layer.outline for layer in family), stopped_by))
-
-
-def follow(replayer: Replayer) -> Result:
-    tf = sys.modules["tensorflow"]
-    RECORDER.begin(replayer.past, converts=False)
-    assert RECORDER.recording
-    RECORDER.follower = follower = _Follower(RECORDER.recording)
-    tf.config.run_functions_eagerly(True)  # or a call under tf.function would be seen only once
-    try:
-        return _follow(replayer, follower)
-    finally:
-        tf.config.run_functions_eagerly(False)
-        RECORDER.end()
+    stopped_by = (gist(message_of(failure)) or type(failure).__name__) if failure else ""
+    return Flow(tuple(_steps(calls, follower.recording, family)), tuple(layer.outline for layer in family), stopped_by)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 import weakref
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, fields, read
+from tfnbhelper.evidence.reading import ancestry, fields, loaded, read
 
 _SHORTEST_TRAINING = 0.02  # seconds
 _NAMED_FOR_A_LOSS = re.compile("loss|cost", re.I)
@@ -21,23 +20,22 @@ class Watch:
 
     def suspects(self, text: str, seconds: float, namespace: dict[str, Any]) -> bool:
         """Whether the cell is worth a closer look."""
-        if seconds < _SHORTEST_TRAINING or "tensorflow" not in sys.modules and "keras" not in sys.modules:
+        if seconds < _SHORTEST_TRAINING or not (loaded("tensorflow") or loaded("keras")):
             return False
-        by_hand, found = bool(_TRAINS_BY_HAND.search(text)), False
+        by_hand, found = _TRAINS_BY_HAND.search(text), False
         one_of_each_type = {id(type(obj)): obj for obj in list(namespace.values())}
         kinds = {key: _kind(obj) for key, obj in one_of_each_type.items()}
         for name, obj in list(namespace.items()):
-            if kind := kinds.get(id(type(obj))):
-                log = obj if kind == "History" else fields(obj).get("history")
-                if _kind(log) == "History" and log not in self._logs:
-                    self._logs.add(log)
-                    found |= _has_failed(log)
-                elif kind == "Model" and by_hand and name in text:
-                    found |= _ends_in_nan(obj) or (
-                        f"{name}.train_on_batch" in text and not read(obj, "trainable_weights")
-                    )
-            elif by_hand and name in text and _NAMED_FOR_A_LOSS.search(name):
-                found |= _is_not_finite(obj[-1] if type(obj) is list and obj else obj)
+            kind = kinds.get(id(type(obj)))
+            log = fields(obj).get("history") if kind == "Model" else obj
+            if kind and _kind(log) == "History" and log not in self._logs:
+                self._logs.add(log)
+                found |= _has_failed(log)
+            elif by_hand and name in text:
+                if kind == "Model":
+                    found |= _is_spoiled_or_frozen(obj, f"{name}.train_on_batch" in text)
+                elif _NAMED_FOR_A_LOSS.search(name):
+                    found |= _is_not_finite(obj[-1] if type(obj) is list and obj else obj)
         return found
 
 
@@ -52,8 +50,9 @@ def _has_failed(log: Any) -> bool:
     return is_frozen or bool(losses) and (not math.isfinite(losses[-1]) or max(map(abs, losses)) < 1e-6)
 
 
-def _ends_in_nan(model: Any) -> bool:
-    return any(_is_not_finite(weight) for weight in (read(model, "trainable_weights") or [])[-1:])
+def _is_spoiled_or_frozen(model: Any, was_trained: bool) -> bool:
+    weights = read(model, "trainable_weights")
+    return _is_not_finite(weights[-1]) if weights else was_trained
 
 
 def _is_not_finite(obj: Any) -> bool:

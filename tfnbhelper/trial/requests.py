@@ -1,0 +1,114 @@
+"""What the kernel may ask of the worker, and the reply to each. A Snapshot goes with every request."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from tfnbhelper.evidence.training import Curve
+from tfnbhelper.model.diagnosis import Diagnosis, Fix, Shape, Verdict
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.views import Flow
+
+Reply = TypeVar("Reply")
+Place = tuple[int, int]  # a cell's index, and a statement's in that cell
+FOLLOWED = "_tfnbhelper_followed"  # names the model and the dataset that are to be followed
+
+
+@dataclass(eq=False)
+class Obstacle(Exception):
+    """Takes the place of any reply, where nothing could be judged."""
+
+    note: str
+    hopeless: bool = False  # no other request on this snapshot can be answered either
+    needs_whole: bool = False  # it may go away with data that is not cut down
+
+
+@dataclass
+class Tried:
+    verdict: Verdict
+    note: str
+    further: Sequence[tuple[Fix, FixPlan]] = ()  # fixes that also mend the fault that came next
+    losses: str = ""  # what the cell was seen to lose, beyond the fix's consequence
+
+
+@dataclass
+class SecondCard:
+    diagnosis: Diagnosis
+    plans: Sequence[FixPlan] = ()
+    refutation: str = ""  # of the first card's fixes that this one lacks
+    resumes_at: Place | None = None  # where its fixes go on from, in place of the failing statement
+
+
+@dataclass
+class Unexplained:
+    """A training in which no fault was found."""
+
+    account: str
+
+
+@dataclass
+class Rehearsed:
+    verdict: Verdict
+    note: str
+    files: Sequence[str] = ()  # what the cell would do to the user's files, as in "delete a and b"
+    unseen: str = "it did not run to its end"  # why it may do more than was seen
+    card: Diagnosis | None = None
+
+
+class Request(Generic[Reply]):
+    pass
+
+
+@dataclass
+class TryFix(Request[Tried]):
+    """Run a corrected cell in the state that the failure left."""
+
+    first: Diagnosis
+    fix: Fix
+    plan: FixPlan
+    compares: bool  # the fix must give the same results, faster
+
+
+class Inquiry(Request[SecondCard | Unexplained | None]):
+    """Diagnose again, with what only the worker may find out. None means that the first card stands."""
+
+
+@dataclass
+class Investigate(Inquiry):
+    """Bring an error about again, and look closer."""
+
+    first: Diagnosis
+    plans: Sequence[FixPlan]
+    searches: bool  # record the replay, and screen edits
+    scans_records: bool
+    reads_batches: bool
+
+
+@dataclass
+class Examine(Inquiry):
+    """Repeat a training, without and with the edits that may help it."""
+
+    curve: Curve
+    later: Sequence[Place]  # the statements that used its result
+
+
+class Rehearse(Request[Rehearsed]):
+    """Run the last cell, which the kernel has not run."""
+
+
+@dataclass
+class RunAlone(Request[Tried]):
+    """Run a report's program with nothing of the kernel's. It passes if it fails as the kernel did."""
+
+    first: Diagnosis
+
+
+@dataclass
+class Follow(Request[Flow]):
+    """Call the model that `FOLLOWED` names, and note each step of the data."""
+
+    rows: bytes  # pickled
+    uses: Sequence[Place]  # failing those, an earlier call shows what it takes
+    built_for: Shape | None  # and failing all else, it gets zeros of this shape

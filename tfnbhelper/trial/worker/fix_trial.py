@@ -1,0 +1,191 @@
+"""Brings the failure about again, runs the corrected cell in that state, and gives a verdict."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import suppress
+
+from tfnbhelper import pipeline
+from tfnbhelper.cells.combining import combine
+from tfnbhelper.cells.keeping import may_alter_network
+from tfnbhelper.cells.revision import CannotBuild
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.model.diagnosis import UNKNOWN, Fix
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import Message, joined, say
+from tfnbhelper.source.reach import reach
+from tfnbhelper.source.units import SourceText
+from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits
+from tfnbhelper.trial.requests import Obstacle, Tried, TryFix
+from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.file_effects import file_effects
+from tfnbhelper.trial.worker.hooks import watched_by
+from tfnbhelper.trial.worker.lost_work import LostWork
+from tfnbhelper.trial.worker.meaning_checks import MeaningChecks
+from tfnbhelper.trial.worker.probes import attach_probes
+from tfnbhelper.trial.worker.replay import Replay, Stop, in_brief, signature_of
+from tfnbhelper.trial.worker.speed import compared, timed
+
+_MOST_FURTHER_FIXES = 2
+
+
+def try_fix(replay: Replay, request: TryFix) -> Tried:
+    state, cell = replay.snapshot.state, SourceText(request.fix.code, len(replay.past.cells))
+    # A failure in a model's first trace does damage that one in a later trace does not.
+    error = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
+    trial = _Trial(replay, request, cell, signature_of(error))
+    if not request.compares:
+        return trial.run()
+    before = timed(replay, replay.failing, replay.past)
+    tried = trial.run()
+    return compared(before, timed(replay, trial.resumes_at, trial.history)) if tried.verdict == "passed" else tried
+
+
+class _Trial:
+    def __init__(self, replay: Replay, request: TryFix, cell: SourceText, signature: str) -> None:
+        self._replay, self._request, self._cell, self._signature = replay, request, cell, signature
+        self._plan, self._rewrites = request.plan, request.fix.rewrites
+        self._built, self._checks = replay.build(request.plan), MeaningChecks()
+        self._selection = self._built.plan.selection
+        self.history = replay.history(cell)
+        from_failing = replay.failing.unit.statements[replay.failing.order[1] :]
+        self.resumes_at = cell.statements[-len(from_failing) :][0]  # it stands for the failing statement
+
+    def run(self) -> Tried:
+        replay, statements = self._replay, self._cell.statements
+        twins = dict(zip(reversed(statements), reversed(self._built.statements), strict=False))
+        attach_probes(self._checks, self._plan, replay.past, self.history, twins)
+        work = LostWork(replay, self._built.plan, self._request.fix.consequence or "")
+        # A fix that failed on the sample must get through all of the data, not just its start.
+        BOUNDS.begin(math.inf if replay.snapshot.whole else BOUNDS.ticks + 1)
+        replay.session.rewrites = self._rewrites
+        replay.overlay.observe()
+        before, tail = dict(replay.namespace), statements[-len(self._selection.tail) :]
+        with watched_by(self._checks):
+            for statement in statements:
+                if statement is tail[0]:
+                    work.reached_failing_line()
+                if error := replay.session.run(statement, self.history):
+                    break
+        changes = replay.overlay.changes
+        changes.overwritten -= {rewrite.file for rewrite in self._rewrites}
+        losses = work.sentences(file_effects(changes, replay.snapshot.folder))
+        tried = self._stopped(Stop(statement, error)) if error else self._completed(before)
+        tried.losses = losses
+        return tried
+
+    def _stopped(self, stop: Stop) -> Tried:
+        replay, first = self._replay, self._request.first
+        if obstacle := replay.obstacle(stop.error):
+            return Tried("untried", obstacle)
+        if replay.could_use_whole:
+            raise Obstacle(say("it failed on part of the data"), needs_whole=True)
+        if replay.is_about_the_cut(stop.error):
+            return Tried("untried", say("it needs the whole of the data"))
+        error, got_further = in_brief(stop.error), stop.statement.order > self.resumes_at.order
+        withdrawn = Tried("withdrawn", say("it failed with {error}", error=error))
+        self._cell.stopped_at = stop.statement.start
+        outcome = pipeline.judge(replay.case(stop, replay.history(self._cell)))
+        if not outcome or outcome.diagnosis.kind == UNKNOWN:
+            note = say("it gets past the error, then stops with {error}", error=error)
+            return Tried("untried", note) if got_further else withdrawn
+        found = outcome.diagnosis
+        is_same, blames_fix = (
+            signature_of(stop.error) == self._signature,
+            found.origin and self._wrote(found.origin.code),
+        )
+        if got_further or not (is_same or blames_fix):
+            note = say("it meets another fault: {summary}", summary=found.summary)
+            return Tried("untried", note, self._joined_with(outcome.recipes))
+        is_own_doing = blames_fix and (found.kind == first.kind or outcome.only_on_some_data)
+        if not is_own_doing and not (is_same and found.origin == first.origin):
+            withdrawn.further = self._joined_with(outcome.recipes)
+        return withdrawn
+
+    def _wrote(self, code: str) -> bool:
+        return any(
+            line.strip() == code
+            for rewrite in self._rewrites
+            for line in set(rewrite.after.split("\n")).difference(rewrite.before.split("\n"))
+        )
+
+    def _joined_with(self, plans: list[FixPlan]) -> list[tuple[Fix, FixPlan]]:
+        longer = []
+        for second in plans[:_MOST_FURTHER_FIXES]:
+            with suppress(CannotBuild):
+                both = combine(self._replay.past, self._plan, self._built, self._cell, second)
+                longer.append((self._replay.build(both).fix, both))
+        return longer
+
+    def _completed(self, before: dict[str, object]) -> Tried:
+        checks = self._checks
+        if any(reach(self.history, statement).trains for statement in self._cell.statements):
+            checks.saw_steps()
+        if checks.objection:
+            return Tried("withdrawn", checks.objection)
+        if not _is_finite(self._replay.namespace, before):
+            return Tried("withdrawn", say("the loss is not finite"))
+        if checks.on_one_sample and may_alter_network(self._selection):
+            return Tried("untried", say("it runs, but fits the model to a single sample"))
+        if checks.doubt:
+            return Tried("untried", checks.doubt)
+        rows = say("eagerly on 2 rows") if BOUNDS.few_rows else self._replay.rows_used
+        note = joined(", ", [*_what_ran(), rows])
+        if not self._request.compares:
+            with suppress(Obstacle):
+                if broken := self._check_earlier_code():
+                    return broken
+        if checks.checked:
+            note = say("{note}; checked that {checks}", note=note, checks=list(checks.checked))
+        return Tried("passed", note)
+
+    def _check_earlier_code(self) -> Tried | None:
+        """How the edits break what ran before, if they do."""
+        replay = self._replay
+        source = replay.revised(self._plan.edits)
+        reached, changed = reached_by_edits(source, self._selection.start)
+        ran = {(s.order[:2], s.code) for s in self._selection.chosen}
+        due, by_value = [s for s in reached if (s.order[:2], s.code) not in ran], replay.parcels.keys() - changed
+        if not due or replay.share_of_time_used > 1 / 3:
+            return None
+        if not (stop := replay.run_afresh(replay.plan(source, due, by_value))):
+            self._checks.checked[say("the earlier code still runs")] = None
+            return None
+        old = source.replaced(stop.statement) or stop.statement
+        if replay.obstacle(stop.error) or old in source.changed:
+            return None
+        if replay.run_afresh(replay.plan(replay.revised(()), [old], by_value)):
+            return None  # it cannot run here without the edits either
+        place = old.unit.location(old.line)
+        if is_superseded(replay.past, old, replay.failing.order, replay.names):
+            return Tried(
+                "untried", say("it runs, but {place}, whose model has since been replaced, then fails", place=place)
+            )
+        note = say("{place}, which ran before, then fails with {error}", place=place, error=in_brief(stop.error))
+        return Tried("withdrawn", note)
+
+
+def _is_finite(namespace: dict[str, object], before: dict[str, object]) -> bool:
+    """The loss that was seen, the new variables that are named for one, and each model's last weights."""
+    values: list[Value] = []
+    for name, obj in namespace.items():
+        value = Value.of(obj)
+        if value.kind == "model":
+            values += map(Value.of, value.live.trainable_weights[-2:])
+        elif before.get(name) is not obj and re.search("loss|cost", name, re.I):
+            values.append(Value.of([obj]) if value.kind == "number" else value)
+    statistics = filter(None, (value.statistics for value in values))
+    return math.isfinite(BOUNDS.loss or 0) and not any(found.numbers.not_finite for found in statistics)
+
+
+def _what_ran() -> list[Message]:
+    if BOUNDS.steps > 1:
+        extent = say("{steps} steps ran", steps=BOUNDS.steps)
+    elif BOUNDS.steps:
+        extent = say("1 step ran")
+    elif BOUNDS.cut_short:
+        extent = say("{passes} passes of its loops ran", passes=BOUNDS.passes)
+    else:
+        extent = say("the cell ran")
+    return [extent] if BOUNDS.loss is None else [extent, say("loss {loss:.3g}", loss=BOUNDS.loss)]

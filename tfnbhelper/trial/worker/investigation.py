@@ -1,0 +1,81 @@
+"""Gathers the evidence that only the worker may: a recording of the replay, and the data that a pipeline reads."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from tfnbhelper import pipeline
+from tfnbhelper.evidence.messages import gist, message_of
+from tfnbhelper.model.message import say
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.trial.replay_plan import is_quick
+from tfnbhelper.trial.requests import Investigate, Obstacle, SecondCard
+from tfnbhelper.trial.worker import records
+from tfnbhelper.trial.worker.batches import first_batches
+from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
+from tfnbhelper.trial.worker.replay import Replay, Stop
+from tfnbhelper.trial.worker.screen import Screen
+
+_SHARE_FOR_RECORDINGS = 0.3
+
+
+def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
+    if request.searches:
+        case = _best_recording(replay, request.first.error_message)
+    else:
+        stop = _failure(replay, from_source=False)
+        case = replay.case(stop, replay.past) if stop else None
+    if not case:
+        return None
+    if request.reads_batches and case.run and case.run.x:
+        case.evidence.batch = first_batches(case.run.x)
+    if request.scans_records:
+        case.evidence.records = records.scan(case, replay.snapshot.limits.seconds / 4)
+    screen = Screen(replay)
+    first = pipeline.FirstCard(request.first, request.plans, replay.build, dict(replay.cut.values()))
+    outcome = pipeline.judge(case, screen if request.searches else None, first)
+    refutation = say("the error stays") if screen.was_used else say("it does not fit the data")
+    return SecondCard(outcome.diagnosis, outcome.recipes, refutation) if outcome else None
+
+
+def _failure(replay: Replay, from_source: bool) -> Stop | None:
+    with suppress(Obstacle):
+        if error := replay.fail_again(() if from_source else replay.parcels):
+            return Stop(replay.failing, error)
+    return None
+
+
+def _numbers(message: str) -> list[str]:
+    return re.findall(r"(?<![\w:])\d+", gist(message))
+
+
+def _best_recording(replay: Replay, kernels_message: str) -> Case | None:
+    """Data is made from its source where that is quick, and AutoGraph is let in only where the code needs it."""
+
+    def recorded(from_source: bool, converts: bool, depth: Depth) -> Case | None:
+        """A recording counts only if it ends in the kernel's failure."""
+        replay.session.empty()
+        replay.cut.clear()
+        replay.overlay.observe()
+        with replay.recorded(converts), BOUNDS.at_depth(depth):
+            stop = _failure(replay, from_source)
+        if not stop:
+            return None
+        drew_other_data = _numbers(message_of(stop.error)) != _numbers(kernels_message)
+        if from_source and drew_other_data and not BOUNDS.ran_eagerly:
+            return None
+        for name in replay.parcels.keys() - replay.namespace.keys():
+            replay.set(name)
+        return replay.case(stop, replay.past)
+
+    ways = [(False, False), (False, True)]
+    if is_quick(replay.past, replay.plan(replay.past, [replay.failing], ()).statements - {replay.failing}):
+        ways.insert(0, (True, False))
+    for way in ways:
+        if replay.share_of_time_used < _SHARE_FOR_RECORDINGS and (case := recorded(*way, "graph")):
+            in_running_graph = case.op and case.op.live is not None and not case.op.in_dataset
+            if in_running_graph and not pipeline.has_requirement(case):
+                return recorded(*way, "eager") or recorded(*way, "graph")  # eager code keeps its frames
+            return case
+    return None

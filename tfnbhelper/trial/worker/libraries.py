@@ -1,0 +1,5 @@
+"""TensorFlow and its NumPy. The server imports them before this module, and they are None where that failed."""
+
+from tfnbhelper.evidence.reading import loaded
+
+tf, np = loaded("tensorflow"), loaded("numpy")

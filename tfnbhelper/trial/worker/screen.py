@@ -1,0 +1,84 @@
+"""Runs the notebook with an edit made, as cheaply as still shows the fault."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from tfnbhelper.cells.revision import CannotBuild
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.pipeline import Screening
+from tfnbhelper.source.units import Statement
+from tfnbhelper.trial import memory
+from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits
+from tfnbhelper.trial.replay_plan import seconds_of
+from tfnbhelper.trial.requests import Obstacle
+from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
+from tfnbhelper.trial.worker.hooks import watched_by
+from tfnbhelper.trial.worker.meaning_checks import MeaningChecks
+from tfnbhelper.trial.worker.probes import attach_probes
+from tfnbhelper.trial.worker.replay import Replay, is_out_of_memory
+
+_SHARE_OF_TIME = 0.55
+_SHARE_OF_MEMORY = 0.7  # an edit that makes something huge must fail alone, and not end the whole search
+_SLOW_SECONDS = 8
+_CHEAP_DEPTHS: tuple[Depth, ...] = ("one step", "eager")
+
+
+class Screen:
+    def __init__(self, replay: Replay) -> None:
+        self._replay, self._failing = replay, replay.failing
+        self._longest_run = 0.0  # as a share of the time limit
+        self.was_used = False
+
+    def __call__(self, plan: FixPlan) -> Screening:
+        self.was_used = True
+        if not plan.edits or not plan.in_place:
+            return "holds"  # it mends the kernel and not the code, which only its trial can judge
+        if self._replay.share_of_time_used + self._longest_run > _SHARE_OF_TIME:
+            return "late"
+        depth = self._depth
+        before = self._replay.share_of_time_used
+        screening = self._run(plan, depth)
+        self._longest_run = max(self._longest_run, self._replay.share_of_time_used - before)
+        return screening
+
+    @cached_property
+    def _depth(self) -> Depth:
+        return next((d for d in _CHEAP_DEPTHS if self._run(FixPlan(""), d) in ("fails", "too large")), "graph")
+
+    def _is_superseded(self, statement: Statement) -> bool:
+        return is_superseded(self._replay.past, statement, self._failing.order, self._replay.names)
+
+    def _run(self, plan: FixPlan, depth: Depth, current_only: bool = False) -> Screening:
+        """`current_only` leaves out the code of earlier experiments."""
+        replay, place = self._replay, self._failing.order[:2]
+        try:
+            source = replay.revised(plan.edits)
+        except CannotBuild:
+            return "fails"
+        cell = source.statements(source.cells[place[0]])
+        start = (*place, -len(cell))
+        tail = [statement for statement in cell if statement.order >= start]
+        due, changed = reached_by_edits(source, start)
+        if current_only:
+            due = [statement for statement in due if not self._is_superseded(statement)]
+        steps = replay.plan(source, [*due, *tail], replay.parcels.keys() - changed)
+        if seconds_of(source, steps.statements.difference(tail)) > _SLOW_SECONDS:
+            return "fails"
+        checks = MeaningChecks()
+        attach_probes(checks, plan, replay.past, source, {statement: statement for statement in source.changed})
+        room = int(_SHARE_OF_MEMORY * min(replay.snapshot.limits.memory_mb << 20, memory.available()))
+        try:
+            with watched_by(checks), BOUNDS.at_depth(depth), memory.capped(room):
+                stop = replay.run_afresh(steps, required=tail)
+        except Obstacle:
+            return "fails"
+        if stop and is_out_of_memory(stop.error):
+            return "too large"
+        if checks.objection or (checks.on_one_sample and plan.edits):
+            return "fails"
+        if not stop:
+            return "further" if current_only else "holds"
+        if not current_only and stop.statement not in tail and self._is_superseded(stop.statement):
+            return self._run(plan, depth, current_only=True)
+        return "further" if stop.statement.order[:2] > place else "fails"
