@@ -44,8 +44,9 @@ WHICH_ROW = """\
 def _row():
     import sys
     from tfnbhelper import pipeline
+    from tfnbhelper.rules.table import looked_up
     history = pipeline.History(get_ipython()._tfnbhelper.cells.units)
-    found = pipeline.looked_up(pipeline.open_case(pipeline.Failure(sys.last_value), history, globals()))
+    found = looked_up(pipeline.open_case(pipeline.Failure(sys.last_value), history, globals()))
     return found and f"{found[0].kind}: {found[0].title}"
 """
 

@@ -69,7 +69,7 @@ OF_MODULES = {"file-hides-package", "half-imported-package", "stale-class", "rel
 
 
 def test_every_rule_has_an_example_a_near_miss_and_a_manual():
-    kinds = {rule.kind for rule in all_rules() if rule.find}
+    kinds = {rule.kind for rule in all_rules() if rule.find or rule.word}
     assert {kind for sign, kind, _, _ in EXAMPLES if sign == "=/="} == kinds
     assert {kind for sign, kind, _, _ in EXAMPLES if sign == "==="} == kinds - OF_MODULES
     assert all(f'"{kind}"' in Path(__file__).with_name("test_catching.py").read_text("utf-8") for kind in OF_MODULES)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
-from tfnbhelper._guard import OUT_OF_TIME, check_time, noting_troubles, skipped_on_error, time_left, time_limit
+from tfnbhelper._guard import noting_troubles, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -22,31 +22,26 @@ from tfnbhelper.evidence.messages import clip
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
-from tfnbhelper.proposals import search
-from tfnbhelper.proposals.candidate import Candidate
-from tfnbhelper.proposals.finding import Finding, Look
-from tfnbhelper.proposals.mismatch import Mismatch
-from tfnbhelper.proposals.mismatches.reading import is_about_shapes, mismatch_of
-from tfnbhelper.proposals.mismatches.reshapes import reshaping
-from tfnbhelper.proposals.sources import sources_of
+from tfnbhelper.model.shapes import known_count
+from tfnbhelper.proposals.finding import Basis, Finding, Look
+from tfnbhelper.proposals.ranking import Screen, Screening
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
+from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
+from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.provenance.size_sources import sources_of
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.rules.backends import suits_backend
-from tfnbhelper.rules.registry import OF_SHAPES, Rule, all_rules, rule_named
-from tfnbhelper.rules.table import looked_up
-from tfnbhelper.rules.unknown import ADVICE, bare_finding, explanation_of_unknown
+from tfnbhelper.rules.recognition import recognise
+from tfnbhelper.rules.registry import Rule, all_rules
+from tfnbhelper.rules.unknown import ADVICE, explanation_of_unknown
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import SourceText, Statement
 
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
-_SECONDS_FOR_SHAPES = 0.3
-# Of the notebook with a plan's edits made. "further": the failing statement ran, but other code then failed.
-# "late": no time is left. "too large": it failed for want of memory, which does not refute it.
-Screening = Literal["holds", "further", "fails", "late", "too large"]
-Screen = Callable[[FixPlan], Screening]
+_OF_RELOADS = ("reload-failed", "half-imported-package")  # their sentences speak of the old code already
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,6 @@ class FirstCard:
     """What the kernel knew and a replay cannot show."""
 
     diagnosis: Diagnosis
-    plans: Sequence[FixPlan]
     build: Callable[[FixPlan], Cell]  # for the kernel's state and files
     real_rows: Mapping[int, int]  # for the number of rows of each sample, that of the data that it was cut from
 
@@ -136,144 +130,72 @@ def failing_statement(evidence: Evidence, history: History) -> Statement | None:
     return found
 
 
-def recognise(case: Case) -> tuple[Rule | None, Finding] | None:
-    """What the first rule that knows the error says of it. None if the error is not ours."""
-    with noting_troubles() as troubles, time_limit(0.7 * time_left()):
-        with skipped_on_error():
-            if case.evidence.in_framework or not case.is_live:
-                if found := looked_up(case, before_the_rules=True):
-                    return rule_named(found[0].kind), found[1]
-        for rule in all_rules():
-            with skipped_on_error():
-                check_time()
-                if rule.find and (finding := rule.find(case)):
-                    return rule, finding
-            if OUT_OF_TIME in troubles:
-                break
-    if _raised_by_user(case) and not case.evidence.reload_of:
-        return None
-    with time_limit(max(time_left(), _SECONDS_FOR_SHAPES)):
-        with skipped_on_error():
-            if not troubles and (found := looked_up(case)):
-                return rule_named(found[0].kind), found[1]
-        if case.evidence.reload_of or case.evidence.in_framework:
-            return None, bare_finding(case, next(iter(troubles), ""))
-    return None
-
-
 def judge(case: Case, screen: Screen | None = None, first: FirstCard | None = None) -> Outcome | None:
     """From evidence to diagnosis. The worker calls it a second time, with the `first` card and more evidence.
 
     Its case may hold a recording, records or a batch. None then means that the first card stands.
-    A `screen` empties the case's namespace, so all that reads it comes first.
     """
-    found = recognise(case)
-    if not first:
-        return conclude(case, *found) if found else None
-    if found and (case.evidence.records or (case.evidence.batch and not any(p and p.choice for p in found[1].fixes))):
-        plans = [completed(case, plan) for plan in found[1].fixes if plan]
-        return _in_place_of(first, case, describe(case, *found), plans)
-    if not screen:
+    screening = None
+    if screen and not case.evidence.records:  # an edit that holds for the first records says nothing of the others
+        case.namespace = dict(case.namespace)  # the screen empties the one that it runs in
+        screening = partial(_screened, case, screen)
+    found = recognise(case, screening)
+    if not found:
         return None
-    return _in_place_of(first, case, *_search(case, *(found or (None, None)), screen, first))
+    if not first:
+        return conclude(case, *found)
+    rule, finding = found
+    knows_more = rule and (finding.basis > Basis.SYMPTOM or case.evidence.records or first.diagnosis.kind == UNKNOWN)
+    return _in_place_of(first, case, rule, finding) if knows_more else None
+
+
+def _screened(case: Case, screen: Screen, plan: FixPlan) -> Screening:
+    return screen(completed(case, plan))
+
+
+def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis:
+    """The worker saw only a sample of large data. Its rows stand in shapes, and in fields that are named for them."""
+
+    def real(name: str, text: str) -> str:
+        if isinstance(text, Message):
+            return Message(
+                text.template, {key: real(key, part) for key, part in text.fields.items()}, text.first_letter
+            )
+        start = r"^\d+" if name.startswith("rows") else r"(?<=^\()\d+(?=,)"
+        return re.sub(start, lambda rows: str(real_rows.get(int(rows[0]), rows[0])), text)
+
+    tensors = [
+        replace(shown, shape=(real_rows.get(shown.shape[0] or 0, shown.shape[0]), *shown.shape[1:]))
+        if shown.shape
+        else shown
+        for shown in found.tensors
+    ]
+    return replace(found, summary=real("", found.summary), tensors=tuple(tensors))
+
+
+def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Finding) -> Outcome:
+    """With the kernel's own error, and with cells that fit the kernel."""
+    shown, built = first.diagnosis, _built(case, finding, first.build)
+    found = replace(
+        _with_real_rows(describe(case, rule, finding), first.real_rows),
+        error_type=shown.error_type,
+        error_message=shown.error_message,
+        failed_at=shown.failed_at,
+        sources=sources(case) or shown.sources,
+        fixes=tuple(cell.fix for _, cell in built),
+    )
+    return Outcome(found, case, recipes=[plan for plan, _ in built])
 
 
 def has_requirement(case: Case) -> bool:
     """Whether the evidence shows what a consumer wanted of a value."""
-    return mismatch_of(case) is not None
+    return requirement_of(case) is not None
 
 
 def values_wanted_by_reshape(case: Case) -> int | None:
     """Where a reshape to a fixed size failed."""
-    found = reshaping(case)
-    return found.needs if found and -1 not in found.wants else None
-
-
-def _search(
-    case: Case, rule: Rule | None, finding: Finding | None, screen: Screen, card: FirstCard
-) -> tuple[Diagnosis, list[FixPlan]]:
-    first, mismatch = card.diagnosis, mismatch_of(case)
-    seen = describe(case, rule, finding) if rule and finding else None
-    offered = search.known_candidates(Finding("", first.origin, fixes=card.plans), "the first card")
-    known = search.known_candidates(finding, "a rule with the recording") if rule and finding else []
-    tried = search.candidates(case, mismatch) if mismatch else []
-    by_rules = [candidate for candidate in (*known, *offered) if candidate.recipe.prior is None]
-    ranked = search.distinct(case, [_completed(case, c) for c in (*by_rules, *tried, *known, *offered)])
-    ranked = [candidate for candidate in ranked if suits_backend(case, candidate.recipe)]
-    trail = sources(case)
-    too_large = []
-
-    def screened(plan: FixPlan) -> search.Screening:
-        screening = screen(plan)
-        if screening == "too large":
-            too_large.append(plan.edits)
-            return "fails"
-        return screening
-
-    holding, failing = search.survivors(ranked, screened)
-    failing = [candidate for candidate in failing if candidate.recipe.edits not in too_large]
-    best = holding[0] if holding else None
-    recognised = [c for c in ranked if c.author != "an operator"]
-    shown = {candidate.recipe.edits for candidate in offered}
-    found = first if first.kind != UNKNOWN or not seen else seen
-    if best and mismatch and best not in recognised:
-        found = _explained(case, mismatch, best, found, not by_rules and bool(offered))
-        found = _with_real_rows(found, card.real_rows)
-    elif seen and known and (not best or best.author != "the first card"):
-        found = replace(first, origin=seen.origin) if seen.kind == first.kind and card.real_rows else seen
-    refuted = [c for c in failing if best or c.recipe.prior is not None]
-    others = [c for c in ranked if (c in recognised or c.recipe.edits in shown) and c not in (*holding, *refuted)]
-    if not best and not others and offered and all(c.recipe.prior for c in offered):
-        found = replace(found, origin=None)  # its only evidence was an edit that does not hold
-    plans = [candidate.recipe for candidate in (*holding, *others)][:_MOST_FIXES]
-    return replace(found, sources=trail or first.sources), plans
-
-
-def _explained(case: Case, mismatch: Mismatch, best: Candidate, worded: Diagnosis, is_guess: bool) -> Diagnosis:
-    cause = Finding(mismatch.sentence, best.origin, mismatch.tensors())
-    found = describe(case, rule_named(best.kind or mismatch.kind), cause)
-    knows_more = mismatch.wants.shape is None or is_guess
-    if knows_more and worded.tensors and worded.kind != UNKNOWN and best.kind in ("", worded.kind):
-        found = replace(worded, origin=found.origin)  # the rule knows more of this consumer
-    return replace(found, summary=sentences(found.summary, best.because))
-
-
-def _completed(case: Case, candidate: Candidate) -> Candidate:
-    if candidate.author == "the first card":
-        return candidate
-    return replace(candidate, recipe=completed(case, candidate.recipe))
-
-
-def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis:
-    """The worker saw only a sample of large data. A tuple among a sentence's fields is taken for a shape."""
-
-    def real(part: Any) -> Any:
-        if isinstance(part, Message):
-            return Message(part.template, {name: real(value) for name, value in part.fields.items()})
-        if isinstance(part, tuple) and part and part[0] in real_rows:
-            return (real_rows[part[0]], *part[1:])
-        return part
-
-    tensors = tuple(replace(tensor, shape=real(tensor.shape)) for tensor in found.tensors)
-    return replace(found, summary=real(found.summary), tensors=tensors)
-
-
-def _in_place_of(first: FirstCard, case: Case, found: Diagnosis, plans: list[FixPlan]) -> Outcome:
-    """With the kernel's own error, and with cells that fit the kernel."""
-    built = []
-    for plan in plans:
-        with suppress(CannotBuild):
-            built.append((plan, first.build(plan)))
-    built = cheapest_first(built)
-    shown = first.diagnosis
-    found = replace(
-        found,
-        error_type=shown.error_type,
-        error_message=shown.error_message,
-        failed_at=shown.failed_at,
-        fixes=tuple(cell.fix for _, cell in built),
-    )
-    return Outcome(found, case, recipes=[plan for plan, _ in built])
+    need = read_reshape(case)
+    return known_count(need.wants.sizes) if need and -1 not in need.wants.sizes else None
 
 
 def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome]:
@@ -293,18 +215,13 @@ def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome
     return list(outcomes.values())
 
 
-def _raised_by_user(case: Case) -> bool:
-    """An error of the user's own making is not ours, even if it came up through a callback."""
-    last = case.evidence.frames[-1:]
-    site = case.at(last[0]) if last else None
-    return bool(site and isinstance(site.statement.node, (ast.Raise, ast.Assert)))
-
-
 def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
     origin = finding.origin.location if isinstance(finding.origin, Ref) else finding.origin
     summary, module = finding.summary, case.evidence.reload_of
-    if module and "old code" not in summary:
-        summary += say(" {module} could not be reloaded, so the cell ran its old code.", module=module)
+    if module and not (rule and rule.kind in _OF_RELOADS):
+        summary = sentences(
+            summary, say("{module} could not be reloaded, so the cell ran its old code.", module=module)
+        )
     return Diagnosis(
         kind=rule.kind if rule else UNKNOWN,
         summary=summary,
@@ -321,59 +238,62 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
 
 def sources(case: Case) -> tuple[Source, ...]:
     with skipped_on_error(), time_limit(0.5 * time_left()):
-        return sources_of(case, mismatch) if (mismatch := mismatch_of(case)) else ()
+        return sources_of(case, need) if (need := requirement_of(case)) else ()
     return ()
 
 
-def completed(case: Case, recipe: FixPlan) -> FixPlan:
-    return with_imports(with_cache_cleared(case, recipe), case.history, case.imports)
+def completed(case: Case, plan: FixPlan) -> FixPlan:
+    return with_imports(with_cache_cleared(case, plan), case.history, case.imports)
+
+
+def _is_worth_a_search(case: Case, finding: Finding) -> bool:
+    """The worker may read a requirement where the kernel could not."""
+    if finding.basis > Basis.SHAPES or case.evidence.reload_of:
+        return False
+    with skipped_on_error():
+        need = requirement_of(case)
+        return need.about == "shape" if need else is_about_shapes(case)
+    return False
 
 
 def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
-    searches = (
-        (not rule or rule.family in (*OF_SHAPES, "messages")) and is_about_shapes(case) and not case.evidence.reload_of
-    )
+    searches, failing = _is_worth_a_search(case, finding), case.failing
     diagnosis = replace(describe(case, rule, finding), sources=sources(case) if searches else ())
-    outcome = Outcome(diagnosis, case, wanted_from_worker=finding.wanted_from_worker or _wanted_records(case))
-    outcome.searches, outcome.needs_graph = (
-        searches,
-        not searches and (not rule or rule.family in ("graph", "messages", "checks")),
+    outcome = Outcome(
+        diagnosis,
+        case,
+        wanted_from_worker=finding.wanted_from_worker or _wanted_records(case),
+        only_on_some_data=finding.only_on_some_data,
+        searches=searches,
+        needs_graph=not searches and (not rule or rule.family in ("graph", "messages", "checks")),
     )
-    outcome.only_on_some_data = finding.only_on_some_data
-    recipes = [recipe for recipe in finding.fixes if recipe][:_MOST_FIXES]
-    if not case.failing and not case.is_live:
-        outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, recipes))
-    if not case.failing or not (recipes or outcome.wanted_from_worker or searches):
+    if not failing and not case.is_live:
+        outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, list(filter(None, finding.fixes))))
+    if not failing or not (any(finding.fixes) or outcome.wanted_from_worker or searches):
         return outcome
-    with noting_troubles() as troubles:
-        built = cheapest_first(_built(outcome, case.failing, recipes))
-    if troubles and recipes and not built:
-        reason = f"No fix is offered, because tfnbhelper {troubles[0]}."
-        diagnosis = replace(diagnosis, aside=f"{diagnosis.aside} {reason}".strip())
-    outcome.recipes = [recipe for recipe, _ in built]
+    built = []
+    with noting_troubles() as troubles, skipped_on_error():  # no cell is offered whose cost is not known
+        outcome.state = kernel_state(case)
+        built = _built(case, finding, partial(build, case.history, failing, outcome.state))
+    if troubles and any(finding.fixes) and not built:
+        reason = say("No fix is offered, because tfnbhelper {trouble}.", trouble=troubles[0])
+        diagnosis = replace(diagnosis, aside=sentences(diagnosis.aside, reason))
+    outcome.recipes = [plan for plan, _ in built]
     fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
     outcome.diagnosis = replace(diagnosis, fixes=fixes)
     return outcome
 
 
-def _built(outcome: Outcome, failing: Statement, recipes: list[FixPlan]) -> list[tuple[FixPlan, Cell]]:
-    """No cell is offered whose cost is not known."""
-    case, built = outcome.case, []
-    with skipped_on_error():
-        outcome.state = kernel_state(case)
-        for recipe in recipes:
-            with skipped_on_error(), suppress(CannotBuild):
-                recipe = completed(case, recipe)
-                built.append((recipe, build(case.history, failing, outcome.state, recipe)))
-    return built
-
-
-def cheapest_first(built: list[tuple[FixPlan, Cell]]) -> list[tuple[FixPlan, Cell]]:
+def _built(case: Case, finding: Finding, build_cell: Callable[[FixPlan], Cell]) -> list[tuple[FixPlan, Cell]]:
     """A fix that loses work gives way to one that loses nothing and leaves the meaning alone."""
+    built = []
+    for plan in list(filter(None, finding.fixes))[:_MOST_FIXES]:
+        with skipped_on_error(), suppress(CannotBuild):
+            whole = completed(case, plan)
+            built.append((whole, build_cell(whole)))
     if not built or built[0][0].choice or not built[0][1].plan.price[0]:
         return built
-    free = [pair for pair in built if not pair[0].consequence and not pair[0].choice and not pair[1].plan.price[0]]
-    return [*free, *(pair for pair in built if not any(pair is other for other in free))]
+    return sorted(built, key=lambda pair: bool(pair[0].consequence or pair[0].choice or pair[1].plan.price[0]))
 
 
 def _wanted_records(case: Case) -> Look | None:

@@ -18,7 +18,6 @@ class FixPlan:
     again: tuple[str, ...] = ()
     prelude: str = ""
     choice: bool = False
-    prior: float | None = None  # where an operator made it, and no rule
     proof: str = ""  # what an experiment showed the edits to change
     moves: tuple[Move, ...] = ()
     in_place: bool = True  # False where the edits undo a run of a cell, and its text is right

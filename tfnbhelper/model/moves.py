@@ -10,6 +10,7 @@ from tfnbhelper.model.diagnosis import Edit
 
 class Action(Enum):
     SET_SIZE = "set a size"
+    DERIVE_SIZE = "take a size from the data, or leave it free"
     SET_ARGUMENT = "set, flip or remove an argument"
     CAST = "give the same values another dtype or container"
     ADD_AXIS = "add an axis of size one"

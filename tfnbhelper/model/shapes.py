@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from tfnbhelper.model.diagnosis import Shape, TensorInfo
 
@@ -15,6 +15,22 @@ def fits(has: Shape, wants: Shape) -> bool:
 
 def broadcasts(a: Shape, b: Shape) -> bool:
     return all(None in pair or 1 in pair or pair[0] == pair[1] for pair in zip(a[::-1], b[::-1], strict=False))
+
+
+def expands_both(a: Shape, b: Shape) -> bool:
+    """Whether broadcasting sets every row of one against every row of the other."""
+    rank = max(len(a), len(b))
+    pairs = list(zip(*((1,) * (rank - len(shape)) + shape for shape in (a, b)), strict=True))
+    return any(x == 1 != y for x, y in pairs) and any(y == 1 != x for x, y in pairs)
+
+
+def known_count(shape: Shape) -> int:
+    """Without the sizes that are None or -1."""
+    return math.prod(size for size in shape if size and size > 0)
+
+
+def without_last_ones(shape: Shape) -> Shape:
+    return without_last_ones(shape[:-1]) if len(shape) > 1 and shape[-1] == 1 else shape
 
 
 def count(shape: Shape) -> int | None:
@@ -42,7 +58,43 @@ def reordering(has: Shape, wants: Shape) -> tuple[int, ...] | None:
         return None
     orders = [(0, *rest) for rest in permutations(range(1, len(has)))]
     orders = [order for order in orders if fits(tuple(has[axis] for axis in order), wants)]
-    return min(orders, key=lambda o: sum(b != a + 1 for a, b in zip(o, o[1:], strict=False)), default=None)
+    return min(orders, key=breaks_in, default=None)
+
+
+def breaks_in(order: tuple[int, ...]) -> int:
+    """How many axes no longer follow their neighbour."""
+    return sum(b != a + 1 for a, b in pairwise(order))
+
+
+def nearest_shapes(has: Shape, wants: Shape) -> list[Shape]:
+    """The shapes, near the one that a reshape asks for, that hold the values exactly. The nearest comes first."""
+    values = count(has[1:] if wants[:1] == (-1,) and len(has) > 1 else has)
+    if not values or None in wants or -1 in wants[len(has) > 1 :]:
+        return []
+    fixed = {axis: size for axis, size in enumerate(wants) if size and size > 0}
+    sides = [(axis, axis + 1) for axis in fixed if fixed.get(axis + 1, 0) > 1 and fixed[axis] > 1][-2:]
+    options = []
+    for axes in (*((axis,) for axis in fixed), *sides):
+        rest = known_count(without(wants, axes))
+        size = round((values / rest) ** (1 / len(axes)))
+        if rest * size ** len(axes) == values and (fixed[axes[0]] > 1 or size <= 4):
+            shape = tuple(size if axis in axes else was for axis, was in enumerate(wants))
+            options.append((_distance(has, wants, axes, size), shape))
+    return list(dict.fromkeys(shape for _, shape in sorted(options, key=lambda option: option[0])))
+
+
+def _distance(has: Shape, wants: Shape, axes: tuple[int, ...], size: int) -> int:
+    """A size that the tensor has is nearest, then a number of channels, and then one that leaves a square."""
+    axis = axes[0]
+    if size in has[1:] or (axes == (0,) and size == has[0]):
+        return 0
+    if len(axes) == 2:
+        return 2 if wants[axis] == wants[axis + 1] else 5
+    if axis == len(wants) - 1 > 1 and max(wants[axis] or 0, size) <= 4:
+        return 1
+    if size > 1 and size in (wants[axis - 1], *wants[axis + 1 : axis + 2]):
+        return 2
+    return 4 if axis else 5
 
 
 def compare(

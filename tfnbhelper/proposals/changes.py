@@ -35,6 +35,8 @@ class Change:
 
 def add_axes(axes: tuple[int, ...], rank: int) -> Change:
     """`rank` is that of the result."""
+    if axes == (0, rank - 1) and rank > 2:
+        return Change("{}[None, ..., None]")
     if axes == (rank - 1,) and rank > 1:
         return Change("{}[..., None]" if rank > 2 else "{}[:, None]")
     return Change("{}[" + ", ".join("None" if axis in axes else ":" for axis in range(max(axes) + 1)) + "]")
@@ -89,7 +91,8 @@ def template(case: Case, change: Change, whole: Value | None, role: Role = "x") 
         parts = [code.replace("{}", name) if name == role else name for name in names]
         return f"{{}}.map(lambda {', '.join(names)}: {'(' + ', '.join(parts) + ')' if len(parts) > 1 else parts[0]})"
     if kind == "list" or (kind == "table" and code.startswith("{}[")):
-        return code.replace("{}", f"{case.np}.asarray({{}})") if code.startswith("{}") else code
+        dtype = ', "float32"' if kind == "table" else ""
+        return code.replace("{}", f"{case.np}.asarray({{}}{dtype})") if code.startswith("{}") else code
     return code
 
 

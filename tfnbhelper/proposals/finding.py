@@ -26,6 +26,15 @@ class Level(IntEnum):
     EFFECT = 4  # it may follow from another cause, or it spoils only the score
 
 
+class Basis(IntEnum):
+    """What a finding rests on, weakest first."""
+
+    SYMPTOM = 1  # it says what went wrong, and another rule may know why
+    SHAPES = 2  # a value does not meet a requirement, which many faults lead to
+    MARKS = 3  # the fault is known by its own marks, in the message and in the code
+    STATE = 4  # what the kernel or the installation holds explains the error, whatever its message
+
+
 @dataclass(frozen=True)
 class Finding:
     """`fixes` come best first. Where a fix or a tensor could not be worked out, None may stand for it."""
@@ -43,6 +52,12 @@ class Finding:
     level: Level = Level.MISTAKE
     spoils_weights: bool = True  # so a corrected training starts from new ones
     trouble: str = ""  # of our own, where that is why no cause is known
+    basis: Basis = Basis.MARKS
+
+    @property
+    def strength(self) -> tuple[Basis, bool, bool, bool]:
+        """Findings compete on their basis, and then on what they can show: a fix, a line, the tensors."""
+        return self.basis, any(self.fixes), self.origin is not None, any(self.tensors)
 
 
 def fix(

@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call, is_named
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
 
-def layer_named(case: Case, beside: Ref, word: str) -> str:
-    """How to write a layer's class next to another layer's constructor."""
-    if beside.receiver:
-        return f"{beside.receiver.text}.{word}"
-    known = case.globals_of(beside.unit).get(word) is not None
-    return word if known else f"{case.keras}.layers.{word}"
+def layer_named(case: Case, beside: Ref, code: str) -> str:
+    """How to write a layer's class, with or without arguments, next to another layer's constructor."""
+    if beside.receiver and is_named(beside, "keras.layers.*"):
+        return f"{beside.receiver.text}.{code}"
+    return code if code.partition("(")[0] in case.globals_of(beside.unit) else f"{case.keras}.layers.{code}"
+
+
+def _outermost(made: Ref) -> Ref:
+    return made.parent if is_call(made.parent, "Bidirectional", "TimeDistributed") else made
 
 
 def insert_layer(case: Case, before: Ref, code: str) -> list[Edit]:
     """Put a layer in front of the one that `before` constructs, however the model is written."""
+    before = _outermost(before)
     holder = before.parent
     if holder.items:
         own_line = not before.unit.lines[before.location.line - 1][: vars(before.node)["col_offset"]].strip()
         indent = " " * vars(before.node)["col_offset"]
         return edits.wrap(before, code + (f",\n{indent}" if own_line else ", "), "")
-    if holder.is_call and holder.last_identifier == "add" and holder.receiver:
+    if is_call(holder, "add") and holder.receiver:
         return edits.insert_before(holder, f"{holder.receiver.text}.add({code})")
     if holder.is_call and holder.child("func") == before and holder.args:
         return edits.wrap(holder.args[0], f"{code}(", ")")
@@ -40,10 +45,11 @@ def insert_layer(case: Case, before: Ref, code: str) -> list[Edit]:
 
 def append_layer(after: Ref, code: str) -> list[Edit]:
     """Put a layer behind the one that `after` constructs."""
+    after = _outermost(after)
     holder = after.parent
     if holder.items:
         return edits.wrap(after, "", f", {code}")
-    if holder.is_call and holder.last_identifier == "add" and holder.receiver:
+    if is_call(holder, "add") and holder.receiver:
         return edits.insert_after(holder, f"{holder.receiver.text}.add({code})")
     return edits.wrap(holder, f"{code}(", ")") if holder.is_call and holder.child("func") == after else []
 
@@ -52,7 +58,7 @@ def remove_layer(made: Ref) -> list[Edit]:
     holder = made.parent
     if holder.items:
         return edits.remove_item(made)
-    if holder.is_call and holder.last_identifier == "add":
+    if is_call(holder, "add"):
         return edits.remove_statement(holder)
     if holder.is_call and holder.child("func") == made and holder.args:
         same = [target.text for target in holder.parent.children("targets")] == [holder.args[0].text]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.provenance.case import Case
@@ -14,41 +15,53 @@ from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
 
-@dataclass(frozen=True)
-class Correction:
-    origin: Ref
+class Correction(NamedTuple):
+    origin: Ref | None
     edits: list[Edit]
 
 
 def correct(case: Case, ref: Ref, size: int, also: tuple[Ref, ...] = ()) -> Correction:
     home, old = place_to_correct(case, ref, also), case.integer(ref)
-    counted = isinstance(home.node, (ast.Call, ast.Attribute, ast.Subscript)) and home == resolve(ref)
-    if counted and old is not None and size == old + 1:
+    is_counted = isinstance(home.node, (ast.Call, ast.Attribute, ast.Subscript)) and home == resolve(ref)
+    if is_counted and old == size - 1:
         return Correction(home, edits.fill(home, "{} + 1"))
-    if isinstance(home.node, ast.BinOp) and old is not None:
-        left, right = home.at(home.node.left), home.at(home.node.right)
-        if case.integer(left) == size and isinstance(right.literal, int):
-            return Correction(home, edits.replace(home, left.text))
+    left, right = home.child("left"), home.child("right")
+    if left and right and case.integer(left) == size and isinstance(right.literal, int):
+        return Correction(home, edits.replace(home, left.text))
     return Correction(home, edits.replace(home, str(size)))
 
 
+def correct_all(case: Case, sizes: Mapping[Ref, int]) -> Correction:
+    """A constant may be changed where all the sizes that it gives change alike."""
+    parts = [correct(case, ref, size, tuple(r for r in sizes if sizes[r] == size)) for ref, size in sizes.items()]
+    changes = list(dict.fromkeys(edit for part in parts for edit in part.edits))
+    return Correction(parts[0].origin if parts else None, changes)
+
+
+def tuple_text(items: Sequence[str]) -> str:
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+
+
 def correct_shape(case: Case, ref: Ref, old: Shape, new: Shape) -> Correction:
-    """Change only the sizes that differ, where the shape is spelled out."""
+    """Changes only the sizes that differ where the shape is spelled out, and keeps the names of those that move."""
     items = shape_items(ref)
-    if len(items) == len(old) == len(new) and Counter(old) != Counter(new):
-        wrong = {item: size for item, was, size in zip(items, old, new, strict=True) if was != size and size}
-        parts = [
-            correct(case, item, size, tuple(other for other in wrong if wrong[other] == size))
-            for item, size in wrong.items()
-        ]
-        if parts:
-            return Correction(parts[0].origin, list(dict.fromkeys(e for part in parts for e in part.edits)))
-    if items and len(items) == len(old):
-        spare = list(zip(old, items, strict=True))
-        texts = []
-        for size in new:
-            match = next((pair for pair in spare if pair[0] == size), None)
-            texts.append(spare.pop(spare.index(match))[1].text if match else str(size))
-        whole = items[0].parent
-        return Correction(whole, edits.replace(whole, "(" + ", ".join(texts) + "," * (len(texts) == 1) + ")"))
-    return Correction(resolve(ref), edits.replace(ref, str(tuple(new))))
+    if ref.parent.text.startswith("input_dim"):
+        if len(new) == 1:
+            return correct(case, ref, new[0] or 0)
+        return Correction(ref, edits.replace(ref.parent, f"input_shape={new}"))
+    if not items or len(items) != len(old):
+        return Correction(resolve(ref), edits.replace(ref, str(new)))
+    if len(old) == len(new) and Counter(old) != Counter(new):
+        return correct_all(
+            case, {item: size for item, was, size in zip(items, old, new, strict=True) if size and size != was}
+        )
+    spare, texts = dict(zip(items, old, strict=True)), []
+    for size in new:
+        match = next((item for item in spare if spare[item] == size), None)
+        texts.append(match.text if match else str(size))
+        spare = {item: was for item, was in spare.items() if item != match}
+    return Correction(items[0].parent, edits.replace(items[0].parent, tuple_text(texts)))
+
+
+def swapped(a: Ref, b: Ref) -> list[Edit]:
+    return edits.replace(a, b.text) + edits.replace(b, a.text)

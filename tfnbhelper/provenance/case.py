@@ -16,6 +16,8 @@ from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.reading import fields, loaded
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import is_named
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS
@@ -105,7 +107,7 @@ class Case:
         return lineage(root) if root else []
 
     def calls_behind(self, *words: str) -> list[Ref]:
-        return [ref for ref in self.backward_slice if ref.is_call and (not words or ref.last_identifier in words)]
+        return [ref for ref in self.backward_slice if ref.is_call and (not words or is_named(ref, *words))]
 
     @property
     def top(self) -> Ref | None:
@@ -123,7 +125,7 @@ class Case:
         return [ref for part in parts for ref in part.walk(*types)]
 
     def calls(self, *words: str, site: Ref | None = None) -> list[Ref]:
-        return [call for call in self.candidates(ast.Call, site=site) if not words or call.last_identifier in words]
+        return [call for call in self.candidates(ast.Call, site=site) if not words or is_named(call, *words)]
 
     def call(self, *words: str, site: Ref | None = None) -> Ref | None:
         return next(iter(self.calls(*words, site=site)), None)
@@ -167,6 +169,10 @@ class Case:
         if not found:
             self._unknown_from[key] = self._depth
         return found
+
+    def shape(self, ref: Ref | None) -> Shape | None:
+        value = self.value(ref)
+        return value.shape if value else None
 
     def integer(self, ref: Ref | None) -> int | None:
         value = self.value(ref)
@@ -276,7 +282,7 @@ def _entered(function: Ref, outer: Ref) -> tuple[tuple[ast.AST, Ref | None], ...
     holder = function.parent if isinstance(function.parent.node, ast.ClassDef) else None
     for call in [outer] if outer.is_call else outer.calls():
         target = callee(call)
-        method = holder and isinstance(function.node, FUNCTIONS[0]) and call.last_identifier == function.node.name
+        method = holder and isinstance(function.node, FUNCTIONS[0]) and call.word == function.node.name
         if method or (target and target.via and target.via[-1][0] is function.node):
             return (*outer.via, (function.node, call))
     return (*outer.via, (function.node, None))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper.library.calls import calls_in, is_call, short_name
 from tfnbhelper.provenance.data import given
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.source.lineage import lineage
@@ -19,8 +20,8 @@ _SETS_A_VALUE = ("assign", "assign_sub", "assign_add", "set_value")
 def compares_settings(training: Training) -> bool:
     """Whether a loop around the training changes how the model is made or updated, and not just its data."""
     calls = reach(training.history, training.statement).calls
-    starts = [call for call in calls if _STARTS_AFRESH.fullmatch(call.last_identifier)]
-    settings = [*starts, *(call for call in calls if call.last_identifier in _SETS_A_VALUE), *_stored_values(training)]
+    starts = [call for call in calls if _STARTS_AFRESH.fullmatch(short_name(call))]
+    settings = [*starts, *(call for call in calls if is_call(call, *_SETS_A_VALUE)), *_stored_values(training)]
     data = [training.step] if training.is_loop else [given(training.step, "x"), given(training.step, "y")]
     behind_settings = [*training.behind, *(ref for setting in settings for ref in lineage(setting))]
     behind_data = [ref for side in data if side for ref in lineage(side)]
@@ -58,7 +59,7 @@ def _targets(loop: Ref) -> set[str | None]:
 
 def _counts(loop: Ref) -> bool:
     """A rate that follows the number of the epoch or the step is the schedule of one training."""
-    return any(values.calls("range", "trange", "enumerate") for values in _headers(loop, "iter"))
+    return any(calls_in(values, "range", "trange", "enumerate") for values in _headers(loop, "iter"))
 
 
 def _names_inside(loop: Ref, refs: list[Ref]) -> set[str | None]:

@@ -7,9 +7,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.evidence.datasets import element_of, stages
+from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, calls_in, first_argument, is_call
 from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind
@@ -20,7 +23,18 @@ Role = Literal["x", "y"]
 ROLES: tuple[Role, Role] = ("x", "y")
 RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
 _KEEPS_SAMPLES = ("batch", "padded_batch", "shuffle", "cache", "prefetch", "repeat", "take", "skip")
-_SHAPES_DATA = re.compile("reshape|transpose|resize|expand_dims|squeeze|decode_|one_hot|stack|concat|parse_")
+_SHAPES_DATA = (
+    "reshape",
+    "transpose",
+    "resize*",
+    "expand_dims",
+    "squeeze",
+    "decode_*",
+    "one_hot",
+    "stack",
+    "concat*",
+    "parse_*",
+)
 _LONGEST_CHAIN = 24
 _SPLIT_WORDS = re.compile(r"train(ing)?|test(ing)?|valid(ation)?|val|dev|eval|(?<![a-z])(tr|te|va)(?![a-z])", re.I)
 
@@ -33,6 +47,7 @@ class Data:
     whole: Value | None
     value: Value | None
     role: Role = "x"
+    name: str = ""  # for one that the user's code does not name
 
     @property
     def is_dataset(self) -> bool:
@@ -43,15 +58,32 @@ class Data:
         return self.value.shape if self.value else None
 
     @property
+    def dtype(self) -> str:
+        return (self.value and self.value.dtype) or ""
+
+    @property
+    def held(self) -> Value | None:
+        """All its values. A dataset's are known only if it holds them unchanged."""
+        if not self.whole or not self.is_dataset:
+            return self.value
+        pipeline = stages(self.whole)
+        arrays = [] if any(stage.function for stage in pipeline) else pipeline[0].tensors
+        return arrays[self.role == "y"] if len(arrays) == 2 else None
+
+    @property
+    def numbers(self) -> Statistics | None:
+        return self.held.statistics if self.held else None
+
+    @property
     def origin(self) -> Ref | None:
         return made_at(self.ref, self.role)
 
     @property
     def label(self) -> str:
         if not self.ref:
-            return "the target" if self.role == "y" else "the input"
+            return self.name or (say("the target") if self.role == "y" else say("the input"))
         loader = self.whole and self.whole.kind in ("dataset", "other") and self.role == "y"
-        return f"the target in {self.ref.label}" if loader else self.ref.label
+        return say("the target in {data}", data=self.ref) if loader else self.ref.label
 
 
 def part_of(whole: Value | None, role: Role) -> Value | None:
@@ -67,29 +99,40 @@ def part_of(whole: Value | None, role: Role) -> Value | None:
 def given(call: Ref, role: Role, validation: bool = False) -> Ref | None:
     """The argument of `fit` or its kin that holds the inputs or the labels."""
     if not validation:
-        return call.arg(0, "x") if role == "x" else call.arg(1, "y") or call.arg(0, "x")
-    pair = call.arg(None, "validation_data")
+        return argument(call, "x") if role == "x" else argument(call, "y") or argument(call, "x")
+    pair = argument(call, "validation_data")
     items = resolve(pair).items if pair else []
     return items[role == "y"] if len(items) > 1 else pair
 
 
+def run_call(case: Case) -> Ref | None:
+    """The user's call of `fit` or its kin, also where only the text of the error is known."""
+    if case.run:
+        return case.run_call
+    return next(filter(None, (case.call(*RUNS, site=site) for site in [*case.sites[::-1], case.site])), None)
+
+
 def run_data(case: Case, role: Role) -> Data | None:
     """The inputs or labels of the failing `fit`, `evaluate` or `predict`."""
-    run, call = case.run, case.run_call or (None if case.run else case.call(*RUNS, site=_run_site(case)))
-    if not run and not call:
-        return None
-    validating = run.validating if run else _shows_validation(case)
-    ref = call and (given(call, role, validating) or given(call, role))
-    if not run and validating and call and call.last_identifier == "fit" and not given(call, role, True):
-        ref = given(call, role) if call.arg(None, "validation_split") else None  # the quoted line may lack it
-    whole = (run.y if role == "y" and run.y else run.x) if run else None
-    if call and call.arg(None, "validation_split"):  # fit has cut its own copy short
-        named = case.value(ref)
-        whole = named if named and named.is_tensor else whole
+    run, call = case.run, run_call(case)
+    if not run:
+        return Data(_quoted_data(case, call, role), None, case.evidence.step.get(role), role) if call else None
+    ref = call and (given(call, role, run.validating) or given(call, role))
+    whole = run.y if role == "y" and run.y else run.x
+    named = case.value(ref)
+    if named and named.is_tensor and argument(call, "validation_split"):  # fit has cut its own copy short
+        whole = named
     value = part_of(whole, role)
     if not value or value.kind == "other":
         value = case.evidence.step.get(role)
     return Data(ref, whole, value, role)
+
+
+def _quoted_data(case: Case, call: Ref, role: Role) -> Ref | None:
+    """The quoted line may lack the validation data."""
+    if _shows_validation(case) and is_call(call, "fit") and not argument(call, "validation_split"):
+        return given(call, role, validation=True)
+    return given(call, role)
 
 
 def _shows_validation(case: Case) -> bool:
@@ -98,15 +141,21 @@ def _shows_validation(case: Case) -> bool:
     return steps[-1:] == ["test"] or any(frame.function in ("test_step", "evaluate") for frame in case.evidence.frames)
 
 
-def _run_site(case: Case) -> Ref | None:
-    return next((site for site in reversed(case.sites) if case.calls(*RUNS, site=site)), None)
-
-
 def following_calls(case: Case, start: Ref) -> list[Ref]:
     """The calls from a statement to the end of its function, cell or script."""
     scope = start.function
     tops = [scope] if scope else [ref_of(case.history, s) for s in start.unit.statements if s.end >= start.span[0]]
     return [call for top in tops for call in top.calls() if call.span[1] >= start.statement.span[0]]
+
+
+def calls_in_unit(ref: Ref, *names: str) -> list[Ref]:
+    """Those of the cell or file in which `ref` stands."""
+    return [call for statement in ref.unit.statements for call in calls_in(ref_of(ref.history, statement), *names)]
+
+
+def calls_in_history(case: Case, *names: str) -> list[Ref]:
+    units = [unit for unit in case.history.cells if any(name in unit.text for name in names)]
+    return [call for unit in units for s in unit.statements for call in calls_in(ref_of(case.history, s), *names)]
 
 
 def _alike(case: Case, data: Data, other: Ref | Value) -> bool:
@@ -128,11 +177,11 @@ def uses(case: Case, data: Data) -> list[Ref]:
     found = [data.ref]
     anchor = case.run_call or case.site or data.ref
     for call in following_calls(case, anchor):
-        if call.last_identifier in RUNS and not (data.role == "y" and call.last_identifier.startswith("predict")):
+        if is_call(call, *RUNS) and not (data.role == "y" and is_call(call, "predict*")):
             others = [given(call, data.role), given(call, data.role, validation=True)]
         else:
             model = case.value(call.child("func")) if data.role == "x" else None
-            others = [call.arg(0)] if model and model.kind == "model" else []
+            others = [first_argument(call)] if model and model.kind == "model" else []
         found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
     return list(dict.fromkeys(found))
 
@@ -169,29 +218,44 @@ def loader_part(data: Data) -> Ref | None:
     return batches[0].items[data.role == "y"] if len(batches) == 1 and len(batches[0].items) > 1 else None
 
 
+def _mapped_from(call: Ref, role: Role) -> Ref | None:
+    """What shapes the inputs or labels in the function of a `map` or a generator."""
+    function = resolve(call.args[0])
+    results = returned(function) if isinstance(function.node, FUNCTIONS) else []
+    part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
+    if is_call(call, "from_generator"):
+        return part
+    if shaping := [step for step in calls_behind(part, *_SHAPES_DATA) if step.function]:
+        return shaping[-1]
+    is_computed = role == "y" and part and part.is_call and not is_call(part, "cast")
+    return part if is_computed else call.receiver
+
+
+def _selected_by(call: Ref, role: Role) -> Ref | None:
+    if is_call(call, *_KEEPS_SAMPLES):
+        return call.receiver
+    if not call.args:
+        return None
+    parts = resolve(call.args[0]).items
+    if is_call(call, "from_tensor_slices") and len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple):
+        return parts[role == "y"]
+    if is_call(call, "map", "from_generator"):
+        return _mapped_from(call, role)
+    return call.args[0] if is_call(call, "from_tensor_slices", "enumerate", "tqdm") else None
+
+
 def _selected_from(ref: Ref, role: Role) -> Ref | None:
     """The data of which `ref` is only some rows, a split, a batch or a pipeline."""
     if isinstance(ref.node, ast.Subscript):
         return ref.child("value") if isinstance(ref.node.slice, ast.Slice) else None
-    if ref.is_call and ref.last_identifier in ("from_tensor_slices", "enumerate", "tqdm") and ref.args:
-        parts = resolve(ref.args[0]).items if ref.last_identifier == "from_tensor_slices" else []
-        return parts[role == "y"] if len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple) else ref.args[0]
-    if ref.is_call and ref.last_identifier in ("map", "from_generator") and ref.args:
-        function = resolve(ref.args[0])
-        results = returned(function) if isinstance(function.node, FUNCTIONS) else []
-        part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
-        if ref.last_identifier == "from_generator":
-            return part
-        shaping = [call for call in calls_behind(part) if _SHAPES_DATA.match(call.last_identifier) and call.function]
-        computed = [part] if role == "y" and part and part.is_call and part.last_identifier != "cast" else []
-        return next(iter(shaping[-1:] or computed), ref.receiver)
     if ref.is_call:
-        return ref.receiver if ref.last_identifier in _KEEPS_SAMPLES else None
+        return _selected_by(ref, role)
     found = definition(ref)
     if not found or not found.value:
         return None
-    if found.value.last_identifier == "train_test_split" and found.target in (targets := found.target.parent.items):
-        return found.value.arg(targets.index(found.target) // 2)
+    targets, arrays = found.target.parent.items, found.value.args
+    if is_call(found.value, "train_test_split") and found.target in targets[: 2 * len(arrays)]:
+        return arrays[targets.index(found.target) // 2]
     looped = isinstance(found.target.statement.node, ast.For) or found.target.enclosing(ast.comprehension)
     return found.value if looped and calls_behind(found.value, "from_tensor_slices", "batch") else None
 

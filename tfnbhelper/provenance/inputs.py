@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, Data, following_calls, given, part_of, run_data
 from tfnbhelper.provenance.layers import applying_call
@@ -15,10 +16,10 @@ def model_input(case: Case) -> Data | None:
         (call for call in case.evidence.layer_calls if call.inputs and call.inputs[0].kind != "symbolic"), None
     )
     if outer and (site := applying_call(case, outer.layer, case.at(outer.caller))):
-        return Data(site.arg(0), outer.given, outer.given)
+        return Data(first_argument(site), outer.given, outer.given)
     for site in reversed(case.sites):
         for call in following_calls(case, site):
-            if call.last_identifier in RUNS and (ref := given(call, "x")):
+            if is_call(call, *RUNS) and (ref := given(call, "x")):
                 whole = case.value(ref)
                 return Data(ref, whole, part_of(whole, "x"))
     return None

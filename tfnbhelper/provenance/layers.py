@@ -7,14 +7,18 @@ import re
 
 from tfnbhelper.evidence.holdings import Held
 from tfnbhelper.evidence.models import MAIN_SETTINGS, Layer, Model, made_by
+from tfnbhelper.library.calls import argument, is_call, is_named, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import callee, dotted_name, resolve
+from tfnbhelper.source.origins import callee, resolve
 from tfnbhelper.source.refs import Ref
 
+ON_LAST_AXIS = ("Dense", "*Dropout*", "Activation", "Softmax", "BatchNormalization", "*ReLU")
+MERGES = tuple(
+    f"layers.{name}" for name in ("Concatenate", "Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum")
+)
 RECURRENT = ("RNN", "LSTM", "GRU", "SimpleRNN")
-_SPELLINGS = (("Convolution", "Conv"), ("Pooling", "Pool"), ("Avg", "Average"))
 
 
 def failing_model(case: Case) -> Model | None:
@@ -35,7 +39,7 @@ def is_model(case: Case, ref: Ref | None) -> bool:
 def makes_model(ref: Ref | None) -> bool:
     calls = calls_behind(ref)
     makers = [*calls, *(base for call in calls if (cls := callee(call)) for base in cls.children("bases"))]
-    return any(maker.last_identifier in ("Sequential", "Model", "load_model") for maker in makers)
+    return any(is_named(maker, "Sequential", "Model", "load_model") for maker in makers)
 
 
 def is_trained(case: Case, model: Model | None) -> bool:
@@ -57,25 +61,12 @@ def building_calls(case: Case, *words: str) -> list[Ref]:
     roots = [run] if run else [site.expression for site in case.sites]
     calls = [call for root in reversed(roots) for call in calls_behind(root)]
     found = {call.key: call for call in reversed(calls)}
-    return [call for call in reversed(found.values()) if not words or class_word(call) in map(_canonical, words)]
-
-
-def _canonical(word: str) -> str:
-    for long, short in _SPELLINGS:
-        word = word.replace(long, short)
-    return word
-
-
-def class_word(call: Ref) -> str:
-    if not call.last_identifier[:1].isupper():
-        return call.last_identifier
-    return _canonical(dotted_name(call).rpartition(".")[2] or call.last_identifier)
+    return [call for call in reversed(found.values()) if not words or is_call(call, *words)]
 
 
 def _makes(call: Ref, layer: Layer) -> bool:
     """`layers.concatenate(...)` and its kin make the layer of that name."""
-    is_merge = call.last_identifier == layer.cls.lower() and ".layers." in dotted_name(call)
-    return is_merge or class_word(call) == _canonical(layer.cls)
+    return short_name(call) == layer.cls or is_call(call, layer.cls, f"layers.{layer.cls.lower()}")
 
 
 def _as_made(peers: list[Layer]) -> list[Layer]:
@@ -88,11 +79,11 @@ def _as_made(peers: list[Layer]) -> list[Layer]:
 
 
 def _matches(case: Case, call: Ref, layer: Layer) -> bool:
-    name = case.value(call.arg(None, "name"))
+    name = case.value(argument(call, "name"))
     if name and name.text and name.text != layer.name:
         return False
     setting = next((s for s in MAIN_SETTINGS if isinstance(layer.setting(s), int)), None)
-    given = case.integer(call.arg(0, setting)) if setting and not layer.custom else None
+    given = case.integer(argument(call, setting)) if setting and not layer.custom else None
     repeated = bool(call.enclosing(ast.For, ast.ListComp))
     return given is None or repeated or given == layer.setting(setting or "")
 
@@ -106,22 +97,8 @@ def layers_before(case: Case, layer: Layer) -> list[Layer]:
         chain.append(earlier)
         inputs = earlier.inputs
     model = failing_model(case)
-    if not chain and model and layer in model.layers:
-        if model.is_a("Sequential") or model.inputs:
-            return model.layers[: model.layers.index(layer)][::-1]
-        return _called_before(case, case.at(call.caller) if call else None, layer)
-    return chain
-
-
-def _called_before(case: Case, site: Ref | None, layer: Layer) -> list[Layer]:
-    """In a subclassed model only the code tells the order of the layers."""
-    call = applying_call(case, layer, site)
-    chain: list[Layer] = []
-    while call and call.args and (call := resolve(call.args[0])).is_call:
-        value = case.value(call.child("func"))
-        if not value or value.kind not in ("layer", "model"):
-            break
-        chain.append(Layer(value.live))
+    if not chain and model and layer in model.layers and (model.is_a("Sequential") or model.inputs):
+        return model.layers[: model.layers.index(layer)][::-1]
     return chain
 
 
@@ -129,9 +106,7 @@ def applying_call(case: Case, layer: Layer, site: Ref | None) -> Ref | None:
     """The call `layer(x)` at a site."""
     calls = case.calls(site=site) if site else []
     named = [call for call in calls if layer.value.same_as(case.value(call.child("func")))]
-    inline = [
-        c for c in calls if (func := c.child("func")) and func.is_call and class_word(func) == _canonical(layer.cls)
-    ]
+    inline = [call for call in calls if (func := call.child("func")) and func.is_call and _makes(func, layer)]
     if not named and not inline:
         named = _earlier_applications(case, layer)
     return next(iter(named or inline), site if site and site.is_call and not site.receiver else None)
@@ -154,7 +129,7 @@ def _recorded_constructor(case: Case, layer: Layer, model: Model | None) -> Ref 
         return made if made.is_call else None
     around = [*(model.layers if model else []), *(call.layer for call in case.evidence.layer_calls)]
     wrapper = next((recording.maker_of(outer.live) for outer in around if outer.core == layer != outer), None)
-    return resolve(inner) if wrapper and (inner := wrapper.arg(0, "layer")) else None
+    return resolve(inner) if wrapper and (inner := argument(wrapper, "layer")) else None
 
 
 def constructor(case: Case, layer: Layer, model: Model | None = None, calls: list[Ref] | None = None) -> Ref | None:
@@ -179,11 +154,12 @@ def constructor(case: Case, layer: Layer, model: Model | None = None, calls: lis
 
 def input_declaration(case: Case, calls: list[Ref] | None = None, index: int = 0) -> Ref | None:
     """The argument that gives the model's input shape."""
-    found: list[Ref] = []
+    found: list[Ref | None] = []
     for call in building_calls(case) if calls is None else calls:
-        own = call.arg(0, "shape", "input_shape") if call.last_identifier in ("Input", "InputLayer") else None
-        dim = None if call.last_identifier == "Embedding" else call.arg(None, "input_dim")
-        found += filter(
-            None, [own or (call.arg(None, "input_shape") or dim if call.last_identifier[:1].isupper() else None)]
-        )
-    return found[index] if index < len(found) else None
+        if is_call(call, "Input", "InputLayer"):
+            found.append(argument(call, "shape", "input_shape"))
+        elif short_name(call)[:1].isupper():
+            width = None if is_call(call, "Embedding") else argument(call, "input_dim")
+            found.append(argument(call, "input_shape") or width)
+    declared = list(filter(None, found))
+    return declared[index] if index < len(declared) else None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
 
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.library.calls import is_call, short_name
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
@@ -44,17 +45,6 @@ _FUNCTIONS = {
 _NOT_DATA = {"name", "axis", "dtype", "strides", "padding", "transpose_a", "transpose_b", "shape", "perm"}
 
 
-@dataclass(frozen=True)
-class Operand:
-    value: Value
-    ref: Ref | None
-    label: str
-
-    @property
-    def shape(self) -> Shape:
-        return self.value.shape or ()
-
-
 def op_name(case: Case) -> str:
     """The operation's type without its variants: `_MklBatchMatMulV2` is `matmul`."""
     return re.sub(r"^_?(mkl)?(batch(?=mat))?|v\d$|_", "", case.op.type.lower()) if case.op else ""
@@ -71,14 +61,14 @@ def parts(ref: Ref) -> list[Ref]:
         return [ref.at(node.left), *ref.children("comparators")]
     given = [*ref.args, *(value for name, value in ref.keywords.items() if name not in _NOT_DATA)]
     given = [part for part in given if not isinstance(part.literal, str)]
-    joins = ref.last_identifier in ("concat", "concatenate", "stack", "add_n") and given
+    joins = is_call(ref, "concat", "concatenate", "stack", "add_n") and given
     return resolve(given[0]).items if joins else given
 
 
 def _is_written_as(ref: Ref, name: str) -> bool:
     node = ref.node
     if isinstance(node, ast.Call):
-        return ref.last_identifier.replace("_", "") in (name, *_FUNCTIONS.get(name, ()))
+        return short_name(ref).replace("_", "") in (name, *_FUNCTIONS.get(name, ()))
     operator = node.ops[0] if isinstance(node, ast.Compare) else getattr(node, "op", None)
     return isinstance(operator, _OPERATORS.get(name, ()))
 
@@ -106,14 +96,11 @@ def operation_site(case: Case) -> Ref | None:
     return named[0] if len(named) == 1 else None
 
 
-def operands_of(case: Case) -> list[Operand]:
+def operands_of(case: Case) -> list[Data]:
     if not case.op:
         return []
     values, site = case.op.operands, operation_site(case)
-    refs = parts(site) if site else []
-    if len(refs) < len(values) or (site and not _agrees(case, site, values)):
-        refs = []
-    return [
-        Operand(value, refs[index], refs[index].label) if refs else Operand(value, None, f"operand {index + 1}")
-        for index, value in enumerate(values)
-    ]
+    refs = parts(site) if site and _agrees(case, site, values) else []
+    if len(refs) >= len(values):
+        return [Data(ref, value, value) for ref, value in zip(refs, values, strict=False)]
+    return [Data(None, value, value, name=say("operand {n}", n=n)) for n, value in enumerate(values, start=1)]

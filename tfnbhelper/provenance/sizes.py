@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper.library.calls import argument, is_call, is_method, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import aliases, resolve
 from tfnbhelper.source.refs import Ref
@@ -15,7 +16,7 @@ def _uses(case: Case, source: Ref, names: set[str]) -> list[Ref]:
     found = []
     for ref in case.relevant_nodes(ast.Name, ast.Attribute, ast.Subscript):
         holder = ref.parent.parent if isinstance(ref.parent.node, ast.keyword) else ref.parent
-        sized = holder.last_identifier[:1].isupper() if holder.is_call else bool(holder.items)
+        sized = short_name(holder)[:1].isupper() if holder.is_call else bool(holder.items)
         if sized and ref.text in names and isinstance(getattr(ref.node, "ctx", None), ast.Load):
             found += [ref] if resolve(ref) == source else []
     return found
@@ -35,10 +36,17 @@ def place_to_correct(case: Case, ref: Ref, also: tuple[Ref, ...] = ()) -> Ref:
 def shape_items(ref: Ref | None) -> list[Ref]:
     """The sizes of a shape that is spelled out, here or under a name."""
     made = resolve(ref) if ref else None
-    if made and made.is_call and made.last_identifier in ("TensorShape", "constant", "tuple", "list") and made.args:
+    if made and is_call(made, "TensorShape", "constant", "tuple", "list") and made.args:
         made = resolve(made.args[0])
     items = made.items if made else []
     return [] if any(isinstance(item.node, ast.Starred) for item in items) else items
+
+
+def reshape_sizes(call: Ref) -> list[Ref]:
+    """For `tf.reshape(x, shape)`, `x.reshape(…)` and `Reshape(shape)` alike."""
+    if is_method(call) and len(call.args) > 1:
+        return call.args
+    return shape_items(argument(call, "shape", "target_shape"))
 
 
 def is_batch_size(case: Case, ref: Ref) -> bool:
@@ -47,14 +55,10 @@ def is_batch_size(case: Case, ref: Ref) -> bool:
     if size and re.search(r"(?i)batch_?(size|sz)['\"\]]*$", ref.text):
         return True
     for call in case.relevant_nodes(ast.Call):
-        given = (
-            call.arg(0, "batch_size")
-            if call.last_identifier in ("batch", "padded_batch")
-            else call.arg(None, "batch_size")
-        )
-        given = given or (call.arg(2) if call.last_identifier == "range" else None)
+        strides = call.args[2:] if is_call(call, "builtins.range") else []
+        given = argument(call, "batch_size") or next(iter(strides), None)
         if given and size is not None and case.integer(given) == size:
             return True
-        if call.last_identifier in ("fit", "predict", "evaluate") and not given and size == 32:
+        if is_call(call, "fit", "predict", "evaluate") and not given and size == 32:
             return True
     return False

@@ -9,17 +9,23 @@ from dataclasses import dataclass
 
 from tfnbhelper.evidence.models import Layer, Model, describe
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, bind, first_argument, is_call, is_named, operand, short_name
 from tfnbhelper.model.diagnosis import Shape
-from tfnbhelper.model.shapes import fits
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.shapes import batched, fits
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import in_split, part_of
-from tfnbhelper.provenance.layers import class_word, constructor
+from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.provenance.sizes import shape_items
 from tfnbhelper.source.lineage import lineage
-from tfnbhelper.source.origins import callee, dotted_name
+from tfnbhelper.source.origins import callee
 from tfnbhelper.source.refs import Ref, ref_of
 
+MAKE_VALUES = (
+    *("rand*", "normal", "uniform", "truncated_normal", "integers", "choice", "standard_normal"),
+    *("arange", "linspace", "range", "eye", "make_*", "zeros", "ones", "full", "fill", "empty"),
+)
 _MOST_MATCHED_LAYERS = 60
 _NEVER_SIZES = re.compile(r"axis|ax|seed|random_state|verbose|epochs|buffer_size|perm|num_parallel_calls")
 _SHAPE_NOTHING = ("compile", "fit", "seed", "set_seed", "print", "shuffle", "prefetch", "RandomState", "default_rng")
@@ -37,16 +43,33 @@ class Step:
     hands_on: bool = False  # it applies a layer or calls a helper, whose own steps make the result
 
     @property
-    def last_identifier(self) -> str:
-        return class_word(self.ref) if self.ref.is_call else self.ref.last_identifier
-
-    @property
     def label(self) -> str:
-        return describe(self.layer) if self.layer else self.ref.last_identifier or self.ref.label
+        return describe(self.layer) if self.layer else short_name(self.ref) or self.ref.label
 
     @property
     def is_layer(self) -> bool:
-        return bool(self.layer) or (self.last_identifier[:1].isupper() and ".layers." in dotted_name(self.ref))
+        return bool(self.layer) or (
+            short_name(self.ref)[:1].isupper() and self.calls("keras.layers.*", "applications.*")
+        )
+
+    @property
+    def effect(self) -> Message | None:
+        if self.takes is None or self.gives is None:
+            return None
+        if self.is_layer:
+            return say(
+                "{step} turns {takes} into {gives}.", step=self, takes=batched(self.takes), gives=batched(self.gives)
+            )
+        return say("{step} turns {takes} into {gives}.", step=self.ref, takes=self.takes, gives=self.gives)
+
+    def calls(self, *names: str) -> bool:
+        return is_call(self.ref, *names)
+
+    @property
+    def may_shape(self) -> bool:
+        """Whether its own arguments can decide a shape."""
+        is_known = self.gives is not None or self.ref.is_call
+        return is_known and not self.hands_on and not self.calls("Sequential", "Model")
 
     @property
     def changes_shape(self) -> bool:
@@ -66,9 +89,12 @@ class Size:
 
 def operand_of(ref: Ref) -> Ref | None:
     """The value that a function, a method or a subscript works on."""
-    if not ref.is_call:
-        return ref.child("value")
-    return ref.receiver if ref.receiver and not dotted_name(ref) else ref.arg(0)
+    return operand(ref) if ref.is_call else ref.child("value")
+
+
+def applied_by(call: Ref) -> Ref | None:
+    """The `model` of `model(x)` and of `model.predict(x)`."""
+    return call.receiver if is_call(call, ".predict*") else call.child("func")
 
 
 def _shape_of(value: Value | None) -> Shape | None:
@@ -80,12 +106,11 @@ def _shape_of(value: Value | None) -> Shape | None:
 def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
     recording, value = recording_of(case.history), case.value(ref)
     event = recording.event_at(ref) if recording else None
-    makes_layer = value and value.kind in ("layer", "model") and ref.is_call and ref.last_identifier[:1].isupper()
+    makes_layer = value and value.kind in ("layer", "model") and short_name(ref)[:1].isupper()
     layer = Layer(value.live) if value and makes_layer else layers.get(ref)
     if not layer:
-        operand = next((v for v in map(case.value, (operand_of(ref), ref.arg(0))) if _shape_of(v)), None)
-        takes, gives = _shape_of(operand), _shape_of(value)
-        called = case.kind(ref.receiver if ref.last_identifier == "predict" else ref.child("func"))
+        takes = _shape_of(case.value(operand_of(ref))) or _shape_of(case.value(first_argument(ref)))
+        gives, called = _shape_of(value), case.kind(applied_by(ref))
         hands_on = called in ("layer", "model") or bool(callee(ref) or (recording and recording.hands_on(ref)))
         return Step(ref, takes, gives, None, event.moment if event else 0, hands_on)
     if use := recording and recording.use_of(layer.live):
@@ -96,9 +121,9 @@ def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
 
 def _is_step(case: Case, ref: Ref) -> bool:
     if ref.is_call:
-        return ref.last_identifier not in _SHAPE_NOTHING
+        return not is_call(ref, *_SHAPE_NOTHING)
     picks = isinstance(ref.node, ast.Subscript) and case.kind(ref.child("value")) not in ("tuple", "shape", "dict")
-    return (picks or (ref.last_identifier == "T" and not ref.name)) and not ref.is_store
+    return (picks or (is_named(ref, ".T"))) and not ref.is_store
 
 
 def trail(case: Case, roots: Iterable[Ref | None], model: Model | None = None) -> list[Step]:
@@ -109,7 +134,7 @@ def trail(case: Case, roots: Iterable[Ref | None], model: Model | None = None) -
         calls = [ref for ref in refs if ref.is_call]
         made = ((constructor(case, layer.core, model, calls), layer) for layer in model.layers[-_MOST_MATCHED_LAYERS:])
         layers = {call: layer for call, layer in made if call}
-    steps = {(step.ref, step.moment): step for step in (_step(case, ref, layers) for ref in refs)}
+    steps = {(step.ref.key, step.moment): step for step in (_step(case, ref, layers) for ref in refs)}
     return sorted(steps.values(), key=lambda step: step.moment)[::-1]
 
 
@@ -128,18 +153,16 @@ def _numbers(case: Case, given: Ref) -> Iterator[tuple[Ref, int]]:
 
 
 def sizes_of(case: Case, step: Step) -> list[Size]:
-    given = [("", ref) for ref in (*step.ref.args, step.ref.child("slice")) if ref]
-    given += [(vars(ref.node)["arg"] or "", ref.child("value") or ref) for ref in step.ref.children("keywords")]
+    named = {ref: name for name, ref in bind(step.ref).items()}
+    written = [*step.ref.args, step.ref.child("slice"), *(ref.child("value") for ref in step.ref.children("keywords"))]
+    given = [(named.get(ref, ""), ref) for ref in written if ref]
     found = []
-    for keyword, argument in (pair for pair in given if not _NEVER_SIZES.fullmatch(pair[0])):
-        for ref, number in _numbers(case, argument.child("value") or argument if _is_starred(argument) else argument):
+    for keyword, value in (pair for pair in given if not _NEVER_SIZES.fullmatch(pair[0])):
+        spread = value.child("value") if isinstance(value.node, ast.Starred) else None
+        for ref, number in _numbers(case, spread or value):
             if type(ref.literal) is not bool:
                 found.append(Size(ref, number, step, ref.parent if ref.parent.items else step.ref, keyword))
     return found
-
-
-def _is_starred(ref: Ref) -> bool:
-    return isinstance(ref.node, ast.Starred)
 
 
 def _gives_such(step: Step, shape: Shape, axis: int) -> bool:
@@ -163,11 +186,7 @@ def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Siz
     """The argument that gave an axis its size, or else the step after which the value has had it."""
     size, from_end = shape[axis], axis % len(shape) - len(shape)
     for step in steps if size else ():
-        if (
-            step.hands_on
-            or step.last_identifier in ("Sequential", "Model")
-            or (step.gives is None and not step.ref.is_call)
-        ):
+        if not step.may_shape:
             continue
         said = [given for given in sizes_of(case, step) if given.value == size]
         if step.gives is None:
@@ -185,11 +204,11 @@ def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Siz
 def _spells_shape(size: Size, from_end: int, rank: int) -> bool:
     """For a step whose result was not seen: whether this argument is one that sets such an axis."""
     if size.step.is_layer and not size.group.items:
-        return from_end == -1 and size.ref == size.step.ref.arg(0, "units", "filters", "input_dim")
+        return from_end == -1 and size.ref == argument(size.step.ref, "units", "filters", "input_dim")
     if len(size.group.items) == rank and not size.step.is_layer:
         return size.group.items[from_end] == size.ref
     if from_end == -rank:
-        return size.step.last_identifier == "batch" or size.keyword == "batch_size"
+        return size.step.calls("batch") or size.keyword == "batch_size"
     return bool(size.group.items or size.keyword in ("maxlen", "num_classes", "depth", "channels", "length"))
 
 

@@ -9,6 +9,7 @@ from tfnbhelper.evidence.system import keras_backend
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.registry import Rule
 
 _OTHER_BACKEND = re.compile(r"(?:jax|torch|keras\.src\.backend\.(?:jax|torch|numpy|openvino))\b")
 
@@ -33,8 +34,8 @@ def suits_backend(case: Case, fix: FixPlan) -> bool:
     return not _is_out_of_place(case, " ".join(edit.text for edit in fix.edits))
 
 
-def for_its_backend(case: Case, finding: Finding, explanation: str, usual_advice: str) -> Finding | None:
+def for_its_backend(case: Case, finding: Finding, rule: Rule) -> Finding | None:
     """Without the fixes that call TensorFlow, and nothing at all if its words are about TensorFlow."""
-    if _is_out_of_place(case, f"{finding.summary} {explanation} {finding.advice or usual_advice}"):
+    if _is_out_of_place(case, f"{finding.summary} {rule.explanation} {finding.advice or rule.advice}"):
         return None
     return replace(finding, fixes=[fix for fix in finding.fixes if not fix or suits_backend(case, fix)])

@@ -5,16 +5,16 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 
 from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.backends import for_its_backend
 
-# Families that recognise a fault by its own marks come before those that reason from shapes alone.
 FAMILIES = (
     "imports",
     "resources",
@@ -30,7 +30,6 @@ FAMILIES = (
     "training",
     "checks",
 )
-OF_SHAPES = ("data", "labels", "layers", "ops")
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Rule:
     family: str
     manual: str
     find: Callable[[Case], Finding | None] | None
+    word: Callable[[Requirement, Proposal | None], Finding | None] | None
     check: Callable[[Survey], Iterable[Finding]] | None
     examine: Callable[[Training], Iterable[Finding]] | None
     compares: bool
@@ -57,14 +57,9 @@ class Rule:
         return " ".join(self.manual.partition("\nAdvice:")[2].partition("\nBefore:")[0].split())
 
 
-def _find_for_its_backend(rule: Rule, case: Case) -> Finding | None:
-    finding = rule.find and rule.find(case)
-    return for_its_backend(case, finding, rule.explanation, rule.advice) if finding else None
-
-
 @cache
 def all_rules() -> list[Rule]:
-    """In the order in which they are asked. A module may set `PRIORITY` above or below 0 to come earlier or later."""
+    """A module whose name starts with an underscore holds what several rules share, and is no rule."""
     rules = []
     for family in FAMILIES:
         package = importlib.import_module(f"tfnbhelper.rules.{family}")
@@ -80,13 +75,13 @@ def all_rules() -> list[Rule]:
                     family,
                     manual,
                     get("find"),
+                    get("word"),
                     get("check"),
                     get("examine"),
                     get("COMPARES", False),
                     get("PRIORITY", 0),
                 )
             )
-    rules = [replace(rule, find=partial(_find_for_its_backend, rule)) if rule.find else rule for rule in rules]
     return sorted(rules, key=lambda rule: -rule.priority)
 
 

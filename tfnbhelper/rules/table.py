@@ -131,12 +131,12 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
     return Finding(summary, origin, involved(case), [recipe], advice=say(row.advice, **known))
 
 
-def looked_up(case: Case, before_the_rules: bool = False) -> tuple[Row, Finding] | None:
+def looked_up(case: Case, only_certain: bool = False) -> tuple[Row, Finding] | None:
     half = _LONGEST_MESSAGE // 2
     message = case.message if len(case.message) < 2 * half else f"{case.message[:half]}\n{case.message[-half:]}"
-    for row in (row for row in all_rows() if row.first or not before_the_rules):
+    for row in (row for row in all_rows() if row.first or not only_certain):
         if (fields := row.fields_in(f"{case.error}: {message}")) is not None and _applies(row, case, fields):
             rule = rule_named(row.kind)
-            if rule and (finding := for_its_backend(case, _finding(case, row, fields), rule.explanation, rule.advice)):
+            if rule and (finding := for_its_backend(case, _finding(case, row, fields), rule)):
                 return row, finding
     return None

@@ -1,1 +1,1 @@
-"""Each operator gives candidate edits for a mismatch, anywhere along the trail of either side."""
+"""Each module is an operator: its `propose(case, need)` gives edits anywhere along the trail of either side."""

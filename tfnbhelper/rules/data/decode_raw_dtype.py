@@ -18,9 +18,11 @@ from dataclasses import replace
 
 from tfnbhelper.evidence.channels import holds_floats, raw_bytes
 from tfnbhelper.model.message import say
+from tfnbhelper.model.shapes import known_count
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.reshapes import reshaping
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
+from tfnbhelper.rules.wording import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.refs import ref_of
@@ -52,19 +54,19 @@ def _written_dtypes(case: Case, width: int) -> list[str]:
 
 
 def find(case: Case) -> Finding | None:
-    found = reshaping(case)
-    decodes = calls_behind(found.source, "decode_raw") if found else []
+    found = read_reshape(case)
+    decodes = calls_behind(found.has.ref, "decode_raw") if found else []
     dtype = decodes[-1].arg(1, "out_type") if decodes else None
     scan = case.evidence.records
     if (
         not found
         or not dtype
         or dtype.last_identifier not in _WIDTHS
-        or -1 in found.wants
+        or -1 in found.wants.sizes
         or (scan and len(scan.sizes) > 1)
     ):
         return None
-    width, rest = divmod(_WIDTHS[dtype.last_identifier] * found.values, found.needs)
+    width, rest = divmod(_WIDTHS[dtype.last_identifier] * known_count(found.has.sizes), known_count(found.wants.sizes))
     if rest or width not in (1, 2, 4, 8):
         return None
     written = _written_dtypes(case, width)
@@ -80,7 +82,13 @@ def find(case: Case) -> Finding | None:
     )
     if not written:
         sentence = "Read as {old}, a record has {values} values instead of {needs}; it would have {needs} as {new}."
-    summary = say(sentence, new=guesses[0], old=dtype.last_identifier, values=found.values, needs=found.needs)
+    summary = say(
+        sentence,
+        new=guesses[0],
+        old=dtype.last_identifier,
+        values=known_count(found.has.sizes),
+        needs=known_count(found.wants.sizes),
+    )
     cost = None if written else "This holds only if the records were written with that dtype."
     fixes = [fix(say("Decode as {new}", new=new), edits.rename(dtype, new), cost) for new in guesses]
-    return Finding(summary, decodes[-1], found.tensors(), [f and replace(f, choice=len(fixes) > 1) for f in fixes])
+    return Finding(summary, decodes[-1], both(found), [f and replace(f, choice=len(fixes) > 1) for f in fixes])

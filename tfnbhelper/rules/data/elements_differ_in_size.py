@@ -17,13 +17,11 @@ from __future__ import annotations
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Finding, choice, tensor
+from tfnbhelper.proposals.finding import Basis, Finding, choice, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls, sibling_pipelines
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-
-PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:
@@ -59,6 +57,7 @@ def find(case: Case) -> Finding | None:
                     "Grey images become colour ones, and alpha is dropped.",
                 )
             ],
+            basis=Basis.SYMPTOM,
         )
     inputs = case.run.model.inputs if case.run else []
     size = inputs[0].shape[1:3] if inputs and inputs[0].shape and inputs[0].rank == 4 else (None,)
@@ -81,4 +80,4 @@ def find(case: Case) -> Finding | None:
                 "The model sees the added zeros, unless it masks them.",
             )
         )
-    return Finding(summary, batch, shown, fixes)
+    return Finding(summary, batch, shown, fixes, basis=Basis.SYMPTOM)

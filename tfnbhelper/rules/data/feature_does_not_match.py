@@ -18,10 +18,10 @@ import ast
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import compare, count
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.records import records_differ
 from tfnbhelper.proposals.sizes import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.rules.records import records_differ
 from tfnbhelper.source import edits
 
 _STORED = {"float": "float32", "int64": "int64", "string": "string", "bytes": "string"}

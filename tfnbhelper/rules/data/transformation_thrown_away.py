@@ -14,21 +14,18 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.proposals.mismatches.layers import layer_misfit
-from tfnbhelper.proposals.mismatches.losses import loss_mismatch
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.proposals.pipelines import keeping
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines, thrown_away
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.rules.wording import both
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import ref_of
 
-PRIORITY = 1
-
 
 def find(case: Case) -> Finding | None:
-    misfit = input_mismatch(case) or layer_misfit(case) or loss_mismatch(case)
+    misfit = requirement_of(case)
     roots = sibling_pipelines(case) if misfit else []
     names = [ref for root in roots for ref in lineage(root) if ref.name]
     scopes = [ref.function for ref in names if ref.function]
@@ -43,4 +40,4 @@ def find(case: Case) -> Finding | None:
     if not misfit or not telling:
         return None
     found = keeping([*telling, *(call for call in lost if call not in telling)])
-    return Finding(found.summary, found.origin, misfit.tensors(), found.fixes)
+    return Finding(found.summary, found.origin, both(misfit), found.fixes, basis=Basis.STATE)

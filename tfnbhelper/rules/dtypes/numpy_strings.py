@@ -13,18 +13,15 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.changes import change_data
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.unconverted import holds_text, reads_text, unconverted
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    data = next((d for d in unconverted(case) if d.role == "x" and holds_text(d.value)), None)
-    if not data or not data.value or data.value.kind not in ("array", "list", "table") or not reads_text(case):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "strings":
         return None
-    if case.match_message("Cast string to"):
-        return None
-    summary = say("{data} holds NumPy's or Python's strings, but the model takes a tensor of strings.", data=data.label)
-    changes = change_data(case, data, f"{case.tf}.constant({{}})", keep=True)
-    return Finding(summary, data.origin, [tensor(data.label, data.value)], [fix("Make it a tensor", changes)])
+    return worded(
+        need, say("{data} holds NumPy's or Python's strings, but the model takes a tensor of strings.", data=need.has)
+    )

@@ -15,24 +15,18 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.changes import cast, change_data
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.unconverted import holds_text, unconverted
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    given = unconverted(case)
-    for data in given:
-        value = data.value
-        if value and value.dtype == "object" and value.statistics and not holds_text(value):
-            summary = say("{data} holds numbers but has dtype object, which cannot become a tensor.", data=data.label)
-            return Finding(
-                summary,
-                data.origin,
-                [tensor(data.label, value)],
-                [fix("Cast it to float32", change_data(case, data, cast("float32")))],
-            )
-    if not case.is_live and case.match_message(r"Invalid dtype: object|Unsupported object type (int|float|bool)"):
-        return Finding("An array has dtype object, which cannot become a tensor.", case.site)
-    return None
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "objects":
+        return None
+    summary = say("{data} holds numbers but has dtype object, which cannot become a tensor.", data=need.has)
+    return worded(
+        need,
+        summary if need.has.ref else say("An array has dtype object, which cannot become a tensor."),
+        origin=need.site,
+    )

@@ -14,33 +14,21 @@ After:
 
 from __future__ import annotations
 
-import re
-
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.changes import cast, change_data
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.unconverted import holds_text, reads_text, unconverted
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.contents import are_digits
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    data = next((d for d in unconverted(case) if d.role == "x" and holds_text(d.value)), None)
-    if not data or not data.value or not (case.run or case.call("from_tensor_slices")) or reads_text(case):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    data = need.has.data
+    if need.flaw != "text" or not data or not data.value or data.role != "x":
         return None
-    texts = data.value.statistics.texts if data.value.statistics else ()
-    shown = [tensor(data.label, data.value)]
-    if texts and all(re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", text) for text in texts):
-        summary = say("{data} holds numbers written as text, such as {text!r}.", data=data.label, text=texts[0])
-        return Finding(
-            summary,
-            data.origin,
-            shown,
-            [fix("Convert them to float32", change_data(case, data, cast("float32")))],
-        )
-    columns = [name for name, dtype in data.value.columns.items() if dtype in ("object", "string")]
-    sentence = (
-        "{data} has text in {columns}, and the model takes only numbers."
-        if columns
-        else "{data} holds text, and the model takes only numbers."
-    )
-    return Finding(say(sentence, data=data.label, columns=columns[:5]), data.origin, shown)
+    summary = say("{data} holds text, and the model takes only numbers.", data=data)
+    if need.numbers and are_digits(need.numbers):
+        summary = say("{data} holds numbers written as text, such as {text!r}.", data=data, text=need.numbers.texts[0])
+    elif columns := [name for name, dtype in data.value.columns.items() if dtype in ("object", "string")]:
+        summary = say("{data} has text in {columns}, and the model takes only numbers.", data=data, columns=columns[:5])
+    return worded(need, summary, origin=data.origin)

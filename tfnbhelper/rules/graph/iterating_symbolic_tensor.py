@@ -20,28 +20,16 @@ After:
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.candidate import Candidate
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.operators.packing import as_several
-from tfnbhelper.proposals.search import best_of
 from tfnbhelper.proposals.tracing import run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
+from tfnbhelper.rules.several_inputs import as_several
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import COMPREHENSIONS
 from tfnbhelper.source.refs import Ref
-
-
-def _several_were_meant(case: Case, subject: Ref) -> Iterator[Candidate]:
-    """`a, b = inputs`, where one tensor came."""
-    count = sum(len(target.items) for target in subject.parent.children("targets"))
-    function, data = subject.function, run_data(case, "x") if case.run else None
-    is_models_input = function and [p.text for p in (function.child("args") or function).args[1:2]] == [subject.text]
-    source = data.ref if data and is_models_input and not data.is_dataset else subject
-    yield from as_several(case, source, count) if source and count > 1 else ()
 
 
 def find(case: Case) -> Finding | None:
@@ -71,4 +59,13 @@ def find(case: Case) -> Finding | None:
         else []
     )
     found = Finding(summary, site, [tensor(subject, value)], [fix("Unstack it first", unstack), run_eagerly(case)])
-    return best_of(_several_were_meant(case, subject) if subject else (), found)
+    return _several_were_meant(case, subject, found) if subject else found
+
+
+def _several_were_meant(case: Case, subject: Ref, found: Finding) -> Finding:
+    """`a, b = inputs`, where one tensor came."""
+    count = sum(len(target.items) for target in subject.parent.children("targets"))
+    function, data = subject.function, run_data(case, "x") if case.run else None
+    is_models_input = function and [p.text for p in (function.child("args") or function).args[1:2]] == [subject.text]
+    source = data.ref if data and is_models_input and not data.is_dataset else subject
+    return as_several(case, source, count, found) if count > 1 else found

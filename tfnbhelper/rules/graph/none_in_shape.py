@@ -22,8 +22,8 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.mismatches.reshapes import reshape_parts
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.sizes import reshape_sizes
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -93,7 +93,7 @@ def find(case: Case) -> Finding | None:
     if origin:
         return Finding(summary, origin, [mark(info, 0) for info in shown], [fix("Use the run-time shape", changes)])
     for call in case.calls("reshape"):
-        nones = [ref for ref in reshape_parts(call)[1] if resolve(ref).text == "None"]
+        nones = [ref for ref in reshape_sizes(call) if resolve(ref).text == "None"]
         if nones:
             shape = nones[0].parent
             changes = edits.replace(nones[0], "-1") if len(nones) == 1 else []

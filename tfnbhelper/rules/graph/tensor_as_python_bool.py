@@ -20,9 +20,9 @@ import ast
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.reshapes import branches_on_many
 from tfnbhelper.proposals.tracing import graph_decorator, run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_reshapes import branches_on_many
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref

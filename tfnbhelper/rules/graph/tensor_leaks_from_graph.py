@@ -27,8 +27,6 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_on_line
 
-PRIORITY = -1
-
 
 def _leaking_stores(case: Case) -> list[Ref]:
     """The stores to attributes and globals in the function where the tensor was made."""

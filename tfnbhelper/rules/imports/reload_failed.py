@@ -18,11 +18,9 @@ from __future__ import annotations
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.refs import Ref
-
-PRIORITY = -1
 
 
 def find(case: Case) -> Finding | None:
@@ -40,4 +38,4 @@ def find(case: Case) -> Finding | None:
         error=case.error,
         gist=gist(case.message),
     )
-    return Finding(summary, origin)
+    return Finding(summary, origin, basis=Basis.SYMPTOM)

@@ -17,27 +17,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.shapes import fits, mark
-from tfnbhelper.proposals.changes import Change, change_data
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.losses import loss_mismatch, loss_or_labels, swap_loss
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.model.shapes import mark
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import shown, worded
 
 
-def find(case: Case) -> Finding | None:
-    found = loss_mismatch(case)
-    if not found or found.family != "sparse" or len(found.target) != len(found.output) or len(found.target) < 2:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "one-hot":
         return None
-    numbers = found.numbers
-    one_hot = numbers.one_hot if numbers else fits(found.target, found.output)
-    if found.target[-1] == 1 or not one_hot:
-        return None
-    summary = say("{labels} holds one-hot rows, but {loss} needs class ids.", labels=found.data.label, loss=found.loss)
-    ids = Change("{np}.argmax({}, axis=-1)", "{tf}.argmax({}, axis=-1)")
-    title = "Use the one-hot metric" if found.is_metric else "Use the one-hot loss"
-    swapped = fix(title, swap_loss(case, found, "categorical"))
-    changes = [] if found.is_metric else change_data(case, found.data, ids, keep=True)
-    encoded = fix(say("Turn {labels} into class ids", labels=found.data.label), changes)
-    labels, output = found.tensors()
-    shown = [mark(labels, -1, remark="the sparse loss takes no column for each class"), output]
-    return replace(loss_or_labels(case, found, swapped, encoded), summary=summary, tensors=shown)
+    summary = say("{data} holds one-hot rows, but {name} needs class ids.", **need.words)
+    labels = mark(shown(need.has), -1, remark=say("the sparse loss takes no column for each class"))
+    return replace(worded(need, summary, origin=need.has.origin), tensors=[labels, shown(need.wants)])

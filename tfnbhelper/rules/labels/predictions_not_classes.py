@@ -13,57 +13,75 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
 
-_SAID = r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets"
-_ROWS = ("continuous-multioutput", "multilabel-indicator")
-_TAKE_SCORES = ("roc_", "average_precision", "precision_recall_curve", "log_loss", "top_k", "brier", "mean_", "r2_")
+_ONE_HOT, _SCORES, _SCORE = "multilabel-indicator", "continuous-multioutput", "continuous"
+_TAKE_SCORES = (
+    "roc_*",
+    "average_precision*",
+    "precision_recall_curve",
+    "log_loss",
+    "top_k*",
+    "brier*",
+    "mean_*",
+    "r2_*",
+)
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    call = next((c for c in reversed(case.calls()) if case.is_from(c, "sklearn")), None) if said else None
-    pair = (call.arg(0, "y_true"), call.arg(1, "y_pred")) if call else (None, None)
-    truth, guess = pair
-    runs = [c for ref in pair for c in calls_behind(ref, "predict") if is_model(case, c.receiver)]
+    said = case.match_message(r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets")
+    call = next(reversed(case.calls("sklearn.*")), None) if said else None
+    truth, guess = argument(call, "y_true"), argument(call, "y_pred")
+    runs = [run for ref in (truth, guess) for run in calls_behind(ref, "predict") if is_model(case, run.receiver)]
     if not said or not call or not truth or not guess or not runs:
         return None
     model = case.model_at(runs[-1].receiver)
     activation = model.layers[-1].setting("activation") if model and model.layers else None
-    labels = case.value(truth)
-    several_labels = said[1] == _ROWS[1] and labels and labels.statistics and not labels.statistics.one_hot
-    if "continuous" in said.groups() and (activation not in ("sigmoid", None) or "binary" not in said.groups()):
-        return None  # a regression, for which these metrics are wrong altogether
-    if several_labels or said[1] == said[2] or set(said.groups()) == {"continuous", _ROWS[0]}:
+    forms = {ref: form for ref, form in ((guess, said[2]), (truth, said[1])) if form in (_ONE_HOT, _SCORES, _SCORE)}
+    if not forms or not _are_of_classes(said[1], said[2], case.value(truth), activation):
         return None
-    wrong = {
-        ref: form for ref, form in zip((truth, guess), said.groups(), strict=True) if form in (*_ROWS, "continuous")
-    }
-    if not wrong:
-        return None
-    subject = guess if guess in wrong else truth
-    sentence = "{values} holds one-hot rows, but {metric} needs class ids."
-    if wrong[subject] != _ROWS[1]:
-        sentence = "{values} holds the model's scores, but {metric} needs class ids."
-    forms = {ref.text: form for ref, form in wrong.items()}
+    subject, form = next(iter(forms.items()))
+    summary = say("{values} holds the model's scores, but {metric} needs class ids.", values=subject, metric=call.word)
+    if form == _ONE_HOT:
+        summary = say("{values} holds one-hot rows, but {metric} needs class ids.", values=subject, metric=call.word)
+    changes = _as_classes(case, call, {ref.text: form for ref, form in forms.items()})
+    plan = fix(say("Take the most likely class"), changes, does=Action.ENCODE)
+    if form == _SCORE:
+        offer = fix if activation else choice
+        plan = offer(say("Decide at 0.5"), changes, say("A score above 0.5 counts as class 1."), does=Action.ENCODE)
+    return Finding(summary, subject, [tensor(ref, case.value(ref)) for ref in (truth, guess)], [plan])
+
+
+def _are_of_classes(truth: str, guess: str, labels: Value | None, activation: str | None) -> bool:
+    """For a regression, or for several labels of one sample, these metrics are wrong altogether."""
+    if _SCORE in (truth, guess):
+        return activation in ("sigmoid", None) and "binary" in (truth, guess)
+    has_several = truth == _ONE_HOT and labels and labels.statistics and not labels.statistics.one_hot
+    return not has_several and truth != guess
+
+
+def _as_classes(case: Case, call: Ref, forms: dict[str, str]) -> list[Edit]:
+    """In the further metrics of the cell too."""
     metrics = [
-        c
-        for c in dict.fromkeys([call, *following_calls(case, call)])
-        if case.is_from(c, "sklearn") and not c.last_identifier.startswith(_TAKE_SCORES)
+        other
+        for other in following_calls(case, call)
+        if is_call(other, "sklearn.*") and not is_call(other, *_TAKE_SCORES)
     ]
     changes = []
-    for ref in (r for c in metrics for r in (*c.args, *c.keywords.values()) if r.text in forms):
-        single = forms[ref.text] == "continuous"
-        changes += edits.fill(ref, '({} > 0.5).astype("int32")' if single else f"{case.np}.argmax({{}}, axis=1)")
-    repair = fix("Take the most likely class", changes)
-    if wrong[subject] == "continuous":
-        cost = "A score above 0.5 counts as class 1."
-        repair = (fix if activation else choice)("Decide at 0.5", changes, cost)
-    shown = [tensor(ref, case.value(ref)) for ref in (truth, guess)]
-    return Finding(say(sentence, values=subject, metric=call.last_identifier), subject, shown, [repair])
+    for ref in (ref for metric in metrics for ref in arguments_of(metric) if ref.text in forms):
+        changes += edits.fill(
+            ref, '({} > 0.5).astype("int32")' if forms[ref.text] == _SCORE else f"{case.np}.argmax({{}}, axis=1)"
+        )
+    return changes

@@ -14,41 +14,15 @@ After:
 
 from __future__ import annotations
 
-import ast
-
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import lineage
-from tfnbhelper.source.origins import resolve
-from tfnbhelper.source.refs import ref_of
-
-PRIORITY = 2
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import by_its_fix
 
 
-def _target_names(case: Case) -> list[object]:
-    """The columns that the code takes as the labels of some training."""
-    cells = [unit for unit in case.history.cells if ".fit(" in unit.text]
-    fits = [call for unit in cells for s in unit.statements for call in ref_of(case.history, s).calls("fit")]
-    behind = [ref for call in fits if (labels := call.arg(1, "y")) for ref in lineage(labels)]
-    keys = (resolve(key).literal for ref in behind if (key := ref.child("slice")))
-    return [key for key in keys if isinstance(key, str)]
-
-
-def find(case: Case) -> Finding | None:
-    fed = input_mismatch(case)
-    if not fed or not fed.data.ref or len(fed.has) != 2 or len(fed.wants) != 2 or fed.has[1] != (fed.wants[1] or 0) + 1:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "model" or need.has.rank != 2 or not best or best.action is not Action.DISCARD:
         return None
-    for ref in reversed(lineage(fed.data.ref)):
-        columns = value.column_names if (value := case.value(ref)) and ref.name else []
-        target = next((name for name in _target_names(case) if name in columns), None)
-        is_whole = not isinstance(ref.parent.node, ast.Subscript) and ref.parent.last_identifier != "drop"
-        if target and len(columns) == fed.has[1] and is_whole:
-            summary = fed.say(
-                "{data} is {has}, but {model} takes {wants}: the target {target!r} is still among its columns.",
-                target=target,
-            )
-            dropped = fix(f"Drop the column {target!r}", edits.wrap(ref, "", f".drop(columns={target!r})"))
-            return Finding(summary, ref, fed.tensors(), [dropped])
-    return None
+    return by_its_fix(need, say("{data} is {has}, but {name} takes {wants}.", **need.words))

@@ -14,14 +14,15 @@ After:
 
 from __future__ import annotations
 
-import difflib
-
+from tfnbhelper.evidence.keras_calls import Run
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, run_data
+from tfnbhelper.provenance.data import run_call, run_data
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.source import edits
+from tfnbhelper.rules.several_inputs import renamed_keys
 from tfnbhelper.source.origins import resolve
 
 _SAID = (
@@ -31,44 +32,38 @@ _SAID = (
 )
 
 
-def find(case: Case) -> Finding | None:
-    call = case.run_call or case.call(*RUNS)
+def _is_about_targets(case: Case, run: Run) -> bool:
     in_loss = not case.loss and any(f.in_keras and f.function == "compute_loss" for f in case.evidence.frames)
-    keyed = bool(
-        case.run and case.run.y and case.run.y.kind == "dict" and case.run.stepped and not case.evidence.layer_calls
-    )
-    if not (case.match_message(_SAID) or in_loss or keyed) or not call:
+    is_keyed = run.y and run.y.kind == "dict" and run.stepped and not case.evidence.layer_calls
+    return bool(in_loss or is_keyed or case.match_message(_SAID))
+
+
+def find(case: Case) -> Finding | None:
+    call, data = run_call(case), run_data(case, "y")
+    if not case.run or not data or not data.value:
+        is_said = call and case.match_message("y_true") and case.match_message(_SAID)
+        return Finding(say("The targets do not match the model's outputs one for one."), call) if is_said else None
+    names = case.run.model.output_names
+    if not names or not _is_about_targets(case, case.run):
         return None
-    model, data = case.run.model if case.run else None, run_data(case, "y")
-    if not model or not data or not data.value:
-        return (
-            Finding("The targets do not match the model's outputs one for one.", call)
-            if case.match_message("y_true") and case.match_message(_SAID)
-            else None
-        )
-    names, shown = (
-        model.output_names,
-        [tensor(f"output {n}", v) for n, v in zip(model.output_names, model.outputs, strict=False)],
-    )
-    compiled = building_calls(case, "compile")
-    displays = [resolve(ref) for ref in (data.ref, *(compiled[-1].keywords.values() if compiled else ())) if ref]
-    keys = [key for ref in displays for key in ref.children("keys") if isinstance(key.literal, str)]
-    strangers = [key for key in keys if key.literal not in names]
-    if names and strangers:
-        changes = []
-        for key in strangers:
-            unused = [name for name in names if name not in [k.literal for k in key.parent.children("keys")]]
-            meant = unused if len(unused) == 1 else difflib.get_close_matches(str(key.literal), unused, 1)
-            changes += edits.set_string(key, meant[0]) if meant else []
+    shown = [
+        tensor(say("output {name}", name=name), value)
+        for name, value in zip(names, case.run.model.outputs, strict=False)
+    ]
+    displays = [data.ref, *(ref for made in building_calls(case, "compile")[-1:] for ref in arguments_of(made))]
+    strangers, changes = renamed_keys([key for ref in displays if ref for key in resolve(ref).children("keys")], names)
+    if strangers:
         summary = say("The model has no output named {key}; its outputs are {names}.", key=strangers[0], names=names)
-        return Finding(summary, strangers[0], shown, [fix("Use the outputs' names", changes)])
-    given_count = len(data.value.leaves)
-    if not names or given_count == len(names):
-        return None
+        return Finding(
+            summary, strangers[0], shown, [fix(say("Use the outputs' names"), changes, does=Action.SET_ARGUMENT)]
+        )
+    targets = len(data.value.leaves)
     summary = say(
         "The model has {count} outputs, {names}, but gets targets for {given}.",
         count=len(names),
         names=names,
-        given=given_count,
+        given=targets,
     )
-    return Finding(summary, data.ref or call, [tensor(data.label, data.value), *shown])
+    return (
+        Finding(summary, data.ref or call, [tensor(data.label, data.value), *shown]) if targets != len(names) else None
+    )

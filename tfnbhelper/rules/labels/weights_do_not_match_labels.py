@@ -16,70 +16,60 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.messages import gist
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.mismatches.losses import label_numbers
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
+from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+_NO_DICT = r"has no attribute '(get|keys|items)'|truth value of an array|indices must be|`class_weight` must be"
 
 
 def find(case: Case) -> Finding | None:
-    call = case.run_call
-    classes, samples = (call.arg(None, name) if call else None for name in ("class_weight", "sample_weight"))
-    value = case.value(classes)
-    made_as_array = classes and resolve(classes).last_identifier in ("array", "asarray", "compute_class_weight")
-    if (
-        classes
-        and (
-            value.kind in ("array", "list", "tuple")
-            if value
-            else made_as_array or case.match_message("`class_weight` must")
-        )
-        and case.match_message(
-            r"has no attribute '(get|keys|items)'|truth value of an array|indices must be|`class_weight` must be"
-        )
-    ):
+    if classes := argument(case.run_call, "class_weight"):
+        return _of_classes(case, classes)
+    samples = argument(case.run_call, "sample_weight")
+    return _of_samples(case, samples) if samples and case.match_message("cardinality|same number of samples") else None
+
+
+def _of_classes(case: Case, weights: Ref) -> Finding | None:
+    kind = case.kind(weights)
+    is_array = (
+        is_call(resolve(weights), "array", "asarray", "compute_class_weight") or "`class_weight` must" in case.message
+    )
+    if case.match_message(_NO_DICT) and (kind in ("array", "list", "tuple") if kind else is_array):
         summary = say(
-            "class_weight must be a dict from class id to weight, but {weights} is a sequence.", weights=classes
+            "class_weight must be a dict from class id to weight, but {weights} is a sequence.", weights=weights
         )
+        plan = fix(say("Make it a dict"), edits.fill(weights, "dict(enumerate({}))"), does=Action.CAST)
+        return Finding(summary, weights, [tensor(weights, case.value(weights))], [plan])
+    if case.match_message(r"`class_weight` (is only|not) supported|Expected `class_weight` to be a dict with keys"):
         return Finding(
-            summary,
-            classes,
-            [tensor(classes, value)],
-            [fix("Make it a dict", edits.fill(classes, "dict(enumerate({}))"))],
+            say("{weights} does not fit these labels: {gist}", weights=weights, gist=gist(case.message)), weights
         )
-    if classes and case.match_message(
-        r"`class_weight` (is only|not) supported|Expected `class_weight` to be a dict with keys"
-    ):
-        return Finding(
-            say("{weights} does not fit these labels: {gist}", weights=classes, gist=gist(case.message)), classes
-        )
-    value, labels = case.value(samples), run_data(case, "y")
-    if (
-        not samples
-        or not value
-        or not value.length
-        or not labels
-        or not labels.shape
-        or not case.match_message("cardinality|same number of samples")
-    ):
-        return None
-    inputs, numbers = run_data(case, "x"), label_numbers(labels)
-    if value.length == labels.shape[0] or not inputs or (inputs.shape or (0,))[0] != labels.shape[0]:
+    return None
+
+
+def _of_samples(case: Case, weights: Ref) -> Finding | None:
+    value, labels = case.value(weights), run_data(case, "y")
+    if not value or not labels or not labels.shape or value.length in (None, labels.shape[0]):
         return None
     summary = say(
         "{weights} has {count} values, but sample_weight needs one for each of the {rows} samples.",
-        weights=samples,
+        weights=weights,
         count=value.length,
         rows=labels.shape[0],
     )
-    per_class = numbers and value.length in (numbers.distinct if not numbers.one_hot else labels.shape[-1],)
-    changes = edits.replace(samples.parent, f"class_weight=dict(enumerate({samples.text}))") if per_class else []
-    return Finding(
-        summary,
-        samples,
-        [tensor(samples, value), tensor(labels.label, labels.value)],
-        [fix("Pass them as class weights", changes)],
+    classes = labels.numbers and (labels.shape[-1] if labels.numbers.one_hot else labels.numbers.distinct)
+    changes = edits.replace(weights.parent, f"class_weight=dict(enumerate({weights.text}))")
+    plan = (
+        fix(say("Pass them as class weights"), changes, does=Action.SET_ARGUMENT) if value.length == classes else None
     )
+    found = Finding(summary, weights, [tensor(weights, value), tensor(labels.label, labels.value)], [plan])
+    need = requirement_of(case)
+    return found if not need or need.told else None  # otherwise the inputs and the labels differ too

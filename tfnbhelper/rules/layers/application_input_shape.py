@@ -14,34 +14,37 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.origins import resolve
 
 _NEEDS = (
-    (r"Input size must be at least (\d+x\d+)", "{network} needs images of at least {needs}, but is given {shape}."),
-    (r"The input must have (3) channels", "The weights of {network} need {needs} channels, but it is given {shape}."),
-    (
-        r"include_top=True.{0,60}`input_shape` should be (\(.*?\))",
-        "With its top and its ImageNet weights, {network} takes only {needs}, but is given {shape}.",
-    ),
+    r"Input size must be at least (\d+x\d+)|The input must have (3) channels"
+    r"|include_top=True.{0,60}`input_shape` should be (\(.*?\))"
 )
 
 
 def find(case: Case) -> Finding | None:
-    for pattern, sentence in _NEEDS:
-        if (said := case.match_message(pattern)) and case.evidence.in_framework:
-            call = next((call for call in case.calls() if ".applications." in dotted_name(call)), None)
-            given = call.arg(None, "input_shape", "input_tensor") if call else None
-            value = case.value(given) if case.is_live else None  # a saved cell may have been mended since
-            quoted = case.match_message(r"input_shape=\((\d+), (\d+), (\d+)\)")
-            shape = tuple(map(int, quoted.groups())) if quoted else value and (value.shape or value.as_shape)
-            summary = say(
-                sentence,
-                network=call.last_identifier if call else "the network",
-                needs=said[1],
-                shape=shape or "another shape",
-            )
-            return Finding(summary, resolve(given) if given else case.site, [tensor("its input", shape)])
-    return None
+    said = case.match_message(_NEEDS)
+    if not said or not case.evidence.in_framework:
+        return None
+    call = case.call("applications.*")
+    given = argument(call, "input_shape", "input_tensor")
+    value = case.value(given) if case.is_live else None  # a saved cell may have been mended since
+    quoted = case.match_message(r"input_shape=\((\d+), (\d+), (\d+)\)")
+    shape = tuple(map(int, quoted.groups())) if quoted else value and (value.shape or value.as_shape)
+    fields = {
+        "network": short_name(call) or say("the network"),
+        "needs": said[said.lastindex or 0],
+        "shape": shape or say("another shape"),
+    }
+    summary = say(
+        "With its top and its ImageNet weights, {network} takes only {needs}, but is given {shape}.", **fields
+    )
+    if said[1]:
+        summary = say("{network} needs images of at least {needs}, but is given {shape}.", **fields)
+    elif said[2]:
+        summary = say("The weights of {network} need {needs} channels, but it is given {shape}.", **fields)
+    return Finding(summary, resolve(given) if given else case.site, [tensor(say("its input"), shape)])

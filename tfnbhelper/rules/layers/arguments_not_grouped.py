@@ -15,49 +15,28 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.layers import MERGES
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
-
-_MERGES = ("Concatenate", "Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum")
-
-
-def _is_layer(ref: Ref) -> bool:
-    made = resolve(ref)
-    return made.is_call and (".layers." in dotted_name(made) or made.last_identifier == "Input")
 
 
 def _brackets(case: Case, call: Ref) -> str | None:
     """The brackets that a call's arguments lack."""
-    func = resolve(call.child("func") or call)
-    if len(call.args) < 2 or call.args[0].items or any(isinstance(arg.node, ast.Starred) for arg in call.args):
+    if len(call.args) < 2:
         return None
-    if call.last_identifier == "Sequential" and all(map(_is_layer, call.args)):
+    if is_call(call, "Sequential") and all(is_call(resolve(ref), "keras.layers.*") for ref in call.args):
         return "[]"
-    tensors = all((value := case.value(arg)) and value.is_tensor and value.rank for arg in call.args)
-    if call.last_identifier == "from_tensor_slices" and tensors:
-        return "()"
-    merges = (func.is_call and func.last_identifier in _MERGES) or (
-        call.last_identifier.title() in _MERGES and ".layers." in dotted_name(call)
-    )
-    return "[]" if merges and tensors else None
-
-
-def _given_to_the_class(case: Case) -> Finding | None:
-    refs = [*case.candidates(ast.Call), *map(resolve, case.candidates(ast.Name))]
-    for made in (
-        ref for ref in refs if ref.is_call and ref.last_identifier in _MERGES and ".layers." in dotted_name(ref)
-    ):
-        if made.args and len(made.args[0].items) > 1 and made.parent.child("func") != made:
-            summary = say("{made} gives the tensors to the layer's class; the layer must be called on them.", made=made)
-            settings = ", ".join(ref.parent.text for ref in made.keywords.values())
-            code = f"{(made.child('func') or made).text}({settings})({made.args[0].text})"
-            changes = edits.replace(made, code) if len(made.args) == 1 else []
-            return Finding(summary, made, fixes=[fix("Make the layer, then call it", changes)])
-    return None
+    if not all(map(case.shape, call.args)):
+        return None
+    if is_call(resolve(call.child("func") or call), *MERGES) or is_call(call, *map(str.lower, MERGES)):
+        return "[]"
+    return "()" if is_call(call, "from_tensor_slices") else None
 
 
 def find(case: Case) -> Finding | None:
@@ -65,11 +44,22 @@ def find(case: Case) -> Finding | None:
         return None
     for call in case.calls():
         if brackets := _brackets(case, call):
+            group = say("list") if brackets == "[]" else say("tuple")
             summary = say(
-                "{call} takes these in one {group}, not as separate arguments.",
-                call=call.child("func"),
-                group="list" if brackets == "[]" else "tuple",
+                "{call} takes these in one {group}, not as separate arguments.", call=call.child("func"), group=group
             )
             changes = edits.wrap(call.args[0], brackets[0], "") + edits.wrap(call.args[-1], "", brackets[1])
-            return Finding(summary, call, fixes=[fix("Add the brackets", changes)])
-    return _given_to_the_class(case)
+            return Finding(summary, call, fixes=[fix(say("Add the brackets"), changes, does=Action.CAST)])
+    for made in [*case.calls(), *map(resolve, case.candidates(ast.Name))]:
+        if (
+            is_call(made, *MERGES)
+            and len(made.args) == 1
+            and len(made.args[0].items) > 1
+            and made.parent.child("func") != made
+        ):
+            summary = say("{made} gives the tensors to the layer's class; the layer must be called on them.", made=made)
+            changes = edits.remove_item(made.args[0]) + edits.wrap(made, "", f"({made.args[0].text})")
+            return Finding(
+                summary, made, fixes=[fix(say("Make the layer, then call it"), changes, does=Action.REPLACE_CALL)]
+            )
+    return None

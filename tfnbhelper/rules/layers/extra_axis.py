@@ -14,26 +14,22 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.shapes import batched, fits, missing_ones
-from tfnbhelper.proposals.changes import change_data, drop_axes
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.model.message import say
+from tfnbhelper.model.shapes import batched, missing_ones
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    fed = input_mismatch(case)
-    if not fed:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "extra ones":
         return None
-    leading = fed.has[:1] == (1,) and fits(fed.has[1:], fed.wants)
-    axes = (0,) if leading else missing_ones(fed.wants, batched(fed.has))
-    if not axes:
-        return None
-    summary = fed.say("{data} is {has}, with an axis of size 1 that {model} does not take.")
-    changes = change_data(case, fed.data, drop_axes(axes), keep=leading)
-    return Finding(
+    summary = say("{data} is {has}, with an axis of size 1 that {name} does not take.", **need.words)
+    return worded(
+        need,
         summary,
-        fed.data.origin,
-        fed.tensors("this axis is extra", axes),
-        [fix("Drop that axis", changes)],
+        say("this axis is extra"),
+        missing_ones(need.wants.sizes, batched(need.has.sizes)),
+        need.has.origin,
     )

@@ -14,20 +14,18 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.shapes import batched, count, fits, missing_ones
-from tfnbhelper.proposals.changes import change_data, reshape
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    fed = input_mismatch(case)
-    if not fed or len(fed.has) == len(fed.wants) or 2 not in (len(fed.has), len(fed.wants)) or not count(fed.wants[1:]):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "grouping":
         return None
-    one = count(fed.has) == count(fed.wants[1:]) and not fits(fed.has, fed.wants[1:]) and not fed.data.is_dataset
-    if not one and (count(fed.has[1:]) != count(fed.wants[1:]) or missing_ones(batched(fed.has), fed.wants)):
-        return None
-    summary = fed.say("{data} is {has}, but {model} takes the same values shaped as {wants}.")
-    changes = change_data(case, fed.data, reshape(batched(fed.wants)), keep=one)
-    return Finding(summary, fed.data.origin, fed.tensors(), [fix("Reshape the data", changes)])
+    return worded(
+        need,
+        say("{data} is {has}, but {name} takes the same values shaped as {wants}.", **need.words),
+        origin=need.has.origin,
+    )

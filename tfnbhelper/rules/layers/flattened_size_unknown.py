@@ -13,6 +13,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
 from tfnbhelper.proposals.finding import Finding, choice, tensor
 from tfnbhelper.proposals.layer_edits import layer_named
@@ -26,27 +27,22 @@ _SAID = (
 
 
 def find(case: Case) -> Finding | None:
-    call = case.evidence.layer_calls[-1] if case.evidence.layer_calls and case.match_message(_SAID) else None
-    flatten = (
-        next((layer for layer in layers_before(case, call.layer) if layer.is_a("Flatten")), None) if call else None
-    )
-    has = flatten.inputs[0].shape if flatten and flatten.inputs else None
-    if not flatten or not has or None not in has[1:]:
+    if not case.evidence.layer_calls or not case.match_message(_SAID):
         return None
-    made = constructor(case, flatten)
-    varying = [axis for axis, size in enumerate(has) if axis and size is None]
-    summary = say(
-        "Flatten gets {has}, whose size is not fixed, so the layer after it cannot make its weights.", has=has
-    )
-    pools = made and has[-1] is not None and 3 <= len(has) <= 5
-    changes = (
-        edits.replace(made, layer_named(case, made, f"GlobalAveragePooling{len(has) - 2}D") + "()")
-        if made and pools
-        else []
-    )
-    pooled = choice(
-        "Average over the positions instead", changes, "The architecture changes: positions are not told apart."
-    )
-    return Finding(
-        summary, input_declaration(case) or made, [mark(tensor("input of Flatten", has), *varying)], [pooled]
-    )
+    for flatten in layers_before(case, case.evidence.layer_calls[-1].layer):
+        has = flatten.inputs[0].shape if flatten.is_a("Flatten") and flatten.inputs else None
+        if has and None in has[1:]:
+            summary = say(
+                "Flatten gets {has}, whose size is not fixed, so the layer after it cannot make its weights.", has=has
+            )
+            shown = mark(
+                tensor(say("input of {name}", name="Flatten"), has),
+                *(i for i, size in enumerate(has) if i and not size),
+            )
+            made, changes = constructor(case, flatten), []
+            if made and has[-1] and 3 <= len(has) <= 5:
+                changes = edits.replace(made, layer_named(case, made, f"GlobalAveragePooling{len(has) - 2}D()"))
+            cost = say("The architecture changes: positions are not told apart.")
+            pooled = choice(say("Average over the positions instead"), changes, cost, does=Action.INSERT_LAYER)
+            return Finding(summary, input_declaration(case) or made, [shown], [pooled])
+    return None

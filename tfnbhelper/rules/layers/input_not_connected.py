@@ -13,7 +13,9 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -25,23 +27,21 @@ def find(case: Case) -> Finding | None:
     if not case.match_message(r"Graph disconnected|is not connected to `inputs`"):
         return None
     call = case.call("Model")
-    inputs, outputs = (call.arg(0, "inputs"), call.arg(1, "outputs")) if call else (None, None)
-    listed = [resolve(ref) for ref in resolve(inputs).items or [inputs]] if inputs else []
-    needed = calls_behind(outputs, "Input")
+    inputs, needed = argument(call, "inputs"), calls_behind(argument(call, "outputs"), "Input")
+    listed = {resolve(ref): ref.text for ref in resolve(inputs).items or [inputs]} if inputs else {}
     missing = [made for made in needed if made not in listed]
-    if not call or not inputs or not missing or any(ref.last_identifier != "Input" for ref in listed):
-        return Finding("The model's outputs depend on an Input that is not among its inputs.", call)
+    if not inputs or not missing or not all(is_call(made, "Input") for made in listed):
+        return Finding(say("The model's outputs depend on an Input that is not among its inputs."), call)
     names = [target for made in missing for target in made.parent.children("targets")[:1]]
-    labels = list(dict.fromkeys(ref.label for ref in names or missing))
-    summary = say("The outputs depend on {names}, which the model is not given as an input.", names=labels)
-    current = len(names) == len(missing) and all(
-        (found := definition(call, name.text)) and found.target == name for name in names
+    summary = say(
+        "The outputs depend on {names}, which the model is not given as an input.",
+        names=list({ref.label: ref for ref in names or missing}),
     )
-    changes = []
-    if current:
-        kept = [ref.text for ref in resolve(inputs).items or [inputs] if resolve(ref) in needed]
-        every = [*kept, *(name.text for name in names)]
-        changes = edits.replace(inputs, f"[{', '.join(every)}]" if len(every) > 1 else every[0])
-    shown = [tensor(name, case.variable(name.text)) for name in names] if current else []
-    cost = "The model then needs data for these inputs, in this order."
-    return Finding(summary, inputs, shown, [fix("Give it the inputs that it uses", changes, cost)])
+    current = [name.text for name in names if (found := definition(inputs, name.text)) and found.target == name]
+    if len(current) < len(missing):
+        return Finding(summary, inputs)
+    every = [*(text for made, text in listed.items() if made in needed), *current]
+    changes = edits.replace(inputs, f"[{', '.join(every)}]" if every[1:] else every[0])
+    cost = say("The model then needs data for these inputs, in this order.")
+    plan = fix(say("Give it the inputs that it uses"), changes, cost, does=Action.USE_SIBLING)
+    return Finding(summary, inputs, [tensor(name, case.variable(name)) for name in current], [plan])

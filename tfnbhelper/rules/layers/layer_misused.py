@@ -18,66 +18,61 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call, is_named
+from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.layers import MERGES
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import dotted_name, resolve
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+_NO_LAYER = r"(Only instances of `keras.Layer` can be added|must be an instance of class Layer).{0,60}<class '"
+_NO_TENSOR = (
+    r"Only input tensors may be passed|Inputs to a layer should be tensors|must be KerasTensors"
+    r"|must be the output of a TensorFlow `Layer`"
+)
 
 
 def find(case: Case) -> Finding | None:
-    if case.match_message(
-        r"(Only instances of `keras.Layer` can be added|must be an instance of class Layer).{0,60}<class '"
-    ):
-        bare = [
-            r
-            for r in case.candidates(ast.Name, ast.Attribute)
-            if (r.parent.items or r in r.parent.args)
-            and r.last_identifier[:1].isupper()
-            and ".layers." in dotted_name(r)
-        ]
-        if bare:
-            summary = say("{layer} is the class itself; a layer is made by calling it.", layer=bare[0])
-            return Finding(
-                summary,
-                bare[0],
-                fixes=[fix("Add the brackets", [e for ref in bare for e in edits.wrap(ref, "", "()")])],
-            )
-    if not case.match_message(
-        r"Only input tensors may be passed|Inputs to a layer should be tensors|must be KerasTensors"
-        r"|must be the output of a TensorFlow `Layer`"
-    ):
+    if case.match_message(_NO_LAYER):
+        return _class_for_a_layer(case)
+    return _layer_for_a_tensor(case) if case.match_message(_NO_TENSOR) else None
+
+
+def _class_for_a_layer(case: Case) -> Finding | None:
+    given = [ref for ref in case.candidates(ast.Name, ast.Attribute) if ref in (*ref.parent.items, *ref.parent.args)]
+    bare = [ref for ref in given if ref.word[:1].isupper() and is_named(ref, "keras.layers.*")]
+    if not bare:
         return None
+    plan = fix(
+        say("Add the brackets"), [edit for ref in bare for edit in edits.wrap(ref, "", "()")], does=Action.ADD_STEP
+    )
+    return Finding(
+        say("{layer} is the class itself; a layer is made by calling it.", layer=bare[0]), bare[0], fixes=[plan]
+    )
+
+
+def _layer_for_a_tensor(case: Case) -> Finding | None:
     for use in case.candidates(ast.Name):
-        value, made = case.value(use), resolve(use)
-        if (
-            value
-            and value.kind == "layer"
-            and use.parent.child("func") != use
-            and made.is_call
-            and ".layers." in dotted_name(made)
-        ):
-            earlier = [
-                r
-                for s in made.statement.parent.children("body")
-                for r in s.children("targets")
-                if r.span < made.statement.span
-            ]
-            source = next(
-                (r for r in reversed(earlier) if r.name and calls_behind(r.parent.child("value"), "Input")), None
-            )
+        made = resolve(use)
+        has_its_tensors = is_call(made, *MERGES) and made.args
+        is_uncalled = case.kind(use) == "layer" and use.parent.child("func") != use
+        if is_uncalled and is_call(made, "keras.layers.*") and not has_its_tensors:
             summary = say(
                 "{layer} is never called on a tensor, so {name} is a layer and not its output.", layer=made, name=use
             )
-            return Finding(
-                summary,
-                made,
-                fixes=[
-                    fix(
-                        say("Call it on {source}", source=source),
-                        edits.wrap(made, "", f"({source.text})") if source else [],
-                    )
-                ],
-            )
+            return Finding(summary, made, fixes=[_called_on_the_tensor_before(made)])
+    return None
+
+
+def _called_on_the_tensor_before(made: Ref) -> FixPlan | None:
+    for statement in reversed(made.statement.parent.children("body")):
+        names = [target for target in statement.children("targets") if target.name]
+        if names and statement.span < made.statement.span and calls_behind(statement.child("value"), "Input"):
+            changes = edits.wrap(made, "", f"({names[0].text})")
+            return fix(say("Call it on {source}", source=names[0]), changes, does=Action.ADD_STEP)
     return None

@@ -14,28 +14,20 @@ After:
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.proposals.mismatches.layers import layer_misfit
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import layers
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
-
-PRIORITY = -1
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    refused, mismatch = layer_misfit(case), mismatch_of(case)
-    if not refused or not refused.rank or input_mismatch(case):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "rank":
         return None
-    summary = say("{layer} takes {rank} axes, but gets {has}.", layer=refused.label, rank=refused.rank, has=refused.has)
-    found = (
-        first_guess(case, mismatch, layers.drop_layer, layers.exchange_layer, layers.add_layer)
-        if mismatch
-        else Finding("", refused.made)
+    summary = say("{name} takes {rank} axes, but gets {has}.", rank=need.wants.rank, **need.words)
+    return worded(
+        need,
+        summary,
+        say("{rank} axes are needed", rank=need.wants.rank),
+        origin=None if need.has.case.is_live else need.site,
     )
-    return replace(found, summary=summary, tensors=refused.tensors())

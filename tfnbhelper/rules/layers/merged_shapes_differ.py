@@ -14,28 +14,14 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.model.message import say
-from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Finding, tensor
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import arguments, layers, maps
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
-
-_SAID = r"layer requires inputs with matching shapes|Inputs have incompatible shapes|could not be broadcast together"
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    mismatch = mismatch_of(case)
-    if mismatch and mismatch.consumer == "merge":
-        return first_guess(
-            case, mismatch, arguments.pad_convolutions, layers.add_layer, maps.project_shortcut, maps.even_out_maps
-        )
-    shapes = (
-        shapes_in(case.message) if case.evidence.in_framework and case.match_message(_SAID) and not mismatch else []
-    )
-    if len(shapes) < 2:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "merge":
         return None
-    summary = say("One input is {a} and another is {b}, so they cannot be merged.", a=shapes[0], b=shapes[1])
-    return Finding(summary, None, compare(tensor("one input", shapes[0]), tensor("another", shapes[1])))
+    return worded(need, say("{data} is {has} and {other} is {wants}, so {name} cannot join them.", **need.words))

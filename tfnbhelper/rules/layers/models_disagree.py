@@ -17,28 +17,23 @@ from __future__ import annotations
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import arguments, sizes
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.provenance.trails import applied_by
+from tfnbhelper.rules.wording import worded
 from tfnbhelper.source.origins import resolve
 
 
-def find(case: Case) -> Finding | None:
-    mismatch = mismatch_of(case)
-    data = mismatch.has.data if mismatch and mismatch.consumer == "model" else None
-    made = resolve(data.ref) if data and data.ref else None
-    func = (
-        (made.receiver if made.last_identifier == "predict" else made.child("func")) if made and made.is_call else None
-    )
-    if not mismatch or not func or not case.model_at(func):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "model" or need.flaw or not need.has.model or not need.has.ref:
         return None
-    has, consumer = batched(mismatch.has.shape or ()), mismatch.wants.label.removeprefix("input of ")
-    summary = say(
-        "{producer} gives {has}, but {model} takes {wants}.",
-        producer=func,
-        has=has,
-        model=consumer,
-        wants=mismatch.wants.shape,
+    producer = applied_by(resolve(need.has.ref))
+    return worded(
+        need,
+        say(
+            "{producer} gives {gives}, but {name} takes {wants}.",
+            producer=producer,
+            gives=batched(need.has.sizes),
+            **need.words,
+        ),
     )
-    return first_guess(case, mismatch, sizes.set_size, sizes.regrow, arguments.pad_convolutions, summary=summary)

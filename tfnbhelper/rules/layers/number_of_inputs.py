@@ -14,94 +14,87 @@ After:
 
 from __future__ import annotations
 
-import ast
+import re
+from dataclasses import replace
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.operators.packing import as_several, group_arguments
-from tfnbhelper.proposals.search import best_of
+from tfnbhelper.library.calls import name_of
+from tfnbhelper.model.message import say, sentences
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Basis, Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import run_data
+from tfnbhelper.provenance.data import Data, calls_in_unit, run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import applying_call, failing_model
+from tfnbhelper.rules.several_inputs import as_several, renamed_keys
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import resolve
 
-PRIORITY = -1
+_COUNTED = (
+    r"expects? (\d+) (?:named )?input.{0,300}?received (\d+) input"
+    r"|Expected to see (\d+) array.{0,80}list of (\d+) array"
+)
+
+
+def find(case: Case) -> Finding | None:
+    counted = case.match_message(_COUNTED)
+    if not counted and not case.match_message(r"Missing data for input|The structure of `inputs` doesn't match"):
+        return None
+    takes, gets = map(int, filter(None, counted.groups())) if counted else (0, 0)
+    found = _separate_arguments(case, takes) or _whole_batch(case) or _of_data(case, takes, gets)
+    return replace(found, basis=Basis.SYMPTOM)  # a list of rows is counted as many inputs too
+
+
+def _separate_arguments(case: Case, takes: int) -> Finding | None:
+    """`model(a, b)`, and the other calls of that model in its cell."""
+    for call in reversed(case.evidence.layer_calls):
+        site = applying_call(case, call.layer, case.at(call.caller))
+        if call.layer.is_model and site and (model := site.child("func")) and len(site.args) == takes > 1:
+            others = calls_in_unit(site, name_of(site))
+            alike = [
+                other.args for other in others if other.text.startswith(f"{model.text}(") and len(other.args) == takes
+            ]
+            changes = [edit for args in alike for edit in edits.wrap(args[0], "[", "") + edits.wrap(args[-1], "", "]")]
+            summary = sentences(
+                say("{model} takes {takes} inputs.", model=model, takes=takes),
+                say("Only {first} counts as an input, since the others are not in a list with it.", first=site.args[0]),
+            )
+            return Finding(summary, site, fixes=[fix(say("Put the inputs in one list"), changes, does=Action.CAST)])
+    return None
 
 
 def _whole_batch(case: Case) -> Finding | None:
     """Inside the user's own code, the data that fit was given says nothing about what a layer gets."""
-    calls = case.evidence.layer_calls if case.run else []
-    call = next((c for c in calls if case.run and c.caller and c.caller is not case.run.caller), None)
-    call = call or next((c for c in reversed(calls) if c.layer.is_model and c.layer != failing_model(case)), None)
-    site = applying_call(case, call.layer, case.at(call.caller)) if call else None
-    if not call or not site or not site.args:
+    if not case.run:
         return None
-    summary = say(
-        "{argument} holds {count} tensors, which is not the number of inputs that {layer} takes.",
-        argument=site.args[0],
-        count=len(call.inputs),
-        layer=site.child("func"),
-    )
-    return Finding(summary, site, [tensor(f"part {i}", value) for i, value in enumerate(call.inputs, start=1)])
-
-
-def _separate_arguments(case: Case, takes: int) -> Finding | None:
-    for call in (call for call in reversed(case.evidence.layer_calls) if call.layer.is_model):
-        site = applying_call(case, call.layer, case.at(call.caller))
-        if site and (found := list(group_arguments(site, takes))):
-            return best_of(
-                found, Finding(say("{model} takes {takes} inputs.", model=site.child("func"), takes=takes), site)
+    own = [call for call in case.evidence.layer_calls if call.caller and call.caller is not case.run.caller]
+    inner = [call for call in case.evidence.layer_calls[::-1] if call.layer.is_model and call.layer != case.run.model]
+    for call in [*own, *inner][:1]:
+        if (site := applying_call(case, call.layer, case.at(call.caller))) and site.args:
+            summary = say(
+                "{argument} holds {count} tensors, which is not the number of inputs that {layer} takes.",
+                argument=site.args[0],
+                count=len(call.inputs),
+                layer=site.child("func"),
+            )
+            return Finding(
+                summary, site, [tensor(say("part {n}", n=n), value) for n, value in enumerate(call.inputs, start=1)]
             )
     return None
 
 
-def find(case: Case) -> Finding | None:
-    counted = case.match_message(
-        r"expects? (\d+) (?:named )?input.{0,300}?received (\d+) input"
-        r"|Expected to see (\d+) array.{0,80}list of (\d+) array"
-    )
-    missing = case.match_message(r"Missing data for input ['\"](\w+)['\"]|The structure of `inputs` doesn't match")
-    if not counted and not missing:
-        return None
-    if counted and (apart := _separate_arguments(case, int(next(filter(None, counted.groups()))))):
-        return apart
-    if inside := _whole_batch(case):
-        return inside
-    model, data = failing_model(case), model_input(case) or run_data(case, "x")
-    ref = data.ref if data else None
-    shown = [tensor(f"input {n}", v) for n, v in zip(model.input_names, model.inputs, strict=False)] if model else []
-    if not counted:
-        keys = resolve(ref).children("keys") if ref else []
-        keys = keys or [
-            key for r in (lineage(ref) if ref else []) if isinstance(r.node, ast.Dict) for key in r.children("keys")
-        ]
-        names = model.input_names if model else []
-        strangers, unused = (
-            [k for k in keys if k.literal not in names],
-            [n for n in names if n not in [k.literal for k in keys]],
-        )
-        changes = [e for key, name in zip(strangers, unused, strict=False) for e in edits.set_string(key, name)]
-        summary = say(
-            "The model's inputs are named {names}, but the data has other keys.",
-            names=names or [missing[1] if missing else ""],
-        )
-        return Finding(
-            summary,
-            next(iter(strangers), ref),
-            shown,
-            [fix("Use the inputs' names", changes if len(strangers) == len(unused) else [])],
-        )
-    takes, gets = filter(None, counted.groups())
-    summary = say(
-        "The model takes one input, but {data} gives it {gets}."
-        if takes == "1"
-        else "The model takes {takes} inputs, but {data} gives it {gets}.",
-        takes=takes,
-        data=data.label if data else "the call",
-        gets=gets,
-    )
-    shown.insert(0, tensor(data.label, data.value) if data else None)
-    return best_of(as_several(case, ref, int(takes)) if ref else (), Finding(summary, ref, shown))
+def _of_data(case: Case, takes: int, gets: int) -> Finding:
+    model, data = failing_model(case), model_input(case) or run_data(case, "x") or Data(None, None, None)
+    inputs = dict(zip(model.input_names, model.inputs, strict=False)) if model else {}
+    shown = [tensor(say("input {n}", n=name), value) for name, value in inputs.items()]
+    if not takes:
+        keys = [key for ref in (lineage(data.ref) if data.ref else []) for key in ref.children("keys")]
+        strangers, changes = renamed_keys(resolve(data.ref).children("keys") or keys if data.ref else [], list(inputs))
+        names = list(inputs) or re.findall(r"Missing data for input ['\"](\w+)", case.message)
+        summary = say("The model's inputs are named {names}, but the data has other keys.", names=names)
+        plan = fix(say("Use the inputs' names"), changes, does=Action.SET_ARGUMENT)
+        return Finding(summary, next(iter(strangers), data.ref), shown, [plan])
+    summary = say("The model takes {takes} inputs, but {data} gives it {gets}.", takes=takes, data=data, gets=gets)
+    if takes == 1:
+        summary = say("The model takes one input, but {data} gives it {gets}.", data=data, gets=gets)
+    return as_several(case, data.ref, takes, Finding(summary, data.ref, [tensor(data.label, data.value), *shown]))

@@ -13,45 +13,45 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import sizes, steps
-from tfnbhelper.proposals.search import first_guess
+from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.layers import RECURRENT
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 
 _UNPACKING = r"values to unpack|(?i:iterat\w+ over (a )?(symbolic )?.?(Keras|tf\.)?Tensor)"
 
 
-def _unpacked(case: Case) -> Finding | None:
-    statement = case.site.statement if case.site else None
-    applied = statement.child("value") if statement else None
-    names = [name for target in statement.children("targets") for name in target.items] if statement else []
-    outer = resolve(applied.child("func") or applied) if applied and applied.is_call else None
-    made = resolve(outer.args[0]) if outer and outer.last_identifier == "Bidirectional" and outer.args else outer
-    if not names or not made or not made.is_call or made.last_identifier not in RECURRENT[1:]:
+def find(case: Case) -> Finding | None:
+    if not case.site or not case.match_message(_UNPACKING):
         return None
-    states = (2 if made.last_identifier == "LSTM" else 1) * (1 if made == outer else 2)
-    flag = made.arg(None, "return_state")
+    statement = case.site.statement
+    names = [name for target in statement.children("targets") for name in target.items]
+    outer = resolve((statement.child("value") or statement).child("func") or statement)
+    made = resolve(first_argument(outer) or outer) if is_call(outer, "Bidirectional") else outer
+    if not names or not is_call(made, "LSTM", "GRU", "SimpleRNN"):
+        return None
+    results = 1 + (2 if is_call(made, "LSTM") else 1) * (1 if made == outer else 2)
+    flag = argument(made, "return_state")
     if not flag or resolve(flag).literal is False:
         summary = say("{layer} gives only its output, because return_state is not set.", layer=made)
-        changes = edits.set_argument(made, "return_state", "True") if len(names) == states + 1 else []
-        return Finding(summary, made, fixes=[fix("Return the states too", changes)])
-    sentence = "{layer} gives {results} results, its output and its states, but this line unpacks {count}."
+        changes = edits.set_argument(made, "return_state", "True") if len(names) == results else []
+        return Finding(summary, made, fixes=[fix(say("Return the states too"), changes, does=Action.SET_ARGUMENT)])
     summary = say(
-        sentence, layer=outer.last_identifier if outer else made.last_identifier, results=states + 1, count=len(names)
+        "{layer} gives {results} results, its output and its states, but this line unpacks {count}.",
+        layer=short_name(outer),
+        results=results,
+        count=len(names),
     )
-    return Finding(summary, statement) if len(names) != states + 1 else None
+    return Finding(summary, statement) if len(names) != results else None
 
 
-def find(case: Case) -> Finding | None:
-    if case.match_message(_UNPACKING):
-        return _unpacked(case)
-    mismatch = mismatch_of(case)
-    if not mismatch or mismatch.kind != "recurrent-states":
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.flaw != "state":
         return None
-    is_no_state = "rank" in mismatch.differences
-    return first_guess(case, mismatch, steps.drop_listed_item if is_no_state else sizes.set_size)
+    return worded(need, say("{name} takes states of {wants}, but is given one of {has}.", **need.words))

@@ -14,31 +14,24 @@ After:
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.model.message import say
-from tfnbhelper.model.shapes import count
-from tfnbhelper.proposals.finding import Finding, tensor
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import sizes
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.model.shapes import count, known_count
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"(?i)total size of (the tensor|new array) must be unchanged"):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "reshape" or need.name == "reshape":
         return None
-    mismatch = mismatch_of(case)
-    shapes = (
-        [(side.shape or ())[1:] for side in (mismatch.has, mismatch.wants)] if mismatch else shapes_in(case.message)
-    )
-    if len(shapes) < 2:
-        return None
-    has, wants = shapes[:2]
-    sentence = "Reshape to {wants} needs {needs} values, but each sample has {values}."
-    summary = say(sentence, wants=wants, needs=abs(count(wants) or 0), values=count(has))
-    found = first_guess(case, mismatch, sizes.set_size, sizes.fit_reshape) if mismatch else Finding("", None)
-    return replace(
-        found, summary=summary, tensors=[tensor("its input", (None, *has)), tensor("requested shape", (None, *wants))]
+    has, wants = need.has.sizes[1:], need.wants.sizes[1:]
+    return worded(
+        need,
+        say(
+            "Reshape to {wants} needs {needs} values, but each sample has {values}.",
+            wants=wants,
+            needs=known_count(wants),
+            values=count(has),
+        ),
     )

@@ -15,34 +15,21 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.layers import layer_misfit
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators.arguments import set_in_some_passes
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.layers import RECURRENT
-from tfnbhelper.source import edits
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import by_its_fix
 
 
-def find(case: Case) -> Finding | None:
-    refused = layer_misfit(case)
-    call = refused.shaper_call(case) if refused and refused.rank == 3 and len(refused.has) == 2 else None
-    if not refused or not call or call.last_identifier not in RECURRENT:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    first = need.has.shaper if need.flaw == "rank" and (need.has.rank, need.wants.rank) == (2, 3) else None
+    if not first or not first.calls(*RECURRENT) or not best or best.action is not Action.SET_ARGUMENT:
         return None
     summary = say(
-        "{first} returns only its last step, {has}, but {layer} after it needs a sequence.",
-        first=call,
-        has=refused.has,
-        layer=refused.label,
+        "{first} returns only its last step, {has}, but {name} after it needs a sequence.",
+        first=first.ref,
+        **need.words,
     )
-    mismatch, whole = (
-        mismatch_of(case),
-        fix("Return the whole sequence", edits.set_argument(call, "return_sequences", "True")),
-    )
-    return Finding(
-        summary,
-        call,
-        refused.tensors("the time axis is gone"),
-        first_guess(case, mismatch, set_in_some_passes).fixes or [whole] if mismatch else [whole],
-    )
+    return by_its_fix(need, summary, say("the time axis is gone"))

@@ -15,43 +15,38 @@ After:
 from __future__ import annotations
 
 import ast
+import re
 
+from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
 
-def _shape_argument(call: Ref) -> Ref | None:
-    own = call.last_identifier in ("Input", "InputLayer", "Reshape")
-    return call.arg(0 if own else None, "input_shape", *(("shape", "target_shape") if own else ()))
-
-
 def _with_comma(shape: Ref) -> list[Edit]:
     start, end = shape.span
-    before, after = shape.unit.text[:start].rstrip(), shape.unit.text[end:].lstrip()
-    bracketed = after.startswith(")") and before.endswith("(") and before[:-1].rstrip().endswith(("(", "="))
-    return edits.wrap(shape, "", ",") if bracketed else edits.wrap(shape, "(", ",)")
+    is_bracketed = re.search(r"[(=]\s*\(\s*$", shape.unit.text[:start]) and re.match(r"\s*\)", shape.unit.text[end:])
+    return edits.wrap(shape, "", ",") if is_bracketed else edits.wrap(shape, "(", ",)")
 
 
 def find(case: Case) -> Finding | None:
-    if (
-        not case.match_message(r"Cannot convert '\d+' to a shape|^'int' object is not iterable")
-        or not case.evidence.in_framework
+    if not case.evidence.in_framework or not case.match_message(
+        r"Cannot convert '\d+' to a shape|^'int' object is not iterable"
     ):
         return None
-    shapes = [shape for call in case.relevant_nodes(ast.Call) if (shape := _shape_argument(call))]
-    numbers = [shape for shape in shapes if case.integer(shape) is not None]
-    failing = [_shape_argument(call) for call in case.calls()]
-    shape = next((s for s in failing if s and case.integer(s) is not None), next(iter(numbers), None))
-    if not shape:
+    calls = [call for call in (*case.calls(), *case.relevant_nodes(ast.Call)) if short_name(call)[:1].isupper()]
+    shapes = dict.fromkeys(argument(call, "input_shape", "shape", "target_shape") for call in calls)
+    numbers = [shape for shape in shapes if shape and case.integer(shape) is not None]
+    if not numbers:
         return None
     summary = say(
         "The shape {shape} is just the number {number}; Keras needs a tuple, ({shape},).",
-        shape=shape,
-        number=case.integer(shape),
+        shape=numbers[0],
+        number=case.integer(numbers[0]),
     )
-    changes = [edit for ref in dict.fromkeys([shape, *numbers]) for edit in _with_comma(ref)]
-    return Finding(summary, shape, fixes=[fix("Add the comma", changes)])
+    changes = [edit for shape in numbers for edit in _with_comma(shape)]
+    return Finding(summary, numbers[0], fixes=[fix(say("Add the comma"), changes, does=Action.CAST)])

@@ -13,38 +13,61 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import argument
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
-from tfnbhelper.model.shapes import fits
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.inputs import InputMismatch
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.shapes import compare, fits
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.source import edits
 
-PRIORITY = 1
+
+def _batch_shape(case: Case) -> Shape | None:
+    """That of a stateful model which failed on a shape."""
+    if not case.run or not case.run.stepped or case.loss or not case.match_message(r"(?i)shape|batch size|dimension"):
+        return None
+    model = case.run.model
+    return (
+        model.inputs[0].shape
+        if len(model.inputs) == 1 and any(layer.core.setting("stateful") for layer in model.layers)
+        else None
+    )
 
 
 def find(case: Case) -> Finding | None:
-    run, call = case.run, case.run_call
-    if not run or not call or not run.stepped or case.loss or not case.match_message(r"(?i)shape|batch size|dimension"):
+    wants, call = _batch_shape(case), case.run_call
+    data = run_data(case, "x") if wants else None
+    if (
+        not wants
+        or not wants[0]
+        or not call
+        or not data
+        or not data.shape
+        or not data.shape[0]
+        or not fits(data.shape[1:], wants[1:])
+    ):
         return None
-    data, inputs = run_data(case, "x"), run.model.inputs
-    wants = inputs[0].shape if len(inputs) == 1 else None
-    if not any(layer.core.setting("stateful") for layer in run.model.layers) or not wants or not (size := wants[0]):
-        return None
-    if not data or not data.shape or not (rows := data.shape[0]) or not fits(data.shape[1:], wants[1:]):
-        return None
-    given = call.arg(2 if run.method != "predict" else 1, "batch_size")
-    batch, shown = (
-        case.integer(given) if given else 32,
-        InputMismatch(data, data.shape, wants, run.model, call.receiver).tensors(),
+    size, rows, given = wants[0], data.shape[0], argument(call, "batch_size")
+    shown = compare(tensor(data.label, data.value), tensor(say("input of {name}", name=call.receiver), wants))
+    if rows % size and not argument(call, "validation_split"):
+        summary = say(
+            "The stateful model takes batches of exactly {size}, but the {rows} samples of {data} leave {rest}.",
+            size=size,
+            rows=rows,
+            data=data,
+            rest=rows % size,
+        )
+        return Finding(summary, given or call, shown)
+    batch = case.integer(given) if given else 32
+    summary = say(
+        "The stateful model takes batches of exactly {size}, but {method} makes batches of {batch}.",
+        size=size,
+        method=call.word,
+        batch=batch,
     )
-    if rows % size and not call.arg(None, "validation_split"):
-        sentence = "The stateful model takes batches of exactly {size}, but the {rows} samples of {data} leave {rest}."
-        return Finding(say(sentence, size=size, rows=rows, data=data.label, rest=rows % size), given or call, shown)
-    if batch in (None, size) or data.is_dataset:
-        return None
-    sentence = "The stateful model takes batches of exactly {size}, but {method} makes batches of {batch}."
-    changes = edits.replace(given, str(size)) if given else edits.set_argument(call, "batch_size", str(size))
-    summary = say(sentence, size=size, method=run.method, batch=batch)
-    return Finding(summary, given or call, shown, [fix(say("Use batches of {size}", size=size), changes)])
+    plan = fix(
+        say("Use batches of {size}", size=size), edits.set_argument(call, "batch_size", str(size)), does=Action.SET_SIZE
+    )
+    return None if batch in (None, size) or data.is_dataset else Finding(summary, given or call, shown, [plan])

@@ -18,28 +18,32 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee
 
+_SAID = r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '(_[a-z]|built|name)"
+
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '(_[a-z]|built|name)"
-    ):
+    if not case.evidence.in_framework or not case.match_message(_SAID):
         return None
-    if not case.evidence.in_framework:
-        return None
-    owners = [case.site.enclosing(ast.ClassDef) if case.site else None, *map(callee, case.calls_behind())]
-    for owner in (o for o in owners if o and isinstance(o.node, ast.ClassDef) and o.node.bases):
-        setup = next((m for m in owner.children("body") if getattr(m.node, "name", "") == "__init__"), None)
-        if setup and isinstance(setup.node, ast.FunctionDef) and not setup.calls("__init__"):
+    owners = [case.site and case.site.enclosing(ast.ClassDef), *map(callee, case.calls_behind())]
+    for setup in (method for owner in owners if owner and owner.children("bases") for method in owner.children("body")):
+        if (
+            isinstance(setup.node, ast.FunctionDef)
+            and setup.node.name == "__init__"
+            and not calls_in(setup, "__init__")
+        ):
             spread = f"**{setup.node.args.kwarg.arg}" if setup.node.args.kwarg else ""
             first = setup.children("body")[ast.get_docstring(setup.node) is not None]
-            summary = say("{name}.__init__ never calls super().__init__().", name=vars(owner.node)["name"])
-            return Finding(
-                summary, setup, fixes=[fix("Call it first", edits.insert_before(first, f"super().__init__({spread})"))]
+            summary = say("{name}.__init__ never calls super().__init__().", name=vars(setup.parent.node)["name"])
+            plan = fix(
+                say("Call it first"), edits.insert_before(first, f"super().__init__({spread})"), does=Action.ADD_STEP
             )
+            return Finding(summary, setup, fixes=[plan])
     return None

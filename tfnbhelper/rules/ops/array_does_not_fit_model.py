@@ -16,67 +16,19 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
-from tfnbhelper.proposals.finding import Finding, choice, fix
-from tfnbhelper.proposals.mismatches.reshapes import Reshaping, reshaping
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, following_calls, given
-from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import lineage
-from tfnbhelper.source.refs import Ref
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def _feeds_model(case: Case, found: Reshaping, call: Ref) -> bool:
-    if any(
-        c.last_identifier in RUNS and (x := given(c, "x")) and call in lineage(x) and is_model(case, c.receiver)
-        for c in following_calls(case, call)
-    ):
-        return True
-    return len(found.wants) > 2 and any(
-        (v.shape or ())[1:] == found.wants[1:] for model in case.models for v in model.inputs
-    )
-
-
-def find(case: Case) -> Finding | None:
-    found = None if case.evidence.in_framework else reshaping(case)
-    if not found or not found.call or not found.source or not _feeds_model(case, found, found.call):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "reshape" or need.has.case.evidence.in_framework or not feeds_a_model(need):
         return None
     summary = say(
-        "{source} has {values} values, which no reshape can turn into the model's {wants}.",
-        source=found.source,
-        values=found.values,
-        wants=found.wants,
+        "{data} has {values} values, which no reshape can turn into the model's {wants}.",
+        values=count(need.has.sizes),
+        **need.words,
     )
-    rows = found.has[0] if len(found.has) > 1 else None
-    if rows and found.wants[0] != rows and count(found.has[1:]) == count(found.wants[1:]) and found.sizes:
-        summary = say(
-            "{source} has {rows} samples, but the reshape asks for {wants}.",
-            source=found.source,
-            rows=rows,
-            wants=found.wants[0],
-        )
-        return Finding(
-            summary,
-            found.call,
-            found.tensors(),
-            [fix("Let the number of samples follow the data", edits.replace(found.sizes[0], "-1"))],
-        )
-    index = (
-        {2: "[None, ..., None]", 3: "[None]"}.get(len(found.has))
-        if len(found.wants) == 4 and found.wants[0] in (1, -1)
-        else None
-    )
-    same_channels = (found.has[2:] or (1,)) == found.wants[3:]
-    resize = (
-        edits.replace(
-            found.call, f"{case.tf}.image.resize({edits.operand(found.source)}{index}, {found.wants[1:3]}).numpy()"
-        )
-        if index and same_channels
-        else []
-    )
-    return Finding(
-        summary,
-        found.call,
-        found.tensors(),
-        [choice("Resize it instead", resize, "The picture is stretched if its proportions differ.")],
-    )
+    return worded(need, summary, origin=need.site)

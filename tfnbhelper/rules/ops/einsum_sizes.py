@@ -13,8 +13,11 @@ After:
 
 from __future__ import annotations
 
+from collections import Counter
+
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -22,11 +25,10 @@ from tfnbhelper.source.origins import resolve
 
 
 def _clash(terms: list[str], shapes: list[Shape]) -> str | None:
-    sizes: dict[str, set[int]] = {}
-    for term, shape in zip(terms, shapes, strict=True):
-        for letter, size in zip(term, shape, strict=True):
-            sizes.setdefault(letter, set()).update([size] if size else [])
-    return next((letter for letter, seen in sizes.items() if len(seen) > 1), None)
+    sizes = {
+        pair for term, shape in zip(terms, shapes, strict=True) for pair in zip(term, shape, strict=True) if pair[1]
+    }
+    return next((letter for letter, times in Counter(sorted(letter for letter, _ in sizes)).items() if times > 1), None)
 
 
 def find(case: Case) -> Finding | None:
@@ -35,33 +37,25 @@ def find(case: Case) -> Finding | None:
     if not call or not equation or not isinstance(text := equation.literal, str) or "..." in text:
         return None
     left, arrow, result = text.replace(" ", "").partition("->")
-    terms, values = left.split(","), [case.value(ref) for ref in call.args[1:]]
-    shapes = [value.shape for value in values if value and value.shape is not None]
+    terms, shapes = left.split(","), [shape for shape in map(case.shape, call.args[1:]) if shape is not None]
     if len(shapes) != len(terms):
         return None
-    shown = [
-        tensor(f"{ref.label} as {term}", value) for ref, term, value in zip(call.args[1:], terms, values, strict=False)
-    ]
-    for ref, term, shape in zip(call.args[1:], terms, shapes, strict=False):
+    operands = list(zip(call.args[1:], terms, shapes, strict=False))
+    shown = [tensor(f"{ref.label} ({term})", case.value(ref)) for ref, term, _ in operands]
+    for ref, term, shape in operands:
         if len(term) != len(shape):
-            return Finding(
-                say(
-                    "{operand} has {rank} axes, but the equation gives it the letters {term}.",
-                    operand=ref,
-                    rank=len(shape),
-                    term=term,
-                ),
-                call,
-                shown,
+            summary = say(
+                "{operand} has {rank} axes, but the equation gives it the letters {term}.",
+                operand=ref,
+                rank=len(shape),
+                term=term,
             )
-    letter = _clash(terms, shapes)
-    if not letter:
-        return None
-    swapped = [*terms[:-1], terms[-1][:-2] + terms[-1][:-3:-1]]
-    changes = [] if _clash(swapped, shapes) else edits.set_string(equation, ",".join(swapped) + arrow + result)
-    return Finding(
-        say("The letter {letter} stands for axes of different sizes.", letter=letter),
-        call,
-        shown,
-        [fix("Swap the last two letters of the last operand", changes)],
+            return Finding(summary, call, shown)
+    letter, turned = _clash(terms, shapes), [*terms[:-1], terms[-1][:-2] + terms[-1][:-3:-1]]
+    changes = [] if _clash(turned, shapes) else edits.set_string(equation, ",".join(turned) + arrow + result)
+    plan = fix(say("Swap the last two letters of the last operand"), changes, does=Action.SWAP_AXES)
+    return (
+        Finding(say("The letter {letter} stands for axes of different sizes.", letter=letter), call, shown, [plan])
+        if letter
+        else None
     )

@@ -16,12 +16,17 @@ After:
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
+from tfnbhelper.source.refs import Ref
 
 _SCATTER = """\
 _places = {tf}.reshape({tf}.range({tf}.size({name})), {tf}.shape({name}))[{index}]
@@ -37,52 +42,49 @@ def find(case: Case) -> Finding | None:
     )
     if not said:
         return None
-    statement = case.site.statement if case.site else None
-    target = next((r for r in (statement.walk(ast.Subscript) if statement else []) if r.is_store), None)
-    subject, index = (target.child("value"), target.child("slice")) if target else (None, None)
-    sentence = (
-        "{subject} is a variable, whose parts are set with assign, not with =."
-        if said[1] == "Variable"
-        else "{subject} is a tensor, and tensors cannot be changed in place."
-    )
-    summary = say(sentence, subject=subject or "This")
-    value = statement.child("value") if statement else None
-    if not statement or not target or not subject or not index or not value:
-        return Finding(summary, case.site)
-    shown, name = [tensor(subject, case.value(subject))], subject.text
+    target = next((ref for ref in case.in_statement(ast.Subscript) if ref.is_store), None)
+    subject = target.child("value") if target else None
+    summary = say("{subject} is a tensor, and tensors cannot be changed in place.", subject=subject or say("This"))
+    if said[1] == "Variable":
+        summary = say(
+            "{subject} is a variable, whose parts are set with assign, not with =.", subject=subject or say("This")
+        )
+    plans = list(_plans(case, target, subject, said[1])) if target and subject else []
+    return Finding(summary, target or case.site, [tensor(subject, case.value(subject))], plans)
+
+
+def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[FixPlan | None]:
+    statement, name, tf = target.statement, subject.text, case.tf
+    index, value = target.child("slice") or target, statement.child("value") or statement
     operator = statement.unit.text[target.span[1] : value.span[0]].strip(" (")[:-1]
     new = f"{target.text} {operator} {edits.operand(value)}" if operator else value.text
-    masked = isinstance(resolve(index).node, ast.Compare)
-    if masked:
-        where = f"{case.tf}.where({index.text}, {case.tf}.cast({new}, {name}.dtype), {name})"
-        code = f"{name}.assign({where})" if said[1] == "Variable" else f"{name} = {where}"
-        return Finding(summary, target, shown, [fix("Choose with tf.where", edits.replace_statement(statement, code))])
-    if said[1] == "Variable":
-        full = f"{case.tf}.broadcast_to({case.tf}.cast({new}, {name}.dtype), {case.tf}.shape({target.text}))"
-        return Finding(
-            summary,
-            target,
-            shown,
-            [fix("Use assign", edits.replace_statement(statement, f"{target.text}.assign({full})"))],
+    typed = f"{tf}.cast({new}, {name}.dtype)"
+    title, code = say("Build a changed copy"), _SCATTER.format(tf=tf, name=name, index=index.text, value=new)
+    if isinstance(resolve(index).node, ast.Compare):
+        where = f"{tf}.where({index.text}, {typed}, {name})"
+        title, code = (
+            say("Choose with tf.where"),
+            f"{name}.assign({where})" if type_name == "Variable" else f"{name} = {where}",
         )
-    scattered = fix(
-        "Build a changed copy",
-        edits.replace_statement(statement, _SCATTER.format(tf=case.tf, name=name, index=index.text, value=new)),
-    )
-    taped = any(site.enclosing(ast.With) for site in case.sites) or bool(case.evidence.layer_calls)
-    if said[1] != "EagerTensor" or taped or not subject.name:
-        return Finding(summary, target, shown, [scattered])
-    anchor, found = statement, definition(subject)
-    while (loop := anchor.enclosing(ast.For, ast.While)) and not (found and loop.contains(found.target)):
-        anchor = loop
+    elif type_name == "Variable":
+        title, code = say("Use assign"), f"{target.text}.assign({tf}.broadcast_to({typed}, {tf}.shape({target.text})))"
+    elif type_name == "EagerTensor" and subject.name and not case.evidence.layer_calls:
+        if not any(site.enclosing(ast.With) for site in case.sites):  # a tape may be watching
+            cost = say("No gradient flows through the copy.")
+            yield fix(say("Change a NumPy copy"), _on_a_copy(case, subject), cost, does=Action.CAST)
+    yield fix(title, edits.replace_statement(statement, code), does=Action.REPLACE_CALL)
+
+
+def _on_a_copy(case: Case, subject: Ref) -> list[Edit]:
+    """From before the outermost loop that does not make the tensor, to the last assignment to it."""
+    first, found, name = subject.statement, definition(subject), subject.text
+    while (loop := first.enclosing(ast.For, ast.While)) and not (found and loop.contains(found.target)):
+        first = loop
     stores = [
-        s
-        for s in anchor.parent.children("body")
-        if s.span >= anchor.span and any(r.is_store and r.text.startswith(name + "[") for r in s.walk(ast.Subscript))
+        statement
+        for statement in first.parent.children("body")
+        if any(ref.is_store and ref.text.startswith(f"{name}[") for ref in statement.walk(ast.Subscript))
     ]
-    changes = edits.insert_before(anchor, f"{name} = {name}.numpy()") + edits.insert_after(
-        (stores or [anchor])[-1], f"{name} = {case.tf}.convert_to_tensor({name})"
-    )
-    return Finding(
-        summary, target, shown, [fix("Change a NumPy copy", changes, "No gradient flows through the copy."), scattered]
-    )
+    last = max([first, *stores], key=lambda statement: statement.span)
+    back = edits.insert_after(last, f"{name} = {case.tf}.convert_to_tensor({name})")
+    return edits.insert_before(first, f"{name} = {name}.numpy()") + back

@@ -16,16 +16,19 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import operands
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    mismatch = mismatch_of(case)
-    if not mismatch or mismatch.kind != "joined-shapes-differ" or not mismatch.site:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "join":
         return None
-    sentence = "{a} is {a_shape} and {b} is {b_shape}, so they cannot be joined along axis {axis}."
-    summary = say(sentence, a=mismatch.has, b=mismatch.wants, axis=case.integer(mismatch.site.arg(1, "axis")) or 0)
-    return first_guess(case, mismatch, operands.join_otherwise, summary=summary)
+    return worded(
+        need,
+        say(
+            "{data} is {has} and {other} is {wants}, so they cannot be joined along axis {axis}.",
+            axis=need.free_axis or 0,
+            **need.words,
+        ),
+    )

@@ -16,32 +16,14 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, tensor
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators import operands, sizes
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.operands import op_name, operands_of
-
-_SAID = r"(?i)size-incompatible|Dimensions must be equal|rank 2|not a matrix|ndims must be|mismatch|different ndims"
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import worded
 
 
-def find(case: Case) -> Finding | None:
-    pair = operands_of(case) if op_name(case) == "matmul" and case.match_message(_SAID) else []
-    if len(pair) != 2 or (case.op and case.op.frames and not case.op.direct):
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer != "product":
         return None
-    (a, b), mismatch = pair, mismatch_of(case)
-    sentence = "{a} is {a_shape} and {b} is {b_shape}, so they cannot be multiplied as matrices."
-    if not mismatch:
-        return Finding(
-            say(sentence, a=a, b=b, a_shape=a.shape, b_shape=b.shape),
-            None,
-            [tensor(operand.label, operand.value) for operand in pair],
-        )
-    return first_guess(
-        case,
-        mismatch,
-        operands.reorient_product,
-        sizes.set_size,
-        summary=say(sentence, a=a, b=b, a_shape=a.shape, b_shape=b.shape),
-    )
+    summary = say("{data} is {has} and {other} is {wants}, so they cannot be multiplied as matrices.", **need.words)
+    return worded(need, summary, say("the marked sizes must be equal"))

@@ -18,6 +18,7 @@ import ast
 
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -55,27 +56,18 @@ def find(case: Case) -> Finding | None:
         r"Only integers, slices \(`:`\), ellipsis.{0,100}valid indices, got (array|<tf.Tensor|\[|range|Index)"
     ):
         return None
-    pick = next((r for r in case.candidates(ast.Subscript) if _gathered(case, r)), None)
+    pick = next((ref for ref in case.candidates(ast.Subscript) if _gathered(case, ref)), None)
     if not pick:
-        return Finding("A tensor cannot be indexed with an array of positions.", case.site)
-    subject, index = pick.child("value"), pick.child("slice")
+        return Finding(say("A tensor cannot be indexed with an array of positions."), case.site)
+    subject, index = pick.child("value"), pick.child("slice") or pick
     summary = say(
         "{subject} is a tensor, which cannot be indexed with the positions in {index}.", subject=subject, index=index
     )
-    scope = [pick.function] if pick.function else [ref for ref in case.relevant_statements if ref.unit is pick.unit]
+    around = pick.function.walk(ast.Subscript) if pick.function else case.relevant_nodes(ast.Subscript)
     same = [
-        r
-        for s in scope
-        for r in s.walk(ast.Subscript)
-        if index and (r.child("slice") or r).text == index.text and not r.is_store
+        ref for ref in around if ref.unit is pick.unit and not ref.is_store and ref.text.endswith(f"[{index.text}]")
     ]
-    tensors = [
-        r for r in same if (value := case.value(r.child("value"))) and value.kind in ("tensor", "variable", "symbolic")
-    ]
-    changes = [edit for ref in dict.fromkeys([pick, *tensors]) for edit in _gathered(case, ref)]
-    return Finding(
-        summary,
-        pick,
-        [tensor(subject, case.value(subject)), tensor(index, case.value(index))],
-        [fix("Use tf.gather", changes)],
-    )
+    of_tensors = [ref for ref in same if case.kind(ref.child("value")) in ("tensor", "variable", "symbolic")]
+    changes = [edit for ref in dict.fromkeys([pick, *of_tensors]) for edit in _gathered(case, ref)]
+    shown = [tensor(ref, case.value(ref)) for ref in (subject, index)]
+    return Finding(summary, pick, shown, [fix(say("Use tf.gather"), changes, does=Action.REPLACE_CALL)])

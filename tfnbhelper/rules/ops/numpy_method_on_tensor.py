@@ -16,10 +16,14 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import tuple_text
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
+from tfnbhelper.source.refs import Ref
 
 _FUNCTIONS = {
     **{name: name for name in ("reshape", "transpose", "squeeze", "argmax", "argmin", "round")},
@@ -33,34 +37,34 @@ _FUNCTIONS = {
 _OTHERS = ("flatten", "ravel", "tolist", "item", "copy", "dot", "tobytes")
 
 
+def _with_function(case: Case, call: Ref, subject: Ref, word: str) -> list[Edit]:
+    given = [ref.text for ref in call.args]
+    if word in ("reshape", "transpose") and len(given) > 1:
+        given = [tuple_text(given)]
+    given += [ref.parent.text for ref in call.keywords.values()]
+    function, given = ("reshape", ["[-1]"]) if word in ("flatten", "ravel") else (_FUNCTIONS.get(word), given)
+    if not function or (word in ("argmax", "argmin") and not given):  # NumPy's take the whole array
+        return []
+    return edits.replace(call, f"{case.tf}.{function}({', '.join([subject.text, *given])})")
+
+
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"(EagerTensor|SymbolicTensor|Tensor|ResourceVariable)'? object has no attribute '(\w+)'")
     if not said or said[2] not in (*_FUNCTIONS, *_OTHERS) or "KerasTensor" in case.message:
         return None
-    word = said[2]
-    use = next((r for r in case.in_statement(ast.Attribute) if r.last_identifier == word), None)
+    use = next((ref for ref in case.in_statement(ast.Attribute) if ref.word == said[2]), None)
     subject = use.receiver if use else None
-    summary = say("{subject} is a tensor, and {word} belongs to NumPy arrays.", subject=subject or "This", word=word)
+    summary = say(
+        "{subject} is a tensor, and {word} belongs to NumPy arrays.", subject=subject or say("This"), word=said[2]
+    )
     if not use or not subject:
         return Finding(summary, case.site)
     call = use.parent if use.parent.child("func") == use else use
-    given = [ref.text for ref in call.args]
-    given = [f"({', '.join(given)})"] if word in ("reshape", "transpose") and len(given) > 1 else given
-    given += [ref.parent.text for ref in call.keywords.values()]
-    function, given = ("reshape", ["[-1]"]) if word in ("flatten", "ravel") else (_FUNCTIONS.get(word), given)
-    whole_array = word in ("argmax", "argmin") and not given
-    in_tf = fix(
-        "Use TensorFlow's function",
-        edits.replace(call, f"{case.tf}.{function}({', '.join([subject.text, *given])})")
-        if function and not whole_array
-        else [],
-    )
-    as_array = fix(
-        "Take the NumPy array",
-        edits.wrap(subject, "", ".numpy()") if said[1] in ("EagerTensor", "ResourceVariable") else [],
-        "No gradient flows through it.",
-    )
-    chained = call.parent.receiver == call
-    return Finding(
-        summary, use, [tensor(subject, case.value(subject))], [as_array, in_tf] if chained else [in_tf, as_array]
-    )
+    plans = [
+        fix(say("Use TensorFlow's function"), _with_function(case, call, subject, said[2]), does=Action.REPLACE_CALL)
+    ]
+    if said[1] in ("EagerTensor", "ResourceVariable"):
+        cost = say("No gradient flows through it.")
+        as_array = fix(say("Take the NumPy array"), edits.wrap(subject, "", ".numpy()"), cost, does=Action.CAST)
+        plans.insert(0 if call.parent.receiver == call else 1, as_array)  # further methods follow
+    return Finding(summary, use, [tensor(subject, case.value(subject))], plans)

@@ -17,56 +17,46 @@ After:
 from __future__ import annotations
 
 import math
-import re
+from dataclasses import replace
 
-from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.mismatches.reshapes import fitting_shapes, reshaping
-from tfnbhelper.proposals.records import records_differ
-from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.shapes import count, known_count
+from tfnbhelper.proposals.finding import Basis, Finding
+from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.records import records_differ
+from tfnbhelper.rules.wording import in_general, worded
 
-PRIORITY = -1
+
+def _of_records(case: Case, need: Requirement) -> Message:
+    scan, function = case.evidence.records, need.site and need.site.function
+    mapped = case.match_message(r"Dataset_map_(\w+?)_\d+")
+    name = getattr(function and function.node, "name", None) or (mapped[1] if mapped else say("the map function"))
+    values, needs = known_count(need.has.sizes), known_count(need.wants.sizes)
+    side = math.isqrt(values)
+    return say(
+        "{which} holds {values} values{square}, but {name} reshapes it to {target}.",
+        which=say("Every record") if scan and scan.complete else say("A record"),
+        values=values,
+        square=f" ({side} × {side})" if side > 4 and side * side == values else "",
+        name=name,
+        target=say("{wants}, which needs {needs}", wants=need.wants.shape, needs=needs)
+        if need.wants.rank > 1
+        else needs,
+    )
 
 
-def find(case: Case) -> Finding | None:
-    found = reshaping(case)
-    if not found or not case.evidence.in_framework:
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    case = need.has.case
+    if need.consumer != "reshape" or need.name != "reshape":
         return None
     if odd := records_differ(case):
-        return odd
-    scan, function = case.evidence.records, found.call and found.call.function
-    mapped = re.search(r"Dataset_map_(\w+?)_\d+", case.message)
-    name = getattr(function and function.node, "name", None) or (mapped[1] if mapped else "the map function")
-    sentence = "{source} has {values} values, but the reshape to {wants} needs {needs}."
-    if -1 in found.wants:
-        sentence = "{source} has {values} values, but the reshape to {wants} needs a multiple of {needs}."
-    if found.in_dataset:
-        who = "Every record" if scan and scan.complete else "A record"
-        side = math.isqrt(found.values)
-        square = f" ({side} × {side})" if side > 4 and side * side == found.values else ""
-        target = "{wants}, which needs {needs}" if len(found.wants) > 1 else "{needs}"
-        sentence = f"{who} holds {{values}} values{square}, but {{name}} reshapes it to {target}."
-    summary = say(
-        sentence,
-        source=found.source or "The tensor",
-        values=found.values,
-        wants=found.wants,
-        needs=found.needs,
-        name=name,
-    )
-    caveat = None
-    if found.in_dataset and not (scan and scan.complete):
-        caveat = say("This holds only if every record has {values} values.", values=found.values)
-    origin = found.call or (None if found.in_dataset else case.site)
-    fixes: list[FixPlan | None] = []
-    shapes = fitting_shapes(found) if len(found.sizes) == len(found.wants) else []
-    for shape in shapes[:2]:
-        wrong = {ref: new for ref, old, new in zip(found.sizes, found.wants, shape, strict=True) if new and old != new}
-        parts = [correct(case, ref, size, tuple(wrong)) for ref, size in wrong.items()]
-        if not fixes and len({part.origin for part in parts}) == 1:
-            origin = parts[0].origin
-        changes = dict.fromkeys(edit for part in parts for edit in part.edits)
-        fixes.append(fix(say("Reshape to {shape}", shape=shape), changes, caveat))
-    return Finding(summary, origin, found.tensors(), fixes)
+        return replace(odd, basis=Basis.SHAPES)
+    fields = {"values": count(need.has.sizes), "needs": known_count(need.wants.sizes), **need.words}
+    summary = say("{data} has {values} values, but the reshape to {wants} needs {needs}.", **fields)
+    if case.op and case.op.in_dataset:
+        return worded(need, _of_records(case, need), origin=need.site)
+    if -1 in need.wants.sizes:
+        summary = say("{data} has {values} values, but the reshape to {wants} needs a multiple of {needs}.", **fields)
+    return in_general(need, summary, need.site or case.site)

@@ -14,17 +14,25 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say, sentences
 from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.reading import mismatch_of
-from tfnbhelper.proposals.operators.sizes import read_another_axis
-from tfnbhelper.proposals.search import first_guess
-from tfnbhelper.provenance.case import Case
-
-PRIORITY = -2
+from tfnbhelper.proposals.proposal import Proposal
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.wording import in_general, worded
 
 
-def find(case: Case) -> Finding | None:
-    mismatch = mismatch_of(case) if case.is_live else None  # for text, the table of messages has better words
-    if not mismatch or (mismatch.wants.shape is None and mismatch.consumer != "weight") or mismatch.told:
-        return None
-    return first_guess(case, mismatch, *[read_another_axis] * (mismatch.consumer == "weight"))
+def word(need: Requirement, best: Proposal | None) -> Finding | None:
+    if need.consumer == "weight":
+        return worded(
+            need, say("{name} is given the shape {has}, but every size of a weight must be fixed.", **need.words)
+        )
+    is_plain = need.has.case.is_live and need.wants.shape is not None and not need.told
+    if need.consumer not in ("operation", "layer") or need.about != "shape" or not (best or is_plain):
+        return None  # the table of messages has better words
+    if need.wants.data:
+        return in_general(
+            need, say("{data} is {has} and {other} is {wants}, which do not fit in {name}.", **need.words)
+        )
+    others = [say("{item} is {shape}.", item=data, shape=data.shape) for data in need.alike]
+    needs = say("It needs {wants}.", **need.words) if need.wants.shape else None
+    return in_general(need, sentences(say("{name} cannot take {data}, which is {has}.", **need.words), needs, *others))

@@ -20,10 +20,10 @@ import re
 
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.mismatches.inputs import input_mismatch
-from tfnbhelper.proposals.mismatches.losses import loss_mismatch
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.rules.wording import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref, ref_of
@@ -62,22 +62,19 @@ def _added_twice(case: Case) -> Finding | None:
     summary = say(
         "This cell has run before, so {model} already has these layers and gets them twice.", model=call.receiver
     )
-    return Finding(summary, call, fixes=[_undoing("Make the model again, with each layer once", earlier, case)])
+    return Finding(
+        summary, call, fixes=[_undoing("Make the model again, with each layer once", earlier, case)], basis=Basis.STATE
+    )
 
 
 def find(case: Case) -> Finding | None:
     if added := _added_twice(case):
         return added
-    labels, inputs = loss_mismatch(case), input_mismatch(case)
-    out_of_range = case.match_message(r"label value of -\d")
-    if labels:
-        data, shown = labels.data, labels.tensors()
-        extra = len(labels.target) > len(labels.output)
-    elif inputs:
-        data, shown, extra = inputs.data, inputs.tensors(), len(inputs.has) > len(inputs.wants)
-    else:
+    need = requirement_of(case)
+    if not need or not need.has.data or not (need.of_labels or need.consumer == "model"):
         return None
-    pattern = _ADDS_AXIS if extra else _OTHER_EFFECTS if inputs or out_of_range else None
+    data, shown, extra = need.has.data, both(need), need.has.rank > need.wants.rank
+    pattern = _ADDS_AXIS if extra else _OTHER_EFFECTS if not need.of_labels or min(need.told, default=0) < 0 else None
     twice = [s for s in _repeated(case, data.ref) if pattern.search(s.code)] if data.ref and pattern else []
     if not twice:
         return None
@@ -95,4 +92,10 @@ def find(case: Case) -> Finding | None:
         statement=origin,
         data=data.label,
     )
-    return Finding(summary, origin, shown, [_undoing("Make the data again, with that line run once", repeats, case)])
+    return Finding(
+        summary,
+        origin,
+        shown,
+        [_undoing("Make the data again, with that line run once", repeats, case)],
+        basis=Basis.STATE,
+    )

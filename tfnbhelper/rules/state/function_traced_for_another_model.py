@@ -40,7 +40,7 @@ def find(case: Case) -> Finding | None:
         "{name} was already traced, so it may not create the variables of a new model or optimizer.", name=name
     )
     origin = graph_decorator(functions[0])
-    call = next((c for site in case.sites for c in case.calls(name, site=site) if not c.receiver), None)
+    call = next((c for site in case.sites for c in case.calls(f"own:{name}", site=site) if not c.receiver), None)
     given = [
         found.target
         for arg in (call.args if call else [])

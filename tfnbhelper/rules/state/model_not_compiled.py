@@ -19,7 +19,6 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, choice, fix
-from tfnbhelper.proposals.mismatches.losses import label_numbers
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, run_data
 from tfnbhelper.source import edits
@@ -31,7 +30,7 @@ from tfnbhelper.source.refs import ref_of
 def _loss_for(case: Case) -> str | None:
     model, labels = case.run.model if case.run else None, run_data(case, "y")
     last = model.layers[-1] if model and model.layers else None
-    numbers = label_numbers(labels) if labels else None
+    numbers = labels.numbers if labels else None
     activation = last and last.setting("activation")
     if activation == "softmax" and labels and labels.shape:
         return (

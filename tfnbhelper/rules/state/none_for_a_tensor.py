@@ -15,14 +15,12 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.message import say, sentences
+from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.arguments import arguments_of, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee, returned
-
-PRIORITY = -6
 
 
 def find(case: Case) -> Finding | None:
@@ -37,13 +35,14 @@ def find(case: Case) -> Finding | None:
             return None
         summary = say("{argument} is None.", argument=argument)
         if not function or returned(function):
-            return Finding(summary, made)
+            return Finding(summary, made, basis=Basis.SYMPTOM)
         last = function.children("body")[-1]
         names = [target.text for target in last.children("targets") if target.name]
-        summary += say(" {function} has no return.", function=made.last_identifier)
+        summary = sentences(summary, say("{function} has no return.", function=made.word))
         return Finding(
             summary,
             last,
             fixes=[fix(f"Return {name}", edits.insert_after(last, f"return {name}")) for name in names[:1]],
+            basis=Basis.SYMPTOM,
         )
     return None

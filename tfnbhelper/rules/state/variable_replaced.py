@@ -17,7 +17,7 @@ import ast
 
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
@@ -64,5 +64,8 @@ def find(case: Case) -> Finding | None:
         sentence = "{name} is a variable, which is changed with assign_add or assign_sub, not with an operator."
     changes = [edit for statement in dict.fromkeys([first, *updates]) for edit in _in_place(statement)]
     return Finding(
-        say(sentence, statement=first, name=_target(first)), first, fixes=[fix("Change it in place", changes)]
+        say(sentence, statement=first, name=_target(first)),
+        first,
+        fixes=[fix("Change it in place", changes)],
+        basis=Basis.STATE,
     )

@@ -81,5 +81,5 @@ def examine(training: Training) -> Iterator[Finding]:
         high=found.high,
         last=last,
     )
-    shown = [tensor(labels, training.value(labels)), tensor(say("model output"), (None, width))]
+    shown = [tensor(labels, training.value(labels)), tensor(say("the model's output"), (None, width))]
     yield Finding(summary, origin, shown, [mended])

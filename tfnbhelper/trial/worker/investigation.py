@@ -33,7 +33,7 @@ def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
     if request.scans_records:
         case.evidence.records = records.scan(case, replay.snapshot.limits.seconds / 4)
     screen = Screen(replay)
-    first = pipeline.FirstCard(request.first, request.plans, replay.build, dict(replay.cut.values()))
+    first = pipeline.FirstCard(request.first, replay.build, dict(replay.cut.values()))
     outcome = pipeline.judge(case, screen if request.searches else None, first)
     refutation = say("the error stays") if screen.was_used else say("it does not fit the data")
     return SecondCard(outcome.diagnosis, outcome.recipes, refutation) if outcome else None

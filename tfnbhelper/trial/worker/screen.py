@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.pipeline import Screening
+from tfnbhelper.proposals.ranking import Screening
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial import memory
 from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tfnbhelper.model.diagnosis import Source
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
-from tfnbhelper.proposals.mismatch import Mismatch, Side
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.trails import Size, maker_of_size
 from tfnbhelper.source.origins import resolve
 
@@ -24,28 +26,20 @@ def _source(case: Case, side: Side, axis: int | None) -> Source | None:
     if maker:
         return Source(label, maker.ref.location, side.label)
     shaping = next((step for step in side.steps if step.gives and not step.hands_on and step.changes_shape), None)
-    if (
-        axis is None
-        and shaping
-        and shaping.last_identifier not in ("Sequential", "Model")
-        and fits((shaping.gives or ())[1:], shape[1:])
-    ):
+    if axis is None and shaping and shaping.may_shape and fits((shaping.gives or ())[1:], shape[1:]):
         return Source(label, shaping.ref.location, side.label)
-    made = side.data.origin if side.data and not side.model else None
+    made = None if side.model else side.origin
     return Source(str(shape), made.location, side.label) if made else None
 
 
-def sources_of(case: Case, mismatch: Mismatch) -> tuple[Source, ...]:
-    has, wants = mismatch.has.shape, mismatch.wants.shape
-    if not has or not wants or not any(wants):
+def sources_of(case: Case, need: Requirement) -> tuple[Source, ...]:
+    has, wants = need.has.sizes, need.wants.sizes
+    if need.about != "shape" or not has or not any(wants):
         return ()
-    axes: tuple[int | None, int | None] = (None, None)
-    if mismatch.consumer == "samples":
-        axes = (0, 0)
-    elif mismatch.kind == "matmul-sizes" and len(wants) > 1:
-        axes = (-1, -2)
-    elif len(has) == len(wants) and mismatch.consumer != "reshape":
+    axes: Sequence[int | None] = (None, None)
+    if need.axes and min(len(has), len(wants)) > max(*need.axes, -min(need.axes) - 1):
+        axes = need.axes
+    elif len(has) == len(wants) and need.consumer != "reshape":
         differing = [axis for axis in range(len(has)) if not fits(has[axis : axis + 1], wants[axis : axis + 1])]
-        axis = next(iter(differing[:1] if mismatch.consumer == "merge" else differing[-1:]), None)
-        axes = (axis, axis)
-    return tuple(filter(None, [_source(case, mismatch.has, axes[0]), _source(case, mismatch.wants, axes[1])]))
+        axes = 2 * (differing[:1] if need.consumer == "merge" else differing[-1:]) or axes
+    return tuple(filter(None, [_source(case, need.has, axes[0]), _source(case, need.wants, axes[1])]))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, tensor
-from tfnbhelper.proposals.mismatches.reshapes import reshaping
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
+from tfnbhelper.rules.wording import both
 
 
 def records_differ(case: Case) -> Finding | None:
@@ -18,6 +19,6 @@ def records_differ(case: Case) -> Finding | None:
     if scan.sizes[usual] == total - 1:
         sentence = "The records differ in size: {first} has {odd:,} values; the other {many:,} have {usual:,}."
     summary = say(sentence, first=first, odd=odd, many=scan.sizes[usual], total=total, usual=usual)
-    found = reshaping(case)
-    shown = found.tensors() if found else [tensor(first, (odd,)), tensor("most records", (usual,))]
-    return Finding(summary, (found and found.call) or case.site, shown)
+    found = read_reshape(case)
+    shown = both(found) if found else [tensor(first, (odd,)), tensor("most records", (usual,))]
+    return Finding(summary, (found and found.site) or case.site, shown)

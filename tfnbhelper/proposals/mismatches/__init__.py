@@ -1,1 +1,0 @@
-"""Reads a mismatch from each kind of consumer."""

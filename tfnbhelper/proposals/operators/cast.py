@@ -1,0 +1,104 @@
+"""Gives the same values another dtype or container."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.changes import cast, change_data
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, Proposal
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import calls_in_unit
+from tfnbhelper.provenance.operands import parts
+from tfnbhelper.provenance.requirements.contents import are_digits
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import local_scope, resolve
+from tfnbhelper.source.refs import Ref
+
+_ARITHMETIC = ("sum", "mean", "square", "abs", "reduce_sum", "reduce_mean", "multiply")
+_LONGEST_CHAIN = 8
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    data = need.has.data
+    if need.about != "dtype" or not data or not data.ref:
+        return
+    if need.consumer == "operation":
+        yield from _of_operands(case, need, data.ref)
+    elif need.flaw == "rows":
+        yield _as_one_array(case, need)
+    elif need.flaw == "strings":
+        changes = change_data(case, data, f"{case.tf}.constant({{}})", keep=True)
+        yield Proposal(LIKELY, Action.CAST, say("Make it a tensor"), changes, data.origin, fits=True)
+    elif need.flaw != "text" or (data.role == "x" and need.numbers and are_digits(need.numbers)):
+        changes = change_data(case, data, cast("float32"))
+        yield Proposal(LIKELY, Action.CAST, say("Cast it to float32"), changes, data.origin, fits=True)
+
+
+def _cast_where_used(case: Case, ref: Ref, dtype: str) -> list[Edit]:
+    """A local that is used again is cast once, for all its uses."""
+    code = f"{case.tf}.cast({{}}, {case.tf}.{dtype})"
+    scope = local_scope(ref, ref.text) if ref.name else None
+    names = scope.walk(ast.Name) if scope and not isinstance(scope.node, ast.Lambda) else []
+    later = [use.parent for use in names if use.name == ref.name and use.span > ref.span and not use.is_store]
+    if ref.is_store or (later and all(isinstance(use.node, ast.BinOp) or is_call(use, *_ARITHMETIC) for use in later)):
+        return edits.insert_before(ref, f"{ref.text} = {code.format(ref.text)}")
+    return edits.fill(ref, code)
+
+
+def _maker_of_dtype(case: Case, made: Ref, dtype: str | None) -> Ref | None:
+    """The operation that first gave this dtype, if the code shows it."""
+    for _ in range(_LONGEST_CHAIN):
+        if not made.is_call and not isinstance(made.node, ast.BinOp):
+            return None
+        given = filter(None, [*parts(made), made.receiver])
+        carried = [ref for ref in given if (value := case.value(ref)) and value.dtype == dtype]
+        if not carried:
+            return made
+        made = resolve(carried[0])
+    return None
+
+
+def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal]:
+    made, dtype = resolve(wrong), need.alike[0].dtype
+    variables = [call for call in calls_in_unit(made, "Variable") if call.args and not argument(call, "dtype")]
+    of_numbers = [call for call in variables if type(call.args[0].literal) in (int, float)]
+    if made in of_numbers and "float" in dtype:
+        changes = [edit for call in of_numbers for edit in edits.set_argument(call, "dtype", f"{case.tf}.{need.dtype}")]
+        yield Proposal(COMPELLING, Action.CAST, say("Make it {wanted}", wanted=need.dtype), changes, made, fits=True)
+    changes = [edit for data in need.alike if data.ref for edit in _cast_where_used(case, data.ref, need.dtype)]
+    title = say("Cast {wrong} to {wanted}", wrong=wrong, wanted=need.dtype)
+    yield Proposal(LIKELY, Action.CAST, title, changes, _maker_of_dtype(case, made, dtype) or need.site, fits=True)
+
+
+def _as_one_array(case: Case, need: Requirement) -> Proposal:
+    changes, title, cost = [], say("Make it an array"), None
+    declared = [
+        value.shape[1] or 0
+        for value in (case.run.model.inputs[:1] if case.run else [])
+        if value.shape and value.shape[1:]
+    ]
+    for data in need.alike:
+        rows = data.value or Value("list")
+        code = f"{case.np}.array({{}})" if rows.kind == "list" else f"{case.np}.array(list({{}}))"
+        if len(rows.lengths) > 1:
+            longest, numbers = max([*declared, *rows.lengths]), rows.items[0].statistics if rows.items else None
+            dtype = "" if numbers and numbers.whole else ', dtype="float32"'
+            code, title = (
+                f"{case.keras}.utils.pad_sequences({{}}, maxlen={longest}{dtype})",
+                say("Pad the rows to one length"),
+            )
+            cost = say(
+                "Rows shorter than {longest} get zeros in front, which the model sees unless it masks them.",
+                longest=longest,
+            )
+        changes += change_data(case, data, code)
+    return Proposal(
+        LIKELY, Action.TRANSFORM if cost else Action.CAST, title, changes, need.has.origin, None, cost, fits=True
+    )

@@ -1,0 +1,93 @@
+"""Takes the loss or the metric that goes with the labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tfnbhelper.evidence.losses import loss_family
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.losses import set_activation, swap_loss, where_named
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.loss_names import spelling
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import resolve
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.consumer == "metric" and need.flaw == "one label":
+        yield from _other_metrics(need)
+    elif need.of_labels and need.about == "range":
+        yield from _for_one_output(case, need)
+    elif need.flaw == "one label":
+        changes = swap_loss(case, need, "sparse")
+        yield _swapping(
+            need, say("Use the sparse categorical loss"), changes and changes + set_activation(need.wants, "softmax")
+        )
+    elif need.flaw == "class ids":
+        title = say("Use the sparse metric") if need.consumer == "metric" else say("Use the sparse loss")
+        yield _swapping(need, title, swap_loss(case, need, "sparse"))
+    elif need.flaw == "one-hot":
+        title = say("Use the one-hot metric") if need.consumer == "metric" else say("Use the one-hot loss")
+        yield _swapping(need, title, swap_loss(case, need, "categorical"))
+
+
+def _swapping(need: Requirement, title: Message, changes: list[Edit]) -> Proposal:
+    proposal = Proposal(LIKELY, Action.CHANGE_LOSS, title, changes, next(iter(where_named(need)), None), fits=True)
+    if need.consumer == "loss" and need.has_worked and is_call(need.site, "compile"):
+        cost = say("Training that gave this loss the other kind of labels would then fail.")
+        return replace(proposal, likelihood=PLAUSIBLE, consequence=cost)
+    return proposal
+
+
+def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """One output is no score for each class."""
+    if need.wants.width != 1:
+        return
+    if need.numbers and not need.numbers.whole:
+        named = [ref for ref in where_named(need) if isinstance(ref.literal, str)]
+        changes = [edit for ref in named for edit in edits.set_string(ref, "mse")]
+        regression = _swapping(
+            need, say("Predict the numbers themselves"), changes and changes + set_activation(need.wants, "linear")
+        )
+        yield replace(regression, consequence=say("The model then does regression."), choice=True)
+    elif set(need.told) <= {0, 1} and need.wants.activation[0] == "sigmoid":
+        binary = _swapping(need, say("Use the binary loss"), swap_loss(case, need, "binary"))
+        because = say("One sigmoid output goes with binary_crossentropy, but the loss is {loss}.", loss=need.name)
+        yield replace(binary, likelihood=COMPELLING, because=because)
+
+
+def _other_metrics(need: Requirement) -> Iterator[Proposal]:
+    listed = argument(need.site, "metrics")
+    names = {metric: spelling(resolve(metric)) for metric in (resolve(listed).items if listed else [])}
+    exact = [metric for metric, name in names.items() if name == "Accuracy"]
+    changes = [edit for metric in exact for edit in edits.replace(metric, '"accuracy"')]
+    yield Proposal(
+        LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, next(iter(exact), None), fits=True
+    )
+    wrong = {
+        metric: name
+        for metric, name in names.items()
+        if loss_family(name) == "binary" or re.match("(?i)F1|FBeta|True|False", name)
+    }
+    title, cost = (
+        say("Leave {step} out", step=[*wrong.values()]),
+        say("Training no longer reports {names}.", names=[*wrong.values()]),
+    )
+    yield Proposal(
+        PLAUSIBLE,
+        Action.CHANGE_LOSS,
+        title,
+        edits.remove_items([*wrong]),
+        next(iter(wrong), None),
+        None,
+        cost,
+        fits=True,
+        choice=True,
+    )

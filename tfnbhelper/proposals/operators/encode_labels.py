@@ -1,0 +1,147 @@
+"""Writes the labels in the encoding that their consumer takes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfnbhelper.library.calls import argument, first_argument, is_call
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.changes import Change, change_data, one_hot, template
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data, following_calls, loader_part, run_data, uses
+from tfnbhelper.provenance.layers import failing_model
+from tfnbhelper.provenance.operands import op_name
+from tfnbhelper.provenance.requirements.contents import holds_ids_of
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.provenance.requirements.sides import side_of
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.origins import aliases, definition, resolve
+from tfnbhelper.source.refs import Ref
+
+_READERS = ("open", "imread", "load_img", "decode_png", "decode_image")
+_WHITES = (255, 65535)
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    labels = need.has.data
+    if need.consumer in ("elementwise", "operation") and need.about == "shape":
+        yield from _against_scores(case, need)
+    if not labels or not labels.ref or labels.role != "y" or need.consumer == "metric":
+        return
+    if need.about == "range":
+        yield from _numbered_from_0(case, need, labels)
+    elif need.flaw == "text":
+        yield _numbered(case, labels)
+    elif need.flaw in ("class ids", "one-hot"):
+        title, change = (
+            say("Turn {labels} into class ids", labels=labels),
+            Change("{np}.argmax({}, axis=-1)", "{tf}.argmax({}, axis=-1)"),
+        )
+        if need.flaw == "class ids":
+            title, change = (
+                say("One-hot encode {labels}", labels=labels),
+                one_hot(case, need.wants.width, need.has.rank == need.wants.rank),
+            )
+        changes = change_data(case, labels, change, keep=True)
+        yield Proposal(
+            LIKELY if need.has_worked else PLAUSIBLE, Action.ENCODE, title, changes, labels.origin, fits=True
+        )
+
+
+def _against_scores(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """The user's own code sets class ids against a score for each class."""
+    labels, model = run_data(case, "y") if case.run else None, failing_model(case)
+    if labels and model and len(model.outputs) == 1 and labels.ref in (*need.has.roots, *need.wants.roots):
+        ids, scores = side_of(case, labels), Side(case, "", model.outputs[0].shape)
+        if holds_ids_of(ids, scores):
+            changes = change_data(case, labels, one_hot(case, scores.width, ids.width == 1), keep=True)
+            because = say(
+                "{labels} holds class ids, and the model gives a score for each of {classes} classes.",
+                labels=labels,
+                classes=scores.width,
+            )
+            title = say("One-hot encode {labels}", labels=labels)
+            yield Proposal(COMPELLING, Action.ENCODE, title, changes, labels.origin, because, fits=True)
+    for ids, table in need.sides:
+        if ids.ref and need.site and op_name(case) == "mul" and ids.rank < table.rank and holds_ids_of(ids, table):
+            changes = edits.wrap(ids.ref, f"{case.tf}.one_hot(", f", {table.width})")
+            meaning = say("Each row of {table} keeps only the column that {ids} names.", table=table, ids=ids)
+            title, likelihood = (
+                say("One-hot encode {labels}", labels=ids),
+                COMPELLING if is_call(need.site.parent, "*sum") else PLAUSIBLE,
+            )
+            yield Proposal(likelihood, Action.ENCODE, title, changes, need.site, None, meaning, fits=True, choice=True)
+
+
+def _changed(case: Case, need: Requirement, labels: Data, code: str, keep: bool) -> list[Edit]:
+    if need.consumer != "encoder" or not need.site:
+        return change_data(case, labels, Change(code), keep)
+    encoders = [call for call in following_calls(case, need.site) if is_call(call, "to_categorical") and call.args]
+    alike = [call.args[0] for call in encoders if case.integer(argument(call, "num_classes")) == need.wants.width]
+    code = template(case, Change(code), labels.whole)
+    return [edit for ref in dict.fromkeys([labels.ref, *alike]) if ref for edit in edits.fill(ref, code)]
+
+
+def _numbered_from_0(case: Case, need: Requirement, labels: Data) -> Iterator[Proposal]:
+    """There are as many classes as outputs, and only their numbers are off."""
+    (low, high), classes, numbers = need.told, need.wants.width or 0, need.numbers
+    origin = need.site if need.consumer == "encoder" else labels.origin
+    if numbers and not numbers.whole:
+        return
+    if classes == 2 and low in (0, high) and (numbers.distinct == 2 if numbers else high in _WHITES):
+        readers = calls_behind(loader_part(labels) or labels.ref, *_READERS) if need.consumer == "loss" else []
+        changes, title = (
+            _changed(case, need, labels, f"{{}} // {high}", keep=True),
+            say("Read {high} as class 1", high=high),
+        )
+        yield Proposal(COMPELLING, Action.ENCODE, title, changes, next(reversed(readers), origin), fits=True)
+    elif low and high - low == classes - 1:
+        changes = _changed(case, need, labels, f"{{}} - {low}" if low > 0 else f"{{}} + {-low}", keep=False)
+        cost = say("Predicted classes are then counted from 0 instead of {low}.", low=low)
+        yield Proposal(
+            COMPELLING, Action.ENCODE, say("Shift the ids to start at 0"), changes, origin, None, cost, fits=True
+        )
+    elif numbers and numbers.distinct == classes and need.consumer == "loss":
+        title, cost = say("Number the classes from 0"), say("Predictions are then positions in class_ids.")
+        yield Proposal(COMPELLING, Action.ENCODE, title, _ranked(case, labels), origin, None, cost, fits=True)
+
+
+def _ranked(case: Case, labels: Data) -> list[Edit]:
+    """Where the ids are used, if they are an array there, or else where they are made."""
+    used, made, ranks = labels.ref, labels.origin, f"{case.np}.searchsorted(class_ids, {{}})"
+    if used and made and not used.function and used.top != made.top and case.kind(used) in ("array", "table"):
+        table = edits.insert_before(case.top or used, f"class_ids = {case.np}.unique({used.text})")
+        return table + change_data(case, labels, ranks, keep=True)
+    names = [target.name for target in made.statement.children("targets")] if made else []
+    if not made or len(names) != 1 or not names[0]:
+        return []
+    return edits.insert_after(made, f"class_ids = {case.np}.unique({names[0]})\n{names[0]} = {ranks.format(names[0])}")
+
+
+def _in_datasets(case: Case, labels: Data) -> list[Ref]:
+    """The labels that the datasets are sliced from, if all of them are there before the first is made."""
+    sources = [call for use in uses(case, labels) for call in calls_behind(use, "from_tensor_slices")[-1:]]
+    chains = [aliases(pair[1]) for call in sources if len(pair := resolve(first_argument(call) or call).items) == 2]
+    found = {next((ref for ref in chain if not ref.function), chain[0]) for chain in chains}
+    places = sorted(found, key=lambda ref: (ref.top.order, ref.span))
+    is_early = all(
+        definition(places[0], name.text) == definition(name) for ref in places for name in ref.walk(ast.Name)
+    )
+    return places if is_early else []
+
+
+def _numbered(case: Case, labels: Data) -> Proposal:
+    """With the same numbers for every split."""
+    places, changes = _in_datasets(case, labels) if labels.is_dataset else uses(case, labels), []
+    known = list(dict.fromkeys(use.text for use in places if case.value(use) or use == places[0]))
+    if places:
+        every = known[0] if len(known) == 1 else f"{case.np}.concatenate([{', '.join(known)}])"
+        name = "sorted_class_names" if "class_names" in case.variables else "class_names"
+        changes = edits.insert_before(places[0], f"{name} = {case.np}.unique({every})")
+        changes += [edit for use in places for edit in edits.fill(use, f"{case.np}.searchsorted({name}, {{}})")]
+    return Proposal(LIKELY, Action.ENCODE, say("Number the classes"), changes, labels.origin, fits=True)

@@ -1,0 +1,198 @@
+"""Gives a value other axes: adds, drops, swaps, joins or splits them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, is_call, package_of
+from tfnbhelper.model.diagnosis import Edit, Shape
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.shapes import batched, breaks_in, count, fits, known_count, without
+from tfnbhelper.proposals.changes import Change, add_axes, change_data, drop_axes, reshape, template, transpose
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Proposal
+from tfnbhelper.proposals.sizes import correct_shape
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.inputs import model_input
+from tfnbhelper.provenance.requirements.contents import holds_ids_of
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
+
+_FLATTEN = ("reshape", "flatten", "ravel")
+
+
+class _Regrouping(NamedTuple):
+    action: Action
+    title: Message
+    change: Change
+    shape: Shape
+    is_plain: bool = True
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.about != "shape" or need.consumer == "reshape":
+        return
+    found = [(way, side, other) for side, other in need.sides if side.ref for way in _that_may_fit(need, side, other)]
+    for way, side, other in sorted(found, key=lambda entry: list(Action).index(entry[0].action)):
+        if need.consumer in ("model", "loss", "metric", "samples"):
+            yield _of_data(case, need, side, way)
+        else:
+            yield _where_it_is_used(case, need, side, other, way)
+    yield from _of_product(case, need)
+    yield from _of_convolution(case, need)
+    yield from _of_declared_input(case, need)
+
+
+def _regroupings(has: Shape) -> Iterator[_Regrouping]:
+    """The same values under other axes, the plainest first."""
+    rank = len(has)
+    for added in (1, 2):
+        for axes in list(combinations(range(rank + added), added))[::-1]:
+            sizes = iter(has)
+            shape = tuple(1 if axis in axes else next(sizes) for axis in range(rank + added))
+            title = say("Make it a batch of one") if 0 in axes else say("Add the axis")
+            yield _Regrouping(Action.ADD_AXIS, title, add_axes(axes, rank + added), shape)
+    ones = [axis for axis, size in enumerate(has) if size == 1]
+    for axes in (axes for dropped in (1, 2) for axes in combinations(ones, dropped)):
+        yield _Regrouping(Action.DROP_AXIS, say("Drop the axis of size 1"), drop_axes(axes), without(has, axes))
+    for order in sorted(permutations(range(rank)), key=breaks_in)[1:] if rank < 6 else []:
+        moved = tuple(has[axis] for axis in order)
+        keeps_samples = order[0] == 0 or rank == 2
+        yield _Regrouping(Action.SWAP_AXES, say("Transpose the data"), transpose(order), moved, keeps_samples)
+
+
+def _that_may_fit(need: Requirement, side: Side, other: Side) -> Iterator[_Regrouping]:
+    has, is_known = side.sizes, other.shape is not None and need.consumer != "operation"
+    keeps_rows = (side.data and side.data.is_dataset) or need.of_labels or need.flaw in ("lacks ones", "order")
+    for way in _regroupings(has) if side.shape is not None else ():
+        if (not is_known or need.would_hold(side, way.shape)) and (not keeps_rows or way.shape[:1] == has[:1]):
+            yield way
+    goals = [other.sizes, other.sizes[:-1]] if need.of_labels else [other.sizes]
+    if need.consumer == "samples" and calls_behind(side.ref, *_FLATTEN) and other.sizes[0]:
+        each, rest = divmod(known_count(has), other.sizes[0])
+        goals = [] if rest else [(other.sizes[0], each)]
+    elif need.consumer == "samples":
+        goals = []  # to cut rows anew that were never joined would mix the samples
+    for goal in (goal for goal in goals if goal and count(goal[1:])):
+        is_regrouped = len(has) != len(goal) and count(goal[1:]) in (count(has[1:]), count(has))
+        if is_regrouped or (need.consumer == "samples" and count(goal) == count(has)):
+            yield _Regrouping(Action.RESHAPE, say("Reshape the data"), reshape(batched(goal)), goal)
+
+
+def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Proposal:
+    """With its twins of the other splits. One sample, and labels, stay as they are for other code."""
+    assert side.data and side.ref
+    origin, is_one = side.data.origin, way.shape[:1] == (1,) or count(way.shape[1:]) == count(side.sizes)
+    if is_one and origin and origin.function != side.ref.function:
+        origin = side.ref
+    if way.action is Action.RESHAPE and need.consumer == "samples":
+        origin = next(reversed(calls_behind(side.ref, *_FLATTEN)), origin)
+    changes = change_data(case, side.data, way.change, keep=is_one or (need.of_labels and side is need.has))
+    is_named = bool(need.flaw) if need.consumer == "model" else not need.flaw
+    fits_then = is_named and (need.consumer != "samples" or way.action in (Action.SWAP_AXES, Action.RESHAPE))
+    return Proposal(LIKELY if way.is_plain else PLAUSIBLE, way.action, way.title, changes, origin, fits=fits_then)
+
+
+def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, way: _Regrouping) -> Proposal:
+    assert side.data and side.ref
+    alike = [side.ref]
+    if need.consumer == "join" and side.ref.parent.items:
+        alike = [item for item in side.ref.parent.items if item == side.ref or case.shape(item) == side.shape]
+    changes = [edit for ref in alike for edit in edits.fill(ref, template(case, way.change, side.data.value))]
+    title = say("Give {value} the shape {shape}", value=side.ref, shape=way.shape)
+    if other.shape is None or need.consumer == "operation":  # that it runs is all that speaks for it
+        return Proposal(POSSIBLE, way.action, title, changes, need.site)
+    lines_up = way.action is Action.ADD_AXIS and side.rank < other.rank and way.shape[-1] == 1
+    matches = way.action is Action.SWAP_AXES and way.is_plain and side is need.wants and fits(way.shape, other.sizes)
+    fits_then = {"elementwise": lines_up or matches, "join": way.action is Action.ADD_AXIS}.get(need.consumer, False)
+    if need.consumer == "convolution":
+        fits_then = way.action is Action.SWAP_AXES and way.shape == (side.sizes[0], *side.sizes[2:], side.sizes[1])
+    proposal = Proposal(LIKELY if fits_then else PLAUSIBLE, way.action, title, changes, need.site, fits=fits_then)
+    if need.consumer == "elementwise" and holds_ids_of(side, other):
+        return replace(proposal, choice=True, consequence=say("Each row is scaled by its number."))
+    return proposal
+
+
+def _transposed(case: Case, product: Ref, factor: Ref, letter: str) -> list[Edit]:
+    if is_call(factor, "transpose", "matrix_transpose") and len(factor.args) == 1:
+        return edits.replace(factor, factor.args[0].text)
+    if flag := argument(product, f"transpose_{letter}"):
+        return edits.remove_item(flag)
+    if package_of(product) == "tensorflow":
+        return edits.set_argument(product, f"transpose_{letter}", "True")
+    return edits.wrap(factor, f"{case.tf}.linalg.matrix_transpose(", ")")
+
+
+def _of_product(case: Case, need: Requirement) -> Iterator[Proposal]:
+    site, left, right, a, b = need.site, need.has.ref, need.wants.ref, need.has.sizes, need.wants.sizes
+    if need.consumer != "product" or not site or not left or not right:
+        return
+    if len(a) == 1 and a == b[:1]:
+        changes = edits.wrap(left, "", "[None, :]")
+        yield Proposal(COMPELLING, Action.ADD_AXIS, say("Make {a} a row", a=left), changes, site, fits=True)
+    elif len(b) == 1 and b == a[-1:]:
+        changes = edits.replace(site, f"{case.tf}.linalg.matvec({left.text}, {right.text})")
+        yield Proposal(COMPELLING, Action.REPLACE_CALL, say("Multiply by the vector"), changes, site, fits=True)
+    # The left operand usually holds the samples, whose axes are the least likely to be wrong.
+    for side, factor, letter, likelihood in ((need.wants, right, "b", COMPELLING), (need.has, left, "a", LIKELY)):
+        if need.would_hold(side, (*side.sizes[:-2], *side.sizes[:-3:-1])):
+            title, changes = say("Transpose {a}", a=factor), _transposed(case, site, factor, letter)
+            yield Proposal(likelihood, Action.SWAP_AXES, title, changes, site, fits=True)
+
+
+def _of_convolution(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """Both the picture and the filters may lack axes."""
+    image, kernel = need.has, need.wants
+    if need.consumer == "convolution" and image.ref and kernel.ref and min(image.rank, kernel.rank) < 4:
+        is_one = image.width == (kernel.sizes[2:3] or (1,))[0]
+        index = {2: "[None, ..., None]", 3: "[None]" if is_one else "[..., None]"}.get(image.rank, "")
+        changes = edits.wrap(image.ref, "", index)
+        changes += edits.wrap(kernel.ref, "", f"[...{', None' * (4 - kernel.rank)}]") if kernel.rank < 4 else []
+        yield Proposal(COMPELLING, Action.ADD_AXIS, say("Add the missing axes"), changes, need.site, fits=True)
+
+
+def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """A layer inside the model refuses, so the data and the declared input get other axes together."""
+    data, declared = model_input(case) if need.consumer == "layer" else None, need.has.declaration
+    given_sample = data.shape[1:] if data and data.shape else None
+    sample = (case.value(declared) or Value("none")).as_shape or given_sample
+    if need.flaw == "lacks ones":
+        sample = sample or need.has.sizes[1:]
+    if need.consumer != "layer" or sample is None:
+        return
+    for way in (way for way in _regroupings((None, *sample)) if way.shape[0] is None):
+        origin, changes = (
+            correct_shape(case, declared, sample, way.shape[1:]) if declared else (data.origin if data else None, [])
+        )
+        if (
+            data
+            and given_sample
+            and len(given_sample) == len(sample)
+            and (given_sample == sample or need.flaw == "lacks ones")
+        ):
+            changes += change_data(case, data, way.change)
+        title, because = (
+            say("Give each sample the shape {shape}", shape=way.shape[1:]),
+            say("Each sample is {shape}.", shape=sample),
+        )
+        proposal = Proposal(PLAUSIBLE, way.action, title, changes, origin, because)
+        if need.flaw == "lacks ones" and way.shape[1:] == (*sample, 1):
+            proposal = replace(proposal, likelihood=LIKELY, because=None, fits=True)
+        elif need.flaw == "too small" and _has_channels_first(sample) and way.shape[1:] == (*sample[1:], sample[0]):
+            because = say(
+                "The input shape {shape} has its channels first, but Keras reads {size} as the height.",
+                shape=sample,
+                size=sample[0],
+            )
+            proposal = replace(proposal, likelihood=COMPELLING, because=because, fits=True)
+        yield proposal
+
+
+def _has_channels_first(sample: Shape) -> bool:
+    return len(sample) == 3 and sample[0] in (1, 3) and (sample[2] or 0) > 4

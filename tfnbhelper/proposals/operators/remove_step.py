@@ -1,0 +1,127 @@
+"""Takes out a layer, a step or a listed value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfnbhelper.library.calls import argument, is_call, is_named, short_name
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.shapes import fits
+from tfnbhelper.proposals.layer_edits import remove_layer
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, NEW_ARCHITECTURE, PLAUSIBLE, POSSIBLE, Proposal
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.provenance.sizes import shape_items
+from tfnbhelper.provenance.trails import operand_of, parallel_steps
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import calls_behind
+from tfnbhelper.source.refs import Ref
+
+_WITHOUT_WEIGHTS = (
+    "Flatten",
+    "Global*",
+    "*Pooling*",
+    "UpSampling*",
+    "Reshape",
+    "RepeatVector",
+    "Permute",
+    "ZeroPadding*",
+)
+_ONLY_REGROUP = ("reshape", "expand_dims", "squeeze", "flatten", "ravel", "transpose", "T", "swapaxes", "moveaxis")
+_ENCODE = ("to_categorical", "one_hot", "argmax", "unbatch")
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.about != "shape":
+        return
+    yield from _second_batching(case, need)
+    for side, other in need.sides:
+        yield from _layer(need, side, other)
+        yield from _step(case, need, side, other)
+        yield from _listed_value(case, side, other)
+
+
+def _layer(need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
+    for step in (step for step in side.layers if step.calls(*_WITHOUT_WEIGHTS)):
+        takes_axes = side.rank < other.rank and step.calls("Flatten", "Global*")
+        fits_then = takes_axes and need.flaw == "rank" and step == side.shaper
+        title, changes = say("Leave {step} out", step=short_name(step.ref)), remove_layer(step.ref)
+        likelihood = LIKELY if takes_axes else POSSIBLE
+        yield Proposal(
+            likelihood, Action.REMOVE_STEP, title, changes, step.ref, step.effect, NEW_ARCHITECTURE, fits_then
+        )
+
+
+def _adds_axes(ref: Ref) -> bool:
+    index = ref.child("slice")
+    parts = [part.text for part in (index.items or [index])] if index else []
+    return bool(parts) and all(part in (":", "...", "None") or part.endswith("newaxis") for part in parts)
+
+
+def _dropped(ref: Ref) -> list[Edit]:
+    kept = operand_of(ref)
+    if kept and [target.text for target in ref.parent.children("targets")] == [kept.text]:
+        return edits.remove_statement(ref)
+    return edits.replace(ref, edits.operand(kept)) if kept else []
+
+
+def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
+    sample = other.sizes[1:]
+    for step in side.shaping_steps:
+        regroups = is_named(step.ref, *_ONLY_REGROUP) or _adds_axes(step.ref)
+        if step.ref != need.site and (
+            regroups or step.calls(*_ENCODE) or step.calls("batch") and side.rank > other.rank
+        ):
+            before, after = (
+                fits(shape[1:], sample) or fits(shape, sample) for shape in (step.takes or (), step.gives or ())
+            )
+            broke_the_fit = regroups and any(sample) and before and not after
+            changes = [edit for ref in parallel_steps(case, step.ref) for edit in _dropped(ref)]
+            title = say("Leave {step} out", step=short_name(step.ref) or say("the new axis"))
+            yield Proposal(
+                COMPELLING if broke_the_fit else PLAUSIBLE, Action.REMOVE_STEP, title, changes, step.ref, step.effect
+            )
+
+
+def _batchings(dataset: Ref | None) -> list[Ref]:
+    found = []
+    for call in calls_behind(dataset):
+        size = argument(call, "batch_size")
+        if is_call(call, *BATCHING, "*dataset_from_*", "make_csv_dataset") and not (size and size.text == "None"):
+            found.append(call)
+        elif is_call(call, "unbatch", "flat_map"):
+            found = []
+    return found
+
+
+def _second_batching(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.has.rank != need.wants.rank + 1 and not need.of_labels and need.consumer != "batch":
+        return
+    datasets = sibling_pipelines(case) if case.run or need.consumer != "model" else [need.has.ref]
+    batchings = [_batchings(dataset) for dataset in datasets]
+    twice = [calls for calls in batchings if len(calls) > 1 and is_call(calls[-1], *BATCHING) and calls[-1].receiver]
+    if twice and twice[0] is batchings[0]:
+        first, second = twice[0][-2:]
+        changes = [edit for calls in twice for edit in edits.remove_call(calls[-1])]
+        because = say(
+            "{first}() already makes batches, so {second} adds a second batch axis.",
+            first=short_name(first),
+            second=second,
+        )
+        yield Proposal(COMPELLING, Action.REMOVE_STEP, say("Batch only once"), changes, second, because, fits=True)
+
+
+def _listed_value(case: Case, side: Side, other: Side) -> Iterator[Proposal]:
+    """One of the tensors in a list has another rank than the consumer takes."""
+    listed = shape_items(side.roots[0]) if side.roots and side.shape and other.shape and side.rank != other.rank else []
+    whole = case.value(side.roots[0]) if listed else None
+    shapes = [value.shape for value in whole.items] if whole else map(case.shape, listed)
+    for item, shape in zip(listed, shapes, strict=False):
+        if shape == side.shape and len(listed) > 1:
+            title, because = say("Leave {step} out", step=item), say("{item} is {shape}.", item=item, shape=shape)
+            yield Proposal(
+                LIKELY, Action.REMOVE_STEP, title, edits.remove_item(item), item, because, fits=not side.data
+            )

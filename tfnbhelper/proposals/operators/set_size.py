@@ -1,0 +1,309 @@
+"""Sets a size where it is written."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
+from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.shapes import count, nearest_shapes
+from tfnbhelper.proposals.losses import set_activation, swap_loss
+from tfnbhelper.proposals.proposal import (
+    COMPELLING,
+    LAST_RESORT,
+    LIKELY,
+    NEW_ARCHITECTURE,
+    PLAUSIBLE,
+    POSSIBLE,
+    Likelihood,
+    Proposal,
+)
+from tfnbhelper.proposals.sizes import correct, correct_all, correct_shape
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import ROLES, run_data
+from tfnbhelper.provenance.inputs import model_input
+from tfnbhelper.provenance.requirements.of_reshapes import is_in_dataset
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.provenance.sizes import reshape_sizes
+from tfnbhelper.provenance.trails import MAKE_VALUES, Size, Step, parallel_steps, sizes_of
+from tfnbhelper.source import edits
+from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.origins import aliases, resolve
+from tfnbhelper.source.refs import Ref
+
+_MOST_STEPS = 40
+_RESIZE_IMAGES = ("resize*", "load_img", "flow_from_*", "image_dataset_from_directory")
+_BUFFERS = ("zeros", "ones", "full", "fill", "empty")
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.about == "range":
+        yield from _room_for_every_id(case, need)
+    elif need.about == "shape":
+        yield from _head(case, need) if need.of_labels else _declared_input(case, need)
+        yield from _along_the_trail(case, need)
+        yield from _target_of_reshape(case, need)
+        yield from _start_of_decoder(case, need)
+
+
+def _with_units(case: Case, need: Requirement, units: int, likelihood: Likelihood) -> Proposal:
+    """One unit takes a sigmoid, and several classes a softmax."""
+    assert need.wants.declaration
+    origin, changes = correct(case, need.wants.declaration, units)
+    activation = need.wants.activation[0]
+    if units == 1 and activation == "softmax":
+        changes += set_activation(need.wants, "sigmoid")
+    elif need.wants.width == 1 and activation == "sigmoid":
+        is_of_classes = need.family == "binary" and need.numbers and need.numbers.one_hot
+        changes += swap_loss(case, need, "categorical") if is_of_classes else []
+        if is_of_classes or need.family in ("sparse", "categorical"):
+            changes += set_activation(need.wants, "softmax")
+    title = say("Give the model {count} outputs", count=units) if units > 1 else say("Give the model one output")
+    return Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
+
+
+def _head(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if not need.wants.declaration:
+        return
+    columns = need.has.width if need.has.rank == need.wants.rank else 1
+    has_two_classes = (need.numbers.high or 0) <= 1 if need.numbers else need.wants.width == 2
+    if need.flaw == "width" and columns:
+        yield _with_units(case, need, columns, LIKELY)
+    elif need.flaw == "one label" and need.consumer == "loss" and need.family == "binary" and has_two_classes:
+        is_sound = need.wants.activation[0] == "softmax" and need.wants.width == 2
+        single = _with_units(case, need, 1, PLAUSIBLE if is_sound else COMPELLING)
+        yield replace(single, consequence=say("The model then gives one probability for each sample."))
+
+
+def _room_for_every_id(case: Case, need: Requirement) -> Iterator[Proposal]:
+    (low, high), numbers = need.told, need.numbers
+    if low < 0 or not need.wants.declaration or (numbers and not numbers.whole):
+        return
+    has_spare = numbers and numbers.distinct != high + 1
+    is_gapless = numbers and numbers.distinct == high - low + 1
+    wider = _with_units(case, need, high + 1, LIKELY if is_gapless else PLAUSIBLE)
+    if need.consumer == "embedding":
+        yield replace(wider, title=say("Give the Embedding {rows} rows", rows=high + 1))
+    elif need.consumer == "encoder":
+        yield replace(wider, title=say("Encode {n} classes", n=high + 1), fits=bool(numbers and not has_spare))
+    else:
+        yield replace(wider, consequence=say("The model gets outputs for ids that never occur.") if has_spare else None)
+
+
+def _declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """The model is given the shape of its data. Nobody trains on one sample, so that says nothing of the shape."""
+    if need.consumer == "layer":
+        data, declared = model_input(case), need.has.declaration
+        has, wants = (data.shape if data else None) or (), need.has.sizes
+        fits_then = need.flaw == "lacks ones" and len(has) == need.wants.rank
+    else:
+        has, wants, declared = need.has.sizes, need.wants.sizes, need.wants.declaration
+        is_flattened = len(has) > 1 and any(step.calls("Flatten") for step in need.wants.layers[-1:])
+        is_one = has[:1] == (1,) and is_call(case.run_call, "fit")
+        fits_then = (len(has) == len(wants) or is_flattened and not need.flaw) and not is_one and not need.has.model
+    if need.consumer not in ("model", "layer") or not declared or not fits_then:
+        return
+    sample = has[1:]
+    if len(has) == len(wants):
+        sample = tuple(wanted and size for size, wanted in zip(sample, wants[1:], strict=True))
+    # Channels come last and steps before features, so data that has them so knows its own layout.
+    is_laid_out = len(has) == 4 and has[-1] in (1, 3, 4) or len(has) == 3 and (has[1] or 0) > (has[2] or 0)
+    likelihood = POSSIBLE if need.flaw == "order" and not is_laid_out else LIKELY
+    origin, changes = correct_shape(case, declared, wants[1:], sample)
+    title = say("Give the model the input shape {shape}", shape=sample)
+    yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
+
+
+def _holds_weights(side: Side) -> bool:
+    return any(step.calls("Variable", "add_weight") for step in side.steps[:6])
+
+
+def _stands_for_data(case: Case, side: Side, step: Step) -> bool:
+    """Data is what it is, also where the notebook makes it up. Weights, buffers and noise are the author's to size."""
+    made_for_the_call = case.failing and step.ref.runs_at >= case.failing.order
+    return step.calls(*MAKE_VALUES) and not (_holds_weights(side) or step.calls(*_BUFFERS) or made_for_the_call)
+
+
+def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """Layers and weights before data, and the nearest first."""
+    places = [
+        (not step.is_layer and not _holds_weights(side), depth, side, other, step)
+        for side, other in need.sides
+        for depth, step in enumerate(side.steps[:_MOST_STEPS])
+        if not _stands_for_data(case, side, step)
+    ]
+    pairs = {side: need.differing_sizes(side, other) for side, other in need.sides}
+    makers = {side: [side.maker_of(old) for old, _ in pairs[side]] for side in pairs}
+    for is_data, _, side, _, step in sorted(places, key=lambda place: place[:2]):
+        sizes = sizes_of(case, step)
+        is_written = all(isinstance(maker, Size) for maker in makers[side]) and need.consumer != "reshape"
+        for size in sizes:
+            is_maker = size in makers[side]
+            fits_then = is_maker and _may_give_way(need, side, is_data)
+            likelihood = LIKELY if is_maker else POSSIBLE
+            if is_maker and step.calls("Input"):  # it only describes the data
+                likelihood, fits_then = PLAUSIBLE, False
+            elif fits_then and need.consumer == "model" and step.calls(*_RESIZE_IMAGES):
+                likelihood = COMPELLING  # any size suits them, which cannot be said of a model's layers
+            for new_sizes in _equal(size, sizes, pairs[side]):
+                yield from _setting(case, new_sizes, likelihood, _worded(size), fits_then)
+            if not is_written and not need.told and _may_scale(need, size):
+                because = say("{step} gives {shape}.", step=step, shape=step.gives) if step.gives else None
+                for new_sizes in (scaled for pair in pairs[side] for scaled in _scaled(size, sizes, *pair)):
+                    yield from _setting(case, new_sizes, PLAUSIBLE if step in makers[side] else POSSIBLE, because)
+
+
+def _may_give_way(need: Requirement, side: Side, is_data: bool) -> bool:
+    """Whether the shapes alone speak for changing a size on this side."""
+    if need.consumer == "model":
+        is_made_to_size = side.rank == 4 or (not is_data and side.model is not None)  # images, or a model's output
+        return side is need.has and side.rank == need.wants.rank and is_made_to_size
+    if need.consumer == "layer":
+        return need.flaw == "state" and need.has.rank == need.wants.rank
+    if need.consumer == "reshape":
+        return not is_data and side is need.has
+    return need.consumer == "embedding" or need.consumer in ("product", "convolution") and not is_data
+
+
+def _equal(size: Size, beside: list[Size], pairs: list[tuple[int, int]]) -> Iterator[dict[Size, int]]:
+    """A size that is itself one that differs: with the others of its shape that do, and alone."""
+    for new in (new for old, new in pairs if old == size.value):
+        wanted = {**dict(pairs[::-1]), size.value: new}
+        together = {
+            other: wanted[other.value] for other in beside if other.group == size.group and other.value in wanted
+        }
+        yield {size: new} | together
+        yield {size: new}
+
+
+def _may_scale(need: Requirement, size: Size) -> bool:
+    """A layer's width decides the last axis, and its other numbers decide those in the middle."""
+    if not size.step.is_layer or size.step.calls("Reshape", "Input"):
+        return size.step.changes_shape or size.step.gives is None
+    return ("last" if size.keyword in ("units", "filters") else "middle") in need.differences
+
+
+def _scaled(size: Size, beside: list[Size], old: int, new: int) -> Iterator[dict[Size, int]]:
+    """A factor, a stride or a margin that the size was computed from."""
+    if size.value == old or size.value < 1 or size.keyword == "batch_size":
+        return
+    twins = [other for other in beside if other.value == size.value and other.group == size.group and size.group.items]
+    divides = size.step.calls("*Pool*", "*Conv*D")
+    options = [(size.value * (old / new if divides else new / old), twins or [size])]
+    options += [(size.value * new / old, [size]), (size.value * math.sqrt(new / old), twins)]
+    options += [(size.value + sign * (new - old), twins or [size]) for sign in (1, -1) if abs(new - old) <= 4]
+    for value, group in options:
+        if group and value >= 1 and math.isclose(value, round(value)):
+            yield dict.fromkeys(group, round(value))
+
+
+def _setting(
+    case: Case, sizes: dict[Size, int], likelihood: Likelihood, because: Message | None, fits_then: bool = False
+) -> Iterator[Proposal]:
+    """At the constant that it comes from, and where it is used."""
+    first, new = next(iter(sizes.items()))
+    home, step = resolve(first.ref), first.step
+    if is_call(home, "len") and (step.calls("range") or not step.ref.is_call):
+        return  # a shorter run through the data would leave samples out
+    if not isinstance(home.node, (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp)) and not step.calls("Embedding"):
+        likelihood, fits_then = POSSIBLE, False  # measured on data, which is better evidence than a typed number
+    title = say("Use {new} instead of {old} in {step}", step=_named(step), new=new, old=first.value)
+    cost = NEW_ARCHITECTURE if step.is_layer and not step.calls("Input", "InputLayer", "Embedding") else None
+    parallel = _in_parallel_steps(case, sizes)
+    origin, changes = correct_all(case, {size.ref: value for size, value in sizes.items()})
+    at_home = Proposal(likelihood, Action.SET_SIZE, title, changes + parallel, origin, because, cost, fits_then)
+    if step.is_layer and home != first.ref and _shapes_the_training_data(case, home):
+        meaning = say("The data is then made with {new} too, so the model learns another task.", new=new)
+        yield replace(at_home, likelihood=LAST_RESORT, consequence=meaning, fits=False)
+    elif not _sizes_the_data(case, first):
+        yield at_home
+        fits_then = False
+    in_place = [edit for size, value in sizes.items() for edit in edits.replace(size.ref, str(value))]
+    yield replace(at_home, edits=in_place + parallel, origin=first.ref, fits=fits_then)
+
+
+def _named(step: Step) -> str:
+    return short_name(step.ref) or say("the slice")
+
+
+def _worded(size: Size) -> Message | None:
+    names = [ref.text for ref in aliases(size.ref)[:-1] if ref.word]
+    if names and resolve(size.ref).location != size.step.ref.location:
+        return say("The {size} comes from {name}.", size=size.value, name=names[-1])
+    return None
+
+
+def _shapes_the_training_data(case: Case, home: Ref) -> bool:
+    return any(home in lineage(data.ref) for role in ROLES if (data := run_data(case, role)) and data.ref)
+
+
+def _sizes_the_data(case: Case, size: Size) -> bool:
+    """Whether data that was made before the failure agrees with a constant."""
+    names = {ref.text for ref in aliases(size.ref)[:-1] if not ref.function}
+    for call in case.relevant_nodes(ast.Call) if names else []:
+        is_early = case.failing and not call.function and call.runs_at < case.failing.order
+        if is_early and call != size.step.ref and is_call(call, *MAKE_VALUES) and not is_call(call, "range"):
+            if any(ref.text in names for ref in call.walk()):
+                return True
+    return False
+
+
+def _in_parallel_steps(case: Case, sizes: dict[Size, int]) -> list[Edit]:
+    changes = []
+    for size, value in sizes.items():
+        parts = list(size.step.ref.walk())
+        if size.ref.literal is not None and size.ref in parts:
+            for twin in parallel_steps(case, size.step.ref)[1:]:
+                changes += edits.replace(list(twin.walk())[parts.index(size.ref)], str(value))
+    return changes
+
+
+def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.consumer != "reshape" or not need.site or not case.evidence.in_framework:
+        return
+    has, wants, is_layer = need.has.sizes, need.wants.sizes, need.name != "reshape"
+    shapes = nearest_shapes((1, *has[1:]), wants[1:])[:1] if is_layer else nearest_shapes(has, wants)[:2]
+    if is_layer and len(has) > len(wants) and None not in has[1:]:
+        # Neighbouring axes that become one keep the others apart, as when maps are read as steps.
+        spare = len(has) - len(wants) + 1
+        shapes += [(*has[1:i], count(has[i : i + spare]), *has[i + spare :]) for i in range(1, len(wants))][:-3:-1]
+    caveat, scan = None, case.evidence.records
+    if is_in_dataset(case) and not (scan and scan.complete):
+        caveat = say("This holds only if every record has {values} values.", values=count(has))
+    sizes = reshape_sizes(need.site)
+    for shape in (shape for shape in shapes if len(shape) == len(sizes)):
+        wrong = {
+            ref: new for ref, old, new in zip(sizes, wants[-len(sizes) :], shape, strict=True) if new and old != new
+        }
+        origin, changes = correct_all(case, wrong)
+        title, likelihood = say("Reshape to {shape}", shape=shape), PLAUSIBLE if is_layer else LIKELY
+        yield Proposal(
+            likelihood, Action.SET_SIZE, title, changes, need.site if caveat else origin, None, caveat, fits=True
+        )
+
+
+def _start_of_decoder(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """It grows from maps of some size, and the Dense layer before them must change with it."""
+    for side, other in need.sides:
+        layers = [step for step in side.layers if step.calls("Reshape", "Dense")]
+        start, dense = next((pair for pair in pairwise(layers) if pair[0].calls("Reshape")), (None, None))
+        if not start or not dense or not start.gives or side.rank != other.rank:
+            continue
+        old, shape, units = start.gives[1:], first_argument(start.ref), argument(dense.ref, "units")
+        sides = zip(old, side.sizes[1:-1], other.sizes[1:], strict=False)
+        grown = [(first or 0) * (wanted or 0) / (last or 1) for first, last, wanted in sides]
+        new = (*map(round, grown), *old[len(grown) :])
+        if shape and units and new != old and all(size >= 1 and size.is_integer() for size in grown):
+            changes = edits.replace(shape, str(new)) + edits.replace(units, " * ".join(map(str, new)))
+            title, because = (
+                say("Start from {new}", new=new),
+                say("The maps grow from the {old} that Reshape makes.", old=old),
+            )
+            fits_then = need.consumer == "model"
+            yield Proposal(PLAUSIBLE, Action.SET_SIZE, title, changes, shape, because, NEW_ARCHITECTURE, fits_then)

@@ -1,0 +1,212 @@
+"""Uses another variable in place of one whose name, or whose place among others, may be a slip."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import combinations
+
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import is_call, short_name
+from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.message import Message, say, sentences
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.shapes import count, fits
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
+from tfnbhelper.proposals.sizes import swapped
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data, in_split, part_of, split_of
+from tfnbhelper.provenance.operands import parts
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.provenance.trails import applied_by, operand_of
+from tfnbhelper.source import edits
+from tfnbhelper.source.origins import aliases, definition, resolve
+from tfnbhelper.source.refs import Ref
+
+_MOST_USES = 16
+_MOST_SIBLINGS = 4
+_MOST_STEPS = 12
+
+
+def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    if need.about != "shape":
+        return
+    yield from _unused_local(case, need)
+    yield from _unused_layer(case, need)
+    for side, other in need.sides:
+        for use in _uses(side)[:_MOST_USES]:
+            yield from sorted(_siblings(case, need, side, other, use), key=lambda found: -found.likelihood)[
+                :_MOST_SIBLINGS
+            ]
+        for step in [step for step in side.steps if step.ref.is_call and not step.is_layer][:_MOST_STEPS]:
+            yield from _changed_places(case, need, step.ref)
+
+
+def _instead(use: Ref, name: str, likelihood: Likelihood, because: Message | None, fits_then: bool) -> Proposal:
+    title = say("Use {name} instead of {use}", name=name, use=use)
+    return Proposal(likelihood, Action.USE_SIBLING, title, edits.replace(use, name), use, because, fits=fits_then)
+
+
+def _unread(scope: Ref, kind: type[ast.AST]) -> list[Ref]:
+    """The names or attributes that a scope sets and never reads."""
+    refs = list(scope.walk(kind))
+    read = {ref.text for ref in refs if not ref.is_store}
+    return [ref for ref in refs if ref.text not in read and not ref.word.startswith("_")]
+
+
+def _local(case: Case, site: Ref, name: str) -> Data:
+    """Where the frames are gone, the graph still has what their statements gave."""
+    value, found = case.variable(name), definition(site, name)
+    if (
+        case.op
+        and case.op.live is not None
+        and found
+        and found.exact
+        and isinstance(found.target.parent.node, ast.Assign)
+    ):
+        first, last = map(found.target.unit.line_at, found.target.statement.span)
+        lines = [(found.target.unit, line) for line in range(first, last + 1)]
+        value = case.op.result_of(lambda *place: case.history.locate(*place) in lines) or value
+    return Data(None, value, value, name=name)
+
+
+def _per_sample(shape: Shape | None) -> int | None:
+    return count(shape[1:]) if shape and len(shape) > 1 else None
+
+
+def _unused_local(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """The operands may have been reshaped on their way, so they are known by their size for each sample."""
+    sizes = {_per_sample(side.shape) for side, _ in need.sides}
+    if need.consumer != "elementwise" or len(sizes - {None}) != 2 or not case.op:
+        return
+    for site in filter(None, map(case.at, reversed(case.op.frames))):
+        unread = [_local(case, site, ref.text) for ref in _unread(site.scope, ast.Name) if ref.span < site.span]
+        calls = case.candidates(ast.Call, ast.BinOp, site=site) if unread else []
+        for use in (part for call in calls for part in parts(call)[::-1] if part.name):
+            wrong = _local(case, site, use.text)
+            spare = [data for data in unread if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
+            if len(spare) == 1:
+                because = say(
+                    "{wrong} is passed, while {spare} has the right shape and is never used.", wrong=use, spare=spare[0]
+                )
+                yield replace(_instead(use, spare[0].label, COMPELLING, because, True), shown=[wrong, *spare])
+
+
+def _unused_layer(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """A model of the user's calls one layer twice, and another never."""
+    called = next((func for call in case.calls()[-1:] if (func := call.child("func"))), None)
+    owner = called.enclosing(ast.ClassDef) if called and need.flaw == "width" and need.consumer == "layer" else None
+    if not called or not owner or not need.site:
+        return
+    calls = [func for call in owner.calls() if (func := call.child("func")) and func.text == called.text]
+    for spare in _unread(owner, ast.Attribute):
+        made = next(
+            (call for call in spare.statement.calls() if is_call(call, short_name(need.site)) and call != need.site),
+            None,
+        )
+        if made and len(calls) > 1:
+            because = say("{layer} is called twice, while {spare} is never used.", layer=called, spare=spare)
+            yield _instead(calls[-1 if made.span > need.site.span else 0], spare.text, COMPELLING, because, True)
+
+
+def _family(value: Value) -> str:
+    return "values" if value.is_tensor else value.kind
+
+
+def _shape(value: Value) -> Shape | None:
+    part = part_of(value, "x")
+    return part.shape if part else None
+
+
+def _uses(side: Side) -> list[Ref]:
+    """The names on a side's trail, nearest to the consumer first."""
+    found: list[Ref | None] = [link for root in side.roots[:4] if root for link in aliases(root)]
+    for step in side.steps:
+        found += [operand_of(step.ref), *step.ref.args[:2], applied_by(step.ref)]
+    return list(dict.fromkeys(ref for ref in found if ref and ref.name))
+
+
+def _in_scope(case: Case, use: Ref) -> dict[str, Value | None]:
+    """The other values that could be written at `use`."""
+    if not use.function:
+        return {name: value for name, value in case.variables.items() if definition(use, name)}
+    made = {
+        ref.text: definition(use, ref.text)
+        for ref in use.function.walk(ast.Name)
+        if ref.is_store and ref.span < use.span
+    }
+    return {
+        name: case.variable(name) or case.value(found.value) for name, found in made.items() if found and found.exact
+    }
+
+
+def _is_unused(case: Case, use: Ref, name: str) -> bool:
+    if use.function:
+        return name in [ref.text for ref in _unread(use.function, ast.Name)]
+    return not any(name in s.effects.reads | s.effects.late for s in case.history.statements_naming(name))
+
+
+def _would_fit(need: Requirement, side: Side, other: Side, now: Shape, shape: Shape) -> bool:
+    """Whether a sibling has the shape that is wanted, or the wanted size in place of the one that differs."""
+    if any(other.sizes) and fits(shape, other.sizes):
+        return True
+    changed = {(old, new) for old, new in zip(now, shape, strict=False) if old != new}
+    return len(now) == len(shape) and bool(changed) and changed <= {*need.differing_sizes(side, other)}
+
+
+def _likelihood(use: Ref, name: str, would_fit: bool, is_unused: bool) -> Likelihood | None:
+    likeness = SequenceMatcher(None, use.text, name).ratio()
+    if is_unused and (use.function or likeness > 0.5):
+        return COMPELLING if likeness > 0.5 or would_fit else LIKELY
+    if would_fit and likeness > 0.6:
+        return LIKELY
+    return POSSIBLE if likeness > (0.3 if would_fit and not split_of(name) else 0.7) else None
+
+
+def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) -> Iterator[Proposal]:
+    value, opposite = case.value(use), [ref.text for ref in _uses(other)]
+    if not value or _family(value) not in ("values", "dataset", "layer", "model"):
+        return
+    now, split, other_split = _shape(value), split_of(use.text), next(filter(None, map(split_of, opposite)), "")
+    for name, sibling in _in_scope(case, use).items():
+        if not sibling or _family(sibling) != _family(value) or sibling.same_as(value) or name in opposite[:1]:
+            continue
+        shape, is_unused = _shape(sibling), _is_unused(case, use, name)
+        would_fit = _would_fit(need, side, other, now or (), shape or ())
+        if (shape and shape == now) or (len(shape or ()) != len(now or ()) and not would_fit):
+            continue
+        because = sentences(
+            shape and say("{item} is {shape}.", item=name, shape=shape) or None,
+            say("{name} is never used.", name=name) if is_unused else None,
+        )
+        if split and split_of(name) not in ("", split):  # test data never stands in for training data
+            if in_split(use.text, other_split) == name:
+                yield _instead(
+                    use, name, COMPELLING, because, would_fit and need.consumer in ("samples", "elementwise")
+                )
+        elif (likelihood := _likelihood(use, name, would_fit, is_unused)) is not None:
+            yield _instead(use, name, likelihood, because, False)
+
+
+def _changed_places(case: Case, need: Requirement, call: Ref) -> Iterator[Proposal]:
+    """Two arguments, or two names that a result is unpacked into."""
+    unpacked = [name for target in call.parent.children("targets") for name in target.items]
+    if need.consumer == "samples" and is_call(call, "train_test_split") and len(unpacked) == 4:
+        made = [found.target for side, _ in need.sides if side.ref and (found := definition(resolve(side.ref)))]
+        if made == [unpacked[1], unpacked[0]]:
+            because = say(
+                "train_test_split returns both parts of its first array first, so {y} holds inputs, not labels.",
+                y=need.has,
+            )
+            title = say("Unpack in the order that it returns")
+            yield Proposal(COMPELLING, Action.USE_SIBLING, title, swapped(*unpacked[1:3]), made[1], because, fits=True)
+    given = [ref for ref in call.args if case.shape(ref) is not None]
+    listed = call.args[0].items if call.args and call == need.site else []
+    for group in (group for group in (unpacked, given, listed) if len(group) <= 4):
+        for a, b in combinations(group, 2):
+            title, because = say("Swap {a} and {b}", a=a, b=b), say("{a} stands before {b}.", a=a, b=b)
+            yield Proposal(
+                POSSIBLE if a.literal is not None else PLAUSIBLE, Action.USE_SIBLING, title, swapped(a, b), a, because
+            )

@@ -1,0 +1,108 @@
+"""Asks every operator, and orders their proposals by the evidence. The order of the operators counts for nothing."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+from tfnbhelper._guard import skipped_on_error
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals import operators
+from tfnbhelper.proposals.proposal import LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.contents import has_unread_channels
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.source.edits import Conflict, apply
+
+Operator = Callable[[Case, Requirement], Iterable[Proposal]]
+# Of the code with a plan's edits made. "further": the failing statement ran, but other code then failed.
+# "late": no time is left. "too large": it failed for want of memory, which does not refute it.
+Screening = Literal["holds", "further", "fails", "late", "too large"]
+Screen = Callable[[FixPlan], Screening]
+_MOST_OFFERED = 2
+
+
+@cache
+def all_operators() -> list[Operator]:
+    names = (f"{operators.__name__}.{entry.name}" for entry in pkgutil.iter_modules(operators.__path__))
+    return [importlib.import_module(name).propose for name in names]
+
+
+def ranked(case: Case, need: Requirement, asked: Iterable[Operator] = ()) -> list[Proposal]:
+    """The likeliest first, then those that fit, those that cost nothing, and those that their operator gave first."""
+    keyed = []
+    for operator in asked or all_operators():
+        given_before: Counter[Likelihood] = Counter()
+        with skipped_on_error():
+            for proposal in (_weighed(case, need, proposal) for proposal in operator(case, need) if proposal.edits):
+                given_before[proposal.likelihood] += 1
+                evidence = -proposal.likelihood, not proposal.fits, bool(proposal.consequence)
+                tie = given_before[proposal.likelihood], list(Action).index(proposal.action), repr(proposal.edits)
+                keyed.append(((*evidence, *tie), proposal))
+    distinct: dict[frozenset[tuple[str, str]], Proposal] = {}
+    for _, proposal in sorted(keyed, key=lambda pair: pair[0]):
+        if texts := _edited_texts(case, proposal):
+            distinct.setdefault(texts, proposal)
+    return list(distinct.values())
+
+
+def _weighed(case: Case, need: Requirement, proposal: Proposal) -> Proposal:
+    """With the evidence that bears on every operator's proposals alike."""
+    if need.about != "shape":
+        return proposal
+    if need.has_worked and proposal.origin in need.wants.written:  # then the new data is the likelier side
+        return replace(proposal, likelihood=min(proposal.likelihood, POSSIBLE), fits=False)
+    if has_unread_channels(case, need):
+        meaning = say("This is right only if all {has} channels mean something of their own.", has=need.has.width)
+        return replace(proposal, choice=True, consequence=proposal.consequence or meaning)
+    return proposal
+
+
+def _edited_texts(case: Case, proposal: Proposal) -> frozenset[tuple[str, str]]:
+    """Empty if the edits change nothing, or claim the same text."""
+    changes, texts = proposal.plan.edits, set()
+    for unit in filter(None, {case.history.unit(edit.unit) for edit in changes}):
+        try:
+            texts |= {(unit.key, apply(unit.text, [edit for edit in changes if edit.unit == unit.key]))}
+        except Conflict:
+            return frozenset()
+        texts -= {(unit.key, unit.text)}
+    return frozenset(texts)
+
+
+def offered(proposals: Sequence[Proposal], screen: Screen | None = None) -> list[Proposal]:
+    """The best, and a rival that is nearly as likely. Without a screen, only those that are known to fit."""
+    standing = list(proposals)
+    best = _first_that_holds(standing, screen) if screen else []
+    # Where none holds, a second fault may stand behind the first. The trial follows a likely fix through to that.
+    doubted = [p for p in proposals if not best and p.likelihood >= LIKELY]
+    fitting = [*best, *(proposal for proposal in proposals if proposal.fits and proposal in (*standing, *doubted))]
+    distinct: dict[object, Proposal] = {}
+    for proposal in fitting:
+        if proposal.likelihood >= fitting[0].likelihood - 1:
+            distinct.setdefault((proposal.origin and proposal.origin.location, proposal.action), proposal)
+    return list(distinct.values())[:_MOST_OFFERED]
+
+
+def _first_that_holds(standing: list[Proposal], screen: Screen) -> list[Proposal]:
+    """Takes those that fail out of `standing`. One that only gets further counts if no plausible one holds."""
+    further: list[Proposal] = []
+    for proposal in list(standing):
+        is_weak = proposal.likelihood < PLAUSIBLE
+        screening = "late" if further and is_weak else screen(proposal.plan)
+        if screening == "holds":
+            return [proposal]
+        if screening == "late":
+            break
+        if screening == "further" and not is_weak:
+            further.append(proposal)
+        elif screening == "fails":
+            standing.remove(proposal)
+    return further[:1]

@@ -1,0 +1,96 @@
+"""An id beyond the classes of a loss or an encoder, or beyond the rows of an Embedding."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from tfnbhelper.evidence.datasets import stages
+from tfnbhelper.evidence.statistics import Statistics
+from tfnbhelper.library.calls import argument, first_argument
+from tfnbhelper.model.message import say
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data, run_data, uses
+from tfnbhelper.provenance.inputs import model_input
+from tfnbhelper.provenance.layers import building_calls, constructor, failing_model
+from tfnbhelper.provenance.requirements.of_losses import labels_and_output
+from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.provenance.requirements.sides import side_of
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+
+def _of_range(need: Requirement, seen: list[int], numbers: Statistics | None) -> Requirement:
+    known = [int(bound) for bound in (numbers.low, numbers.high) if bound is not None] if numbers else []
+    return replace(need, about="range", told=(min(known or seen), max(known or seen)), numbers=numbers)
+
+
+def read_labels(case: Case) -> Requirement | None:
+    said = case.match_message(
+        r"label value of (-?\d+) which is outside the valid range of \[0, (\d+)\)(?:\.\s+Label values: ([-\d ]+))?"
+    )
+    if not said:
+        return None
+    labels = run_data(case, "y") or Data(None, None, None, "y")
+    need = labels_and_output(case)
+    need = need or Requirement("loss", say("the loss"), side_of(case, labels), Side(case, say("model output")), None)
+    need.wants.shape = (*(need.wants.sizes[:-1] or (None,)), int(said[2]))
+    seen = [int(word) for word in [said[1], *(said[3] or "").split()] if word != "-"]
+    # A batch need not have every class, so the array that it came from is asked first.
+    source = case.value(need.has.data.origin) if need.has.data else None
+    numbers = source.statistics if source and source.is_tensor else None
+    covers = numbers and numbers.whole and (numbers.low or 0) <= min(seen) and max(seen) <= (numbers.high or 0)
+    return _of_range(need, seen, numbers if covers else need.numbers)
+
+
+def read_encoder(case: Case) -> Requirement | None:
+    said = case.match_message(r"index (\d+) is out of bounds for axis 1 with size (\d+)")
+    call = case.call("to_categorical") if said and case.evidence.in_framework else None
+    labels, size = first_argument(call), argument(call, "num_classes")
+    if not said or not labels or not size:
+        return None
+    inner = [frame.value(name) for frame in case.evidence.frames if frame.function == "to_categorical" for name in "xy"]
+    value = next((value for value in (case.value(labels), *inner) if value and value.statistics), None)
+    has, wants = side_of(case, Data(labels, value, value, "y")), Side(case, "", (int(said[2]),), declaration=size)
+    numbers = value.statistics if value else None
+    need = Requirement("encoder", "to_categorical", has, wants, call)
+    return _of_range(need, [int(said[1])], numbers if numbers and not numbers.sampled else None)
+
+
+def read_embedding(case: Case) -> Requirement | None:
+    said = case.match_message(r"indices\[[\d,]*\] = (-?\d+) is not in \[0, (\d+)\)")
+    if not said or (case.op and case.op.direct):
+        return None
+    token, rows, model = int(said[1]), int(said[2]), failing_model(case)
+    layers = [call.layer for call in case.evidence.layer_calls[-1:]] + (model.layers if model else [])
+    tables = [layer for layer in layers if layer.is_a("Embedding") and layer.setting("input_dim") == rows]
+    tables.sort(key=lambda layer: not case.op or layer.name not in case.op.node.split("/"))
+    made = constructor(case, tables[0]) if tables else next(reversed(building_calls(case, "Embedding")), None)
+    size = argument(made, "input_dim")
+    if not tables and not case.match_message("(?i)embedding") and case.integer(size) != rows:
+        return None
+    data = model_input(case) or Data(None, None, None)
+    need = Requirement("embedding", "Embedding", side_of(case, data), Side(case, "", (rows,), declaration=size), made)
+    return _of_range(need, [token, _highest_id(case, data, made, token)], None)
+
+
+def _highest_id(case: Case, data: Data, table: Ref | None, token: int) -> int:
+    """Of all the data that the cell gives the model, as far as it can be told from that of other tables."""
+    wholes = list(filter(None, map(case.value, uses(case, data)))) or filter(None, [data.whole])
+    values = [
+        v for whole in wholes for v in (stages(whole)[0].tensors[:1] if whole.kind == "dataset" else whole.leaves)
+    ]
+    model = failing_model(case)
+    has_several_inputs = bool(model and len(model.inputs) > 1)
+    if model and not has_several_inputs and sum(layer.is_a("Embedding") for layer in model.layers) > 1:
+        column = _column(case, table)
+        values = [value.column(column) for value in values if column is not None]
+    highs = [int(v.statistics.high or 0) for v in values if v.statistics and v.statistics.whole]
+    return (min if has_several_inputs else max)((high for high in highs if high >= token), default=token)
+
+
+def _column(case: Case, table: Ref | None) -> int | None:
+    """The `1` of `table(pairs[:, 1])`."""
+    calls = [call for call in case.relevant_nodes(ast.Call) if resolve(call.child("func") or call) == table]
+    index = resolve(calls[0].args[0]).child("slice") if len(calls) == 1 and calls[0].args else None
+    return case.integer(index.items[1]) if index and len(index.items) == 2 else None

@@ -1,0 +1,31 @@
+"""Finds the one requirement of a failure. The message only tells which consumer refused."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_dtypes import read_conversion, read_dtype
+from tfnbhelper.provenance.requirements.of_ids import read_embedding, read_encoder, read_labels
+from tfnbhelper.provenance.requirements.of_layers import read_layer, read_weight
+from tfnbhelper.provenance.requirements.of_losses import read_loss
+from tfnbhelper.provenance.requirements.of_models import read_batch, read_input, read_samples
+from tfnbhelper.provenance.requirements.of_operations import read_operation, read_selection
+from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
+from tfnbhelper.provenance.requirements.requirement import Requirement
+
+# From the values inward: a value must be a tensor before it has a shape, and a model checks its input before its
+# layers do. An operation comes last, since every other consumer fails in one.
+_READERS: tuple[Callable[[Case], Requirement | None], ...] = (
+    *(read_conversion, read_dtype, read_labels, read_encoder, read_embedding),
+    *(read_samples, read_batch, read_loss, read_input, read_weight, read_reshape),
+    *(read_layer, read_selection, read_operation),
+)
+
+
+def requirement_of(case: Case) -> Requirement | None:
+    return case.history.remembered(_read, case, case)
+
+
+def _read(case: Case) -> Requirement | None:
+    return next(filter(None, (read(case) for read in _READERS)), None)

@@ -1,0 +1,40 @@
+"""The finding for a requirement that is not met: the operators give the cause and the fixes, and a kind the words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tfnbhelper.model.message import sentences
+from tfnbhelper.proposals.finding import Basis, Finding, tensor
+from tfnbhelper.proposals.ranking import Screen, offered, ranked
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.contents import has_unread_channels
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.rules.backends import for_its_backend, suits_backend
+from tfnbhelper.rules.registry import Rule, all_rules
+
+
+def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Finding] | None:
+    need = requirement_of(case)
+    if not need:
+        return None
+    proposals = offered([proposal for proposal in ranked(case, need) if suits_backend(case, proposal.plan)], screen)
+    best = next(iter(proposals), None)
+    answers = [(rule, words) for rule in all_rules() if rule.word and (words := rule.word(need, best))]
+    if not answers:
+        return None
+    rule, finding = max(answers, key=lambda answer: answer[1].basis)
+    finding = replace(
+        finding, basis=Basis.SHAPES, wanted_from_worker="batch" if has_unread_channels(case, need) else None
+    )
+    if best:
+        finding = replace(
+            finding,
+            summary=sentences(finding.summary, best.because),
+            origin=best.origin,
+            tensors=[*finding.tensors, *(tensor(data.label, data.value) for data in best.shown)],
+            fixes=[proposal.plan for proposal in proposals],
+            only_on_some_data=best.follows_batch,
+        )
+    suited = for_its_backend(case, finding, rule)
+    return (rule, suited) if suited else None
