@@ -94,7 +94,7 @@ FAULTS = [
         "assert total.experimental_get_tracing_count() <= 2",
     ),
 ]
-PROGRAMS = sorted(Path(__file__).parents[1].glob("benchmarks/programs/*/*.ipy"))
+PROGRAMS = sorted(Path(__file__).parents[1].glob("tests/programs/*.ipy"))
 
 
 def checked(kernel):

@@ -96,7 +96,7 @@ def test_only_a_cell_is_taken_for_a_cell(upgrade, version):
 
 
 def working_programs():
-    programs = {path.name: path.read_text("utf-8").split("# %%") for path in ROOT.glob("benchmarks/programs/*/*.ipy")}
+    programs = {path.name: path.read_text("utf-8").split("# %%") for path in ROOT.glob("tests/programs/*.ipy")}
     return [pytest.param(["#" + cell for cell in cells], id=name) for name, cells in sorted(programs.items())]
 
 
