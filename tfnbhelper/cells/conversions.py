@@ -13,7 +13,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source import edits
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref, ref_of
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, bound_in
 
 Sort = Literal["each value", "reshape", "one-hot", "new axis", "other"]
 _SORTS: dict[str, Sort] = {
@@ -154,7 +154,7 @@ def convert(selection: Selection) -> tuple[list[Edit], set[Statement]]:
     """Lines that rearrange or encode the values as they are now, and the statements whose place they take."""
     revision, kind = selection.revision, selection.kind
     inserted, settled = list[Edit](), set[Statement]()
-    changed = {name for s in selection.dirty for name in s.effects.binds if kind(name) == "number"}
+    changed = {name for name in bound_in(selection.dirty) if kind(name) == "number"}
     for statement in (s for s in selection.repeated if s in selection.dirty):
         old = revision.replaced(statement) if statement in revision.changed else statement
         if not old or not old.finished or old in settled:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from tfnbhelper.cells.inventory import Inventory, SavedInventory, inventory_of
@@ -31,10 +31,10 @@ def kernel_state(case: Case) -> KernelState:
     names = inventory_of(case)
     state = KernelState(names, failed_after_training=after_training, silent=not case.error, begun=begun)
     rest = case.failing.unit.statements[case.failing.order[1] :]
-    used = _read_by(flow, flow.slice(rest)) & case.namespace.keys()
+    used = flow.read_in(flow.slice(rest), late=True) & case.namespace.keys()
     if any(frame.in_framework and "func_graph" in frame.module for frame in case.evidence.frames):
         state.broken.update(name for name in used if _is_broken_by_tracing(names, name))
-    direct = _read_by(flow, rest)
+    direct = flow.read_in(rest, late=True)
     for name in used:
         if names.kind(name) == "model" or name in direct:
             _note_models(case, state, name, used)
@@ -47,10 +47,6 @@ def _is_all_that_trains(case: Case, failing: Statement) -> bool:
     return steps == [case.run_call] and not any(
         site.enclosing(ast.For, ast.While, *COMPREHENSIONS) for site in case.sites
     )
-
-
-def _read_by(flow: Dataflow, statements: Iterable[Statement]) -> set[str]:
-    return {name for statement in statements for name in flow.reads(statement, late=True)}
 
 
 def _is_broken_by_tracing(names: Inventory, name: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tfnbhelper.cells.heading import fix_id_in
+from tfnbhelper.cells.state import IMMUTABLE_KINDS
 from tfnbhelper.evidence.holdings import digest
 from tfnbhelper.evidence.values import kind_of
 from tfnbhelper.model.diagnosis import Fix
@@ -16,17 +17,15 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.reach import reach
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, statements_in
 
 _MOST_NAMED = 3
 _CELLS_KEPT = 8
-_IMMUTABLE = ("number", "text", "tensor", "tuple", "module")
 
 
 def changed_in_place(history: History, statement: Statement, namespace: Mapping[str, Any]) -> set[str]:
-    effects = statement.effects
-    names = effects.grows | effects.tunes | Dataflow(history).changes_in_place(statement)
-    return {name for name in names if kind_of(namespace.get(name)) not in _IMMUTABLE}
+    names = statement.effects.changes | Dataflow(history).changes_in_place(statement)
+    return {name for name in names if kind_of(namespace.get(name)) not in IMMUTABLE_KINDS}
 
 
 def _changed_by(history: History, statement: Statement, namespace: Mapping[str, Any]) -> set[str]:
@@ -43,7 +42,7 @@ def _names_in(history: History, code: str) -> tuple[set[str], set[str]]:
     flow, used, made = Dataflow(history), set[str](), set[str]()
     for statement in (s for s in cell.statements if not isinstance(s.node, IMPORTS)):
         effects = statement.effects
-        used |= (flow.reads(statement, late=True) | effects.grows | effects.tunes) - effects.scratch - made
+        used |= (flow.reads(statement, late=True) | effects.changes) - effects.scratch - made
         made |= history.binds(statement) - effects.scratch - used
     return used, made
 
@@ -98,7 +97,7 @@ class _ShortHistory(History):
 
 def _defining(cells: list[SourceText]) -> dict[str, SourceText]:
     """The latest run of each cell that may bring in code of the user's."""
-    return {unit.text: unit for unit in cells if any(word in unit.text for word in ("def ", "import ", "run"))}
+    return {unit.text: unit for unit in History(cells).cells_with("def ", "import ", "run")}
 
 
 class Freshness:
@@ -136,7 +135,7 @@ class Freshness:
                 if fix_id_in(unit.text):
                     return say("{cell} ran a corrected cell", cell=unit.name)
                 return say("{cell} has changed {names} since", cell=unit.name, names=_some(changed))
-        calling = [s for unit in later for s in unit.statements if not isinstance(s.node, (ast.FunctionDef, *IMPORTS))]
+        calling = [s for s in statements_in(later) if not isinstance(s.node, (ast.FunctionDef, *IMPORTS))]
         if thorough or any(s.effects.calls and reach(history, s).may_change_weights for s in calling):
             if moved := {name for name, old in self._digests.items() if digest(name, namespace.get(name)) != old}:
                 return say("the weights of {names} have changed since", names=_some(moved))
@@ -147,7 +146,7 @@ class Freshness:
     def objection(self, history: History, namespace: Mapping[str, Any], fix_id: str) -> str:
         """Why one corrected cell must not run, or nothing. Values that the same code made again still fit it."""
         used, made = _names_in(history, self.offered[fix_id])
-        later = [s for unit in history.cells[self._since :] for s in unit.statements]
+        later = statements_in(history.cells[self._since :])
         changed_by = {name: s.unit for s in later for name in _changed_by(history, s, namespace)}
         for name in sorted(_worth_watching(used | made, namespace)):
             if name in changed_by:
@@ -161,7 +160,7 @@ class Freshness:
         """As it is after Run All in the same kernel."""
         steps, trainings = _making(history, name, len(history.cells), namespace)
         if is_replaced:  # the cells above may have used the name for something else
-            earlier = {s.code for unit in history.cells[: self._since] for s in unit.statements if s.started}
+            earlier = {s.code for s in statements_in(history.cells[: self._since]) if s.started}
             return {*steps, *trainings} <= earlier
         old_steps, old_trainings = _making(history, name, self._since, namespace)
         return steps == old_steps and trainings <= old_trainings

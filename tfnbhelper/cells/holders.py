@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tfnbhelper.cells.state import CODE_KINDS, Names, union
 from tfnbhelper.source.acts import acts_of
 from tfnbhelper.source.mutation import changed_anyhow, views
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, bound_in
 from tfnbhelper.source.writes import writes_of
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def sharing_memory(names: Names, name: str, others: Iterable[str]) -> set[str]:
 def left_behind(selection: Selection, name: str, parts: frozenset[int]) -> list[str]:
     """The names that will still hold `parts` of the old `name`, and so would save, call or train that one."""
     names = selection.names
-    renewed = selection.remade | {bound for s in selection.tail for bound in s.effects.binds}
+    renewed = selection.remade | bound_in(selection.tail)
     found: list[str] = []
     sources = [n for n in sorted(selection.remade | {name}) if names.kind(n) == "symbolic" or names.contents(n).parts]
     for source in sources:

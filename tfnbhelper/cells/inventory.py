@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tfnbhelper._guard import check_time
+from tfnbhelper._walks import reachable
 from tfnbhelper.cells.state import DATA_KINDS, Contents, Holding, Names
 from tfnbhelper.evidence import contents
 from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, everything_in, own_classes, with_weights
@@ -23,7 +24,7 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.reach import reach, reach_of
 from tfnbhelper.source.refs import function_at
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, written_in
 
 _DECLARES_INPUT = {"input_shape", "input_dim", "batch_input_shape"}
 _DIRECT_STEPS = {"assign", "assign_add", "assign_sub"}
@@ -90,11 +91,12 @@ class Inventory(Names):
 
     def snapshot(self, names: Iterable[str]) -> Names:
         """With the names that hold their models, at any remove."""
-        found = list(dict.fromkeys(names))
-        for name in found:
-            if self.contents(name).parts or self.kind(name) in ("list", "dict"):
-                found += {other for s in self._flow.users(name) for other in s.effects.writes} - {*found}
-        return super().snapshot(found)
+
+        def holders(name: str) -> set[str]:
+            may_be_held = self.contents(name).parts or self.kind(name) in ("list", "dict")
+            return written_in(self._flow.users(name)) if may_be_held else set()
+
+        return super().snapshot(reachable(names, holders))
 
     def holds_weights(self, name: str) -> bool:
         return any(held.kind in WEIGHT_KINDS for held in self.held(name))
@@ -135,7 +137,7 @@ class Inventory(Names):
             users = [s for s in self._flow.users(alias) if s.started and s > binder]
             own = [binder, *(s for s in users if alias in self._flow.reads(s, late=True))]
             found.update(own)
-            beside = {other for s in own for other in s.effects.writes | self._flow.reads(s)} - {*names}
+            beside = (written_in(own) | self._flow.read_in(own)) - {*names}
             names += [other for other in sorted(beside) if self._weights(other) & weights]
             for source in binder.effects.reads:
                 if self.kind(source) not in DATA_KINDS and self.history.overwritten(source, binder.order):

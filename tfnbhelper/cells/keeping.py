@@ -18,7 +18,7 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import BEGINNING
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref, ref_of
-from tfnbhelper.source.units import KEPT, Statement
+from tfnbhelper.source.units import KEPT, Statement, bound_in
 
 _NOT_THE_NETWORK = ("compile", "fit", "evaluate", "predict", "save", "save_weights")
 _MAKES_THE_NETWORK = ("__init__", "build", "call")
@@ -65,7 +65,7 @@ def enclosing_method(ref: Ref) -> Ref | None:
 def may_alter_network(selection: Selection) -> bool:
     """False where a model that is built again is sure to be the same function of the same weights."""
     history = selection.revision.original
-    holders = {name for s in selection.needed for name in s.effects.binds if selection.names.holds_weights(name)}
+    holders = filter(selection.names.holds_weights, bound_in(selection.needed))
     behind_weights = Dataflow(history).slice(s for name in holders for s in history.writers(name, selection.start))
 
     def is_elsewhere(ref: Ref) -> bool:
@@ -137,7 +137,7 @@ def replaced_holdings(selection: Selection) -> list[tuple[str, Holding]]:
     """Each object that the cell replaces, under its plainest name. One that is only passed on is not replaced."""
     names, remade = selection.names, selection.remade
     makers = [s for s in selection.repeated if any(map(names.holds_weights, selection.revision.binds(s)))]
-    inputs = {name for s in makers for name in selection.reads(s)} - remade
+    inputs = selection.flow.read_in(makers) - remade
     seen = {holding.identity for name in inputs for holding in names.holdings(name)}
     scratch = {name for s in selection.repeated for name in s.effects.scratch}
     pairs = names.holdings_of(remade)

@@ -78,7 +78,7 @@ def adopt_methods(selection: Selection) -> Adoption | None:
 
 
 def _callers(selection: Selection, holders: list[str], makers: set[Statement]) -> list[Statement]:
-    users = {s for name in holders for s in selection.flow.users(name)} - makers
+    users = selection.users_of(holders) - makers
     return [s for s in selection.repeated if s in users and not selection.gives_weights(s)]
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper._walks import reachable
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.modules import imported_modules, module_name
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in, written_in
 
 _SECTION = re.compile(r"^# ?%%.*\n", re.M)
 
 
 def _cell_imports(revision: Revision) -> list[Statement]:
-    units = [unit for unit in revision.original.cells if "import " in unit.text]
-    return [s for unit in units for s in unit.statements if isinstance(s.node, IMPORTS) and s.finished]
+    statements = statements_in(revision.original.cells_with("import "))
+    return [s for s in statements if isinstance(s.node, IMPORTS) and s.finished]
 
 
 def _stale_modules(revision: Revision) -> list[str]:
@@ -32,15 +33,13 @@ def _stale_modules(revision: Revision) -> list[str]:
     ]
 
 
-def _changed_names(revision: Revision, unit: SourceText) -> set[str]:
+def _changed_names(revision: Revision, unit: SourceText) -> list[str]:
     statements = revision.statements(revision.edited[unit])
-    names = {name for s in statements if s in revision.changed for name in s.effects.writes}
-    while (
-        more := {name for s in statements if names & (s.effects.reads | s.effects.late) for name in s.effects.binds}
-        - names
-    ):
-        names |= more
-    return names
+
+    def made_from(name: str) -> set[str]:
+        return bound_in(s for s in statements if name in s.effects.reads | s.effects.late)
+
+    return reachable(written_in(revision.changed.intersection(statements)), made_from)
 
 
 def import_statements(revision: Revision) -> list[Statement]:
@@ -50,7 +49,7 @@ def import_statements(revision: Revision) -> list[Statement]:
         return []
     stale = set(_stale_modules(revision))
     latest = {s.code: s for s in _cell_imports(revision) if imported_modules(s.node) & stale}
-    runs = [s for unit in revision.original.cells if "run" in unit.text for s in unit.statements]
+    runs = statements_in(revision.original.cells_with("run"))
     scripts = {script: s for s in runs if (script := revision.script_of(s)) in files}
     return [*latest.values(), *scripts.values()]
 
@@ -65,7 +64,7 @@ def is_affected_by_edit(revision: Revision, statement: Statement, name: str) -> 
     if not edited or name not in statement.effects.reads:
         return True
     words = set(re.findall(r"\w+", statement.code)) | {a.name for a in binder.node.names if a.asname == name}
-    return any(words & _changed_names(revision, unit) for unit in edited)
+    return any(words.intersection(_changed_names(revision, unit)) for unit in edited)
 
 
 def reloaded_modules(revision: Revision) -> list[SourceText]:
@@ -91,10 +90,8 @@ def rerun_line(revision: Revision, statement: Statement) -> str | None:
         return _sections(script, revision.edited[script], script.stopped_at)
     shared = re.search(r"runcell|current.namespace(?!=False)", statement.code)
     arguments = re.search(r"""(?:--args |args=)(?:"([^"]*)"|'([^']*)'|(\S+))""", statement.code)
-    path = (script.file or "").replace("\\", "/")
-    return " ".join(
-        ["%run", *["-i"] * bool(shared), f'"{path}"', *filter(None, arguments.groups() if arguments else ())]
-    )
+    command, path = "%run -i" if shared else "%run", script.key.replace("\\", "/")
+    return " ".join([f'{command} "{path}"', *filter(None, arguments.groups() if arguments else ())])
 
 
 def _sections(old: SourceText, new: SourceText, stopped_at: int) -> str:

@@ -14,7 +14,7 @@ from tfnbhelper.source.effects import DEFINITIONS, root_name
 from tfnbhelper.source.mutation import changed_anyhow, views
 from tfnbhelper.source.reach import own_callees
 from tfnbhelper.source.refs import Ref
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, statements_in
 from tfnbhelper.source.writes import ANYTHING, existing, files_used, spelled_path, writes_of
 
 _CHANGEABLE = ("array", "table", "list", "dict", "other", "variable", "metric")
@@ -38,7 +38,7 @@ class Repeats:
         self.mapped_files: list[str] = []
         self.newer_files: list[str] = []
         self.read_anew: list[str] = []  # the names that are bound from those files
-        for statement in (s for module in reloaded_modules(selection.revision) for s in module.statements):
+        for statement in statements_in(reloaded_modules(selection.revision)):
             if not statement.code.startswith("if __name__"):
                 self.acts += [act for act, _ in acts_of(selection.reach(statement))]
         for statement in selection.run_before:

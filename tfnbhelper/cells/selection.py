@@ -18,7 +18,7 @@ from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import BEGINNING
 from tfnbhelper.source.mutation import changed_indirectly
 from tfnbhelper.source.reach import Reach, reach
-from tfnbhelper.source.units import Order, Statement
+from tfnbhelper.source.units import Order, Statement, bound_in
 
 _ACCUMULATING_KINDS = ("array", "table", "list")
 
@@ -78,7 +78,7 @@ class Selection:
     def remade(self) -> set[str]:
         """The names that the cell binds again ahead of the failing statement."""
         imports = {s for s in self.repeated if isinstance(s.node, IMPORTS)}
-        reloaded = {name for s in imports & self.dirty for name in s.effects.binds if self.names.holds_weights(name)}
+        reloaded = set(filter(self.names.holds_weights, bound_in(imports & self.dirty)))
         return reloaded | {name for s in self.repeated if s not in imports for name in self.bound_by(s)}
 
     @property
@@ -171,6 +171,9 @@ class Selection:
         for later in later_settings(self, statement):
             self._add(later)
 
+    def users_of(self, names: Iterable[str]) -> set[Statement]:
+        return {statement for name in names for statement in self.flow.users(name)}
+
     def later_users(self, name: str, since: Order, until: Order | None = None) -> list[Statement]:
         return [s for s in self.flow.users_between(name, since, until or self.start) if self.revision.left_its_mark(s)]
 
@@ -221,7 +224,7 @@ class Selection:
     def _renew(self) -> None:
         """Traces and optimizers hold on to the functions and variables that they first saw."""
         new = {name for s in self.dirty if s.order < self.start for name in self.revision.binds(s)}
-        mended = {name for s in self.settled for name in s.effects.binds}
+        mended = bound_in(self.settled)
         for name in self._outdated(new, mended):
             self._remake(name)
         new_code = any(self.kind(name) in CODE_KINDS for name in new)
@@ -230,8 +233,8 @@ class Selection:
                 self._compile_again(name)
 
     def _outdated(self, new: set[str], mended: set[str]) -> Iterator[str]:
-        used = {name for s in self.needed | self.chosen for name in self.reads(s, late=True)}
-        traced = {n for name in new for s in self.flow.users(name) for n in s.effects.binds}
+        used = self.flow.read_in(self.needed | self.chosen, late=True)
+        traced = bound_in(self.users_of(new))
         rebuilt = any(self.kind(name) != "tf.function" and self.names.holds_weights(name) for name in new)
         for name in (used | traced) - new:
             if self.kind(name) == "tf.function" and (name in used or not self.names.holds_work(name)):

@@ -13,15 +13,7 @@ from typing import Any
 from tfnbhelper import __version__
 from tfnbhelper.cli.changes import cell_diffs, diff, fix_lines, in_file, listing
 from tfnbhelper.cli.documents import Document
-from tfnbhelper.cli.inputs import (
-    LARGEST_INPUT,
-    BadInput,
-    log_text,
-    looks_like_notebook,
-    notebook_text,
-    parse_notebook,
-    read_bytes,
-)
+from tfnbhelper.cli.inputs import LARGEST_INPUT, BadInput, log_text, looks_like_notebook, read_bytes
 from tfnbhelper.cli.output import Output
 from tfnbhelper.cli.startup import set_enabled
 from tfnbhelper.display.language import chosen
@@ -107,7 +99,7 @@ def _explain(args: argparse.Namespace) -> int:
 
     data, name = read_bytes(args.file), "The input" if args.file == "-" else args.file
     if is_notebook := looks_like_notebook(args.file, data):
-        diagnoses, errors = explain_notebook(parse_notebook(name, notebook_text(name, data)[0]))
+        diagnoses, errors = explain_notebook(Document(name, data).notebook())
     else:
         diagnoses, errors = explain_text(log_text(name, data))
     remark = ""

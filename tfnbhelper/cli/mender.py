@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -85,7 +86,7 @@ class Mender:
         if not found.made or (found.files and not self.edit_files) or not run.has_keras_3() or self._rewind.obstacle():
             return False
         changed = {i: new for i, new in enumerate(found.sources) if new != self.notebook.cells[i].source}
-        self._write(changed, Fix(1, "", "", rewrites=tuple(found.files)))
+        self._write(changed, found.files)
         self.mended += found.made
         return bool(found.files) or min(changed, default=0) <= failing
 
@@ -108,7 +109,7 @@ class Mender:
             if sources and self._texts(sources) in self._versions:
                 raise Stopped("its fix would undo an earlier one, so only its author can choose")
             self._versions.add(self._texts({}))
-            self._write(sources, fix)
+            self._write(sources, fix.rewrites)
             found = self.remaining.pop()
             self.mended.append((replace(found, fixes=tuple(map(_as_edit, found.fixes))), _as_edit(fix)))
             if error.startswith(RELOAD_FAILED) and not fix.rewrites:
@@ -134,15 +135,14 @@ class Mender:
             raise Stopped("the same fault came back after its fix")
         return next((fix for fix in fixes if fix.trial == fixes[0].trial and not fix.choice and fix.rewrites), fixes[0])
 
-    def _writing_cell(self, rewrite: Rewrite) -> tuple[int, str] | None:
+    def _writing_cell(self, rewrite: Rewrite) -> dict[int, str]:
         """A file that a %%writefile cell makes is mended in that cell."""
         for index, cell in enumerate(self.notebook.cells):
             header = re.match(r"\s*%%writefile .*\n", cell.source)
             if header and cell.source[header.end() :].strip() == rewrite.before.strip():
-                return index, header[0] + (
-                    rewrite.after if cell.source.endswith("\n") else rewrite.after.removesuffix("\n")
-                )
-        return None
+                mended = header[0] + rewrite.after
+                return {index: mended if cell.source.endswith("\n") else mended.removesuffix("\n")}
+        return {}
 
     def _new_sources(self, run: Run, failing: int, fix: Fix) -> dict[int, str]:
         cells, sources = self.notebook.cells, {}
@@ -152,21 +152,21 @@ class Mender:
             rest = [line for line in without_heading(fix.code).split("\n") if not (kept and line.startswith("%%"))]
             return {failing: "\n".join([*head, *rest])}
         for rewrite in fix.rewrites:
-            if rewrite.file and (written := self._writing_cell(rewrite)):
-                sources[written[0]] = written[1]
-            elif rewrite.file and identity(rewrite.file) == identity(str(self.file)):
-                raise Stopped("the fix is in the input as a module imports it, and the input is never changed")
-            elif rewrite.file and not self.edit_files:
-                raise Stopped(f"the fix is in {rewrite.file}; --edit-files lets it be written")
-            elif not rewrite.file:
+            if not rewrite.file:
                 index = run.places.get(rewrite.cell or 0)
                 if index is None or cells[index].source.replace("\r\n", "\n") != rewrite.before:
                     raise Stopped("its fix cannot be written into the notebook")
                 sources[index] = rewrite.after
+            elif written := self._writing_cell(rewrite):
+                sources |= written
+            elif identity(rewrite.file) == identity(str(self.file)):
+                raise Stopped("the fix is in the input as a module imports it, and the input is never changed")
+            elif not self.edit_files:
+                raise Stopped(f"the fix is in {rewrite.file}; --edit-files lets it be written")
         return sources
 
-    def _write(self, sources: dict[int, str], fix: Fix) -> None:
-        files = [rewrite for rewrite in fix.rewrites if rewrite.file and not self._writing_cell(rewrite)]
+    def _write(self, sources: dict[int, str], rewrites: Sequence[Rewrite]) -> None:
+        files = [rewrite for rewrite in rewrites if rewrite.file and not self._writing_cell(rewrite)]
         self._rewind.ours += [str(Path(rewrite.file or "").resolve()) for rewrite in files]
         for line in self.changes.enter_context(fix_written(files)):
             progress(line)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ from typing import Any
 from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.upgrading import Note, Upgrade, Upgrader
+from tfnbhelper.migration.upgrading import Note, Upgrader
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
-from tfnbhelper.source.edits import apply
+from tfnbhelper.source.edits import apply, edits_in
 from tfnbhelper.source.files import LARGEST_SOURCE, identity, is_library, read_source, with_line_ends
-from tfnbhelper.source.modules import imported_modules
+from tfnbhelper.source.modules import modules_behind
 from tfnbhelper.source.units import SourceText
 
 _WRITES_MODULE = re.compile(r"\s*%%writefile +(\S+)\.py *\n")
@@ -45,21 +45,21 @@ def _is_old(notebook: Any) -> bool:
 
 
 def _modules_beside(folder: Path, units: list[SourceText], known: dict[str, SourceText]) -> dict[str, SourceText]:
-    found, pending = dict(known), [*units, *known.values()]
     size = sum(len(unit.text) for unit in units)
-    while pending:
-        for name in sorted(imported_modules(pending.pop().tree) - found.keys()):
-            stem = folder.joinpath(*name.split("."))
-            path = next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
-            if not path or is_library(str(path)):
-                continue
-            size += path.stat().st_size
-            if size > LARGEST_SOURCE:
-                raise BadInput(f"with {path}, there is more code than the limit of {LARGEST_SOURCE >> 20} MB")
-            text = read_source(str(path))
-            found[name] = SourceText(_UNREADABLE if text is None else text, file=str(path))
-            pending.append(found[name])
-    return found
+
+    def read(name: str) -> SourceText | None:
+        nonlocal size
+        stem = folder.joinpath(*name.split("."))
+        path = next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
+        if name in known or not path or is_library(str(path)):
+            return None
+        size += path.stat().st_size
+        if size > LARGEST_SOURCE:
+            raise BadInput(f"with {path}, there is more code than the limit of {LARGEST_SOURCE >> 20} MB")
+        text = read_source(str(path))
+        return SourceText(_UNREADABLE if text is None else text, file=str(path))
+
+    return known | dict(modules_behind([*units, *known.values()], read))
 
 
 def _card(kind: str, summary: str, place: Location) -> Diagnosis:
@@ -111,7 +111,7 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
         raise BadInput(f"{file.name} has code that is nested too deeply to be read") from None
 
     def rewritten(unit: SourceText) -> str:
-        return apply(unit.text, [edit for edit in result.edits if edit.unit == unit.key])
+        return apply(unit.text, edits_in(unit, result.edits))
 
     new = [
         headers[i].group() + rewritten(written[i]) if i in written else rewritten(unit) for i, unit in enumerate(cells)
@@ -123,24 +123,23 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
     # A module may import the input, which is never changed.
     on_disk = [u for u in modules.values() if u not in written.values() and identity(u.key) != identity(str(file))]
     files = [Rewrite(None, None, u.file, u.text, after) for u in on_disk if (after := rewritten(u)) != u.text]
-    found = _findings(result, sources, files)
     top = Location(None, str(file), 1, "")
-    found.failing += [_card(UNKNOWN, f"tfnbhelper {why}, so old code may be left.", top) for why in sorted({*troubles})]
-    found.failing += _unreadable([*cells, *modules.values()])
-    return found
+    failing = _cards(note for note in result.left if note.change.effect != "differs")
+    failing += [_card(UNKNOWN, f"tfnbhelper {why}, so old code may be left.", top) for why in sorted({*troubles})]
+    failing += _unreadable([*cells, *modules.values()])
+    doubts = _cards(note for note in result.left if note.change.effect == "differs")
+    return Upgraded(sources, files, [_with_fix(note) for note in _in_order(result.made)], failing, doubts)
 
 
-def _findings(result: Upgrade, sources: list[str], files: list[Rewrite]) -> Upgraded:
-    made = []
-    for note, card in _in_order(result.made):
-        fix = Fix(1, note.rewriter.title, "", note.change.consequence)
-        made.append((replace(card, fixes=(fix,)), fix))
-    failing = [card for note, card in _in_order(result.left) if note.change.effect != "differs"]
-    doubts = [card for note, card in _in_order(result.left) if note.change.effect == "differs"]
-    return Upgraded(sources, files, made, failing, doubts)
+def _cards(notes: Iterable[Note]) -> list[Diagnosis]:
+    return [_card(note.rewriter.kind, note.change.summary, note.location) for note in _in_order(notes)]
 
 
-def _in_order(notes: list[Note]) -> list[tuple[Note, Diagnosis]]:
+def _with_fix(note: Note) -> tuple[Diagnosis, Fix]:
+    fix = Fix(1, note.rewriter.title, "", note.change.consequence)
+    return replace(_cards([note])[0], fixes=(fix,)), fix
+
+
+def _in_order(notes: Iterable[Note]) -> list[Note]:
     unique = {(note.location, note.change.summary): note for note in notes}.values()
-    ordered = sorted(unique, key=lambda note: (note.location.file or "", note.location.cell or 0, note.offset))
-    return [(note, _card(note.rewriter.kind, note.change.summary, note.location)) for note in ordered]
+    return sorted(unique, key=lambda note: (note.location.file or "", note.location.cell or 0, note.offset))

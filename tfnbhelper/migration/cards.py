@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.rewriters import REWRITERS
@@ -12,9 +13,9 @@ from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
-from tfnbhelper.source.modules import imported_modules
+from tfnbhelper.source.modules import modules_behind
 from tfnbhelper.source.refs import Ref
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import Statement
 
 _MOST_CELLS = 100
 _MOST_MODULES = 20
@@ -41,19 +42,11 @@ class Sight:
         all_cells = set(case.history.cells)
         cells = sorted(unit.index for unit in all_cells.intersection(units))
         files = {unit.key: unit for unit in units if unit not in all_cells}
-        modules = self._modules([*(case.history.cells[i] for i in cells), *files.values()])
+        importing = [*(case.history.cells[i] for i in cells), *files.values()]
+        modules = dict(islice(modules_behind(importing, case.history.module), _MOST_MODULES))
         modules |= {key: unit for key, unit in files.items() if unit not in modules.values()}
         self._cause: Note | None = None
         self._upgrader = Upgrader(case.history, cells, modules, False, True, self._live, self._allows)
-
-    def _modules(self, units: list[SourceText]) -> dict[str, SourceText]:
-        found: dict[str, SourceText] = {}
-        while units and len(found) < _MOST_MODULES:
-            for name in sorted(imported_modules(units.pop().tree) - found.keys()):
-                if module := self._case.history.module(name):
-                    found[name] = module
-                    units.append(module)
-        return found
 
     def _live(self, ref: Ref) -> Value | None:
         """The object that lacked an attribute is known even where its expression cannot be evaluated."""

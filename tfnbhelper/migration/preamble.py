@@ -13,6 +13,7 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.origins import definition, import_behind
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.units import bound_in, statements_in
 
 _IMPORTS = {
     "tf": "import tensorflow as tf",
@@ -57,8 +58,7 @@ def preambles(program: Program, made: Mapping[str, list[Edit]]) -> list[Edit]:
 
 def _blocks(program: Program, uses: list[Ref]) -> list[Edit]:
     first = uses[0]
-    units = [unit for unit in program.units if unit.file == first.unit.file]
-    present = {name for unit in units for s in unit.statements for name in s.effects.binds}
+    present = bound_in(statements_in(unit for unit in program.units if unit.file == first.unit.file))
     code = code_of({ref.text for ref in uses}, present)
     for usual in ("tf", "np", "keras"):
         code = re.sub(rf"(?<![\w.]){usual}\.", program.alias(usual, first) + ".", code)

@@ -19,7 +19,7 @@ from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.origins import callee, definition, imported_name, local_scope, resolve
 from tfnbhelper.source.refs import Ref, ref_of
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in
 
 _DEEPEST = 4
 _KINDS = ("model", "layer", "metric", "optimizer")
@@ -47,14 +47,14 @@ class Texts(History):
     """Cells, and modules by their names. Nothing else is read."""
 
     def __init__(self, cells: list[SourceText], modules: Mapping[str, SourceText], is_whole: bool = True) -> None:
-        starred = {name: {n for s in unit.statements for n in s.effects.binds} for name, unit in modules.items()}
+        starred = {name: bound_in(unit.statements) for name, unit in modules.items()}
         super().__init__(cells, starred=starred)
         self._modules, self._is_whole = modules, is_whole
 
     @cached_property
     def _by_word(self) -> dict[str, list[Statement]]:
         found: dict[str, list[Statement]] = {}
-        for statement in (s for unit in self.cells for s in unit.statements):
+        for statement in statements_in(self.cells):
             for word in {*re.findall(r"\w+", statement.code), *self.binds(statement)}:
                 found.setdefault(word, []).append(statement)
         return found
@@ -70,17 +70,19 @@ class Texts(History):
         return next((unit for unit in self._modules.values() if unit.file == path), None)
 
 
+@dataclass(eq=False)
 class Program:
     """`units` are the texts to look through. `is_complete` is False in a kernel, where more cells may follow."""
 
-    def __init__(
-        self, history: Texts, units: list[SourceText], age: Age, is_complete: bool, live: Callable[[Ref], Value | None]
-    ) -> None:
-        self.history, self.units, self.age, self.is_complete, self.live = history, units, age, is_complete, live
+    history: Texts
+    units: list[SourceText]
+    age: Age
+    is_complete: bool
+    live: Callable[[Ref], Value | None]
 
     @cached_property
     def nodes(self) -> list[Ref]:
-        return [ref for unit in self.units for s in unit.statements for ref in ref_of(self.history, s).walk()]
+        return [ref for s in statements_in(self.units) for ref in ref_of(self.history, s).walk()]
 
     @asked_once
     def of_type(self, *types: type[ast.AST]) -> list[Ref]:

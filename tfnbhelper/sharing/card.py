@@ -41,9 +41,8 @@ def _file_name(public: Filter, path: str | None) -> str | None:
 
 def _place(public: Filter, place: Location, history: History) -> Location:
     unit = _unit_at(history, place)
-    if unit and place.code and unit.python_lines[place.line - 1] == unit.lines[place.line - 1]:
-        start = unit.line_start(place.line)
-        code = excerpt(public, unit, start, start + len(unit.lines[place.line - 1]))
+    if unit and place.code and not unit.is_masked(place.line):
+        code = excerpt(public, unit, unit.line_start(place.line), unit.line_end(place.line))
     else:
         code = public.text(place.code.partition("#")[0])
     return Location(place.cell, _file_name(public, place.file), place.line, code.strip())

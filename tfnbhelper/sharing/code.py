@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from tfnbhelper.sharing.filter import Filter, is_typed_data
+from tfnbhelper.source.effects import nodes_among
 from tfnbhelper.source.units import SourceText
 
 _COMMENT_OR_NAME = re.compile(r"[ \t]*#.*|(?<!\w)[^\W\d]\w*")
@@ -15,13 +16,8 @@ _GONE = "\0"  # marks where something was left out, so that a line with nothing 
 
 
 def _literals(unit: SourceText) -> Iterator[ast.Constant | ast.JoinedStr]:
-    pending: list[ast.AST] = [unit.tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, (ast.Constant, ast.JoinedStr)):
-            yield node
-        else:
-            pending += ast.iter_child_nodes(node)
+    literal = (ast.Constant, ast.JoinedStr)
+    return (node for node in nodes_among([unit.tree], *literal) if isinstance(node, literal))
 
 
 def _filtered(node: ast.expr, public: Filter, is_data: bool) -> str:

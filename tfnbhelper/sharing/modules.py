@@ -7,12 +7,13 @@ import importlib.util
 import re
 from collections.abc import Collection
 
+from tfnbhelper._walks import reachable
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.sharing.card import statement_at
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.modules import imported_modules, module_name
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, statements_in, written_in
 
 _SETS_UP = re.compile(r"(set|enable|disable|register)_|run_functions_eagerly|get_custom_objects")
 
@@ -22,7 +23,7 @@ def _imported(history: History, statement: Statement) -> list[SourceText]:
     package = module_name(statement.unit) if statement.unit.file else None
     for node in ast.walk(statement.node):
         if isinstance(node, ast.ImportFrom) and node.level and package:
-            dots = node.level + (not (statement.unit.file or "").endswith("__init__.py"))
+            dots = node.level + (not statement.unit.key.endswith("__init__.py"))
             base = importlib.util.resolve_name("." * dots + (node.module or ""), package)
             names |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
     parents = {name.rsplit(".", depth)[0] for name in names for depth in range(name.count(".") + 1)}
@@ -44,18 +45,11 @@ def _leading_to(place: Location, history: History, script: SourceText) -> set[St
     found, names = {holder} & set(script.statements), set(holder.effects.binds)
     if found and not isinstance(holder.node, (ast.FunctionDef, ast.ClassDef)):
         return found
-    candidates = [s for other in _files(history, script) for s in other.statements]
+    candidates = reachable(script.statements, lambda s: statements_in(_imported(history, s)))
     while new := {s for s in candidates if names & (s.effects.reads | s.effects.late | _mentioned(s))} - found:
         found |= new
-        names.update(*(s.effects.writes for s in new if not isinstance(s.node, IMPORTS)))
+        names |= written_in(s for s in new if not isinstance(s.node, IMPORTS))
     return found & set(script.statements)
-
-
-def _files(history: History, script: SourceText) -> list[SourceText]:
-    found = [script]
-    for unit in found:
-        found += {other for s in unit.statements for other in _imported(history, s)} - set(found)
-    return found
 
 
 def _is_wanted(statement: Statement, names: set[str], is_script: bool) -> bool:
@@ -71,7 +65,7 @@ def module_slices(
     history: History, statements: Collection[Statement], failing: Statement, failed_at: Location | None
 ) -> dict[SourceText, list[Statement]]:
     """For each file that the statements import or run, what is needed of it."""
-    pending = sorted(statements, key=lambda s: s.order)
+    pending = sorted(statements)
     if (script := history.script_of(failing)) and failed_at:
         pending += _leading_to(failed_at, history, script)
     kept: set[Statement] = set()

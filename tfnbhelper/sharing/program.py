@@ -20,7 +20,7 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.modules import module_name
 from tfnbhelper.source.reach import reach
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, statements_in
 from tfnbhelper.source.writes import writes_of
 from tfnbhelper.trial.replay_plan import ReplayPlan
 
@@ -46,7 +46,7 @@ class Programs:
         assert case.failing
         self._case, self._history, self._failing = case, case.history, case.failing
         self._flow, self._names = Dataflow(case.history), kernel_state(case).names
-        self._earlier = [s for u in case.history.cells for s in u.statements if s.order < self._failing.order]
+        self._earlier = [s for s in statements_in(case.history.cells) if s < self._failing]
         self._origin, self._failed_at = statement_at(case.history, diagnosis.origin), diagnosis.failed_at
         needed = self._flow.slice([self._failing])
         in_files = [statement for kept in self._modules(needed).values() for statement in kept]
@@ -61,9 +61,9 @@ class Programs:
     def _stand_ins(self) -> dict[str, str]:
         """For each variable that comes from loaded data, or from before the code that we know."""
         values, history = self._case.variables, self._history
-        needed = {name for s in self._flow.slice([self._failing]) for name in self._flow.reads(s, late=True)}
-        stand_ins, found = StandIns([values[name] for name in needed & values.keys()], self.public), {}
-        for name in sorted(needed & values.keys()):
+        needed = self._flow.read_in(self._flow.slice([self._failing]), late=True) & values.keys()
+        stand_ins, found = StandIns([values[name] for name in needed], self.public), {}
+        for name in sorted(needed):
             writers = history.writers(name, self._failing.order)
             is_loaded = not writers or any(map(self._loads, writers))
             number = values[name].number
@@ -137,7 +137,7 @@ class Programs:
         return excerpt(self.public, statement.unit, statement.start, statement.end)
 
     def _path(self, module: SourceText) -> str:
-        name, file = module_name(module), os.path.basename(module.file or "")
+        name, file = module_name(module), os.path.basename(module.key)
         return self.public.literal("/".join([*(name or "").split(".")[: None if file == "__init__.py" else -1], file]))
 
     def _written(self, module: SourceText, kept: list[Statement]) -> list[str]:

@@ -69,7 +69,7 @@ def _own_code(code: Reach) -> Iterator[Ref]:
     for scope in code.scopes:
         parts = [scope]
         if scope.node in code.entered:  # without its annotations
-            defaults = map(scope.at, vars(scope.node)["args"].defaults)
+            defaults = map(scope.at, scope.signature.defaults)
             parts = [*scope.children("decorator_list"), *defaults, *(scope.children("body") or returned(scope))]
         yield from map(scope.at, running_nodes([part.node for part in parts]))
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
+from tfnbhelper._walks import reachable, unique
 from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import END, History, asked_once
 from tfnbhelper.source.mutation import changed_indirectly
 from tfnbhelper.source.reach import reach
-from tfnbhelper.source.units import ORDER, Order, Statement
+from tfnbhelper.source.units import ORDER, Order, Statement, bound_in
 
 
 class Dataflow:
@@ -18,13 +19,12 @@ class Dataflow:
         self._reads: dict[tuple[Statement, bool], set[str]] = history.remembered(dict, "reads")
 
     def _through_functions(self, names: set[str], when: Order, late: bool) -> set[str]:
-        found, pending = set(names), list(names)
-        while pending:
-            if binder := self._history.binder(pending.pop(), when):
-                inner = binder.effects.late if late else binder.effects.on_call
-                pending += inner - found
-                found |= inner
-        return found
+        def read_by(name: str) -> Iterable[str]:
+            if binder := self._history.binder(name, when):
+                return binder.effects.late if late else binder.effects.on_call
+            return ()
+
+        return set(reachable(names, read_by))
 
     def reads(self, statement: Statement, late: bool = False) -> set[str]:
         """The globals that running a statement reads. `late` adds those of its objects' other methods."""
@@ -37,6 +37,9 @@ class Dataflow:
                 found = self._through_functions(names | compound, statement.order, late)
             self._reads[statement, late] = found
         return self._reads[statement, late]
+
+    def read_in(self, statements: Iterable[Statement], late: bool = False) -> set[str]:
+        return {name for statement in statements for name in self.reads(statement, late)}
 
     def late_reads(self, statement: Statement) -> set[str]:
         """The globals that calling what a statement defines would read now."""
@@ -84,14 +87,10 @@ class Dataflow:
 
 @asked_once
 def _users(history: History, name: str) -> list[Statement]:
-    found: dict[Statement, None] = {}
-    names = [name]
-    for current in names:
-        for statement in history.statements_naming(current):
-            found[statement] = None
-            if current in statement.effects.on_call:
-                names += statement.effects.binds.difference(names)
-    return sorted(found)
+    def callers(called: str) -> set[str]:
+        return bound_in(s for s in history.statements_naming(called) if called in s.effects.on_call)
+
+    return sorted(unique(s for other in reachable([name], callers) for s in history.statements_naming(other)))
 
 
 @asked_once

@@ -52,7 +52,7 @@ def fill(ref: Ref, template: str) -> list[Edit]:
     edits = wrap(ref, before, after)
     if before in ("", "(") and after[:1] == " " and isinstance(ref.node, (ast.IfExp, ast.BoolOp, ast.Compare)):
         edits = wrap(ref, before + "(", ")" + after)
-    loose = not before and after[:1] == " " and isinstance(ref.parent.node, (*_ATOMS[1:3], ast.BinOp))
+    loose = not before and after[:1] == " " and isinstance(ref.parent.node, (ast.Attribute, ast.Subscript, ast.BinOp))
     return [*wrap(ref, "(", ""), *edits, *wrap(ref, "", ")")] if loose else edits
 
 
@@ -103,7 +103,7 @@ def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
 
 def add_parameters(function: Ref, *names: str) -> list[Edit]:
     """After its positional ones, each with the default None."""
-    signature = vars(function.node)["args"]
+    signature = function.signature
     last = max(function.at(node).end for node in (*signature.posonlyargs, *signature.args, *signature.defaults))
     return insert(function, last, "".join(f", {name}=None" for name in names))
 

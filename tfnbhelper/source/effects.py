@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -88,6 +89,15 @@ def parameters(function: Function) -> list[ast.arg]:
     return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, [args.vararg, args.kwarg])]
 
 
+def nodes_among(nodes: Iterable[ast.AST], *closed: type[ast.AST]) -> Iterator[ast.AST]:
+    """These and those under them, outermost first, without the insides of the `closed` types."""
+    pending = [*nodes][::-1]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, closed):
+            pending += [*ast.iter_child_nodes(node)][::-1]
+
+
 def effects_of(*nodes: ast.AST) -> Effects:
     walker = _Walker()
     for node in nodes:
@@ -128,15 +138,12 @@ class _Walker(ast.NodeVisitor):
             operands.append(node.right)
         self._visit_all(node.left, *reversed(operands))
 
-    def visit_Subscript(self, node: ast.Subscript) -> None:
+    def visit_Subscript(self, node: ast.Subscript | ast.Attribute) -> None:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
-            self._change(node, self.effects.grows)
+            self._change(node, self.effects.grows if isinstance(node, ast.Subscript) else self.effects.tunes)
 
-    def visit_Attribute(self, node: ast.Attribute) -> None:
-        self.generic_visit(node)
-        if not isinstance(node.ctx, ast.Load):
-            self._change(node, self.effects.tunes)
+    visit_Attribute = visit_Subscript
 
     def visit_Assign(self, node: ast.Assign) -> None:
         self._visit_all(node.value, *node.targets)
@@ -170,9 +177,9 @@ class _Walker(ast.NodeVisitor):
         if not isinstance(node.func, ast.Attribute):
             return
         if word in GROWING or any(keyword.arg == "inplace" for keyword in node.keywords):
-            self._change(node.func.value, self.effects.grows)
+            self._change(node.func, self.effects.grows)
         elif word in TUNING:
-            self._change(node.func.value, self.effects.tunes)
+            self._change(node.func, self.effects.tunes)
 
     def visit_Expr(self, node: ast.Expr) -> None:
         self.generic_visit(node)

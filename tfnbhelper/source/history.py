@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from tfnbhelper._guard import check_time
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
-from tfnbhelper.source.units import ORDER, Order, SourceText, Statement
+from tfnbhelper.source.units import ORDER, Order, SourceText, Statement, bound_in
 
 P = ParamSpec("P")
 
@@ -91,6 +91,10 @@ class History:
             return self.file(bare[1] + ".py") if bare else None
         return self.file(next(filter(None, match.groups())))
 
+    def cells_with(self, *texts: str) -> list[SourceText]:
+        """So that the others need not be parsed."""
+        return [unit for unit in self.cells if any(text in unit.text for text in texts)]
+
     def statements(self, unit: SourceText) -> list[Statement]:
         return unit.statements
 
@@ -107,7 +111,7 @@ class History:
 
     def binds(self, statement: Statement) -> set[str]:
         if script := self.script_of(statement):
-            return {name for inner in script.statements for name in inner.effects.binds}
+            return bound_in(script.statements)
         node = statement.node
         if isinstance(node, ast.ImportFrom) and "*" in statement.effects.binds:
             name = node.module or ""

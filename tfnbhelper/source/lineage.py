@@ -8,7 +8,15 @@ from itertools import islice
 from tfnbhelper.library.calls import is_named
 from tfnbhelper.source.effects import FUNCTIONS, effects_of
 from tfnbhelper.source.history import asked_once
-from tfnbhelper.source.origins import callee, definition, local_scope, own_nodes, resolve, returned, step_back
+from tfnbhelper.source.origins import (
+    callee,
+    definition,
+    local_scope,
+    own_steps,
+    resolve,
+    returned,
+    step_back,
+)
 from tfnbhelper.source.refs import Ref, ref_of, witness_of
 
 _MOST_NODES = 6000
@@ -43,7 +51,7 @@ def changers(ref: Ref) -> list[Ref]:
         holders = [ref_of(ref.history, s) for s in found.target.unit.statements if name in s.effects.writes]
     else:
         holders = [ref_of(ref.history, s) for s in ref.history.writers(name, ref.runs_at)]
-        holders += [] if ref.function else [ref.at(ref.top.node)]
+        holders += [] if ref.function else [ref.scope]
     changes = []
     for holder in dict.fromkeys(holders):
         for node in _changing_statements(holder).get(name, []):
@@ -59,8 +67,7 @@ def changers(ref: Ref) -> list[Ref]:
 def _changing_statements(holder: Ref) -> dict[str, list[ast.AST]]:
     """For each name, the simple statements of a scope that change its object other than by training it."""
     found: dict[str, list[ast.AST]] = {}
-    nodes = [n for n in (holder.node, *own_nodes(holder.node)) if isinstance(n, (ast.Expr, ast.Assign))]
-    for node in sorted(nodes, key=holder.unit.span):
+    for node in own_steps(holder, ast.Expr, ast.Assign):
         effects = effects_of(node)
         if not effects.trains:
             for name in effects.changes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
 
 from tfnbhelper.source.files import identity
 from tfnbhelper.source.units import SourceText
@@ -20,6 +21,19 @@ def module_name(unit: SourceText) -> str | None:
             if isinstance(path, str) and identity(path) == identity(unit.file or ""):
                 return name
     return None
+
+
+def modules_behind(
+    units: Iterable[SourceText], find: Callable[[str], SourceText | None]
+) -> Iterator[tuple[str, SourceText]]:
+    """The user's modules that some texts import at any remove, each with its name."""
+    pending, seen = list(units), set[str]()
+    while pending:
+        for name in sorted(imported_modules(pending.pop().tree) - seen):
+            seen.add(name)
+            if module := find(name):
+                pending.append(module)
+                yield name, module
 
 
 def imported_modules(node: ast.AST) -> set[str]:

@@ -19,7 +19,15 @@ from tfnbhelper.source.effects import (
 )
 from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import callee, definition, initializer, local_scope, own_nodes, parameters_for, returned
+from tfnbhelper.source.origins import (
+    callee,
+    definition,
+    initializer,
+    local_scope,
+    own_steps,
+    parameters_for,
+    returned,
+)
 from tfnbhelper.source.reach import own_callees
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
@@ -111,8 +119,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
         handed_back = _handed_back(ref)
         return {source for name in own | handed_back for source in stands_for.get(name, {name} & handed_back)}
 
-    kinds = (ast.Assign, ast.AugAssign, ast.For, ast.Call, ast.Delete)
-    for node in sorted((n for n in (scope.node, *own_nodes(scope.node)) if isinstance(n, kinds)), key=scope.unit.span):
+    for node in own_steps(scope, ast.Assign, ast.AugAssign, ast.For, ast.Call, ast.Delete):
         ref = scope.at(node)
         if isinstance(node, ast.AugAssign):
             changed |= sources(ref.at(node.target))
@@ -121,7 +128,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
         elif isinstance(node, ast.Call):
             parts, outer_names = _changed_by_call(ref, depth)
             changed.update(*map(sources, parts), *(stands_for.get(name, {name}) for name in outer_names))
-        else:
+        elif isinstance(node, (ast.Assign, ast.For)):
             targets, value = ([node.target], node.iter) if isinstance(node, ast.For) else (node.targets, node.value)
             shared, certain = sources(ref.at(value)), ref.parent.node is scope.node
             for target in (part for whole in targets for part in _unpacked(whole)):
@@ -151,7 +158,7 @@ def _handed_back(ref: Ref) -> set[str]:
 def _arguments(function: Ref, call: Ref) -> dict[str, Ref | None]:
     """Each parameter with what the call gives it. A `*rest` stands for its first member."""
     names = [parameter.arg for parameter in parameters(cast(Function, function.node))]
-    positional = [*parameters_for(function), getattr(vars(function.node)["args"].vararg, "arg", "")]
+    positional = [*parameters_for(function), getattr(function.signature.vararg, "arg", "")]
     given = {"self": call.receiver, **call.bound(positional)}
     return {name: given.get(name) for name in names}
 

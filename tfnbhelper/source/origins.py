@@ -7,13 +7,23 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import cast
 
 from tfnbhelper._guard import check_time
-from tfnbhelper.source.effects import COMPREHENSIONS, DEFINITIONS, FUNCTIONS, Function, bound_by, parameters, root_name
+from tfnbhelper.source.effects import (
+    COMPREHENSIONS,
+    DEFINITIONS,
+    FUNCTIONS,
+    Function,
+    bound_by,
+    nodes_among,
+    parameters,
+    root_name,
+)
 from tfnbhelper.source.history import History, asked_once, latest_before
 from tfnbhelper.source.refs import Ref, ref_of, witness_of
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, statements_in
 
 _DEEPEST = 30
 _REARRANGING = ("update", "insert", "pop", "remove", "reverse", "sort", "clear", "append", "extend")
@@ -30,12 +40,13 @@ class Definition:
 
 def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     """The nodes of a scope, without the insides of the scopes nested in it."""
-    pending = list(ast.iter_child_nodes(scope))
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, (*FUNCTIONS, *COMPREHENSIONS, ast.ClassDef)):
-            pending.extend(ast.iter_child_nodes(node))
+    return nodes_among(ast.iter_child_nodes(scope), *FUNCTIONS, *COMPREHENSIONS, ast.ClassDef)
+
+
+def own_steps(scope: Ref, *types: type[ast.AST]) -> list[ast.AST]:
+    """Those of these types among a scope and its own nodes, in the order of the text."""
+    nodes = [node for node in (scope.node, *own_nodes(scope.node)) if isinstance(node, types)]
+    return sorted(nodes, key=scope.unit.span)
 
 
 def _bound_name(node: ast.AST) -> str | None:
@@ -46,14 +57,18 @@ def _bound_name(node: ast.AST) -> str | None:
     return node.name if isinstance(node, DEFINITIONS) else None
 
 
+@asked_once
+def _bindings_by_name(scope: Ref) -> dict[str, list[ast.AST]]:
+    found: dict[str, list[ast.AST]] = {}
+    for node in own_nodes(scope.node):
+        if bound := _bound_name(node):
+            found.setdefault(bound, []).append(node)
+    return found
+
+
 def _bindings(scope: Ref, name: str) -> list[ast.AST]:
-    known = scope.unit.bindings
-    if scope.node not in known:
-        known[scope.node] = {}
-        for node in own_nodes(scope.node):
-            if bound := _bound_name(node):
-                known[scope.node].setdefault(bound, []).append(node)
-    return known[scope.node].get(name, []) + known[scope.node].get("*", [])
+    known = _bindings_by_name(scope)
+    return known.get("*", []) + known.get(name, [])
 
 
 def _last_binding(scope: Ref, name: str, before: int = sys.maxsize) -> Ref | None:
@@ -66,7 +81,7 @@ def _last_binding(scope: Ref, name: str, before: int = sys.maxsize) -> Ref | Non
 def _bindings_in_order(scope: Ref, name: str) -> tuple[list[tuple[int, ast.AST]], int]:
     """Each with the offset at which it is done, and the place of the last `def`, which counts wherever it stands."""
     found = []
-    for target in map(scope.at, reversed(_bindings(scope, name))):
+    for target in map(scope.at, _bindings(scope, name)):
         found.append(((target if hasattr(target.statement.node, "body") else target.statement).end, target.node))
     found.sort(key=lambda pair: pair[0])
     return found, max((i for i, (_, node) in enumerate(found) if isinstance(node, ast.FunctionDef)), default=-1)
@@ -138,7 +153,7 @@ def _local_definition(use: Ref, name: str, scope: Ref) -> Definition | None:
 def _global_definition(use: Ref, name: str) -> Definition | None:
     history = use.history
     runs_in_place = not use.function and not isinstance(use.top.node, ast.ClassDef)
-    target = _last_binding(use.at(use.top.node), name, use.start) if runs_in_place else None
+    target = _last_binding(use.scope, name, use.start) if runs_in_place else None
     if not target and use.unit.file:
         target = _in_file(history, use.unit, name, use.start if runs_in_place else sys.maxsize)
     if not target and (binder := history.binder(name, use.runs_at)):
@@ -174,8 +189,7 @@ def _has_rival(target: Ref, name: str) -> bool:
 
 def _may_not_have_run(target: Ref, use: Ref) -> bool:
     """Whether a binding stands in a branch that its use is not in."""
-    path = [target.node, *target.unit.ancestors(target.node)]
-    for inner, outer in zip(path, path[1:], strict=False):
+    for inner, outer in pairwise([target.node, *target.unit.ancestors(target.node)]):
         if isinstance(outer, (*FUNCTIONS, ast.ClassDef)):
             break
         if isinstance(outer, (ast.If, ast.ExceptHandler, ast.match_case)) and isinstance(inner, ast.stmt):
@@ -214,7 +228,7 @@ def _passed(function: Ref, name: str) -> Ref | None:
     """The argument that a parameter got, or else its default."""
     if not (call := caller(function)):
         return None
-    args = vars(function.node)["args"]
+    args = function.signature
     named = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
     pairs = (*named, *zip(args.kwonlyargs, args.kw_defaults, strict=True))
     defaults = {p.arg: function.at(default) for p, default in pairs if default and not call.has_spread}
@@ -223,7 +237,7 @@ def _passed(function: Ref, name: str) -> Ref | None:
 
 def parameters_for(function: Ref) -> tuple[str, ...]:
     """Those that a call of the user's function fills by position."""
-    args = vars(function.node)["args"]
+    args = function.signature
     names = tuple(parameter.arg for parameter in (*args.posonlyargs, *args.args))
     is_method = isinstance(function.parent.node, ast.ClassDef) and names[:1] in (("self",), ("cls",))
     return names[1:] if is_method else names
@@ -242,7 +256,7 @@ def caller(function: Ref) -> Ref | None:
     if not name or name in ("call", "build", "train_step", "test_step") and function.enclosing(ast.ClassDef):
         return None
     history = function.history
-    statements = [s for unit in history.cells if name in unit.text for s in unit.statements if s.started]
+    statements = [s for s in statements_in(history.cells_with(name)) if s.started]
     in_file = function.unit.statements if function.unit.file else []
     for statement in reversed([*in_file, *statements]):
         if name in statement.effects.calls:

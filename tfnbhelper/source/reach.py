@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from tfnbhelper._walks import reachable
 from tfnbhelper.library.calls import is_call, name_of, short_name
 from tfnbhelper.library.packages import FAMILIAR
-from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, effects_of, root_name
+from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, TRAINING, TUNING, effects_of, nodes_among, root_name
 from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.origins import callee, definition, imported_name, resolve
@@ -95,28 +96,22 @@ def reach_of(function: Ref) -> Reach:
     return tracer.found
 
 
-def running_nodes(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+def running_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Without the bodies of the functions and classes among them."""
-    pending = nodes[::-1]
-    while pending:
-        yield (node := pending.pop())
-        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            pending += reversed(list(ast.iter_child_nodes(node)))
+    return nodes_among(nodes, *FUNCTIONS, ast.ClassDef)
 
 
 @asked_once
 def _user_units(history: History) -> list[SourceText]:
     """The cells, and the files that they import or run."""
-    units, seen = list(history.cells), set[SourceText]()
-    for unit in units:
+
+    def files_of(unit: SourceText) -> Iterator[SourceText]:
         if "import " in unit.text or "run" in unit.text:
-            files = [history.script_of(s) for s in unit.statements]
-            imports = [s.node for s in unit.statements if isinstance(s.node, IMPORTS)]
-            files += [history.module(name) for node in imports for name in imported_modules(node)]
-            fresh = [file for file in dict.fromkeys(files) if file and file not in seen]
-            seen.update(fresh)
-            units += fresh
-    return units
+            for statement in unit.statements:
+                modules = imported_modules(statement.node) if isinstance(statement.node, IMPORTS) else ()
+                yield from filter(None, [history.script_of(statement), *map(history.module, modules)])
+
+    return reachable(history.cells, files_of)
 
 
 @asked_once
@@ -142,7 +137,7 @@ class _Tracer:
 
     def scan(self, scope: Ref, itself: bool = False) -> None:
         self.found.scopes.append(scope)
-        for node in running_nodes([scope.node] if itself else list(ast.iter_child_nodes(scope.node))):
+        for node in running_nodes([scope.node] if itself else ast.iter_child_nodes(scope.node)):
             ref = scope.at(node)
             if isinstance(node, ast.Call):
                 self._follow(ref)

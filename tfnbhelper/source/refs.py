@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Protocol, cast
 
 from tfnbhelper.model.diagnosis import Location
-from tfnbhelper.source.effects import FUNCTIONS, last_word
+from tfnbhelper.source.effects import FUNCTIONS, Function, last_word
 from tfnbhelper.source.history import END, History
 from tfnbhelper.source.units import Order, SourceText, Statement
 
@@ -78,6 +78,11 @@ class Ref:
     def defined_name(self) -> str:
         """That of a `def` or a `class`, or what an import names."""
         return getattr(self.node, "name", "")
+
+    @property
+    def signature(self) -> ast.arguments:
+        """That of a `def` or a `lambda`."""
+        return cast(Function, self.node).args
 
     @property
     def func(self) -> Ref:
@@ -157,7 +162,7 @@ class Ref:
 
     @property
     def top(self) -> Statement:
-        statement = self.unit.statement_at(self.span[0])
+        statement = self.unit.statement_at(self.start)
         assert statement, "every node lies in a statement"
         return statement
 
@@ -171,7 +176,7 @@ class Ref:
 
     @property
     def indent(self) -> str:
-        line = self.unit.lines[self.unit.line_at(self.statement.span[0]) - 1]
+        line = self.unit.lines[self.unit.line_at(self.statement.start) - 1]
         return line[: len(line) - len(line.lstrip())]
 
     def child(self, name: str) -> Ref | None:
@@ -283,16 +288,16 @@ def ref_of(history: History, statement: Statement) -> Ref:
 
 def ref_on_line(history: History, unit: SourceText, line: int) -> Ref | None:
     """The innermost statement that covers a line."""
-    found: ast.AST | None = None
-    for top in unit.statements:
+    for top in reversed(unit.statements):
         if top.line <= line <= top.last_line:
             covering = [
                 node
                 for node in unit.inner_first(top.node)
                 if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
             ]
-            found = max(reversed(covering), key=lambda node: len(unit.ancestors(node)), default=top.node)
-    return Ref(history, unit, found) if found else None
+            innermost = max(reversed(covering), key=lambda node: len(unit.ancestors(node)), default=top.node)
+            return Ref(history, unit, innermost)
+    return None
 
 
 def function_at(history: History, code: CodeType) -> Ref | None:

@@ -8,6 +8,7 @@ import re
 import time
 import warnings
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
@@ -182,18 +183,12 @@ class SourceText:
         return {}
 
     @cached_property
-    def bindings(self) -> dict[ast.AST, dict[str, list[ast.AST]]]:
-        """The nodes that bind each name, for each scope that has been searched."""
-        return {}
-
-    @cached_property
     def statements(self) -> list[Statement]:
         found: list[Statement] = []
         for node in self.tree.body:
             start, end = self.span(node)
-            line = self.lines[node.lineno - 1]
-            masked = line != self.python_lines[node.lineno - 1]
-            timed = masked and _TIMED_LINE.match(line)
+            masked = self.is_masked(node.lineno)
+            timed = masked and not self.magic_on(node.lineno)
             if timed and isinstance(node, ast.Pass):
                 continue
             if masked:
@@ -209,7 +204,7 @@ class SourceText:
     def forget(self) -> None:
         """Drop the parsed form, so that a long history costs only its text."""
         if "lines" in vars(self):
-            for name in ("lines", "_line_starts", "_parsed", "_outline", "_spans", "bindings", "statements"):
+            for name in ("lines", "_line_starts", "_parsed", "_outline", "_spans", "statements"):
                 vars(self).pop(name, None)
 
     def line_start(self, line: int) -> int:
@@ -247,16 +242,31 @@ class SourceText:
     def place(self, line: int) -> Message:
         return say("{unit} line {line}", unit=os.path.basename(self.file) if self.file else self.name, line=line)
 
+    def is_masked(self, line: int) -> bool:
+        return self.lines[line - 1] != self.python_lines[line - 1]
+
     def magic_on(self, line: int) -> str:
         """The line, if it is in IPython's own syntax."""
         typed = self.lines[line - 1]
-        return typed.strip() if typed != self.python_lines[line - 1] and not _TIMED_LINE.match(typed) else ""
+        return typed.strip() if self.is_masked(line) and not _TIMED_LINE.match(typed) else ""
 
     def location(self, line: int) -> Location:
         from tfnbhelper.model.diagnosis import Location  # its dataclasses would double the time of %load_ext
 
         code = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
         return Location(self.cell, self.file, line, code)
+
+
+def statements_in(units: Iterable[SourceText]) -> list[Statement]:
+    return [statement for unit in units for statement in unit.statements]
+
+
+def bound_in(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in statement.effects.binds}
+
+
+def written_in(statements: Iterable[Statement]) -> set[str]:
+    return {name for statement in statements for name in statement.effects.writes}
 
 
 def _parse_masking_magics(lines: list[str]) -> ast.Module:
@@ -274,11 +284,10 @@ def _parse_masking_magics(lines: list[str]) -> ast.Module:
                 lines[row] = timed[1] + "pass; " + lines[row][timed.end() :]
             elif magic := _MAGIC_LINE.match(lines[row]):
                 lines[row] = magic[1] + magic[2] + "0"
-                while magic[3].endswith("\\") and row + 1 < len(lines):
+                typed = magic[3]
+                while typed.endswith("\\") and row + 1 < len(lines):
                     row += 1
-                    continued, lines[row] = lines[row], ""
-                    if not continued.endswith("\\"):
-                        break
+                    typed, lines[row] = lines[row], ""
             else:
                 break
         except (ValueError, RecursionError, MemoryError):

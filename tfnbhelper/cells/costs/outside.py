@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from tfnbhelper._walks import unique
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.reloading import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
@@ -14,7 +15,7 @@ from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.acts import Act
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.refs import Ref
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, bound_in
 from tfnbhelper.source.writes import ANYTHING, existing, spelled_path, writes_of
 
 _SLOW_SECONDS = 30
@@ -27,7 +28,7 @@ def _shown_path(path: str) -> str:
 
 
 def _files_sentence(verb: str, paths: list[str]) -> Message:
-    files = list(dict.fromkeys(paths))
+    files = unique(paths)
     if len(files) > _MOST_NAMED:
         files[_MOST_NAMED - 1 :] = [
             say("{count} more files, up to {last}", count=len(files[_MOST_NAMED - 1 :]), last=files[-1])
@@ -67,8 +68,7 @@ def _files(selection: Selection) -> Iterator[Cost]:
 
 def _acts(acts: list[Act]) -> Iterator[Cost]:
     commands, calls, handles, iterators = (
-        list(dict.fromkeys(act.label for act in acts if act.sort == sort))
-        for sort in ("command", "call", "handle", "iterator")
+        unique(act.label for act in acts if act.sort == sort) for sort in ("command", "call", "handle", "iterator")
     )
     if len(calls) > _MOST_NAMED:
         calls[_MOST_NAMED - 1 :] = [say("{count} more calls", count=len(calls[_MOST_NAMED - 1 :]))]
@@ -107,14 +107,14 @@ def _repeats(selection: Selection) -> Iterator[Cost]:
 def _module_state(selection: Selection) -> Iterator[Cost]:
     """A reload binds all the globals of a module anew."""
     for module in reloaded_modules(selection.revision):
-        bound = {name for s in module.statements for name in s.effects.binds}
+        bound = bound_in(module.statements)
         changed = bound & {name for s in module.statements for name in s.effects.changes_on_call}
         for user in importers(selection.revision, module):
             for name in (name for name in user.effects.binds if selection.kind(name) == "module"):
                 tuning = [s for s in selection.flow.users(name) if s.started and name in s.effects.changes]
                 changed |= bound & {word for s in tuning for word in re.findall(rf"\b{name}\.(\w+)", s.code)}
         if changed:
-            file = os.path.basename(module.file or "")
+            file = os.path.basename(module.key)
             yield Cost(say("Reloads {file}, which makes {names} anew.", file=file, names=sorted(changed)), True)
 
 

@@ -14,7 +14,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.source.draws import random_draws
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.history import END
-from tfnbhelper.source.units import Order, Statement
+from tfnbhelper.source.units import Order, Statement, written_in
 
 _DRAWN_KINDS = ("array", "tensor", "table", "list", "tuple", "dict", "number", "other")
 _INHERITING_KINDS = ("array", "tensor", "table", "list", "dict", "")  # the last is that of a deleted name
@@ -40,7 +40,7 @@ def _draws(selection: Selection) -> Iterator[Cost]:
             drawn |= {name for name in statement.effects.written if selection.kind(name) in _INHERITING_KINDS}
         drawn |= _drawn(selection, statement)
     names = sorted(filter(selection.kind, drawn - borrowed_names(selection).keys()))
-    users = {s for name in names for s in selection.flow.users(name) if s.started and s < selection.failing}
+    users = {s for s in selection.users_of(names) if s.started and s < selection.failing}
     if trained := sorted({n for s in users for n in selection.trained_by(s) if selection.names.holds_work(n)}):
         leak = say(
             "Draws {names} at random again, so rows that {models} has learned from may be gone or become test rows.",
@@ -101,7 +101,7 @@ def _later_changes(selection: Selection) -> Iterator[Cost]:
 
 def _changers(selection: Selection, name: str, since: Order) -> list[Statement]:
     """Also through an object that was given the value to keep."""
-    given = {other for s in _skipped(selection, name, since) for other in s.effects.writes} - selection.remade
+    given = written_in(_skipped(selection, name, since)) - selection.remade
     holders = [name, *sorted(sharing_memory(selection.names, name, given))]
     return [s for holder in holders for s in _skipped(selection, holder, since) if _may_change(selection, s, holder)]
 

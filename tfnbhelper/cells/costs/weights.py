@@ -61,7 +61,7 @@ def _optimizers(fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Itera
 def _holders(selection: Selection, fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Iterator[Cost]:
     names = selection.names
     alone = {fate.holding.identity for fate in fates if fate.how == "left alone"}
-    inputs = {name for s in selection.repeated if s in selection.dirty for name in selection.reads(s)}
+    inputs = selection.flow.read_in(selection.dirty.intersection(selection.repeated))
     passed_on = union(names.contents(name).parts for name in inputs - selection.remade)
     old = [
         (name, h.label, (h.weights | h.optimizers | {h.identity}) - passed_on)

@@ -75,7 +75,7 @@ def _names_of_call(program: Program, func: Ref) -> Sequence[str]:
         return ("inputs", "training")
     own = callee(made) if made else None
     method = own.methods.get("call") if own and program.library_base(own) else None
-    return parameters_for(method) if method and not vars(method.node)["args"].vararg else ()
+    return parameters_for(method) if method and not method.signature.vararg else ()
 
 
 @rewrites(
@@ -102,7 +102,7 @@ def positional_settings(program: Program, call: Ref) -> Change | None:
 
 def _required(function: Ref) -> list[Ref]:
     """Its positional parameters that have no default."""
-    signature = vars(function.node)["args"]
+    signature = function.signature
     return list(map(function.at, signature.args[: len(signature.args) - len(signature.defaults)]))
 
 
