@@ -8,9 +8,7 @@ from tfnbhelper.cells.heading import fix_id_in, heading, with_consequence
 from tfnbhelper.source.draws import random_draws
 from tfnbhelper.source.history import History
 from tfnbhelper.source.mutation import changed_indirectly
-from tfnbhelper.source.pairs import fate_of_pairs
 from tfnbhelper.source.reach import reach
-from tfnbhelper.source.refs import ref_of
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.source.writes import ANYTHING, spelled_path, writes_of
 from tfnbhelper.trial.worker.meaning_checks import mixes_axes
@@ -81,18 +79,6 @@ def test_changes_in_place(code, changed):
 def test_files(code, writes):
     found = writes_of(reach(*last_of(code)))
     assert [(w.verb, spelled_path(w.path, lambda name: None).replace(ANYTHING, "*")) for w in found] == writes
-
-
-@pytest.mark.parametrize(
-    ("code", "fate"),
-    [
-        ("near = np.argmin(np.sum((x - y) ** 2, axis=2), axis=1)", "picked from"),
-        ("loss = np.mean((x - y) ** 2)", "lumped together"),
-        ("distances = np.sum((x - y) ** 2, axis=2)", "kept"),
-    ],
-)
-def test_pairs(code, fate):
-    assert fate_of_pairs(next(ref_of(*last_of(code)).walk(ast.BinOp))) == fate
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Cell:
     statements: list[Statement | None]
 
 
-def build(history: History, failing: Statement, state: KernelState, fix_plan: FixPlan, number: int = 1) -> Cell:
+def build(history: History, failing: Statement, state: KernelState, fix_plan: FixPlan) -> Cell:
     source = revised(history, fix_plan.edits)
     planner = Planner(source, failing, state, fix_plan.again)
     plan = planner.cheapest()
@@ -62,7 +62,7 @@ def build(history: History, failing: Statement, state: KernelState, fix_plan: Fi
         continues = _continues(name, resumed, left_out)
     rerun, rerun_costs = planner.whole_cells()
     fix = Fix(
-        number,
+        1,
         fix_plan.title,
         "\n".join([*first, heading(continues or f"Corrects {name}.", fix_id, consequence) + "\n".join(lines)]),
         consequence,

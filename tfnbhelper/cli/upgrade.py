@@ -12,7 +12,7 @@ from typing import Any
 from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.upgrading import Note, Upgrader
+from tfnbhelper.migration.upgrading import Note, Upgrade, Upgrader
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply, edits_in
@@ -124,11 +124,14 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
     on_disk = [u for u in modules.values() if u not in written.values() and identity(u.key) != identity(str(file))]
     files = [Rewrite(None, None, u.file, u.text, after) for u in on_disk if (after := rewritten(u)) != u.text]
     top = Location(None, str(file), 1, "")
+    unread = [_card(UNKNOWN, f"tfnbhelper {why}, so old code may be left.", top) for why in sorted({*troubles})]
+    return _upgraded(result, sources, files, [*unread, *_unreadable([*cells, *modules.values()])])
+
+
+def _upgraded(result: Upgrade, sources: list[str], files: list[Rewrite], unread: list[Diagnosis]) -> Upgraded:
     failing = _cards(note for note in result.left if note.change.effect != "differs")
-    failing += [_card(UNKNOWN, f"tfnbhelper {why}, so old code may be left.", top) for why in sorted({*troubles})]
-    failing += _unreadable([*cells, *modules.values()])
     doubts = _cards(note for note in result.left if note.change.effect == "differs")
-    return Upgraded(sources, files, [_with_fix(note) for note in _in_order(result.made)], failing, doubts)
+    return Upgraded(sources, files, list(map(_with_fix, _in_order(result.made))), failing + unread, doubts)
 
 
 def _cards(notes: Iterable[Note]) -> list[Diagnosis]:

@@ -82,8 +82,8 @@ def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
             callers.append(frame)
             frame = frame.f_back
         frames += reversed(callers)
-    half = _MOST_FRAMES // 2
-    return frames if len(frames) <= _MOST_FRAMES else frames[:half] + frames[-half:]
+    del frames[_MOST_FRAMES // 2 : -_MOST_FRAMES // 2]
+    return frames
 
 
 def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:

@@ -39,9 +39,9 @@ def _is_loop_on_one_line(statement: Ref) -> bool:
 
 def _subjects(statement: Ref) -> list[Ref]:
     """What a statement sets; or, for one that only calls something, what it passes."""
-    heads = [*statement.children("targets"), *filter(None, [statement.child("target")])]
+    heads = [*statement.targets, *filter(None, [statement.child("target")])]
     stored = [ref for head in heads for ref in head.walk(ast.Name, ast.Attribute, ast.Subscript) if ref.is_store]
-    value = statement.child("value")
+    value = statement.value
     return stored or (
         [ref for ref in value.args or [value] if ref.name] if value and isinstance(statement.node, ast.Expr) else []
     )
@@ -141,7 +141,7 @@ class Recorder:
     def note_result(self, result: object) -> None:
         statements = self._cell.statements
         last = ref_on_line(self._history, self._cell, statements[-1].line) if statements else None
-        if last and not ((value := last.child("value")) and value.name):
+        if last and not ((value := last.value) and value.name):
             self._note(last, "gives", Value.of(result))
 
     def _listing(self, title: str, unit: SourceText, first: int, last: int) -> Listing:

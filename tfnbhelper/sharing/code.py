@@ -5,19 +5,13 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from collections.abc import Iterator
 
 from tfnbhelper.sharing.filter import Filter, is_typed_data
-from tfnbhelper.source.effects import nodes_among
+from tfnbhelper.source.effects import outermost
 from tfnbhelper.source.units import SourceText
 
 _COMMENT_OR_NAME = re.compile(r"[ \t]*#.*|(?<!\w)[^\W\d]\w*")
 _GONE = "\0"  # marks where something was left out, so that a line with nothing else goes too
-
-
-def _literals(unit: SourceText) -> Iterator[ast.Constant | ast.JoinedStr]:
-    literal = (ast.Constant, ast.JoinedStr)
-    return (node for node in nodes_among([unit.tree], *literal) if isinstance(node, literal))
 
 
 def _filtered(node: ast.expr, public: Filter, is_data: bool) -> str:
@@ -39,7 +33,7 @@ def _filtered(node: ast.expr, public: Filter, is_data: bool) -> str:
     return ast.unparse(node)
 
 
-def _literal(unit: SourceText, node: ast.Constant | ast.JoinedStr, public: Filter) -> str:
+def _literal(unit: SourceText, node: ast.expr, public: Filter) -> str:
     statement = unit.parents[node]
     if isinstance(statement, ast.Expr) and isinstance(getattr(node, "value", None), str):  # a docstring
         body = getattr(unit.parents[statement], "body", [])
@@ -63,7 +57,7 @@ def excerpt(public: Filter, unit: SourceText, start: int = 0, end: int | None = 
         return _COMMENT_OR_NAME.sub(lambda m: _GONE if "#" in m[0] else public.identifier(m[0]), masked[first:last])
 
     pieces, at = [], start
-    for node in sorted(_literals(unit), key=unit.span):
+    for node in sorted(outermost([unit.tree], ast.Constant, ast.JoinedStr), key=unit.span):
         first, last = unit.span(node)
         if last > start and first < end:
             pieces += [plain(at, first), _literal(unit, node, public)]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Node = TypeVar("Node", bound=ast.AST)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -96,6 +98,11 @@ def nodes_among(nodes: Iterable[ast.AST], *closed: type[ast.AST]) -> Iterator[as
         yield (node := pending.pop())
         if not isinstance(node, closed):
             pending += [*ast.iter_child_nodes(node)][::-1]
+
+
+def outermost(nodes: Iterable[ast.AST], *types: type[Node]) -> list[Node]:
+    """Those of these types, among the nodes and under them, that lie in no other of them."""
+    return [node for node in nodes_among(nodes, *types) if isinstance(node, types)]
 
 
 def effects_of(*nodes: ast.AST) -> Effects:

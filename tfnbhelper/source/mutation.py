@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
@@ -14,6 +14,7 @@ from tfnbhelper.source.effects import (
     Function,
     effects_of,
     last_word,
+    outermost,
     parameters,
     root_name,
 )
@@ -72,7 +73,7 @@ def changed_anyhow(history: History, statement: Statement) -> set[str]:
 def accumulates(ref: Ref) -> bool:
     """Whether a node changes something in place, in a way that may differ the second time."""
     if isinstance(ref.node, ast.Assign):
-        targets = [part for whole in ref.targets for part in whole.items or [whole]]
+        targets = map(ref.at, _unpacked(ref.node.targets))
         value = ref.at(ref.node.value).text
         return any(isinstance(target.node, ast.Subscript) or _is_fed_back(target, value) for target in targets)
     if ref.is_call:
@@ -103,10 +104,8 @@ def views(node: ast.AST | None) -> Iterator[str]:
         yield name
 
 
-def _unpacked(target: ast.expr) -> list[ast.expr]:
-    if isinstance(target, (ast.Tuple, ast.List)):
-        return [part for member in target.elts for part in _unpacked(member)]
-    return _unpacked(target.value) if isinstance(target, ast.Starred) else [target]
+def _unpacked(targets: Iterable[ast.AST]) -> list[ast.expr]:
+    return outermost(targets, ast.Name, ast.Attribute, ast.Subscript)
 
 
 def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
@@ -131,7 +130,7 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
         elif isinstance(node, (ast.Assign, ast.For)):
             targets, value = ([node.target], node.iter) if isinstance(node, ast.For) else (node.targets, node.value)
             shared, certain = sources(ref.at(value)), ref.parent.node is scope.node
-            for target in (part for whole in targets for part in _unpacked(whole)):
+            for target in _unpacked(targets):
                 if isinstance(target, ast.Name):
                     stands_for[target.id] = shared if certain else shared | stands_for.get(target.id, set())
                 else:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tfnbhelper.model.message import Message
+from tfnbhelper._walks import unique
+from tfnbhelper.model.message import Message, say
 
 
 @dataclass(frozen=True)
@@ -20,4 +21,4 @@ class Cost:
 
 def listed(words: Iterable[str]) -> Message:
     """Each of them once."""
-    return Message("{words}", {"words": list(dict.fromkeys(words))})
+    return say("{words}", words=unique(words))
