@@ -71,11 +71,11 @@ class Sight:
             bool(statement.unit.file) or statement in self._relevant or is_code or statement.unit is self._failing_cell
         )
 
-    def cause(self, kind: str) -> Note | None:
+    def cause(self) -> Note | None:
         """The change whose symptom the error is. The innermost failing statement comes first."""
         case = self._case
         places = [site.statement for site in (case.site, *reversed(case.sites)) if site]
-        notes = [n for n in self._upgrader.found if n.rewriter.kind == kind and n.rewriter.symptom]
+        notes = [n for n in self._upgrader.found if n.rewriter.symptom]
         notes = [n for n in notes if case.match_message(n.rewriter.symptom.replace("WORD", f"(?:{n.change.word})"))]
         notes.sort(key=lambda note: not note.change.edits)
         for place in places:
@@ -100,10 +100,11 @@ class Sight:
         return FixPlan(title, changes, consequence or None, moves=(Move(Action.REPLACE_CALL, changes),))
 
 
-def old_code(case: Case, kind: str) -> tuple[Note, FixPlan | None] | None:
-    symptoms = (r.symptom.replace("WORD", r"[\w./]+") for r in REWRITERS if r.kind == kind and r.symptom)
+def old_code(case: Case) -> tuple[Note, FixPlan | None] | None:
+    """Ask only once for a case: the fix takes long to work out."""
+    symptoms = (r.symptom.replace("WORD", r"[\w./]+") for r in REWRITERS if r.symptom)
     if not case.site or not any(map(case.match_message, symptoms)):
         return None
-    sight = case.history.remembered(Sight, case, case)
-    cause = sight.cause(kind)
+    sight = Sight(case)
+    cause = sight.cause()
     return (cause, sight.plan(cause)) if cause else None

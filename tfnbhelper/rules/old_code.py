@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 from tfnbhelper.migration.cards import old_code
+from tfnbhelper.migration.renames import is_ours, new_home
+from tfnbhelper.migration.rewriters.names import found_elsewhere, removal
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 
-UPGRADE = "To bring a whole notebook or script up to date without running it: tfnbhelper upgrade FILE -o OUT"
+UPGRADE = say("To bring a whole notebook or script up to date without running it: tfnbhelper upgrade FILE -o OUT")
 
 
 def old_code_finding(case: Case, kind: str) -> Finding | None:
-    if not (found := old_code(case, kind)):
+    """An error has one piece of old code behind it, so at most one kind gets a finding."""
+    if not (found := case.history.remembered(old_code, case, case)):
         return None
     cause, plan = found
-    if cause.change.is_unheard_of and not plan:
+    if cause.rewriter.kind != kind or (cause.change.is_unheard_of and not plan):
         return None
     return Finding(cause.change.summary, cause.location, fixes=[plan], aside=UPGRADE)
+
+
+def gone_name_finding(name: str) -> Finding | None:
+    """For a message that comes without any code."""
+    if not is_ours(name):
+        return None
+    new = new_home(name)
+    summary = found_elsewhere(name, new) if new else removal(name, name)
+    return Finding(summary, None, aside=UPGRADE) if summary else None

@@ -8,15 +8,19 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
-from tfnbhelper.evidence.messages import gist, innermost
+from tfnbhelper.evidence.messages import clip, gist, innermost
+from tfnbhelper.library.calls import (
+    bind,
+    is_call,
+)
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.provenance.arguments import arguments_of, library_calls, made_by
+from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, given
 from tfnbhelper.rules.backends import for_its_backend
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
@@ -50,93 +54,93 @@ class Row:
     on_disk: str = ""
 
     def fields_in(self, text: str) -> dict[str, str] | None:
-        for pattern in self.match.split("\n"):
-            named = re.sub(r"<(\w+):([snwt])>", lambda field: f"(?P<{field[1]}>{_FIELDS[field[2]]})", pattern)
-            if found := re.search(named, text, re.M):
+        patterns = re.sub(r"<(\w+):([snwt])>", lambda field: f"(?P<{field[1]}>{_FIELDS[field[2]]})", self.match)
+        for pattern in patterns.split("\n"):
+            if found := re.search(pattern, text, re.M):
                 return found.groupdict("")
         return None
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_FIELD else text[:_LONGEST_FIELD] + "..."
-
-
 @cache
 def all_rows() -> list[Row]:
-    tables = configparser.ConfigParser(interpolation=None, delimiters=("=",))
-    files = resources.files("tfnbhelper.rules.messages").iterdir()
-    for file in sorted((file for file in files if file.name.endswith(".ini")), key=lambda file: file.name):
-        tables.read_string(file.read_text("utf-8"))
+    tables = configparser.ConfigParser(interpolation=None, delimiters="=")
+    tables.read(sorted(Path(__file__).parent.glob("messages/*.ini")), "utf-8")
     rows = [Row(*name.split(": ", 1), **tables[name]) for name in tables.sections()]
     return sorted(rows, key=lambda row: not row.first)
 
 
-def _on_disk(case: Case, path: str) -> str:
-    """Empty for a path of another machine."""
-    if not case.is_live or "://" in path:
-        return ""
-    return "yes" if os.path.exists(path) else "no"
-
-
-def _with_plain_paths(text: str) -> str:
-    """An environment is often named tensorflow or keras, which says nothing of who raised the error."""
-    return re.sub(r"(?<!\S)\S*?/(?:site|dist)-packages(?=/)|/envs/[^/\s]+", "", text.replace("\\", "/"))
+def looked_up(case: Case, only_certain: bool = False) -> tuple[Row, Finding] | None:
+    text = f"{case.error}: {clip(case.message, _LONGEST_MESSAGE)}"
+    for row in all_rows():
+        if only_certain and not row.first:
+            break
+        fields = row.fields_in(text)
+        if fields is None or not _applies(row, case, fields) or not _fits_traceback(row, case):
+            continue
+        if (rule := rule_named(row.kind)) and (finding := for_its_backend(case, _finding(case, row, fields), rule)):
+            return row, finding
+    return None
 
 
 def _applies(row: Row, case: Case, fields: dict[str, str]) -> bool:
-    if row.on_disk and row.on_disk != _on_disk(case, fields["path"]):
-        return False
-    if (row.only == "saved" and case.is_live) or (row.only == "framework" and not case.evidence.in_framework):
-        return False
-    last = next((frame for frame in reversed(case.evidence.frames) if "importlib" not in frame.filename), None)
-    if row.raised_in and (not last or last.user or not re.search(row.raised_in, _with_plain_paths(last.filename))):
-        return False
-    lines = "\n".join(site.statement.text for site in case.sites[-2:])
-    frames = "\n".join(f"{frame.filename} {frame.function}" for frame in case.evidence.frames if not frame.user)
-    texts = (f"{frames}\n{lines}\n{case.evidence.text}".strip(), case.message)
-    return any(re.search(row.within, _with_plain_paths(text)) for text in texts) and bool(re.search(row.line, lines))
+    if row.on_disk:  # which is not known of another machine's path
+        return case.is_live and "://" not in fields["path"] and os.path.exists(fields["path"]) == (row.on_disk == "yes")
+    return {"saved": not case.is_live, "framework": case.evidence.in_framework}.get(row.only, True)
 
 
-def _blamed(case: Case, blame: str) -> Ref | None:
+def _fits_traceback(row: Row, case: Case) -> bool:
+    frames = case.evidence.frames
+    last = next((frame for frame in reversed(frames) if "importlib" not in frame.filename), None)
+    if row.raised_in and (not last or last.user or not _shows(row.raised_in, last.filename)):
+        return False
+    lines = [site.statement.text for site in case.sites[-2:]]
+    places = [f"{frame.filename} {frame.function}" for frame in frames if not frame.user]
+    traceback = "\n".join([*places, *lines, case.evidence.text]).strip()
+    return _shows(row.line, "\n".join(lines)) and (_shows(row.within, traceback) or _shows(row.within, case.message))
+
+
+def _shows(pattern: str, text: str) -> bool:
+    """An environment is often named tensorflow or keras, which says nothing of who raised the error."""
+    plain = re.sub(r"(?<!\S)\S*?/(?:site|dist)-packages(?=/)|/envs/[^/\s]+", "", text.replace("\\", "/"))
+    return bool(re.search(pattern, plain))
+
+
+def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
+    known = {name: clip(text, _LONGEST_FIELD) for name, text in fields.items()}
+    known["gist"] = gist(case.message)
+    known["inner"] = innermost(case.message, case.evidence.causes) or known["gist"]
+    blame = row.blame.format_map(fields)
     if blame.startswith("call "):
-        calls = [call for call in case.relevant_nodes(ast.Call) if call.last_identifier == blame[5:]]
-        return next(reversed(case.calls_behind(blame[5:]) or calls * (len(calls) == 1)), None)
-    for call in library_calls(case) if blame else ():
-        if blame == "None":
-            return next((ref for ref in arguments_of(call) if case.kind(ref) == "none"), None)
-        for name in blame.split(", "):
-            position = int(name) if name.isdecimal() else 0 if name == "x" else None
-            if found := call.arg(position, name):
-                return found
+        origin = _the_call(case, blame.removeprefix("call "))
+    else:
+        origin = _the_argument(case, blame.split(", "))
+        if origin and not row.edit:
+            origin = made_by(origin)
+    plan = _edited(origin, row.edit) if origin and row.edit else None
+    return Finding(say(row.say, **known), origin, involved(case), [plan], advice=say(row.advice, **known))
+
+
+def _the_call(case: Case, name: str) -> Ref | None:
+    if behind := case.calls_behind(name):
+        return behind[-1]
+    calls = [call for call in case.relevant_nodes(ast.Call) if is_call(call, name)]
+    return calls[0] if len(calls) == 1 else None
+
+
+def _the_argument(case: Case, names: list[str]) -> Ref | None:
+    """By its parameter, by its position, or by being None."""
+    for call in library_calls(case):
+        given = bind(call) | {str(position): ref for position, ref in enumerate(call.placed)}
+        if names == ["None"]:
+            return next((ref for ref in call.arguments if case.kind(ref) == "none"), None)
+        for name in names:
+            if name in given:
+                return given[name]
     return None
 
 
 def _edited(blamed: Ref, edit: str) -> FixPlan | None:
     if edit == "remove":
-        return fix("Leave it out", edits.remove_item(blamed))
-    name, _, value = edit.partition("=")
-    return fix(f"Pass {edit}", edits.set_argument(blamed, name, value))
-
-
-def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
-    run = case.call(*RUNS)
-    known = {"data": (run and given(run, "x")) or "the data", "gist": gist(case.message)}
-    known |= {name: _shortened(text) for name, text in fields.items()}
-    inner = innermost(case.message, case.evidence.causes)
-    summary = say(row.say, **known, inner=inner and f"The error inside it is: {inner}").strip()
-    blamed = _blamed(case, row.blame.format_map(fields))
-    is_argument = blamed and not row.blame.startswith("call ")
-    recipe = _edited(blamed, row.edit) if blamed and row.edit else None
-    origin = made_by(blamed) if blamed and is_argument and not recipe else blamed
-    return Finding(summary, origin, involved(case), [recipe], advice=say(row.advice, **known))
-
-
-def looked_up(case: Case, only_certain: bool = False) -> tuple[Row, Finding] | None:
-    half = _LONGEST_MESSAGE // 2
-    message = case.message if len(case.message) < 2 * half else f"{case.message[:half]}\n{case.message[-half:]}"
-    for row in (row for row in all_rows() if row.first or not only_certain):
-        if (fields := row.fields_in(f"{case.error}: {message}")) is not None and _applies(row, case, fields):
-            rule = rule_named(row.kind)
-            if rule and (finding := for_its_backend(case, _finding(case, row, fields), rule)):
-                return row, finding
-    return None
+        return fix(say("Leave it out"), edits.remove_item(blamed), does=Action.SET_ARGUMENT)
+    name, value = edit.split("=")
+    return fix(say("Pass {name}", name=edit), edits.set_argument(blamed, name, value), does=Action.SET_ARGUMENT)

@@ -18,6 +18,7 @@ from tfnbhelper.source.refs import Ref
 IDENTIFIERS = {"kullback_leibler_divergence": "kl_divergence", "logcosh": "log_cosh", "huber_loss": "huber"}
 # A key of old histories: the name in `compile` that gives it today.
 HISTORY_KEYS = {"acc": "accuracy", "mean_absolute_error": "mae", "mean_squared_error": "mse"}
+_OLD_KEY = re.compile(rf"(?:\w+_)??({'|'.join(HISTORY_KEYS)})")
 _TRAINS = ("fit", "fit_generator", "train_on_batch")
 
 
@@ -133,30 +134,50 @@ def _metric_names(program: Program, use: Ref) -> set[object]:
 def _is_history_key(ref: Ref) -> bool:
     holder = ref.parent
     if holder.child("slice") != ref and not is_call(holder, ".get"):
-        return vars(holder.node).get("arg") == "monitor"
+        return False
     owner = holder.value or holder.owner
     # A table that is made from the history has its keys, but may be given others, such as "train_acc".
     links = lineage(owner) if ref.literal in ("acc", "val_acc") else [resolve(owner)]
     return not holder.is_store and any(link.word in ("history", "logs") for link in links)
 
 
+def _todays_key(program: Program, ref: Ref, old: str) -> Change | None:
+    new, names = HISTORY_KEYS[old], _metric_names(program, ref)
+    key = str(ref.literal).removeprefix("val_")
+    if new not in names or old in names or (key != old and program.mentions(key)) or ref.enclosing(ast.JoinedStr):
+        return None
+    changes = edits.replace(ref, re.sub(rf"(?<![a-z]){old}\b", new, ref.text))
+    return Change(ref, say("The history calls this metric {new}, and not {old}.", new=new, old=old), changes, word=old)
+
+
 @rewrites(
     ast.Constant,
     kind="history-key",
     title=say("Use the history's own keys"),
-    old='`history["acc"]`, `monitor="val_acc"`, `"{val_acc:.2f}"`',
+    old='`history["acc"]`',
     new="the name that `compile` was given",
     symptom=r"^'\w*(acc|_error)'$",
     needs_keras_3=False,
 )
 def history_key(program: Program, ref: Ref) -> Change | None:
-    text = ref.literal if isinstance(ref.literal, str) and not ref.enclosing(ast.JoinedStr) else ""
-    found = re.fullmatch(rf"(?:\w+_)??({'|'.join(HISTORY_KEYS)})", text) or re.search(r"\{(?:val_)?(acc)[:}]", text)
-    is_file_name = "{epoch" in text and program.mentions("ModelCheckpoint") and ref.parent.word != "format"
-    if not found or not (is_file_name or _is_history_key(ref)):
-        return None
-    old, new, key, names = found[1], HISTORY_KEYS[found[1]], text.removeprefix("val_"), _metric_names(program, ref)
-    if new not in names or old in names or (key != old and program.mentions(key)):
-        return None
-    changes = edits.replace(ref, re.sub(rf"(?<![a-z]){old}\b", new, ref.text))
-    return Change(ref, say("The history calls this metric {new}, and not {old}.", new=new, old=old), changes)
+    found = _OLD_KEY.fullmatch(str(ref.literal))
+    return _todays_key(program, ref, found[1]) if found and _is_history_key(ref) else None
+
+
+@rewrites(
+    ast.Constant,
+    kind="history-key",
+    title=say("Use the history's own keys"),
+    old='`monitor="val_acc"`, `"{val_acc:.2f}"`',
+    new="the name that `compile` was given",
+    symptom=r"(received monitor=|Failed to format this callback filepath.*Reason: \W*)(val_)?(WORD)\b",
+    needs_keras_3=False,
+    fails_there=False,
+)
+def callbacks_key(program: Program, ref: Ref) -> Change | None:
+    text, found = str(ref.literal), None
+    if vars(ref.parent.node).get("arg") == "monitor":
+        found = _OLD_KEY.fullmatch(text)
+    elif "{epoch" in text and program.mentions("ModelCheckpoint") and ref.parent.word != "format":
+        found = re.search(r"\{(?:val_)?(acc)[:}]", text)
+    return _todays_key(program, ref, found[1]) if found else None

@@ -18,60 +18,58 @@ import re
 
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.system import offers
+from tfnbhelper.library.calls import (
+    argument,
+    is_call,
+)
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import (
+    definition,
+)
 from tfnbhelper.source.refs import Ref
 
 _SAID = (
-    r"Could not locate (?:function|class) '(\w+)'|Unknown (?:loss function|metric function|layer"
-    r"|activation function): '?(?:\w+>)?(\w+)|Could not deserialize 'keras\.\w+\.(\w+)'"
-    r"|Cannot deserialize object of type `(\w+)`"
+    r"(?:Could not locate (?:function|class) '|Could not deserialize 'keras\.\w+\.|Cannot deserialize object of type `"
+    r"|Unknown (?:loss function|metric function|layer|activation function): '?(?:\w+>)?)(\w+)"
 )
+_IN_CONFIG = r"'(?:registered_name|config|class_name)': '(?:\w+>)?(\w+)'"
 
 
 def find(case: Case) -> Finding | None:
-    said = next(filter(None, (re.search(_SAID, text) for text in (case.message, *case.evidence.causes))), None)
+    said = re.search(_SAID, "\n".join([case.message, *case.evidence.causes]))
     call = case.call("load_model", "model_from_json")
     if not said or (case.site and not call):
         return None
-    name = next(filter(None, said.groups()))
+    name = said[1]
     summary = say("The saved model refers to {name}, which load_model must be given in custom_objects.", name=name)
     if not call:
         return Finding(summary, None)
-    mentioned = dict.fromkeys(
-        [name, *re.findall(r"'(?:registered_name|config|class_name)': '(?:\w+>)?(\w+)'", case.message)]
-    )
-    own = {
-        n: n for n in mentioned if (v := case.variable(n)) and v.kind in ("function", "class") and _is_users(call, n)
-    }
-    if name not in own and (loss_family(name) != "other" or offers(f"keras.losses.{name}")):
-        own[name] = f'{case.keras}.losses.get("{name}")'
-    pairs = ", ".join(f'"{key}": {code}' for key, code in own.items())
-    given = call.arg(1, "custom_objects")
-    changes = (
-        edits.wrap(given, "{**", f", {pairs}}}")
-        if given
-        else edits.set_argument(call, "custom_objects", f"{{{pairs}}}")
-    )
-    without = (
-        edits.set_argument(call, "compile", "False")
-        if call.last_identifier == "load_model" and name[:1].islower()
-        else []
-    )
-    cost = "The model can predict, but must be compiled before it is trained or evaluated."
-    return Finding(
-        summary,
-        call,
-        fixes=[
-            fix(say("Pass {name}", name=name), changes if name in own else []),
-            fix("Load it without its loss and metrics", without, cost),
-        ],
-    )
+    fixes = [fix(say("Pass {name}", name=name), _passing(case, call, name), does=Action.SET_ARGUMENT)]
+    if is_call(call, "load_model") and name[0].islower():
+        uncompiled = edits.set_argument(call, "compile", "False")
+        cost = say("The model can predict, but must be compiled before it is trained or evaluated.")
+        fixes.append(fix(say("Load it without its loss and metrics"), uncompiled, cost, does=Action.SET_ARGUMENT))
+    return Finding(summary, call, fixes=fixes)
 
 
-def _is_users(call: Ref, name: str) -> bool:
-    found = definition(call, name)
-    return bool(found and found.value)
+def _passing(case: Case, call: Ref, name: str) -> list[Edit]:
+    """With the user's other objects that the saved configuration names, which would fail next."""
+    objects = {word: word for word in (name, *re.findall(_IN_CONFIG, case.message)) if _is_users(case, call, word)}
+    if name not in objects:
+        if loss_family(name) == "other" and not offers(f"keras.losses.{name}"):
+            return []
+        objects[name] = f'{case.keras}.losses.get("{name}")'
+    pairs = ", ".join(f'"{word}": {code}' for word, code in objects.items())
+    if given := argument(call, "custom_objects"):
+        return edits.wrap(given, "{**", f", {pairs}}}")
+    return edits.add_argument(call, f"custom_objects={{{pairs}}}")
+
+
+def _is_users(case: Case, call: Ref, name: str) -> bool:
+    found, value = definition(call, name), case.variable(name)
+    return bool(found and found.value and value and value.kind in ("function", "class"))

@@ -17,6 +17,7 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.old_code import old_code_finding
@@ -27,5 +28,5 @@ def find(case: Case) -> Finding | None:
     if not case.match_message(r"A KerasTensor cannot be used as input to a TensorFlow function"):
         return found
     given = [ref for ref in case.in_statement(ast.Name) if (value := case.value(ref)) and value.is_a("KerasTensor")]
-    summary = "A symbolic Keras tensor is given to a tf function, which cannot take it in Keras 3."
+    summary = say("A symbolic Keras tensor is given to a tf function, which cannot take it in Keras 3.")
     return replace(found or Finding(summary, case.site), tensors=[tensor(ref, case.value(ref)) for ref in given[:2]])

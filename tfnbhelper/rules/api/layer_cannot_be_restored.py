@@ -17,40 +17,44 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import (
+    calls_in,
+)
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import parameters
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import (
+    definition,
+)
 from tfnbhelper.source.refs import Ref
 
 
-def _closed_init(call: Ref, name: str, keyword: str) -> Finding:
-    found = definition(call, name)
-    methods = found.value.children("body") if found and found.value else []
-    setup = next((m for m in methods if isinstance(m.node, ast.FunctionDef) and m.node.name == "__init__"), None)
-    summary = say(
-        "{name}.__init__ does not take {keyword}, which Keras passes when it loads.", name=name, keyword=keyword
-    )
-    if not setup or not isinstance(setup.node, ast.FunctionDef):
-        return Finding(summary, call)
-    arguments, supers = setup.node.args, setup.calls("__init__")
-    head = [*parameters(setup.node), *arguments.defaults, *filter(None, arguments.kw_defaults)]
-    changes = []
-    if not supers or (len(supers) == 1 and not supers[0].keywords):
-        changes = edits.wrap(max(map(setup.at, head), key=lambda ref: ref.span), "", ", **kwargs")
-        changes += edits.add_argument(supers[0], "**kwargs") if supers else []
-    return Finding(summary, setup, fixes=[fix("Pass Keras's own arguments on", changes)])
-
-
 def find(case: Case) -> Finding | None:
-    closed = case.match_message(r"(\w+)\.__init__\(\) got an unexpected keyword argument '(name|trainable|dtype)'")
-    unsafe = case.match_message(r"(?i)deserialization of a `?Lambda`? layer")
-    call = case.call("load_model", "model_from_json", "clone_model") if closed or unsafe else None
-    if not call:
+    if not (call := case.call("load_model", "model_from_json", "clone_model")):
         return None
-    if closed:
-        return _closed_init(call, closed[1], closed[2])
-    # No fix, because trying one would run the file's code before the user has said that they trust it.
-    return Finding("The file has a Lambda layer's code, which only safe_mode=False loads, and so runs.", call)
+    if said := case.match_message(r"(\w+)\.__init__\(\) got an unexpected keyword argument '(name|trainable|dtype)'"):
+        summary = say(
+            "{name}.__init__ does not take {keyword}, which Keras passes when it loads.", name=said[1], keyword=said[2]
+        )
+        found = definition(call, said[1])
+        if not (init := found and found.value and found.value.methods.get("__init__")):
+            return Finding(summary, call)
+        plan = fix(say("Pass Keras's own arguments on"), _passing_on(init), does=Action.SET_ARGUMENT)
+        return Finding(summary, init, fixes=[plan])
+    if case.match_message(r"(?i)deserialization of a `?Lambda`? layer"):
+        # No fix, because trying one would run the file's code before the user has said that they trust it.
+        return Finding(say("The file has a Lambda layer's code, which only safe_mode=False loads, and so runs."), call)
+    return None
+
+
+def _passing_on(init: Ref) -> list[Edit]:
+    supers, signature = calls_in(init, "__init__"), init.child("args")
+    if not signature or len(supers) > 1 or any(call.keywords for call in supers):
+        return []
+    end = max(ref.end for ref in signature.walk(ast.arg, ast.expr))
+    return edits.insert(init, end, ", **kwargs") + [
+        edit for call in supers for edit in edits.add_argument(call, "**kwargs")
+    ]

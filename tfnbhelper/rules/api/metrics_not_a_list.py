@@ -13,6 +13,11 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import (
+    argument,
+)
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
@@ -23,14 +28,13 @@ from tfnbhelper.source import edits
 def find(case: Case) -> Finding | None:
     if found := old_code_finding(case, "metrics-not-a-list"):
         return found
-    several = case.match_message(r"when providing the `metrics` argument as a list, it should have as many entries")
-    if not several and not case.match_message(r"Expected `metrics` argument to be a list"):
+    said = case.match_message(
+        "Expected `metrics` argument to be a list|(`metrics` argument as a list, it should have as many)"
+    )
+    if not said:
         return None
-    call = next(reversed(building_calls(case, "compile")), None)
-    metrics = call.arg(None, "metrics") if call else None
-    if not several:
-        changes = edits.wrap(metrics, "[", "]") if metrics else []
-        return Finding(
-            "metrics must be a list, even of one metric.", metrics or case.site, fixes=[fix("Make it a list", changes)]
-        )
-    return Finding("The model has several outputs, and metrics needs an entry for each of them.", metrics)
+    metrics = argument(next(reversed(building_calls(case, "compile")), None), "metrics")
+    if said[1]:
+        return Finding(say("The model has several outputs, and metrics needs an entry for each of them."), metrics)
+    plan = fix(say("Make it a list"), edits.wrap(metrics, "[", "]") if metrics else [], does=Action.SET_ARGUMENT)
+    return Finding(say("metrics must be a list, even of one metric."), metrics or case.site, fixes=[plan])

@@ -17,48 +17,40 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper.library.calls import (
+    argument,
+)
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import (
+    resolve,
+)
+
+_LOWER_IS_BETTER = r"loss|err|mae|mse|msle|mape|perplex|ppl|entropy|diverg|dist|[wc]er\b|nll|cost"
+_HIGHER_IS_BETTER = r"acc|auc|f1|fbeta|iou|dice|precision|recall|r2|psnr|ssim|bleu|score"
 
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"received monitor=(\w+),? but Keras isn't able to automatically determine")
     if not said:
         return None
-    calls = [
-        c
-        for c in case.relevant_nodes(ast.Call)
-        if (m := c.arg(None, "monitor")) and resolve(m).literal == said[1] and not c.arg(None, "mode")
+    if under_its_old_name := old_code_finding(case, "history-key"):
+        return under_its_old_name
+    name = said[1]
+    callbacks = [
+        call
+        for call in case.relevant_nodes(ast.Call)
+        if resolve(argument(call, "monitor") or call).literal == name and not argument(call, "mode")
     ]
-    summary = say("Keras cannot tell whether {name} should rise or fall.", name=said[1])
-    lower = bool(
-        re.search(r"(?i)loss|err|mae|mse|msle|mape|perplex|ppl|entropy|diverg|dist|[wc]er\b|nll|cost", said[1])
-    )
-    is_known = lower or re.search(
-        r"(?i)acc|auc|f1|f_?score|fbeta|iou|dice|precision|recall|r2|psnr|ssim|bleu|score", said[1]
-    )
-    named = [
-        ref.literal
-        for call in building_calls(case, "compile")
-        for m in [call.arg(None, "metrics")]
-        if m
-        for ref in m.items
-    ]
-    if said[1].endswith("acc") and "accuracy" in named:
-        changes = [e for call in calls for e in edits.set_string(resolve(call.keywords["monitor"]), said[1] + "uracy")]
-        return Finding(
-            say("The metric is called {name}uracy, not {name}.", name=said[1]),
-            next(iter(calls), None),
-            fixes=[fix("Use that name", changes)],
-        )
-    changes = [edit for call in calls for edit in edits.set_argument(call, "mode", '"min"' if lower else '"max"')]
-    cost = "This takes a lower value to be better." if lower else "This takes a higher value to be better."
-    return Finding(
-        summary,
-        next(iter(calls), case.site),
-        fixes=[(fix if is_known else choice)("Say which way is better", changes, cost)],
-    )
+    mode, cost = 'mode="max"', say("This takes a higher value to be better.")
+    if re.search(_LOWER_IS_BETTER, name, re.I):
+        mode, cost = 'mode="min"', say("This takes a lower value to be better.")
+    offer = fix if re.search(f"{_LOWER_IS_BETTER}|{_HIGHER_IS_BETTER}", name, re.I) else choice
+    changes = [edit for call in callbacks for edit in edits.add_argument(call, mode)]
+    plan = offer(say("Say which way is better"), changes, cost, does=Action.SET_ARGUMENT)
+    summary = say("Keras cannot tell whether {name} should rise or fall.", name=name)
+    return Finding(summary, next(iter(callbacks), case.site), fixes=[plan])

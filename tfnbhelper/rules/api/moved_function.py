@@ -16,13 +16,9 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper.migration.renames import is_ours, new_home
-from tfnbhelper.migration.rewriters.names import found_elsewhere
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
-
-_API_PACKAGES = r"\._?api(\._?v\d)?(\.keras)?"
+from tfnbhelper.rules.old_code import gone_name_finding, old_code_finding
 
 
 def find(case: Case) -> Finding | None:
@@ -31,6 +27,6 @@ def find(case: Case) -> Finding | None:
     if case.site:
         return old_code_finding(case, "moved-function")
     said = case.match_message(r"module '([\w.]+)' has no attribute '(\w+)'")
-    old = f"{re.sub(_API_PACKAGES, '', said[1])}.{said[2]}" if said else ""
-    new = new_home(old) if is_ours(old) and not any(frame.in_framework for frame in case.evidence.frames) else None
-    return Finding(found_elsewhere(old, new), None, aside=UPGRADE) if new else None
+    if not said or any(frame.in_framework for frame in case.evidence.frames):
+        return None
+    return gone_name_finding(re.sub(r"\._?api(\._?v\d)?(\.keras)?", "", said.expand(r"\1.\2")))

@@ -15,11 +15,9 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.migration.renames import is_ours, new_home
-from tfnbhelper.migration.rewriters.names import found_elsewhere, removal
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
+from tfnbhelper.rules.old_code import gone_name_finding, old_code_finding
 
 
 def find(case: Case) -> Finding | None:
@@ -28,9 +26,4 @@ def find(case: Case) -> Finding | None:
     if case.site:
         return old_code_finding(case, "moved-import")
     said = case.match_message(r"No module named '([\w.]+\.\w+)'|cannot import name '(\w+)' from '([\w.]+)'")
-    old = said and (said[1] or f"{said[3]}.{said[2]}")
-    if not old or not is_ours(old):
-        return None
-    new = new_home(old)
-    summary = found_elsewhere(old, new) if new else removal(old, old)
-    return Finding(summary, None, aside=UPGRADE) if summary else None
+    return gone_name_finding(said[1] or said.expand(r"\3.\2")) if said else None

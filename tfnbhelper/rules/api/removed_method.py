@@ -15,15 +15,10 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
+from tfnbhelper.rules.old_code import old_code_finding
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"'(Sequential|Functional|Model)' object has no attribute '(\w+_generator|predict_classes)'"
-    )
-    bare = Finding(say("{word} was removed from this version.", word=said[2]), None, aside=UPGRADE) if said else None
-    return old_code_finding(case, "removed-method") or bare
+    return old_code_finding(case, "removed-method")

@@ -15,9 +15,13 @@ After:
 
 from __future__ import annotations
 
-import re
+import json
 
+from tfnbhelper.library.calls import (
+    is_call,
+)
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
@@ -28,21 +32,23 @@ _METRICS = {"acc": "accuracy", "mae": "mae", "mse": "mse"}
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"^(cannot unpack non-iterable float|too many values to unpack|not enough values to unpack)"
-    )
-    statement = case.site.statement if said and case.site and not case.evidence.in_framework else None
-    call = statement.child("value") if statement else None
-    names = [name for target in statement.children("targets") for name in target.items] if statement else []
-    if not said or not call or call.last_identifier != "evaluate" or not names or not is_model(case, call.receiver):
+    said = case.match_message(r"^(?:(cannot unpack non-iterable float)|(?:too many|not enough) values to unpack)")
+    if not said or not case.site or case.evidence.in_framework:
         return None
-    compiled = next(reversed(calls_behind(call.receiver, "compile")), None)
-    if "float" not in said[1] or not compiled:
-        sentence = "evaluate gives the loss and one value for each metric, which are not the {count} that this unpacks."
-        return Finding(say(sentence, count=len(names)), call)
+    call = case.site.statement.value
+    names = [name.text.lower() for target in case.site.statement.targets for name in target.items]
+    if not call or not names or not is_call(call, ".evaluate") or not is_model(case, call.receiver):
+        return None
+    compiles = calls_behind(call.receiver, "compile")
+    if not said[1] or not compiles:
+        summary = say(
+            "evaluate gives the loss and one value for each metric, which are not the {count} that this unpacks.",
+            count=len(names),
+        )
+        return Finding(summary, call)
     summary = say("{model} was compiled without metrics, so evaluate gives only the loss.", model=call.receiver)
-    meant = [next((m for word, m in _METRICS.items() if re.search(word, name.text, re.I)), None) for name in names[1:]]
-    listed = "[" + ", ".join(f'"{metric}"' for metric in meant) + "]"
-    changes = edits.set_argument(compiled, "metrics", listed) if all(meant) else []
-    cost = "Compiling again resets the optimizer's state; the weights stay."
-    return Finding(summary, compiled, fixes=[fix(say("Compile it with {metrics}", metrics=meant), changes, cost)])
+    meant = [next((_METRICS[word] for word in _METRICS if word in name), None) for name in names[1:]]
+    changes = edits.set_argument(compiles[-1], "metrics", json.dumps(meant)) if all(meant) else []
+    cost = say("Compiling again resets the optimizer's state; the weights stay.")
+    plan = fix(say("Compile it with {metrics}", metrics=meant), changes, cost, does=Action.SET_ARGUMENT)
+    return Finding(summary, compiles[-1], fixes=[plan])

@@ -15,22 +15,25 @@ After:
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tfnbhelper.migration.renames import GRAPH_MODE
 from tfnbhelper.migration.rewriters.sessions import NEEDS_GRAPH
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 
 def find(case: Case) -> Finding | None:
-    missing = case.match_message(r"module 'tensorflow[\w.]*' has no attribute '(\w+)'")
-    if not missing and not case.match_message(NEEDS_GRAPH):
-        return None
     found = old_code_finding(case, "tensorflow-1-graph-code")
-    if missing and not found and missing[1] not in GRAPH_MODE:
-        return None
-    summary = "This is TensorFlow 1 graph code, but eager execution is on."
-    if missing:
+    missing = case.match_message(r"module 'tensorflow[\w.]*' has no attribute '(\w+)'")
+    if missing and (found or missing[1] in GRAPH_MODE):
         summary = say("{name} belongs to TensorFlow 1's graph mode, and this is TensorFlow 2.", name=missing[1])
-    return Finding(summary, case.site, fixes=found.fixes if found else (), aside=UPGRADE)
+    elif case.match_message(NEEDS_GRAPH):
+        summary = say("This is TensorFlow 1 graph code, but eager execution is on.")
+    else:
+        return None
+    if found:
+        return replace(found, summary=summary, origin=case.site)
+    return Finding(summary, case.site, aside=UPGRADE, basis=Basis.SYMPTOM)

@@ -20,10 +20,13 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition, dotted_name, resolve
+from tfnbhelper.source.origins import (
+    definition,
+)
 
 _INITIALIZE = """\
 # Only the variables without a value, so that trained ones keep theirs.
@@ -35,25 +38,18 @@ with {session}.graph.as_default():
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(
-        r"(?:Could not find variable|uninitialized value|reading resource variable) ([^\s]+?)\.?(?:\s|$)"
+        r"(?:Could not find variable|uninitialized value|reading resource variable) (\S+?)\.?(?:\s|$)"
     )
     is_eager = "[Op:" in case.message  # then there is no session, and the variable has been deleted
     if not said or case.error != "FailedPreconditionError" or is_eager:
         return None
     summary = say("The variable {name} is used before its initializer has run in this session.", name=said[1])
-    call = case.call("run")
-    session = call.receiver if call else None
-    if not call or not session:
+    if not (call := case.call(".run")):
         return Finding(summary, case.site)
-    found = definition(session)
-    anchor = call.statement
-    while (loop := anchor.enclosing(ast.For, ast.While)) and not (found and loop.contains(found.target)):
-        anchor = loop
-    is_v1 = dotted_name(resolve(session)).startswith("tensorflow.compat.v1") and definition(call, "tf")
-    v1 = "tf" if is_v1 and resolve(session).text.startswith("tf.Session") else f"{case.tf}.compat.v1"
-    code = _INITIALIZE.format(session=session.text, v1=v1)
-    return Finding(
-        summary,
-        found.target if found else call,
-        fixes=[fix("Initialize the variables first", edits.insert_before(anchor, code))],
-    )
+    found = definition(call.owner)
+    loops = [loop for loop in call.outwards(ast.For, ast.While) if not (found and loop.contains(found.target))]
+    # tensorflow.compat.v1 has a compat.v1 too, so this holds whichever of the two is called tf.
+    code = _INITIALIZE.format(session=call.owner.text, v1=case.tf + ".compat.v1")
+    changes = edits.insert_before([call, *loops][-1], code)
+    plan = fix(say("Initialize the variables first"), changes, does=Action.ADD_STEP)
+    return Finding(summary, found.target if found else call, fixes=[plan])

@@ -17,7 +17,9 @@ from __future__ import annotations
 import ast
 import difflib
 
+from tfnbhelper.migration.rewriters.training import IDENTIFIERS
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -32,27 +34,27 @@ _KNOWN = {
     "optimizer": ("adam", "adamw", "sgd", "rmsprop", "adagrad", "adadelta", "nadam", "adamax"),
     "activation": ("relu", "leaky_relu", "sigmoid", "softmax", "tanh", "linear", "elu", "selu", "gelu", "swish"),
 }
-_SHORT = {"rmse": "root_mean_squared_error", "huber_loss": "huber", "logcosh": "log_cosh"}
+_OTHER_NAMES = IDENTIFIERS | {"rmse": "root_mean_squared_error"}
+_SAID = (
+    r"(?:Could not interpret|Unknown) (loss|metric|optimizer|activation)"
+    r"(?: function)?(?: identifier)?: ?'?([\w -]{1,60})"
+)
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"(?:Could not interpret|Unknown) (loss|metric|optimizer"
-        r"|activation)(?: function)?(?: identifier)?: ?'?([\w -]{1,60})"
-    )
+    said = case.match_message(_SAID)
     if not said or case.call("load_model"):
         return None
     role, name = said[1], said[2].strip()
-    written = [ref for ref in case.relevant_nodes(ast.Constant) if ref.literal == name]
-    own = case.variable(name)
-    close = difflib.get_close_matches(_SHORT.get(name.lower(), name.lower()), _KNOWN[role], 1, 0.8)
     summary = say("Keras knows no {role} named {name!r}.", role=role, name=name)
-    if own and own.kind == "function":
-        repair = fix(
-            say("Pass the function {name} itself", name=name), [e for r in written for e in edits.replace(r, name)]
-        )
+    written = [ref for ref in case.relevant_nodes(ast.Constant) if ref.literal == name]
+    if not written:
+        return None if case.is_live else Finding(summary, None)
+    if (own := case.variable(name)) and own.kind == "function":
+        title = say("Pass the function {name} itself", name=name)
+        changes = [edit for ref in written for edit in edits.replace(ref, name)]
     else:
-        repair = fix(
-            say("Write {name}", name=close), [e for r in written for new in close for e in edits.set_string(r, new)]
-        )
-    return Finding(summary, next(iter(written), None), fixes=[repair]) if written or not case.is_live else None
+        close = difflib.get_close_matches(_OTHER_NAMES.get(name.lower(), name.lower()), _KNOWN[role], 1, 0.8)
+        title = say("Write {name}", name=close)
+        changes = [edit for ref in written for new in close for edit in edits.set_string(ref, new)]
+    return Finding(summary, written[0], fixes=[fix(title, changes, does=Action.REPLACE_CALL)])

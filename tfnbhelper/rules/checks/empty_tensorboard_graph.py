@@ -16,59 +16,50 @@ After:
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
+from tfnbhelper.library.calls import (
+    first_argument,
+    is_call,
+    short_name,
+)
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.provenance.data import RUNS
+from tfnbhelper.provenance.data import RUNS, calls_in_history
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import callee
+from tfnbhelper.source.origins import (
+    callee,
+)
 from tfnbhelper.source.refs import Ref, ref_of
 
 
-def _runs_graph(survey: Survey, call: Ref) -> bool:
-    values = [survey.value(c.child("func")) for c in calls_behind(call)]
-    return any(c.last_identifier in (*RUNS, "function") for c in calls_behind(call)) or any(
-        v and v.kind == "tf.function" for v in values
-    )
-
-
 def check(survey: Survey) -> Iterator[Finding]:
-    units = [unit for unit in survey.history.cells if "trace_" in unit.text]
-    marks = [
-        c
-        for unit in units
-        for s in unit.statements
-        if s.finished
-        for c in ref_of(survey.history, s).calls("trace_on", "trace_export")
-    ]
-    if [call.last_identifier for call in marks[-2:]] != ["trace_on", "trace_export"] or marks[-2].function != marks[
-        -1
-    ].function:
+    marks = [call for call in calls_in_history(survey, "trace_on", "trace_export") if call.top.finished][-2:]
+    if list(map(short_name, marks)) != ["trace_on", "trace_export"]:
         return
-    start, end = marks[-2:]
-    flag = start.arg(0, "graph")
-    units = survey.history.cells[start.unit.index : end.unit.index + 1]
-    calls = [
-        call
-        for unit in units
-        for s in unit.statements
-        for call in ref_of(survey.history, s).calls()
-        if call.function == start.function
-    ]
-    between = [
-        c
-        for c in calls
-        if (start.unit.index, start.span[1]) < (c.unit.index, c.span[0]) < (end.unit.index, end.span[0])
-    ]
-    if (flag and flag.literal is False) or any(_runs_graph(survey, call) for call in between):
+    start, end = marks
+    if start.function != end.function or (first_argument(start) or start).literal is False:  # graph=False
         return
-    eager = [
-        func
-        for c in between
-        if (func := c.child("func")) and (v := survey.value(func)) and (v.kind in ("model", "layer") or callee(c))
-    ]
-    changes = edits.wrap(eager[-1], f"{survey.tf}.function(", ")") if eager else []
-    summary = "No tf.function runs between trace_on and trace_export, so TensorBoard will show an empty graph."
-    yield Finding(summary, eager[-1] if eager else start, fixes=[fix("Trace the call", changes)], rerun_from=start)
+    between = _calls_between(start, end)
+    if any(_runs_graph(survey, call) for call in between):
+        return
+    eager = [call.func for call in between if survey.kind(call.func) in ("model", "layer") or callee(call)][-1:]
+    plan = fix(say("Trace the call"), edits.wrap_all(eager, survey.tf + ".function(", ")"), does=Action.REPLACE_CALL)
+    summary = say("No tf.function runs between trace_on and trace_export, so TensorBoard will show an empty graph.")
+    yield Finding(summary, next(iter(eager), start), fixes=[plan], rerun_from=start)
+
+
+def _calls_between(start: Ref, end: Ref) -> list[Ref]:
+    cells = start.history.cells[start.unit.index : end.unit.index + 1]
+    calls = [call for unit in cells for s in unit.statements for call in ref_of(start.history, s).walk(ast.Call)]
+    return [call for call in calls[calls.index(start) + 1 : calls.index(end)] if call.function == start.function]
+
+
+def _runs_graph(survey: Survey, call: Ref) -> bool:
+    return any(
+        is_call(inner, *RUNS, "function") or survey.kind(inner.func) == "tf.function" for inner in calls_behind(call)
+    )

@@ -18,69 +18,72 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tfnbhelper.evidence.graphs import traced_arguments
-from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import (
+    argument,
+)
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.proposals.tracing import graph_decorator
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import parameters
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import (
+    parameters_for,
+    resolve,
+)
+from tfnbhelper.source.refs import Ref
 
 _TOO_MANY = 5
 
 
 def check(survey: Survey) -> Iterator[Finding]:
-    for name, value in survey.named("tf.function"):
-        traces, function = traced_arguments(value), resolve(name)
-        if len(traces) < _TOO_MANY or not isinstance(function.node, ast.FunctionDef):
+    for name, traced in survey.named("tf.function"):
+        function = resolve(name)
+        if not isinstance(function.node, ast.FunctionDef):
             continue
-        names = [parameter.arg for parameter in parameters(function.node)]
-        seen = {n: [trace[i] for trace in traces if i < len(trace)] for i, n in enumerate(names)}
-        variety = {
-            n: len({v.shape if v.is_tensor else (v.number, v.text) for v in values}) for n, values in seen.items()
-        }
-        culprit = max(variety, key=lambda n: variety[n], default=None)
-        if not culprit or variety[culprit] < _TOO_MANY:
-            continue
-        calls, decorator = survey.all_calls(name.text), graph_decorator(function)
-        arguments = [ref for call in calls if (ref := call.arg(names.index(culprit), culprit))]
-        if seen[culprit][0].is_tensor:
-            summary = say(
-                "{name} has been traced {count} times, once for each shape of {argument}.",
-                name=name,
-                count=len(traces),
-                argument=culprit,
-            )
-            changes = (
-                []
-                if not decorator
-                else edits.set_argument(decorator, "reduce_retracing", "True")
-                if decorator.is_call
-                else edits.wrap(decorator, "", "(reduce_retracing=True)")
-            )
-            yield Finding(
-                summary,
-                decorator or function,
-                [tensor(f"{culprit} in trace {i}", v) for i, v in enumerate(seen[culprit][:3], 1)],
-                [fix("Let the sizes vary", changes)],
-            )
-        else:
-            summary = say(
-                "{name} has been traced {count} times, once for each Python value of {argument}.",
-                name=name,
-                count=len(traces),
-                argument=culprit,
-            )
-            in_arithmetic = any(
-                r.name == culprit and isinstance(r.parent.node, ast.BinOp) for r in function.walk(ast.Name)
-            )
-            dtype = f", {survey.tf}.float32" if in_arithmetic and seen[culprit][0].kind == "number" else ""
-            changes = [edit for ref in arguments for edit in edits.wrap(ref, f"{survey.tf}.constant(", f"{dtype})")]
-            yield Finding(
-                summary,
-                next(iter(arguments), function),
-                fixes=[FixPlan("Pass it as a tensor", tuple(changes), again=(name.text,)) if changes else None],
-            )
+        for parameter, *values in zip(parameters_for(function), *traced_arguments(traced), strict=False):
+            if len({(value.shape, value.number, value.text) for value in values}) < _TOO_MANY:
+                continue
+            if values[0].is_tensor:
+                yield _for_each_shape(function, parameter, values)
+            else:
+                yield _for_each_value(survey, function, parameter, values)
+
+
+def _for_each_shape(function: Ref, parameter: str, values: list[Value]) -> Finding:
+    summary = say(
+        "{name} has been traced {count} times, once for each shape of {argument}.",
+        name=function.defined_name,
+        count=len(values),
+        argument=parameter,
+    )
+    shown = [
+        tensor(say("{name} in trace {number}", name=parameter, number=number), value)
+        for number, value in enumerate(values[:3], 1)
+    ]
+    if not (decorator := graph_decorator(function)):
+        return Finding(summary, function, shown)
+    if decorator.is_call:
+        changes = edits.set_argument(decorator, "reduce_retracing", "True")
+    else:
+        changes = edits.wrap(decorator, "", "(reduce_retracing=True)")
+    return Finding(summary, decorator, shown, [fix(say("Let the sizes vary"), changes, does=Action.SET_ARGUMENT)])
+
+
+def _for_each_value(survey: Survey, function: Ref, parameter: str, values: list[Value]) -> Finding:
+    name = function.defined_name
+    summary = say(
+        "{name} has been traced {count} times, once for each Python value of {argument}.",
+        name=name,
+        count=len(values),
+        argument=parameter,
+    )
+    given = [ref for call in survey.all_calls(name) if (ref := argument(call, parameter))]
+    in_arithmetic = any(ref.name == parameter and isinstance(ref.parent.node, ast.BinOp) for ref in function.walk())
+    end = f", {survey.tf}.float32)" if in_arithmetic and values[0].kind == "number" else ")"
+    plan = fix(say("Pass it as a tensor"), edits.wrap_all(given, survey.tf + ".constant(", end), does=Action.CAST)
+    return Finding(summary, next(iter(given), function), fixes=[plan and replace(plan, again=(name,))])

@@ -18,14 +18,26 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.library.calls import (
+    argument,
+    first_argument,
+    is_call,
+    package_of,
+)
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import FUNCTIONS, parameters
-from tfnbhelper.source.origins import dotted_name, local_scope, resolve, returned
+from tfnbhelper.source.effects import FUNCTIONS
+from tfnbhelper.source.origins import (
+    imported_name,
+    local_scope,
+    parameters_for,
+    resolve,
+    returned,
+)
 from tfnbhelper.source.refs import Ref
 
 COMPARES = True
@@ -34,54 +46,44 @@ _NOT_VECTORISED = re.compile(
 )
 
 
-def _vectorisable(function: Ref) -> bool:
-    made = resolve(function)
-    plain = isinstance(made.node, FUNCTIONS) and not any(made.walk(ast.If, ast.For, ast.While))
-    return (plain or dotted_name(made).startswith("tensorflow.")) and not _NOT_VECTORISED.search(made.text)
-
-
-def _from_while_loop(survey: Survey, call: Ref) -> list[Edit]:
-    """For a loop that only fills a TensorArray, counting from 0."""
-    test, body, start = (resolve(call.arg(i, name) or call) for i, name in enumerate(("cond", "body", "loop_vars")))
-    if not isinstance(test.node, FUNCTIONS) or not isinstance(body.node, FUNCTIONS) or len(start.items) != 2:
-        return []
-    names, results, limits = [p.arg for p in parameters(body.node)], returned(body), returned(test)
-    counter = resolve(start.items[0])
-    if len(results) != 1 or len(results[0].items) != 2 or len(limits) != 1 or (counter.arg(0) or counter).literal != 0:
-        return []
-    step, write = results[0].items[0], resolve(results[0].items[1])
-    below = parts(limits[0]) if limits[0].last_identifier == "less" or " < " in limits[0].text else []
-    if step.text != f"{names[0]} + 1" or write.last_identifier != "write" or len(write.args) != 2 or len(below) != 2:
-        return []
-    value = resolve(write.args[1])
-    own = [r.text for r in value.walk(ast.Name) if local_scope(r, r.text) == body]
-    if write.args[0].text != names[0] or set(own) != {names[0]} or not _vectorisable(body):
-        return []
-    rows = f"{survey.tf}.vectorized_map(lambda {names[0]}: {value.text}, {survey.tf}.range({below[1].text}))"
-    return edits.replace(call, f"({below[1].text}, {edits.operand(start.items[1])}.unstack({rows}))")
-
-
 def check(survey: Survey) -> Iterator[Finding]:
     for call in survey.all_calls("map_fn", "while_loop"):
-        function, data = call.arg(0, "fn"), call.arg(1, "elems")
-        if not survey.is_from(call, "tensorflow") or not function:
+        function, data = argument(call, "fn", "body"), argument(call, "elems")
+        if package_of(call) != "tensorflow" or not function or not _is_vectorisable(resolve(function)):
             continue
-        changes = _from_while_loop(survey, call) if call.last_identifier == "while_loop" else []
         value = survey.value(data)
-        if (
-            call.last_identifier == "map_fn"
-            and data
-            and _vectorisable(function)
-            and not (value and value.is_a("RaggedTensor"))
-        ):
-            changes = edits.replace(call, f"{survey.tf}.vectorized_map({function.text}, {data.text})")
-        if changes:
-            summary = say(
-                "{loop} handles one sample at a time, where a vectorised form exists.", loop=call.child("func")
-            )
-            yield Finding(
-                summary,
-                call,
-                [tensor(data, value)],
-                [fix("Use tf.vectorized_map", changes, "It needs memory for the whole batch at once.")],
-            )
+        if value and value.is_a("RaggedTensor"):
+            continue
+        code = f"{survey.tf}.vectorized_map({function.text}, {data.text})" if data else _without_loop(survey.tf, call)
+        if code:
+            summary = say("{loop} handles one sample at a time, where a vectorised form exists.", loop=call.func)
+            cost = say("It needs memory for the whole batch at once.")
+            plan = fix(say("Use tf.vectorized_map"), edits.replace(call, code), cost, does=Action.REPLACE_CALL)
+            yield Finding(summary, call, [tensor(data, value)], [plan])
+
+
+def _is_vectorisable(function: Ref) -> bool:
+    is_plain = isinstance(function.node, FUNCTIONS) and not any(function.walk(ast.If, ast.For, ast.While))
+    is_tensorflows = imported_name(function).startswith("tensorflow.")
+    return (is_plain or is_tensorflows) and not _NOT_VECTORISED.search(function.text)
+
+
+def _without_loop(tf: str, loop: Ref) -> str | None:
+    """The code for a while_loop that counts from 0 to a limit, and only writes one result for each count."""
+    test, body, start = (resolve(argument(loop, name) or loop) for name in ("cond", "body", "loop_vars"))
+    try:
+        (below,), (result,), (first, array) = returned(test), returned(body), start.items
+        (_, limit), (step, write) = parts(below), map(resolve, result.items)
+        index, value = write.args
+    except ValueError:  # the loop has another form
+        return None
+    first, value, counter = resolve(first), resolve(value), index.text
+    counts_up = (first_argument(first) or first).literal == 0 and step.text == f"{counter} + 1"
+    stops = is_call(below, "less") or " < " in below.text
+    needs_only_counter = {ref.text for ref in value.walk(ast.Name) if local_scope(ref, ref.text) == body} == {counter}
+    if not (
+        counts_up and stops and needs_only_counter and is_call(write, ".write") and parameters_for(body)[0] == counter
+    ):
+        return None
+    rows = f"{tf}.vectorized_map(lambda {counter}: {value.text}, {tf}.range({limit.text}))"
+    return f"({limit.text}, {edits.operand(array)}.unstack({rows}))"

@@ -17,8 +17,15 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import permutations
 
+from tfnbhelper.library.calls import (
+    argument,
+    calls_in,
+)
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
@@ -29,38 +36,36 @@ from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
 
-def _is_averaged(ref: Ref) -> bool:
-    return bool(ref.scope.calls("reduce_mean", "reduce_sum", "mean")) and any(
-        ref in lineage(call) for call in ref.scope.calls("reduce_mean", "reduce_sum", "mean") if not call.arg(1, "axis")
-    )
-
-
 def check(survey: Survey) -> Iterator[Finding]:
     differences = [ref for ref in survey.relevant_nodes(ast.BinOp) if isinstance(vars(ref.node)["op"], ast.Sub)]
-    for site in (*differences, *survey.all_calls("subtract", "squared_difference")):
-        sides = parts(site)
-        values = [None if re.search("None|newaxis|expand_dims", side.text) else survey.outline(side) for side in sides]
-        known = sorted(
-            ((v.shape, side, v) for side, v in zip(sides, values, strict=True) if v and v.shape),
-            key=lambda entry: len(entry[0]),
-        )
-        if len(known) != 2 or len(known[0][0]) != 1 or known[0][0] == (1,) or known[1][0][1:] != (1,):
+    for site in differences + survey.all_calls("subtract", "squared_difference"):
+        sides = [tensor(side, survey.outline(side)) for side in parts(site)]
+        if len(sides) != 2 or re.search("None|newaxis|expand_dims", site.text):
             continue
-        (flat_shape, flat, flat_value), (column_shape, column, column_value) = known
-        if fits(flat_shape, column_shape[:1]) and _is_averaged(site):
-            summary = say(
-                "{column} is a column and {flat} is flat, so their difference is an n by n table of all pairs.",
-                column=column,
-                flat=flat,
-            )
-            shown = compare(
-                tensor(flat, flat_value), tensor(column, column_value), "these broadcast against each other", (0,)
-            )
-            yield Finding(
-                summary, site, shown, [fix(say("Make {flat} a column", flat=flat), edits.wrap(flat, "", "[:, None]"))]
-            )
+        for (ref, flat), (_, column) in permutations(zip(parts(site), sides, strict=True)):
+            if flat and column and _make_a_table(flat.shape, column.shape) and _is_averaged(site):
+                summary = say(
+                    "{column} is a column and {flat} is flat, so their difference is an n by n table of all pairs.",
+                    column=column.name,
+                    flat=ref,
+                )
+                shown = compare(flat, column, say("these broadcast against each other"), (0,))
+                plan = fix(
+                    say("Make {flat} a column", flat=ref), edits.wrap(ref, "", "[:, None]"), does=Action.ADD_AXIS
+                )
+                yield Finding(summary, site, shown, [plan])
 
 
 def examine(training: Training) -> Iterator[Finding]:
     """The worker has seen the shapes inside functions too."""
-    return check(training) if training.seen else iter(())
+    if training.seen:
+        yield from check(training)
+
+
+def _make_a_table(flat: Shape | None, column: Shape | None) -> bool:
+    return bool(flat and column and flat != (1,) and column[1:] == (1,) and fits(flat, column[:1]))
+
+
+def _is_averaged(ref: Ref) -> bool:
+    totals = calls_in(ref.scope, "reduce_mean", "reduce_sum", "mean")
+    return any(ref in lineage(call) for call in totals if not argument(call, "axis"))

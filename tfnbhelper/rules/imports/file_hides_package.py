@@ -17,24 +17,25 @@ from __future__ import annotations
 import os
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+
+_SAID = (
+    r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute"
+    r"|from (?:partially initialized module )?'(tensorflow|keras)'"
+)
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute"
-        r"|from (?:partially initialized module )?'(tensorflow|keras)'"
-    )
-    if not said:
+    if not (said := case.match_message(_SAID)):
         return None
-    package = next(filter(None, said.groups()))
-    own = [unit for unit in (case.history.module(package), *(site.unit for site in case.sites)) if unit and unit.file]
-    hiding = next((unit for unit in own if os.path.basename(unit.file or "") == f"{package}.py"), None)
-    if not hiding and not said[1]:
+    package = "".join(said.groups(""))
+    ran = [os.path.basename(site.unit.file or "") for site in case.sites]
+    own = case.history.module(package)
+    if not (said[1] or package + ".py" in ran or (own and own.file and own.file.endswith(package + ".py"))):
         return None
     summary = say(
         "Your file {package}.py is imported instead of the {package} package; rename it and restart the kernel.",
         package=package,
     )
-    return Finding(summary, case.sites[0] if case.sites else None)
+    return Finding(summary, next(iter(case.sites), None), basis=Basis.STATE)

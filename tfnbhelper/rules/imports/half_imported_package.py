@@ -19,8 +19,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.model.message import say, sentences
+from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import IMPORTS, effects_of
 from tfnbhelper.source.modules import imported_modules
@@ -33,30 +34,32 @@ for _name in [name for name in sys.modules if name.split(".")[0] == "{package}"]
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(r"parent '([\w.]+)' not in sys.modules")
-    if not said:
+    if not (said := case.match_message(r"parent '((\w+)[\w.]*)' not in sys.modules")):
         return None
-    package = said[1].partition(".")[0]
-    module = case.evidence.reload_of or f"a module of {said[1]}"
+    package = said[2]
+    summary = say(
+        "An earlier import of {package} broke off halfway, so autoreload cannot refresh {module}, and its old code is "
+        "still running.",
+        package=package,
+        module=case.evidence.reload_of or say("a module of {package}", package=said[1]),
+    )
     imports = [
         ref
-        for unit in case.history.cells
-        if package in unit.text
-        for statement in unit.statements
+        for statement in case.history.statements_naming(package)
         for ref in ref_of(case.history, statement).walk(*IMPORTS)
         if any(name.partition(".")[0] == package for name in imported_modules(ref.node))
     ]
     failed = next((ref for ref in imports if ref.unit.error and ref.top.started and not ref.top.finished), None)
-    sentence = (
-        "An earlier import of {package} broke off halfway, so autoreload cannot refresh {module}, and its old code is "
-        "still running."
-    )
-    sentence += " That import failed with {error}" if failed else ""
-    summary = say(sentence, package=package, module=module, error=failed.unit.error if failed else "")
+    if failed:
+        summary = sentences(summary, say("That import failed with {error}", error=failed.unit.error))
     origin = failed or next(iter(imports), None)
     if package in ("tensorflow", "keras", "numpy"):
-        return Finding(summary + " Restart the kernel.", origin)
-    names = tuple(name for ref in imports for name in effects_of(ref.node).binds)
-    cost = say("Objects made from the old {package} keep its old code.", package=package)
-    recipe = FixPlan(say("Import {package} afresh", package=package), (), cost, names, _FORGET.format(package=package))
-    return Finding(summary, origin, fixes=[recipe])
+        return Finding(sentences(summary, say("Restart the kernel.")), origin, basis=Basis.STATE)
+    afresh = FixPlan(
+        say("Import {package} afresh", package=package),
+        consequence=say("Objects made from the old {package} keep its old code.", package=package),
+        again=tuple(name for ref in imports for name in effects_of(ref.node).binds),
+        prelude=_FORGET.format(package=package),
+        moves=(Move(Action.MOVE_STEP, ()),),
+    )
+    return Finding(summary, origin, fixes=[afresh], basis=Basis.STATE)

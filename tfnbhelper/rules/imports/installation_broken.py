@@ -16,53 +16,41 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.model.message import say
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 
-_CAUSES = (
-    (
-        r"DLL load failed",
-        (
-            "Windows cannot load TensorFlow's compiled library; most often the Microsoft Visual C++ Redistributable "
-            "is missing, or the CPU has no AVX."
-        ),
+_CAUSES = {
+    (r"DLL load failed"): say(
+        "Windows cannot load TensorFlow's compiled library; most often the Microsoft Visual C++ Redistributable "
+        "is missing, or the CPU has no AVX."
     ),
     (
-        (
-            r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.(core|_core)\.\w+ failed to import"
-            r"|numpy\.dtype size changed|module 'numpy' has no attribute|was removed in the NumPy 2"
-        ),
-        (
-            "This TensorFlow was built for another version of NumPy; install versions that go together, and restart "
-            "the kernel."
-        ),
+        r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.(core|_core)\.\w+ failed to import"
+        r"|numpy\.dtype size changed|module 'numpy' has no attribute|was removed in the NumPy 2"
+    ): say(
+        "This TensorFlow was built for another version of NumPy; install versions that go together, and restart "
+        "the kernel."
     ),
-    (
-        r"Descriptors cannot (not )?be created directly|from 'google\.protobuf|Protobuf Gencode/Runtime versions",
-        (
-            "This TensorFlow was built for another version of protobuf; install versions that go together, and "
-            "restart the kernel."
-        ),
+    (r"Descriptors cannot (not )?be created directly|from 'google\.protobuf|Protobuf Gencode/Runtime versions"): say(
+        "This TensorFlow was built for another version of protobuf; install versions that go together, and "
+        "restart the kernel."
     ),
-    (
-        r"version of Keras is Keras 3, but this is not yet supported",
-        "This library needs Keras 2; install tf-keras, and restart the kernel.",
+    (r"version of Keras is Keras 3, but this is not yet supported"): say(
+        "This library needs Keras 2; install tf-keras, and restart the kernel."
     ),
-    (
-        r"Keras requires TensorFlow \d",
-        "The installed Keras is too new for this TensorFlow; install versions that go together.",
+    (r"Keras requires TensorFlow \d"): say(
+        "The installed Keras is too new for this TensorFlow; install versions that go together."
     ),
-    (
-        r"lib(cud|cublas)\w*\.so[\d.]*: cannot open shared object",
-        "This TensorFlow needs CUDA libraries of a version that is not installed.",
+    (r"lib(cud|cublas)\w*\.so[\d.]*: cannot open shared object"): say(
+        "This TensorFlow needs CUDA libraries of a version that is not installed."
     ),
-)
+}
 
 
 def find(case: Case) -> Finding | None:
-    frames = case.evidence.frames
-    importing = any(f.in_framework and f.function == "<module>" for f in frames) or case.match_message(
-        "tensorflow|Keras"
-    )
-    summary = next((sentence for pattern, sentence in _CAUSES if case.match_message(pattern)), None)
-    return Finding(summary, case.site) if summary and importing else None
+    is_importing = any(frame.in_framework and frame.function == "<module>" for frame in case.evidence.frames)
+    for pattern, summary in _CAUSES.items():
+        if case.match_message(pattern) and (is_importing or case.match_message("tensorflow|Keras")):
+            return Finding(summary, case.site, basis=Basis.STATE)
+    return None

@@ -19,10 +19,14 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition, dotted_name
+from tfnbhelper.source.origins import (
+    import_behind,
+    imported_name,
+)
 
 _PRIVATE = "tensorflow.python.keras"
 _SAID = (
@@ -33,14 +37,17 @@ _SAID = (
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(_SAID)
-    own = next((f.package for f in reversed(case.evidence.frames) if f.in_keras), None)
+    own = next((frame.package for frame in reversed(case.evidence.frames) if frame.in_keras), None)
     if not said or not own or said[1] == own:
         return None
     own = _PRIVATE if own == "tensorflow" else own
     summary = say(
         "This object comes from {other}, but the model is {own}'s, and they do not mix.", other=said[1], own=own
     )
-    names = [ref for ref in case.relevant_nodes(ast.Name) if dotted_name(ref).startswith(_PRIVATE)]
-    imports = list(dict.fromkeys(found.target.statement for ref in names if (found := definition(ref))))
-    changes = [e for s in imports for e in edits.replace(s, s.text.replace("tensorflow.python", "tensorflow"))]
-    return Finding(summary, next(iter(imports), case.site), fixes=[fix("Import it from tensorflow.keras", changes)])
+    aliases = filter(None, map(import_behind, case.relevant_nodes(ast.Name)))
+    imports = dict.fromkeys(alias.statement for alias in aliases if imported_name(alias).startswith(_PRIVATE))
+    changes = [
+        edit for ref in imports for edit in edits.replace(ref, ref.text.replace("tensorflow.python", "tensorflow"))
+    ]
+    plan = fix(say("Import it from tensorflow.keras"), changes, does=Action.REPLACE_CALL)
+    return Finding(summary, next(iter(imports), case.site), fixes=[plan], basis=Basis.STATE)

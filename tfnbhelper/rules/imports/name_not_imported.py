@@ -15,14 +15,18 @@ After:
 from __future__ import annotations
 
 import ast
+import re
 
 from tfnbhelper.evidence.system import offers
 from tfnbhelper.migration.renames import new_home
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import (
+    definition,
+)
 from tfnbhelper.source.refs import Ref
 
 _USUAL = {
@@ -30,31 +34,33 @@ _USUAL = {
     "tensorflow": "import tensorflow",
     "keras": "from tensorflow import keras",
 }
-_MODULES = ("layers", "models", "optimizers", "losses", "regularizers", "callbacks", "initializers")
+_MODULE = r"layers|models|optimizers|losses|regularizers|callbacks|initializers"
+_CLASS_OR_FUNCTION = r"[A-Z]\w*|to_categorical|pad_sequences|load_model|load_img|img_to_array"
+
+
+def find(case: Case) -> Finding | None:
+    said = case.match_message(r"^name '(\w+)' is not defined")
+    if not said or case.error != "NameError" or not case.top:
+        return None
+    failing = next((ref for ref in case.candidates(ast.Name) if ref.name == said[1]), None)
+    if not failing or not _import_for(failing):
+        return None
+    scope = case.globals_of(failing.unit)
+    others = [ref for ref in case.relevant_nodes(ast.Name) if ref.name not in scope and not definition(ref)]
+    lines = dict.fromkeys(filter(None, map(_import_for, [failing, *others])))
+    changes = edits.insert_before(failing.at(failing.top.node) if failing.unit.file else case.top, "\n".join(lines))
+    summary = say("{name} is used, but has not been imported.", name=failing)
+    return Finding(summary, failing, fixes=[fix(say("Import it"), changes, does=Action.ADD_STEP)], basis=Basis.STATE)
 
 
 def _import_for(ref: Ref) -> str | None:
     name, holder = ref.text, ref.parent
-    if holder.receiver == ref:
-        if name in _USUAL:
-            return _USUAL[name]
-        module = "backend" if name == "K" else name if name in _MODULES else None
-        known = module and offers(f"tensorflow.keras.{module}.{holder.last_identifier}")
-        return f"from tensorflow.keras import {module}" + " as K" * (name == "K") if known else None
-    telling = name[0].isupper() or name in ("to_categorical", "pad_sequences", "load_model", "load_img", "img_to_array")
-    home = new_home(f"keras.models.{name}") if telling and holder.child("func") == ref else None
-    return f"from {home.rpartition('.')[0]} import {name}" if home else None
-
-
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"^name '(\w+)' is not defined") if case.error == "NameError" else None
-    failing = next((ref for ref in case.candidates(ast.Name) if said and ref.name == said[1]), None)
-    line = _import_for(failing) if failing else None
-    if not failing or not line or not case.top:
+    if holder.func == ref and re.fullmatch(_CLASS_OR_FUNCTION, name) and (home := new_home("keras.models." + name)):
+        return f"from {home.rpartition('.')[0]} import {name}"
+    if holder.receiver != ref:
         return None
-    scope = case.globals_of(failing.unit)
-    others = [r for r in case.relevant_nodes(ast.Name) if r.name not in scope and not definition(r) and not r.is_store]
-    lines = dict.fromkeys([line, *filter(None, map(_import_for, others))])
-    anchor = failing.at(failing.top.node) if failing.unit.file else case.top
-    summary = say("{name} is used, but has not been imported.", name=failing)
-    return Finding(summary, failing, fixes=[fix("Import it", edits.insert_before(anchor, "\n".join(lines)))])
+    if name == "K" and offers("tensorflow.keras.backend." + holder.word):
+        return "from tensorflow.keras import backend as K"
+    if re.fullmatch(_MODULE, name) and offers(f"tensorflow.keras.{name}.{holder.word}"):
+        return "from tensorflow.keras import " + name
+    return _USUAL.get(name)

@@ -15,58 +15,43 @@ After:
 
 from __future__ import annotations
 
+import re
+
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 
 # A guessed name may be a stranger's package, so only these are named. Each was looked up on PyPI.
-_ON_PYPI = {
-    "tensorflow": "tensorflow",
-    "keras": "tensorflow",
-    "tf_keras": "tf-keras",
-    "keras_cv": "keras-cv",
-    "keras_hub": "keras-hub",
-    "keras_nlp": "keras-nlp",
-    "keras_tuner": "keras-tuner",
-    "tensorflow_addons": "tensorflow-addons",
-    "tensorflow_datasets": "tensorflow-datasets",
-    "tensorflow_hub": "tensorflow-hub",
-    "tensorflow_io": "tensorflow-io",
-    "tensorflow_model_optimization": "tensorflow-model-optimization",
-    "tensorflow_probability": "tensorflow-probability",
-    "tensorflow_text": "tensorflow-text",
-    "tensorboard": "tensorboard",
-    "h5py": "h5py",
-    "matplotlib": "matplotlib",
-    "pandas": "pandas",
-    "pil": "pillow",
-    "pillow": "pillow",
-    "pydot": "pydot",
-    "scipy": "scipy",
-    "yaml": "pyyaml",
-}
+_ON_PYPI = (
+    r"tensorflow(-(addons|datasets|hub|io|model-optimization|probability|text))?|tf-keras|keras-(cv|hub|nlp|tuner)"
+    r"|tensorboard|h5py|matplotlib|pandas|pillow|pydot|scipy|pyyaml"
+)
+_PACKAGE_OF = {"keras": "tensorflow", "pil": "pillow", "yaml": "pyyaml"}
 _NEEDED = (
     r"You must install (\w+)|requires (scipy|h5py|SciPy)|Could not import (PIL)|(TensorBoard) is not installed"
     r"|`pip install ([\w-]+)`"
 )
-_NOT_IN_THE_TABLE = (
+_NOT_IN_THE_TABLE = say(
     "If it is a file of yours, check the working folder. If it is a package, take its name from its own instructions, "
     "and install it with %pip."
 )
 
 
 def find(case: Case) -> Finding | None:
-    missing = case.match_message(r"^No module named '(\w+)'$")
-    needed = case.match_message(_NEEDED) if case.evidence.in_framework else None
-    said = missing or needed
-    if case.evidence.reload_of or not said:
+    if case.evidence.reload_of:
         return None
-    name = next(filter(None, said.groups()))
-    family = name.partition("_")[0] in ("tensorflow", "keras") or name == "tf_keras"
-    wanted_by_framework = any(frame.in_framework for frame in case.evidence.frames[-1:])
-    if name in ("keras_preprocessing", "keras_applications") or (missing and not family and not wanted_by_framework):
-        return None
+    if missing := case.match_message(r"^No module named '(?!keras_(?:preprocessing|applications)')(\w+)'$"):
+        is_ours = re.fullmatch(r"(tensorflow|keras)(_\w*)?|tf_keras", missing[1])
+        if is_ours or any(frame.in_framework for frame in case.evidence.frames[-1:]):
+            return _finding(case, missing[1], _NOT_IN_THE_TABLE)
+    elif case.evidence.in_framework and (needed := case.match_message(_NEEDED)):
+        return _finding(case, "".join(needed.groups("")), None)
+    return None
+
+
+def _finding(case: Case, name: str, advice: str | None) -> Finding:
     summary = say("{name} is not installed in this kernel's environment.", name=name)
     if name in ("pydot", "graphviz"):
         summary = say(
@@ -75,15 +60,15 @@ def find(case: Case) -> Finding | None:
             name=name,
         )
     if name == "graphviz":
-        advice = "Install Graphviz with the system's package manager, and restart the kernel."
+        advice = say("Install Graphviz with the system's package manager, and restart the kernel.")
+    package = _PACKAGE_OF.get(name.lower(), name.lower().replace("_", "-"))
+    if not re.fullmatch(_ON_PYPI, package):
         return Finding(summary, case.site, advice=advice)
-    package = _ON_PYPI.get(name.lower().replace("-", "_"))
-    if not package:
-        return Finding(summary, case.site, advice=_NOT_IN_THE_TABLE if missing else None)
     install = FixPlan(
         say("Install {package}", package=package),
         consequence=say("Installs {package} from PyPI.", package=package),
-        prelude=f"%pip install {package}",
+        prelude="%pip install " + package,
         choice=True,
+        moves=(Move(Action.ADD_STEP, ()),),
     )
     return Finding(summary, case.site, fixes=[install])

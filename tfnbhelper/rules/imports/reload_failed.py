@@ -24,18 +24,17 @@ from tfnbhelper.source.refs import Ref
 
 
 def find(case: Case) -> Finding | None:
-    module = case.evidence.reload_of
-    if not module:
+    if not case.evidence.reload_of:
         return None
-    place = case.evidence.syntax_at
-    unit = case.history.file(place[0]) if place else None
-    origin: Ref | Location | None = case.sites[-1] if case.sites else None
-    if place:
-        origin = unit.location(place[1]) if unit else Location(None, place[0], place[1], "")
     summary = say(
         "{module} could not be reloaded, so its old code is still running. {error}: {gist}",
-        module=module,
+        module=case.evidence.reload_of,
         error=case.error,
         gist=gist(case.message),
     )
+    origin: Ref | Location | None = next(reversed(case.sites), None)
+    if case.evidence.syntax_at:
+        path, line = case.evidence.syntax_at
+        unit = case.history.file(path)
+        origin = unit.location(line) if unit else Location(None, path, line, "")
     return Finding(summary, origin, basis=Basis.SYMPTOM)

@@ -18,23 +18,24 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import (
+    first_argument,
+)
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 
 
 def find(case: Case) -> Finding | None:
-    call = (
-        case.call("super")
-        if case.match_message(r"super\(type, obj\): obj .{0,80}(must be|is not) an instance or subtype")
-        else None
-    )
-    owner = call.enclosing(ast.ClassDef) if call else None
-    if not call or not owner or not call.args or call.args[0].name != vars(owner.node)["name"]:
+    if not case.match_message(r"super\(type, obj\): obj .{0,80}(must be|is not) an instance or subtype"):
         return None
-    name = call.args[0].text
-    instance = case.frames[-1].value("self")
+    named = first_argument(case.call("super"))
+    owner = named and named.enclosing(ast.ClassDef)
+    if not named or not owner or named.name != owner.defined_name:
+        return None
+    name, instance = named.text, case.frames[-1].value("self")
     if (
         instance
         and instance.kind not in ("layer", "model", "metric")
@@ -45,10 +46,7 @@ def find(case: Case) -> Finding | None:
         "This object's class is the {name} from before the reload, but super({name}, self) names the new one.",
         name=name,
     )
-    users = [ref.name for site in case.sites[:1] for ref in site.statement.walk(ast.Name) if ref.name]
-    old = tuple(
-        n
-        for n in users
-        if (value := case.variable(n)) and instance and value.type_name in (name, "type") and value.kind != "function"
-    )
-    return Finding(summary, call, fixes=[FixPlan(say("Take the new {name}", name=name), again=old or (name,))])
+    used = [ref.text for ref in case.sites[0].statement.walk(ast.Name)]
+    old = tuple(word for word in used if (value := case.variable(word)) and value.type_name in (name, "type"))
+    plan = FixPlan(say("Take the new {name}", name=name), again=old or (name,), moves=(Move(Action.MOVE_STEP, ()),))
+    return Finding(summary, named.parent, fixes=[plan], basis=Basis.STATE)

@@ -19,7 +19,7 @@ from __future__ import annotations
 
 from tfnbhelper.evidence.system import other_gpu_processes
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
 
 _SAID = (
@@ -32,12 +32,11 @@ _SAID = (
 def find(case: Case) -> Finding | None:
     if not case.match_message(_SAID):
         return None
-    others = other_gpu_processes() if case.is_live else []
-    if not others:
-        summary = (
-            "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with "
-            "nvidia-smi and close it."
-        )
-        return Finding(summary, case.site)
-    names = [say("{name} (PID {pid}, {memory})", name=p.name, pid=p.pid, memory=p.memory) for p in others[:3]]
-    return Finding(say("The GPU is held by {names}; close that and restart this kernel.", names=names), case.site)
+    summary = say(
+        "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with "
+        "nvidia-smi and close it."
+    )
+    if case.is_live and (others := other_gpu_processes()):
+        names = [say("{name} (PID {pid}, {memory})", **vars(process)) for process in others[:3]]
+        summary = say("The GPU is held by {names}; close that and restart this kernel.", names=names)
+    return Finding(summary, case.site, basis=Basis.STATE)

@@ -18,39 +18,30 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 
-_CAUSES = (
-    (
-        r"CUDA driver version is insufficient|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
-        "The NVIDIA driver does not match the CUDA version of this TensorFlow; update the driver.",
+_CAUSES = {
+    (r"CUDA driver version is insufficient|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"): say(
+        "The NVIDIA driver does not match the CUDA version of this TensorFlow; update the driver."
+    ),
+    (r"libdevice not found|Can't find libdevice"): say(
+        "XLA cannot find CUDA's libdevice; set XLA_FLAGS=--xla_gpu_cuda_data_dir to the CUDA folder, and restart "
+        "the kernel."
+    ),
+    (r"no kernel image is available|CUDA_ERROR_INVALID_PTX"): say(
+        "This build of TensorFlow has no code for this GPU; install one that supports it."
     ),
     (
-        r"libdevice not found|Can't find libdevice",
-        (
-            "XLA cannot find CUDA's libdevice; set XLA_FLAGS=--xla_gpu_cuda_data_dir to the CUDA folder, and restart "
-            "the kernel."
-        ),
+        r"Failed to get convolution algorithm|DNN library (is not found|initialization failed)"
+        r"|CUDNN_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR|ALLOC_FAILED)|Fail to find the dnn implementation"
+    ): say("cuDNN could not start: either the GPU's memory is full, or its version does not match this TensorFlow."),
+    (r"Blas x?GEMM launch failed|without BLAS support|CUBLAS_STATUS_(NOT_INITIALIZED|ALLOC_FAILED)"): say(
+        "cuBLAS could not start, most often because another process holds the GPU's memory."
     ),
-    (
-        r"no kernel image is available|CUDA_ERROR_INVALID_PTX",
-        "This build of TensorFlow has no code for this GPU; install one that supports it.",
-    ),
-    (
-        (
-            r"Failed to get convolution algorithm|DNN library (is not found|initialization failed)"
-            r"|CUDNN_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR|ALLOC_FAILED)|Fail to find the dnn implementation"
-        ),
-        "cuDNN could not start: either the GPU's memory is full, or its version does not match this TensorFlow.",
-    ),
-    (
-        r"Blas x?GEMM launch failed|without BLAS support|CUBLAS_STATUS_(NOT_INITIALIZED|ALLOC_FAILED)",
-        "cuBLAS could not start, most often because another process holds the GPU's memory.",
-    ),
-)
+}
 
 
 def find(case: Case) -> Finding | None:
-    summary = next((sentence for pattern, sentence in _CAUSES if case.match_message(pattern)), None)
-    return Finding(summary, case.site) if summary else None
+    return next((Finding(_CAUSES[pattern], case.site) for pattern in _CAUSES if case.match_message(pattern)), None)

@@ -16,55 +16,66 @@ After:
 from __future__ import annotations
 
 import ast
+import re
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.models import Layer
+from tfnbhelper.library.calls import (
+    argument,
+)
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count, mark
 from tfnbhelper.proposals.finding import Finding, choice, tensor
 from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, failing_model
 
-_BYTES = {"float": 4, "double": 8, "half": 2, "int32": 4, "int64": 8, "uint8": 1, "bool": 1, "bfloat16": 2}
+_BYTES = {"double": 8, "int64": 8, "half": 2, "bfloat16": 2, "uint8": 1, "bool": 1}  # the others take 4
 
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(r"OOM when allocating tensor (?:with|of) shape ?(\[[\d,]*\])(?: and type (\w+))?")
-    if not said:
-        copying = case.match_message(
-            r"Dst tensor is not initialized|failed to allocate memory|Out of memory while trying to allocate"
+    if said := case.match_message(r"OOM when allocating tensor (?:with|of) shape ?(\[[\d,]*\])(?: and type (\w+))?"):
+        return _for_a_tensor(case, next(iter(shapes_in(said[1])), ()), said[2])
+    if case.match_message(
+        "Dst tensor is not initialized|failed to allocate memory|Out of memory while trying to allocate"
+    ):
+        return Finding(say("The device ran out of memory."), case.site)
+    return None
+
+
+def _for_a_tensor(case: Case, shape: Shape, dtype: str) -> Finding:
+    size, layer = _in_words((count(shape) or 0) * _BYTES.get(dtype, 4) / 2**20), _failing_layer(case)
+    summary = say("There is no room for a tensor of shape {shape}, which takes {size}.", shape=shape, size=size)
+    if layer:
+        summary = say(
+            "There is no room for a tensor of shape {shape}, which takes {size}, in the layer {layer}.",
+            shape=shape,
+            size=size,
+            layer=layer.name,
         )
-        return Finding("The device ran out of memory.", case.site) if copying else None
-    shape = next(iter(shapes_in(said[1])), ())
-    size = (count(shape) or 0) * _BYTES.get(said[2], 4)
-    model, node = failing_model(case), case.op.node.split("/") if case.op else []
-    named = [layer for layer in (model.layers if model else []) if {layer.name, layer.name + "_1"} & set(node)]
-    layer = next(iter(named or [call.layer for call in case.evidence.layer_calls[-1:]]), None)
-    made = constructor(case, layer) if layer else None
-    sentence = "There is no room for a tensor of shape {shape}, which takes {size}"
-    summary = say(
-        sentence + (", in the layer {layer}." if layer else "."),
-        shape=shape,
-        size=f"{size / 2**30:,.1f} GB"
-        if size >= 2**30
-        else f"{size / 2**20:,.0f} MB"
-        if size >= 2**20
-        else "under 1 MB",
-        layer=layer and layer.name,
-    )
-    batches = [
-        given
-        for call in case.relevant_nodes(ast.Call)
-        if (given := call.arg(0 if call.last_identifier == "batch" else None, "batch_size"))
-    ]
-    batch = next((ref for ref in reversed(batches) if shape and case.integer(ref) == shape[0] != 1), None)
-    if not batch:
-        return Finding(summary, made or case.site, [tensor("the tensor", shape)])
-    smaller = correct(case, batch, max((shape[0] or 1) // 4, 1))
-    cost = "Smaller batches change the course of training; the learning rate may need to follow."
-    return Finding(
-        summary,
-        smaller.origin,
-        [mark(tensor("the tensor", shape), 0)],
-        [choice("Use a smaller batch", smaller.edits, cost)],
-    )
+    shown = tensor(say("the tensor"), shape)
+    for call in reversed(case.relevant_nodes(ast.Call)):
+        batch = argument(call, "batch_size")
+        rows = case.integer(batch)
+        if batch and rows and rows > 1 and shape[:1] == (rows,):
+            smaller = correct(case, batch, max(rows // 4, 1))
+            cost = say("Smaller batches change the course of training; the learning rate may need to follow.")
+            plan = choice(say("Use a smaller batch"), smaller.edits, cost, does=Action.SET_SIZE)
+            return Finding(summary, smaller.origin, [mark(shown, 0)], [plan])
+    return Finding(summary, (layer and constructor(case, layer)) or case.site, [shown])
+
+
+def _in_words(megabytes: float) -> str:
+    if megabytes >= 1024:
+        return f"{megabytes / 1024:,.1f} GB"
+    return f"{megabytes:,.0f} MB" if megabytes >= 1 else say("under 1 MB")
+
+
+def _failing_layer(case: Case) -> Layer | None:
+    if case.op and (model := failing_model(case)):
+        for layer in model.layers:
+            if re.search(rf"(^|/){re.escape(layer.name)}(_1)?(/|$)", case.op.node):
+                return layer
+    return next((call.layer for call in reversed(case.evidence.layer_calls)), None)

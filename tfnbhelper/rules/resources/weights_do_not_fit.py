@@ -18,10 +18,17 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.library.calls import (
+    first_argument,
+    is_call,
+)
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
 from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
@@ -29,52 +36,62 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 
-_SAID = (
-    r"(?:variable[. ]shape[= ]|Weight expects shape |weight shape )(\(.*?\)).{0,80}?"
-    r"(?:value[. ]shape[= ]|with shape |weight shape )(\(.*?\))",
-    r"Layer count mismatch when loading weights|expected \d+ variables, but received|with a weight list of length",
+_OTHER_SHAPE = (
+    r"(?s)(?:variable[. ]shape[= ]|Weight expects shape |weight shape )(\(.*?\)).{0,80}?"
+    r"(?:value[. ]shape[= ]|with shape |weight shape )(\(.*?\))"
+)
+_OTHER_LAYERS = (
+    r"Layer count mismatch when loading weights|expected \d+ variables, but received|with a weight list of length"
 )
 
 
-def _load_what_fits(case: Case, call: Ref | None) -> FixPlan | None:
-    """The reader that failed tells the file's format. That of a checkpoint cannot skip anything."""
-    if not call or call.last_identifier != "load_weights":
+def find(case: Case) -> Finding | None:
+    call = case.call("load_weights", "set_weights", "restore")
+    if case.site and not call:
         return None
-    readers = {frame.module.rpartition(".")[2] for frame in case.evidence.frames}
-    title, skip = "Load only the layers that fit", edits.set_argument(call, "skip_mismatch", "True")
-    if "saving_lib" in readers:
-        return choice(title, skip, "The other layers keep random weights, and must be trained.")
-    if readers & {"hdf5_format", "legacy_h5_format"}:
-        cost = "Only layers with their saved names are loaded. The others keep random weights, and must be trained."
-        return choice(title, edits.set_argument(call, "by_name", "True") + skip, cost)
+    if said := case.match_message(_OTHER_SHAPE):
+        return _of_another_shape(case, call, *(next(iter(shapes_in(text)), ()) for text in said.groups()))
+    if case.match_message(_OTHER_LAYERS):
+        summary = say("The saved weights come from a model with other layers than this one.")
+        return Finding(summary, call, fixes=[_load_what_fits(case)])
     return None
 
 
-def find(case: Case) -> Finding | None:
-    shaped = re.search(_SAID[0], case.message, re.S)
-    call = case.call("load_weights", "set_weights", "restore")
-    if not (shaped or case.match_message(_SAID[1])) or (case.site and not call):
-        return None
-    fixes = [_load_what_fits(case, call)]
-    if not shaped:
-        return Finding("The saved weights come from a model with other layers than this one.", call, fixes=fixes)
-    own, saved = (next(iter(shapes_in(text)), ()) for text in shaped.groups())
+def _of_another_shape(case: Case, call: Ref | None, own: Shape, saved: Shape) -> Finding:
     summary = say("A weight of this model is {own}, but the saved one is {saved}.", own=own, saved=saved)
-    shown = compare(tensor("the model's weight", own), tensor("the saved weight", saved))
-    model = case.model_at(call.receiver) if call else None
-    layer = next((x for x in (model.layers if model else []) if any(w.shape == own for w in x.weights)), None)
-    made = constructor(case, layer, model, calls_behind(call.receiver)) if layer and call else None
-    axis = 0 if made and made.last_identifier == "Embedding" and own[:1] != saved[:1] else -1
-    size = made.arg(0, "units", "filters", "input_dim") if made and len(own) == len(saved) else None
-    if size and case.integer(size) == own[axis] != saved[axis]:
+    shown = compare(tensor(say("the model's weight"), own), tensor(say("the saved weight"), saved))
+    made = call and _maker_of_weight(case, call.owner, own)
+    axis = 0 if is_call(made, "Embedding") and own[:1] != saved[:1] else -1
+    size = first_argument(made)
+    if size and len(own) == len(saved) and case.integer(size) == own[axis] != saved[axis]:
         resized = correct(case, size, saved[axis] or 0)
-        fixes.insert(
-            0,
-            fix(
-                say("Build it with the saved size, {size}", size=saved[axis]),
-                resized.edits,
-                "The architecture changes.",
-            ),
+        title = say("Build it with the saved size, {size}", size=saved[axis])
+        plan = fix(title, resized.edits, NEW_ARCHITECTURE, does=Action.SET_SIZE)
+        return Finding(summary, resized.origin, shown, [plan, _load_what_fits(case)])
+    return Finding(summary, made or call, shown, [_load_what_fits(case)])
+
+
+def _maker_of_weight(case: Case, written: Ref, shape: Shape) -> Ref | None:
+    if model := case.model_at(written):
+        for layer in model.layers:
+            if any(weight.shape == shape for weight in layer.weights):
+                return constructor(case, layer, model, calls_behind(written))
+    return None
+
+
+def _load_what_fits(case: Case) -> FixPlan | None:
+    """The reader that failed tells the file's format. That of a checkpoint cannot skip anything."""
+    if not (call := case.call("load_weights")):
+        return None
+    readers = " ".join(frame.module for frame in case.evidence.frames)
+    changes = edits.set_argument(call, "skip_mismatch", "True")
+    if "saving_lib" in readers:
+        cost = say("The other layers keep random weights, and must be trained.")
+    elif re.search("hdf5_format|legacy_h5_format", readers):
+        changes = edits.set_argument(call, "by_name", "True") + changes
+        cost = say(
+            "Only layers with their saved names are loaded. The others keep random weights, and must be trained."
         )
-        return Finding(summary, resized.origin, shown, fixes)
-    return Finding(summary, made or call, shown, fixes)
+    else:
+        return None
+    return choice(say("Load only the layers that fit"), changes, cost, does=Action.SET_ARGUMENT)
