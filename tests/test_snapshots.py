@@ -10,7 +10,7 @@ from setups import OLDER_KERAS
 
 from tfnbhelper import _guard, pipeline
 from tfnbhelper.display.text import text_card
-from tfnbhelper.rules import recognition, registry
+from tfnbhelper.rules import mismatch, recognition, registry
 
 SNAPSHOTS = sorted(Path(__file__).with_name("snapshots").glob("*.txt"))
 CARD = "# %% card\n"
@@ -38,8 +38,9 @@ FAULT = "import tensorflow as tf\ntf.reshape(tf.range(6), [4, 2])"
 
 
 def test_a_crash_of_ours_is_logged_and_said_to_be_ours(monkeypatch, caplog):
-    broken = registry.Rule("broken", "ops", "", lambda case: 1 / 0, None, None, None, False, 0)
+    broken = registry.Rule("broken", "ops", "", lambda case: 1 / 0)
     monkeypatch.setattr(recognition, "all_rules", lambda: [broken])
+    monkeypatch.setattr(mismatch, "all_rules", list)
     monkeypatch.setattr(_guard, "strict", lambda: False)
     found = pipeline.judge(case_of(FAULT, False)).diagnosis
     assert "tfnbhelper met a bug of its own (ZeroDivisionError)" in found.summary

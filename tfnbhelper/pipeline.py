@@ -265,7 +265,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
         wanted_from_worker=finding.wanted_from_worker or _wanted_records(case),
         only_on_some_data=finding.only_on_some_data,
         searches=searches,
-        needs_graph=not searches and (not rule or rule.family in ("graph", "messages", "checks")),
+        needs_graph=not searches and (not rule or rule.needs_graph),
     )
     if not failing and not case.is_live:
         outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, list(filter(None, finding.fixes))))

@@ -1,4 +1,4 @@
-"""Finds the rules. A rule is a module with `find(case)`, `check(survey)` or `examine(training)`, named for its kind."""
+"""Finds the rules. A rule is a module that is named for its kind, and its docstring is its manual."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
@@ -15,6 +16,7 @@ from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
 
+# The chapters of the catalogue. No result depends on a rule's family, or on the order of the rules.
 FAMILIES = (
     "imports",
     "resources",
@@ -34,15 +36,22 @@ FAMILIES = (
 
 @dataclass(frozen=True)
 class Rule:
+    """The fields with a default are the module's members of that name, in capitals for the flags."""
+
     kind: str
     family: str
     manual: str
-    find: Callable[[Case], Finding | None] | None
-    word: Callable[[Requirement, Proposal | None], Finding | None] | None
-    check: Callable[[Survey], Iterable[Finding]] | None
-    examine: Callable[[Training], Iterable[Finding]] | None
-    compares: bool
-    priority: int
+    find: Callable[[Case], Finding | None] | None = None
+    word: Callable[[Requirement, Proposal | None], Finding | None] | None = None
+    check: Callable[[Survey], Iterable[Finding]] | None = None
+    examine: Callable[[Training], Iterable[Finding]] | None = None
+    compares: bool = False  # its fix must give the same results, faster
+    only_in_a_graph: bool = False
+
+    @property
+    def needs_graph(self) -> bool:
+        """Whether the fault may vanish if a trial runs the model eagerly. Rows and checks do not say, so theirs may."""
+        return self.only_in_a_graph or not (self.find or self.word or self.examine)
 
     @property
     def title(self) -> str:
@@ -50,11 +59,17 @@ class Rule:
 
     @property
     def explanation(self) -> str:
-        return " ".join(self.manual.partition("\n")[2].partition("\nAdvice:")[0].split())
+        return self._between("\n", "\nAdvice:")
 
     @property
     def advice(self) -> str:
-        return " ".join(self.manual.partition("\nAdvice:")[2].partition("\nBefore:")[0].split())
+        return say(self._between("\nAdvice:", "\nBefore:"))
+
+    def _between(self, start: str, end: str) -> str:
+        return " ".join(self.manual.partition(start)[2].partition(end)[0].split())
+
+
+_MEMBERS = ("find", "word", "check", "examine", "COMPARES", "ONLY_IN_A_GRAPH")
 
 
 @cache
@@ -63,26 +78,12 @@ def all_rules() -> list[Rule]:
     rules = []
     for family in FAMILIES:
         package = importlib.import_module(f"tfnbhelper.rules.{family}")
-        for entry in pkgutil.iter_modules(package.__path__):
-            if entry.name.startswith("_"):
-                continue
-            module = importlib.import_module(f"{package.__name__}.{entry.name}")
-            kind, manual = entry.name.replace("_", "-"), (module.__doc__ or "").strip()
-            get = vars(module).get
-            rules.append(
-                Rule(
-                    kind,
-                    family,
-                    manual,
-                    get("find"),
-                    get("word"),
-                    get("check"),
-                    get("examine"),
-                    get("COMPARES", False),
-                    get("PRIORITY", 0),
-                )
-            )
-    return sorted(rules, key=lambda rule: -rule.priority)
+        for _, name, _ in pkgutil.iter_modules(package.__path__):
+            if not name.startswith("_"):
+                module = vars(importlib.import_module("." + name, package.__name__))
+                members = {member.lower(): module[member] for member in _MEMBERS if member in module}
+                rules.append(Rule(name.replace("_", "-"), family, (module["__doc__"] or "").strip(), **members))
+    return rules
 
 
 def rule_named(kind: str) -> Rule | None:
