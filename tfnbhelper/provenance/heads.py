@@ -47,10 +47,6 @@ class Head:
         return (self.applied or self.activations)[-1]
 
     @property
-    def made(self) -> Ref | None:
-        return self.activations[0].call
-
-    @property
     def width(self) -> int | None:
         return self.layer.setting("units") or self.layer.setting("filters")  # type: ignore[no-any-return]
 
@@ -73,7 +69,7 @@ def _backwards_from(training: Training, result: Ref, model: Layer) -> Iterator[L
     if result in training.model_calls:
         yield from _backwards(training, model)
         return
-    inner = fields(model.live).get(result.word) if result.text.startswith(f"self.{result.word}(") else None
+    inner = fields(model.live).get(result.word) if result.is_on_self else None
     if not result.args or (inner is None and not is_call(result, *ACTIVATION_FUNCTIONS)):
         yield None
         return
@@ -88,8 +84,7 @@ def _backwards(training: Training, layer: Layer) -> Iterator[Layer | Activation 
     if not layer.is_model:
         yield layer.core
     elif cls := training.class_of(layer):
-        methods = [method for method in cls.children("body") if getattr(method.node, "name", "") == "call"]
-        results = [result for method in methods for result in returned(method)]
+        results = returned(cls.methods["call"]) if "call" in cls.methods else []
         yield from _backwards_from(training, results[0], layer) if len(results) == 1 else [None]
     elif layer.custom or len(Model(layer.live).outputs) > 1:
         yield None
@@ -128,7 +123,7 @@ class Loss:
 
 def loss_of(training: Training) -> Loss | None:
     """Only a ready-made one."""
-    named = training.loss_call.child("func") if training.loss_call else argument(training.compile_call, "loss")
+    named = training.loss_call.func if training.loss_call else argument(training.compile_call, "loss")
     if not named or training.family == "other":
         return None
     place = resolve(named)
@@ -138,4 +133,4 @@ def loss_of(training: Training) -> Loss | None:
     flag = training.value(argument(call, "from_logits"))
     live = fields(fields(training.model.live).get("loss")) if training.model and not training.is_loop else {}
     told = mapping(live.get("_fn_kwargs")).get("from_logits", flag and flag.live)
-    return Loss(place.child("func") or place, call, bool(told) or "logits" in training.loss_name)
+    return Loss(place.func, call, bool(told) or "logits" in training.loss_name)

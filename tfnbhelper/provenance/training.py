@@ -129,7 +129,7 @@ class Training(Survey):
     def class_of(self, layer: Layer) -> Ref | None:
         """The definition of a layer or model of the user's own."""
         classes = self.relevant_nodes(ast.ClassDef) if layer.custom else []
-        return next((cls for cls in reversed(classes) if vars(cls.node)["name"] == layer.cls), None)
+        return next((cls for cls in reversed(classes) if cls.defined_name == layer.cls), None)
 
     @cached_property
     def behind(self) -> list[Ref]:
@@ -147,20 +147,21 @@ class Training(Survey):
         return constructor(self, layer, self.model, self.making)
 
     @cached_property
+    def own_calls(self) -> list[Ref]:
+        """Those that the statement makes, also through the user's functions."""
+        return list(reach(self.history, self.statement).calls)
+
+    @cached_property
     def taped_calls(self) -> list[Ref]:
         """The calls that a loop's loss comes from, within its step."""
-        reached = set(reach(self.history, self.statement).calls) if self.is_loop else set()
+        reached = set(self.own_calls if self.is_loop else ())
         return [call for call in dict.fromkeys(calls_behind(argument(self.step, "target"))) if call in reached]
 
     @cached_property
-    def model_calls(self) -> dict[Ref, tuple[Ref, Model]]:
-        """Those among them that call a model, each with what it calls."""
-        found = {}
-        for call in self.taped_calls:
-            name = call.child("func")
-            if name and call.args and not call.enclosing(ast.ClassDef) and (model := self.model_at(name)):
-                found[call] = name, model
-        return found
+    def model_calls(self) -> dict[Ref, Model]:
+        """Those among them that call a model."""
+        calls = [call for call in self.taped_calls if call.args and not call.enclosing(ast.ClassDef)]
+        return {call: model for call in calls if (model := self.model_at(call.func))}
 
     def is_output(self, ref: Ref) -> bool:
         return not self.model_calls.keys().isdisjoint(calls_behind(ref))
@@ -169,7 +170,7 @@ class Training(Survey):
     def model(self) -> Model | None:
         """Of several in a loop, the one whose output the loss gets."""
         if self.is_loop:
-            return next((model for _, model in reversed(self.model_calls.values())), None)
+            return next(reversed(self.model_calls.values()), None)
         if self.seen and self.seen.model is not None:
             return Model(self.seen.model)
         made = [self.variables[name] for name in sorted(self.statement.effects.binds & self.variables.keys())]
@@ -230,8 +231,8 @@ class Training(Survey):
     @cached_property
     def futile_steps(self) -> list[Ref]:
         """The calls of `train_on_batch` on a frozen model whose optimizer has never taken a step."""
-        calls = [call for call in reach(self.history, self.statement).calls if is_call(call, ".train_on_batch")]
-        models = ((call, self.model_at(call.receiver)) for call in calls if not call.enclosing(ast.If))
+        calls = [call for call in self.own_calls if is_call(call, ".train_on_batch") and not call.enclosing(ast.If)]
+        models = ((call, self.model_at(call.receiver)) for call in calls)
         return [call for call, model in models if model and is_frozen(model) and not steps_taken(model.optimizer)]
 
     @cached_property
@@ -279,12 +280,21 @@ class Training(Survey):
 
     @cached_property
     def task(self) -> Task | None:
-        return task_of(self.data.rows.y, self.family, self.width)
+        return task_of(self.y, self.family, self.width)
 
     @property
     def data(self) -> Split:
         """Where the code does not show it, it has no rows and no labels, and the step stands for its inputs."""
         return next(iter(self.splits), Split("training", self.step, self.step, None, Rows()))
+
+    @property
+    def x(self) -> Any:
+        """The training inputs as an array, or None."""
+        return self.data.rows.x
+
+    @property
+    def y(self) -> Any:
+        return self.data.rows.y
 
     @property
     def other_splits(self) -> list[Split]:
@@ -295,7 +305,7 @@ class Training(Survey):
         """The training data comes first, and without it there are none."""
         found = self._fit_splits() if is_call(self.step, ".fit") else [self._loop_split()]
         for call in self.later_calls:
-            model = self.model_at(call.receiver if is_call(call, ".evaluate", ".predict*") else call.child("func"))
+            model = self.model_at(call.receiver if is_call(call, ".evaluate", ".predict*") else call.func)
             if model and model == self.model and call not in self.taped_calls:
                 labels = given(call, "y") if is_call(call, ".evaluate") else None
                 found.append(self._split("test" if labels else "prediction", call, given(call, "x"), labels))
@@ -329,4 +339,4 @@ class Training(Survey):
 
 
 def _name_called(call: Ref) -> str:
-    return short_name(resolve(call.child("func") or call))
+    return short_name(resolve(call.func))

@@ -42,7 +42,7 @@ def cut_at(behind: list[Ref], predictions: list[str]) -> Finding | None:
             direct = fix(say("Call the model itself"), changes, does=Action.REPLACE_CALL)
             summary = say("{call} returns NumPy arrays, so no gradient flows through it.", call=call)
             return Finding(summary, call, fixes=[direct])
-        if _cuts(call) and any((ref.child("func") or ref).text in predictions for ref in lineage(call)):
+        if _cuts(call) and any(ref.func.text in predictions for ref in lineage(call)):
             value = operand(call) if is_call(call, ".numpy", *_COPIES) else None
             changes = edits.replace(call, edits.operand(value)) if value else []
             kept = fix(say("Keep it a tensor of the tape"), changes, does=Action.REMOVE_STEP)

@@ -74,7 +74,7 @@ def fitting_family(training: Training) -> str | None:
         return "regression"
     if training.task == "labels" or training.width == 1:
         return "binary"
-    return "categorical" if is_one_hot(training.data.rows.y) else "sparse"
+    return "categorical" if is_one_hot(training.y) else "sparse"
 
 
 def set_activation(activation: Activation, name: str) -> list[Edit]:

@@ -61,7 +61,7 @@ def _suspected(training: Training, role: Role, scale: Scale, mended: FixPlan | N
 
 
 def _inputs(training: Training, scale: Scale) -> Iterator[Finding]:
-    x = training.data.rows.x
+    x = training.x
     is_offset = (abs(scale.mean) > 4 * scale.spread + 0.5).any()
     if _TINY <= scale.size <= _LARGE and not is_offset:
         return

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfnbhelper.library.calls import is_call
-from tfnbhelper.model.message import say, sentences
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.gradient_cuts import cut_at
@@ -30,11 +30,8 @@ def examine(training: Training) -> Iterator[Finding]:
     if not seen or not seen.without_gradient:
         return
     behind = [ref for ref in training.behind if not is_call(ref, "stop_gradient")]
-    values = {ref.text: training.value(ref) for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))}
-    owners = [name for name, value in values.items() if value and seen.lacks_a_gradient(value)]
+    names = [ref for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))]
+    owners = [ref.text for ref in names if (value := training.value(ref)) and seen.lacks_a_gradient(value)]
     if found := cut_at(behind, owners):
-        count = len(seen.without_gradient)
-        lost = say("{count} of the weights get no gradient.", count=count)
-        if count == 1:
-            lost = say("One of the weights gets no gradient.")
-        yield replace(found, summary=sentences(lost, say("{call} cuts them off from the loss.", call=found.origin)))
+        summary = say("{call} cuts some weights off from the loss, so they get no gradient.", call=found.origin)
+        yield replace(found, summary=summary)

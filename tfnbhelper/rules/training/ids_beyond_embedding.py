@@ -20,9 +20,9 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.training._model import first_embedding
-from tfnbhelper.source import edits
 
 
 def examine(training: Training) -> Iterator[Finding]:
@@ -30,16 +30,13 @@ def examine(training: Training) -> Iterator[Finding]:
     size = argument(embedding, "input_dim")
     if not size:
         return
-    rows, high = training.layers[0].setting("input_dim"), census(data.rows.x).high
+    rows, high = training.layers[0].setting("input_dim"), census(training.x).high
     if high is None or high < rows:
         return
-    if high == rows and size.literal is None:
-        changes = edits.fill(size, "{} + 1")
-    else:
-        changes = edits.replace(size, str(int(high) + 1))
+    changes = correct(training, size, int(high) + 1).edits
     yield Finding(
         say("{data} has ids up to {high}, but the Embedding has {rows} rows.", data=data.x, high=high, rows=rows),
         size,
         [tensor(data.x, training.value(data.x))],
-        [fix(say("Give every id a row"), changes, does=Action.SET_SIZE)],
+        [fix(say("Give the Embedding {rows} rows", rows=high + 1), changes, does=Action.SET_SIZE)],
     )

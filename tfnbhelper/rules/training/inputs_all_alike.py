@@ -42,7 +42,7 @@ def _undone(step: Ref) -> list[Edit]:
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    data, x, embedding = training.data.x, training.data.rows.x, first_embedding(training)
+    data, x, embedding = training.data.x, training.x, first_embedding(training)
     if not is_numeric(x):
         return
     if embedding and not is_whole(x) and not census(x).not_finite:

@@ -25,12 +25,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.changes import Change
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.heads import Head, head_of, loss_of
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.training._data import change_splits, in_floats
 from tfnbhelper.rules.training._model import NEW_ARCHITECTURE, fix_in_steps, set_activation, set_loss
-from tfnbhelper.source import edits
+from tfnbhelper.source.refs import Ref
 
 
 def _renumbered(training: Training, y: Any, found: Census, last: int) -> FixPlan | None:
@@ -48,20 +49,17 @@ def _renumbered(training: Training, y: Any, found: Census, last: int) -> FixPlan
     return fix(title, changes, say("Predictions then lie in that range too."), does=Action.ENCODE)
 
 
-def _widened(training: Training, head: Head, classes: int) -> FixPlan | None:
-    units = argument(head.made, "units", "filters")
-    if not units or not loss_of(training):
-        return None
+def _widened(training: Training, head: Head, units: Ref, classes: int) -> FixPlan | None:
     moves = {
-        Action.SET_SIZE: edits.replace(units, str(classes)),
+        Action.SET_SIZE: correct(training, units, classes).edits,
         Action.CHANGE_LOSS: set_loss(training, "sparse"),
         Action.SET_ARGUMENT: set_activation(head.last, "softmax") if head.applied else [],
     }
-    return fix_in_steps(say("Give the model {classes} outputs", classes=classes), moves, NEW_ARCHITECTURE)
+    return fix_in_steps(say("Give the model {count} outputs", count=classes), moves, NEW_ARCHITECTURE)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    labels, y, width = training.data.y, training.data.rows.y, training.width
+    labels, y, width = training.data.y, training.y, training.width
     if training.family not in ("sparse", "binary") or not width or not is_numeric(y):
         return
     head, loss = head_of(training), loss_of(training)
@@ -73,7 +71,9 @@ def examine(training: Training) -> Iterator[Finding]:
         return
     origin, mended = line_of(labels, "y"), _renumbered(training, y, found, last)
     if head and not mended and found.low >= 0 and training.task == "classes":
-        origin, mended = head.made, _widened(training, head, int(found.high) + 1)
+        origin = head.activations[0].call
+        if loss and (units := argument(origin, "units", "filters")):
+            mended = _widened(training, head, units, int(found.high) + 1)
     summary = say(
         "{labels} has values from {low} to {high}, but the loss takes only 0 to {last}.",
         labels=labels,

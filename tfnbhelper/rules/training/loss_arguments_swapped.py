@@ -17,21 +17,15 @@ import re
 from collections.abc import Iterator
 
 from tfnbhelper.library.calls import argument
-from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.model.message import Message, say
+from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.sizes import swapped
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.training._model import suspicion
-from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
-from tfnbhelper.source.refs import Ref
 
 _OUTPUT, _TARGET = re.compile("(?i)pred|out|logit|hat"), re.compile("(?i)true|truth|target|label|^y$")
-
-
-def _swapped(title: Message, first: Ref, second: Ref) -> FixPlan | None:
-    return fix(title, edits.replace(first, second.text) + edits.replace(second, first.text), does=Action.SET_ARGUMENT)
 
 
 def examine(training: Training) -> Iterator[Finding]:
@@ -44,17 +38,17 @@ def examine(training: Training) -> Iterator[Finding]:
                 first=first,
                 second=second,
             )
-            yield suspicion(summary, first, _swapped(say("Swap the parameters"), first, second))
+            yield suspicion(
+                summary, first, fix(say("Swap the parameters"), swapped(first, second), does=Action.SET_ARGUMENT)
+            )
     call = training.loss_call
     truth, guess = argument(call, "y_true"), argument(call, "y_pred")
-    if (
-        truth
-        and guess
-        and training.family != "regression"
-        and training.is_output(truth)
-        and not training.is_output(guess)
-    ):
+    if not truth or not guess or training.family == "regression":
+        return
+    if training.is_output(truth) and not training.is_output(guess):
         summary = say(
             "{call} takes {first} for the true values, but that is the model's output.", call=call, first=truth
         )
-        yield Finding(summary, call, fixes=[_swapped(say("Swap the arguments"), truth, guess)])
+        yield Finding(
+            summary, call, fixes=[fix(say("Swap the arguments"), swapped(truth, guess), does=Action.SET_ARGUMENT)]
+        )

@@ -35,7 +35,7 @@ _TARGETS = {
 
 def _is_certain(training: Training, family: str, are_shares: bool) -> bool:
     """Whether the loss cannot serve at all for targets that ask for `family`."""
-    y = training.data.rows.y
+    y = training.y
     if family == "regression":
         return (training.family == "categorical" and training.width == 1) or not (are_shares or is_whole(y))
     if family == "binary":
@@ -47,7 +47,7 @@ def examine(training: Training) -> Iterator[Finding]:
     head, loss, family = head_of(training), loss_of(training), fitting_family(training)
     if not loss or not family or family == training.family:
         return
-    y = training.data.rows.y
+    y = training.y
     are_shares = bool(((y >= 0) & (y <= 1)).all())
     has_softmax = head and head.last.name == "softmax"  # which other rules tell of
     if family == "binary" and (has_softmax or not are_shares):

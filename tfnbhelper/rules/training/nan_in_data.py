@@ -55,8 +55,7 @@ def _computed_at(training: Training) -> Ref | None:
 
 
 def _is_stored_nan(ref: Ref) -> bool:
-    targets = ref.parent.children("targets")
-    return ref.word in ("nan", "inf") and any(isinstance(target.node, ast.Subscript) for target in targets)
+    return ref.word in ("nan", "inf") and any(isinstance(target.node, ast.Subscript) for target in ref.parent.targets)
 
 
 def _place(training: Training, role: Role, index: tuple[int, ...]) -> Message:
@@ -65,7 +64,7 @@ def _place(training: Training, role: Role, index: tuple[int, ...]) -> Message:
     row, column = index
     values = map(training.value, reversed(lineage(training.data.x)))
     names = next((value.column_names for value in values if value and value.is_a("DataFrame")), [])
-    is_named = role == "x" and len(names) == training.data.rows.x.shape[-1]
+    is_named = role == "x" and len(names) == training.x.shape[-1]
     return say(
         "The first is in row {row}, column {column}.", row=row, column=repr(names[column] if is_named else column)
     )

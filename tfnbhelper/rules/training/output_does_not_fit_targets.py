@@ -31,7 +31,7 @@ _SHARE_OUTSIDE = 0.15
 
 
 def _for_numbers(training: Training, last: Activation) -> Iterator[Finding]:
-    y, is_own_loss = training.data.rows.y, training.family == "other"
+    y, is_own_loss = training.y, training.family == "other"
     (low, high), found = _RANGES[last.name], census(y)
     if found.low is None:
         return
@@ -67,7 +67,7 @@ def examine(training: Training) -> Iterator[Finding]:
         )
         mended = end_in(training, last, "linear" if loss.from_logits else LAST_ACTIVATIONS[family])
         yield Finding(summary, last.place, fixes=[mended], is_suspicion=loss.from_logits or name == "hard_sigmoid")
-    elif loss and task == "labels" and name == "softmax" and (training.data.rows.y.sum(axis=-1) > 1).any():
+    elif loss and task == "labels" and name == "softmax" and (training.y.sum(axis=-1) > 1).any():
         summary = say(
             "A row of {targets} may have several labels, but the outputs of a softmax add up to 1.",
             targets=training.data.y,

@@ -27,7 +27,7 @@ from tfnbhelper.source import edits
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    x, layers = training.data.rows.x, training.layers
+    x, layers = training.x, training.layers
     if not training.seen or not is_numeric(x) or x.ndim < 2 or not any(layer.core.is_a(*RECURRENT) for layer in layers):
         return
     first = next(layer for layer in layers if layer.core.is_a("Embedding", "Masking", *RECURRENT))

@@ -65,7 +65,7 @@ def _unprepared(training: Training, scale: Scale, base: Ref, module: str) -> Fin
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    scale = scale_of(training.data.rows.x)
+    scale = scale_of(training.x)
     scales_inside = any(is_named(ref, *_SCALING) or isinstance(ref.node, ast.BinOp) for ref in training.behind)
     if not scale or scale.low < 0 or training.is_loop or scales_inside:
         return

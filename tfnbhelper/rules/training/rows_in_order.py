@@ -57,7 +57,7 @@ def examine(training: Training) -> Iterator[Finding]:
     classes = classes_in(training, training.data)
     if not training.seen or not classes:
         return
-    by_chance = len(training.data.rows.y) * (1 - sum(share**2 for share in classes.shares.values()))
+    by_chance = len(training.y) * (1 - sum(share**2 for share in classes.shares.values()))
     if classes.changes <= by_chance / 2:
         origin, changes = _mixed(training)
         summary = say("{data} gives its samples sorted by class.", data=training.data.x)

@@ -42,7 +42,7 @@ def _undone(training: Training, call: Ref) -> list[Edit]:
         return edits.remove_call(call)
     if not is_call(call, "shuffle", "permutation") or len(call.args) != 1:
         return []
-    if call.parent == call.statement and not call.parent.children("targets"):
+    if call.is_dropped:
         return edits.remove_statement(call)
     rows = call.args[0]
     return edits.replace(call, f"{training.np}.arange({rows.text})" if training.integer(rows) else rows.text)
@@ -56,7 +56,7 @@ def _sides(split: Split) -> list[Ref]:
 
 
 def _is_in_place(call: Ref) -> bool:
-    return isinstance(call.parent.node, ast.Expr) and bool(call.args) and not _INDICES.search(call.args[0].text)
+    return call.is_dropped and bool(call.args) and not _INDICES.search(call.args[0].text)
 
 
 def examine(training: Training) -> Iterator[Finding]:

@@ -46,7 +46,7 @@ def _applied_late(training: Training) -> Iterator[Finding]:
 
 
 def _made_in_each_pass(training: Training) -> Iterator[Finding]:
-    for found in filter(None, (definition(name) for name, _ in training.model_calls.values())):
+    for found in filter(None, (definition(call.func) for call in training.model_calls)):
         made = found.target.statement
         if re.match(r"(?i)for \w*epoch", made.parent.text) and "\n" not in made.text:
             moved = edits.insert_before(made.parent, made.text) + edits.remove_statement(made)

@@ -30,9 +30,9 @@ def examine(training: Training) -> Iterator[Finding]:
     if not training.is_loop or any(resolve(flag).literal is True for flag in flags):
         return
     trained = {ref.text for ref in lineage(training.step.args[1])}
-    for call, (name, model) in training.model_calls.items():
+    for call, model in training.model_calls.items():
         flag = argument(call, "training")
-        if name.text not in trained or (flag and resolve(flag).literal is not False):
+        if call.func.text not in trained or (flag and resolve(flag).literal is not False):
             continue
         for layer in model.layers:
             if layer.is_a("BatchNormalization", "Dropout") and layer.setting("trainable") is not False:

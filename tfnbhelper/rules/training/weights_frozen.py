@@ -33,14 +33,14 @@ def _switches(training: Training) -> list[Ref]:
     """Each False that is given to `trainable`."""
     stores = [ref for ref in training.relevant_nodes(ast.Attribute) if ref.is_store and ref.word == "trainable"]
     unlearned = [call for call in training.making if not argument(call, "weights", "embeddings_initializer")]
-    given = [store.parent.child("value") for store in stores] + [argument(call, "trainable") for call in unlearned]
+    given = [store.parent.value for store in stores] + [argument(call, "trainable") for call in unlearned]
     return [ref for ref in given if ref and resolve(ref).literal is False and ref.top.order <= training.statement.order]
 
 
 def _left_out(training: Training, seen: Observation) -> Iterator[Finding]:
-    for name, model in training.model_calls.values():
+    for call, model in training.model_calls.items():
         if model.trainable_weights and not seen.differentiates(model):
-            sources = training.step.args[1]
+            sources, name = training.step.args[1], call.func
             places = [ref for ref in sources.scope.walk(ast.expr) if ref.text == sources.text and not ref.is_store]
             changes = [edit for ref in places for edit in edits.fill(ref, f"{{}} + {name.text}.trainable_variables")]
             summary = say("The weights of {model} are not among those that the step changes.", model=name)

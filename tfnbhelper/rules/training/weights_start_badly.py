@@ -39,10 +39,9 @@ def examine(training: Training) -> Iterator[Finding]:
         odd = [ref for ref in given if not re.match(good, written_name(ref), re.I)]
         if not odd:
             continue
-        how = say("at a size that does not suit the layers")
+        summary = say("{name} makes the weights start at a size that does not suit the layers.", name=odd[0])
         if _ALIKE.fullmatch(written_name(odd[0])):
-            how = say("all alike")
-        summary = say("{initializer} makes the weights start {how}.", initializer=odd[0], how=how)
+            summary = say("{name} makes the weights start all alike.", name=odd[0])
         changes = [edit for ref in odd for edit in edits.remove_item(ref)]
         default = fix(say("Use the default initializer"), changes, does=Action.SET_ARGUMENT)
         yield suspicion(summary, odd[0], default, level=Level.UNUSUAL)
