@@ -60,7 +60,7 @@ def cast(dtype: str) -> Change:
     return Change(f'{{}}.astype("{dtype}")', f"{{tf}}.cast({{}}, {{tf}}.{dtype})")
 
 
-def _global_name(case: Case, ref: Ref) -> str | None:
+def global_name(case: Case, ref: Ref) -> str | None:
     """The notebook's variable that an argument is, if the failing statement does not itself make it."""
     for link in aliases(ref):
         found = definition(link)
@@ -107,7 +107,7 @@ def change_data(case: Case, data: Data, change: Change | str, keep: bool = False
     changes: list[Edit] = []
     names: list[str] = []
     for use in uses(case, data):
-        name = None if keep or not case.top else _global_name(case, use)
+        name = None if keep or not case.top else global_name(case, use)
         if name:
             names += [name, *twins(case, data, name)]
         else:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate, takewhile
 
 from tfnbhelper.library.calls import first_argument, is_call
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits
@@ -16,12 +17,13 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_history, given, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
+from tfnbhelper.provenance.preparations import preparation
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.trails import MAKE_VALUES, Step, operand_of, trail
 from tfnbhelper.source import edits
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.origins import definition, local_scope, resolve
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
@@ -69,17 +71,32 @@ def _batched(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield Proposal(COMPELLING, Action.ADD_STEP, say("Batch the dataset"), changes, origin, because, fits=True)
 
 
-def _as_template(step: Step, place: Ref) -> str | None:
-    """A step's code with `{}` for its operand, if its other names mean the same at `place`."""
+def _as_template(step: Step, place: Ref) -> str:
+    """Empty if the step cannot be repeated at `place`."""
     call = step.ref
     taken = first_argument(call) if step.calls("predict", "*transform") or step.hands_on else operand_of(call)
-    if not taken or "{}" in call.text:
-        return None
-    names = [name for name in call.walk(ast.Name) if not taken.contains(name) and not name.enclosing(ast.Lambda)]
-    if any(local_scope(name, name.text) or definition(name) != definition(place, name.text) for name in names):
-        return None
-    before, after = call.unit.text[call.span[0] : taken.span[0]], call.unit.text[taken.span[1] : call.span[1]]
-    return before.replace("fit_transform", "transform") + "{}" + after
+    found = preparation(call, taken) if taken else None
+    return found.template if found and found.can_repeat_at(place) else ""
+
+
+def prepared_as(trained: Ref | None, step: Ref, data: Ref, changes: list[Edit], origin: Ref) -> Proposal:
+    """The edits take `data` through a step of the training data."""
+    title = say("Prepare {data} as {trained} was", data=data, trained=trained)
+    because = say("{trained} went through {step}, and {data} did not.", trained=trained, step=step, data=data)
+    return Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, origin, because)
+
+
+def as_fitted(call: Ref, encoder: Ref) -> Proposal:
+    """`call` fits a scaler or an encoder, where one that was fitted before would serve."""
+    if not call.is_dropped:
+        changes = edits.replace(call.func, f"{encoder.text}.transform")
+    elif call.owner.text == encoder.text:
+        changes = edits.remove_statement(call)
+    else:
+        changes = edits.replace(call, f"{call.owner.text} = {encoder.text}")
+    because = say("{call} learns anew from this data, so the same value gets another code.", call=call)
+    title = say("Use {name} as it was fitted", name=encoder)
+    return Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because)
 
 
 def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -100,31 +117,21 @@ def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
     ]
     steps = [step for step in steps if not step.is_layer and not step.calls(*_PICKS_ROWS, *MAKE_VALUES)]
     unbatched = [step.ref.receiver for step in side.steps if step.calls("batch") and not step.ref.function][:1]
-    title = say("Prepare {data} as {trained} was", data=use, trained=trained_on)
     for index, first in enumerate(steps):
         if first.takes is None or fits(first.takes[1:], side.sizes[1:]) or fits(first.takes, side.sizes[1:]):
-            because = say(
-                "{trained} went through {step}, and {data} did not.", trained=trained_on, step=first.ref, data=use
-            )
-            templates = takewhile(bool, (_as_template(step, use) or "" for step in steps[index : index + 3]))
+            templates = takewhile(bool, (_as_template(step, use) for step in steps[index : index + 3]))
             for code in accumulate(templates, lambda inner, outer: outer.replace("{}", inner)):
                 for place in filter(None, [*unbatched, use]):
                     origin = resolve(use) if place == use else place
-                    yield Proposal(COMPELLING, Action.REPEAT_STEPS, title, edits.fill(place, code), origin, because)
+                    yield prepared_as(trained_on, first.ref, use, edits.fill(place, code), origin)
 
 
 def _with_learned_columns(case: Case, call: Ref) -> Iterator[Proposal]:
     """Columns that are learned anew from each split differ from split to split."""
     if is_call(call, "fit_transform") and call.receiver:
-        fitting = [
-            other for other in calls_in_history(case, "fit", "fit_transform") if other.receiver and other != call
-        ]
-        if any(other.receiver and other.receiver.text == call.receiver.text for other in fitting):
-            title, because = (
-                say("Use the columns that were learned before"),
-                say("{call} learns its columns anew from this data.", call=call),
-            )
-            yield Proposal(COMPELLING, Action.REPEAT_STEPS, title, edits.rename(call, "transform"), call, because)
+        fitting = calls_in_history(case, "fit", "fit_transform")
+        if any(other != call and other.owner.text == call.owner.text for other in fitting):
+            yield as_fitted(call, call.receiver)
     elif is_call(call, "get_dummies"):
         earlier = [other for other in calls_in_history(case, "get_dummies") if other != call]
         for table in [target for other in earlier for target in other.statement.children("targets") if target.name][:1]:

@@ -10,7 +10,7 @@ from tfnbhelper.evidence.tasks import class_ids
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.proposals.changes import Change, template
+from tfnbhelper.proposals.changes import Change, global_name, template
 from tfnbhelper.provenance.data import ROLES, Data, Role, loader_part, part_of, selections, twins
 from tfnbhelper.provenance.training import Split, Training
 from tfnbhelper.source import edits
@@ -35,14 +35,6 @@ def classes_in(training: Training, split: Split) -> Classes | None:
     return Classes(shares, (ids[1:] != ids[:-1]).sum())
 
 
-def global_name(training: Training, ref: Ref) -> str | None:
-    """The notebook's variable, made before the training, that an expression is."""
-    found = definition(ref) if ref.name else None
-    if not found or found.target.function or found.target.unit.file:
-        return None
-    return ref.name if found.target.top.order < training.statement.order else None
-
-
 def unused_name(training: Training, name: str) -> str:
     return unused_name(training, f"{name}_") if name in training.namespace else name
 
@@ -53,8 +45,9 @@ def _arrays(training: Training, role: Role) -> list[Ref]:
     return [ref for ref in chain if ref.name and training.kind(ref) in ("array", "table")]
 
 
-def whole_array(training: Training, role: Role) -> Ref | None:
-    return next((ref for ref in _arrays(training, role) if global_name(training, ref)), None)
+def whole_array(training: Training, role: Role) -> str | None:
+    """The notebook's variable that holds the training's rows."""
+    return next(filter(None, (global_name(training, ref) for ref in _arrays(training, role))), None)
 
 
 def before_training(training: Training, code: str) -> list[Edit]:
@@ -66,13 +59,11 @@ def in_floats(code: str) -> Change:
     return Change(code, code.replace("{}", '{tf}.cast({}, "float32")'))
 
 
-def change_splits(
-    training: Training, role: Role, change: Change, first: str = "", only: list[Split] | None = None
-) -> list[Edit]:
+def change_splits(training: Training, role: Role, change: Change, first: str = "") -> list[Edit]:
     """Changes the inputs or targets of every split. Variables are bound again, so later cells follow suit."""
     rebound: dict[str, str] = {}
     places: dict[Ref, str] = {}
-    for ref in filter(None, (split.ref(role) for split in only or training.splits)):
+    for ref in filter(None, (split.ref(role) for split in training.splits)):
         whole = training.value(ref)
         data, name = Data(ref, whole, part_of(whole, role), role), global_name(training, ref)
         code = template(training, change, whole, role)
@@ -80,7 +71,7 @@ def change_splits(
             if not (part := loader_part(data)):
                 return []
             places[part] = template(training, change, None)
-        elif name and not only:
+        elif name:
             earlier = [n for n in twins(training, data, name) if training.history.binder(n, training.statement.order)]
             rebound |= dict.fromkeys([name, *earlier], code)
         else:

@@ -20,7 +20,6 @@ from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
 LAST_ACTIVATIONS = {"regression": "linear", "binary": "sigmoid", "categorical": "softmax", "sparse": "softmax"}
-NEW_ARCHITECTURE = say("The architecture changes.")
 
 
 def suspicion(summary: Message, origin: Ref | None, *fixes: FixPlan | None, level: Level = Level.MISTAKE) -> Finding:

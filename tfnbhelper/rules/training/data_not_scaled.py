@@ -41,7 +41,7 @@ def _standardised(training: Training, role: Role) -> list[Edit]:
     if not array:
         return []
     mean, spread = unused_name(training, f"{role}_mean"), unused_name(training, f"{role}_std")
-    values = f'{training.np}.asarray({array.text}, "float32")'
+    values = f'{training.np}.asarray({array}, "float32")'
     axis = "axis=0" if training.data.values(role).ndim == 2 else ""
     measuring = f"{mean} = {values}.mean({axis})\n{spread} = {values}.std({axis}) + 1e-7"
     return change_splits(training, role, in_floats(f"({{}} - {mean}) / {spread}"), measuring)

@@ -24,8 +24,9 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.layer_edits import layer_named
+from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.training._model import NEW_ARCHITECTURE, first_embedding, suspicion
+from tfnbhelper.rules.training._model import first_embedding, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

@@ -25,12 +25,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.changes import Change
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
 from tfnbhelper.proposals.sizes import correct
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.heads import Head, head_of, loss_of
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.training._data import change_splits, in_floats
-from tfnbhelper.rules.training._model import NEW_ARCHITECTURE, fix_in_steps, set_activation, set_loss
+from tfnbhelper.rules.training._model import fix_in_steps, set_activation, set_loss
 from tfnbhelper.source.refs import Ref
 
 

@@ -76,8 +76,8 @@ def _left_out(training: Training, role: Role) -> FixPlan | None:
         return None
     np, mask = training.np, unused_name(training, "is_finite")
     code = (
-        f"{mask} = {np}.isfinite({np}.asarray({bad.text}, float).reshape(len({bad.text}), -1)).all(axis=1)\n"
-        f"{x.text}, {y.text} = {x.text}[{mask}], {y.text}[{mask}]"
+        f"{mask} = {np}.isfinite({np}.asarray({bad}, float).reshape(len({bad}), -1)).all(axis=1)\n"
+        f"{x}, {y} = {x}[{mask}], {y}[{mask}]"
     )
     changes = before_training(training, code)
     return fix(say("Leave those samples out"), changes, say("They are not trained on."), does=Action.DISCARD)

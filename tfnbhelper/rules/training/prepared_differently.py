@@ -15,154 +15,132 @@ After:
 from __future__ import annotations
 
 import ast
-import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
+from tfnbhelper.library.calls import argument, calls_in, is_call, name_of
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.changes import Change
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.changes import Change, global_name, template
 from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.provenance.data import ROLES, made_at
-from tfnbhelper.provenance.scales import Preparation, Scale, preparing_steps, scale_of
+from tfnbhelper.proposals.operators.repeat_steps import as_fitted, prepared_as
+from tfnbhelper.provenance.data import made_at
+from tfnbhelper.provenance.layers import is_model
+from tfnbhelper.provenance.preparations import Preparation, preparation, scalings
+from tfnbhelper.provenance.scales import scale_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.rules.training._data import change_splits, global_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.origins import callee
+from tfnbhelper.source.origins import callee, resolve
+from tfnbhelper.source.refs import Ref
 
 _TIMES_APART = 8
 _GAP = 0.4
-_FITS = ("adapt", "fit_on_texts", "fit", "fit_transform")
+_FITS = (".adapt", ".fit_on_texts", ".fit", ".fit_transform")
 
 
-def _are_apart(a: Scale, b: Scale) -> bool:
-    if a.mean.shape != b.mean.shape or not a.size or not b.size:
-        return False
-    return not 1 / _TIMES_APART < a.size / b.size < _TIMES_APART
+def _last_beyond(steps: list[Preparation], others: list[Preparation]) -> Preparation | None:
+    extra = Counter(step.template for step in steps) - Counter(step.template for step in others)
+    return next((step for step in reversed(steps) if step.template in extra), None)
 
 
-def _applied(training: Training, split: Split, step: Preparation) -> list[Edit]:
-    if step.step.parent.parent.last_identifier == "ImageDataGenerator":
-        made = calls_behind(split.x, "ImageDataGenerator")
-        other = made[-1].arg(None, "preprocessing_function") if made else None
-        if other and not step.step.parent.parent.arg(None, "preprocessing_function"):
-            return edits.replace(other.parent, f"rescale={step.step.text}")
-        return edits.set_argument(made[-1], "rescale", step.step.text) if made else []
-    mapping = next(
-        (c for c in calls_behind(training.data.x if training.data else None, "map") if step.step in lineage(c.args[0])),
-        None,
-    )
-    if mapping and training.kind(split.x) == "dataset":
-        return edits.fill(split.x, f"{{}}.map({mapping.args[0].text})")
-    names = {r.name for r in step.step.walk(ast.Name) if re.search(rf"\b{r.name}\b", step.template)}
-    if names & step.step.top.effects.binds or (step.step.function and names):
-        return []  # they mean something else at the other place
-    return change_splits(training, "x", Change(step.template), only=[split])
+def _repeated(training: Training, lacking: Preparation, split: Split) -> list[Edit]:
+    """A variable is bound again ahead of its first use, so that later cells follow suit."""
+    data, kind = split.x, training.kind(split.x)
+    for maker in calls_behind(data, "ImageDataGenerator"):
+        if not is_call(lacking.step.parent.parent, "ImageDataGenerator"):
+            return []
+        setting, own = lacking.step.parent, argument(maker, "preprocessing_function")
+        if own and not argument(setting.parent, "preprocessing_function"):
+            return edits.replace(own.parent, setting.text)
+        return edits.set_argument(maker, "rescale", lacking.step.text)
+    code = template(training, Change(lacking.template), training.value(data))
+    for mapping in calls_behind(training.data.x, ".map"):
+        if kind == "dataset" and any(lacking.step in lineage(function) for function in mapping.args):
+            lacking = preparation(mapping, mapping.owner)
+            code = lacking.template
+            break
+    if kind == "other" or not lacking.can_repeat_at(data):
+        return []
+    if data.name and global_name(training, data) == data.name and not data.function:
+        return edits.insert_before(data.scope, f"{data.name} = {code.replace('{}', data.name)}")
+    return [edit for other in training.other_splits if other.x.text == data.text for edit in edits.fill(other.x, code)]
 
 
-def _at_source(training: Training, splits: list[Split], step: Preparation) -> list[Edit]:
-    """A variable is mended once, ahead of its first use, and so for later cells too."""
-    first = splits[0]
-    name, value = global_name(training, first.x), training.value(first.x)
-    changes = _applied(training, first, step)
-    if not name or not value or not value.is_tensor or not changes or first.call.function:
-        return [edit for split in splits for edit in _applied(training, split, step)]
-    return edits.insert_before(first.call.at(first.call.top.node), f"{name} = {step.template.replace('{}', name)}")
+def _made_after(step: Ref, data: Ref, trained: Ref) -> Ref:
+    """The line that makes the data, if it could have repeated the step. Otherwise its use."""
+    *_, made = made_at(data) or data, *calls_behind(data, "ImageDataGenerator")
+    return made if made not in lineage(trained) and made.top.order > step.top.order else data
 
 
-def _other_scale(training: Training, data: Split, splits: list[Split]) -> Finding | None:
-    split = splits[0]
-    own, other = scale_of(data.rows.x), scale_of(split.rows.x)
-    if not own or not other or not _are_apart(own, other):
-        return None
-    ours, theirs = preparing_steps(training, data.x), preparing_steps(training, split.x)
-    lacking = [
-        p for p in ours if sum(q.template == p.template for q in ours) > sum(q.template == p.template for q in theirs)
-    ]
-    surplus = [
-        p for p in theirs if sum(q.template == p.template for q in theirs) > sum(q.template == p.template for q in ours)
-    ]
-    sentence = "{other} runs from {theirs}, but the model was trained on {data}, which runs from {own}."
-    summary = say(sentence, other=split.x, theirs=str(other), data=data.x, own=str(own))
-    later = None if split.call.top is training.statement else split.call
-    if surplus and other.size < own.size:
-        mended, origin = fix("Scale it as the training data was", surplus[-1].removal), surplus[-1].step
-    elif lacking:
-        mended = fix("Prepare it like the training data", _at_source(training, splits, lacking[-1]))
-        origin = next(reversed(calls_behind(split.x, "ImageDataGenerator")), None) or made_at(split.x) or split.x
-        origin = origin if origin not in lineage(data.x) and origin.top.order > lacking[-1].step.top.order else split.x
+def _other_scale(training: Training, split: Split) -> Iterator[Finding]:
+    trained, data = training.data.x, split.x
+    own, other = scale_of(training.x), scale_of(split.rows.x)
+    if not own or not other or own.mean.shape != other.mean.shape:
+        return
+    if not 0 < _TIMES_APART * min(own.size, other.size) <= max(own.size, other.size):
+        return
+    ours, theirs = scalings(training, trained), scalings(training, data)
+    if other.size < own.size and (surplus := _last_beyond(theirs, ours)):
+        origin = surplus.step
+        mended = fix(say("Scale it as the training data was"), surplus.removal, does=Action.REMOVE_STEP)
+    elif lacking := _last_beyond(ours, theirs):
+        origin, changes = _made_after(lacking.step, data, trained), _repeated(training, lacking, split)
+        mended = prepared_as(trained, lacking.step, data, changes, origin).plan if changes else None
     else:
-        return None
-    return Finding(summary, origin, [tensor(s.x, training.value(s.x)) for s in (data, split)], [mended], later)
+        return
+    summary = say(
+        "{other} runs from {theirs}, but the model was trained on {data}, which runs from {own}.",
+        other=data,
+        theirs=other,
+        data=trained,
+        own=own,
+    )
+    shown = [tensor(ref, training.value(ref)) for ref in (trained, data)]
+    yield Finding(summary, origin, shown, [mended], None if split.call.top is training.statement else split.call)
 
 
-def _fitted_again(training: Training, data: Split, split: Split) -> Iterator[Finding]:
-    for role in ROLES:
-        ours, ref = calls_behind(data.ref(role)), split.ref(role)
-        first = next(
-            (c for c in reversed(ours) if c.last_identifier in ("fit_transform", "fit_on_texts", "transform")), None
-        )
-        for call in calls_behind(ref, "fit_transform", "transform", "texts_to_sequences"):
-            if (
-                call in ours
-                or not first
-                or not first.receiver
-                or not first.receiver.name
-                or not (func := call.child("func"))
-            ):
-                continue
-            if call.last_identifier == "fit_transform" or call.receiver and call.receiver.text != first.receiver.text:
-                method = "texts_to_sequences" if first.last_identifier == "fit_on_texts" else "transform"
-                summary = say("{call} does not use what was fitted on the training data.", call=call)
-                changes = edits.replace(func, f"{first.receiver.text}.{method}")
-                yield Finding(
-                    summary,
-                    call,
-                    fixes=[fix(f"Use {first.receiver.text} as it was fitted", changes)],
-                    is_suspicion=True,
-                )
-
-
-def _fitted_by_a_helper(training: Training, data: Split, split: Split) -> Iterator[Finding]:
+def _fitted_by_a_helper(training: Training, split: Split) -> Iterator[Finding]:
     """One function prepares both, and fits its own encoder each time that it is called."""
     scores = training.seen.scores if training.seen else {}
-    if (
-        not {"training", split.purpose} <= scores.keys()
-        or scores["training"].skill - scores[split.purpose].skill < _GAP
-    ):
+    trained, judged = scores.get("training"), scores.get(split.purpose)
+    if not trained or not judged or trained.skill - judged.skill < _GAP:
         return
-    ours, theirs = ({callee(call): call for call in calls_behind(s.x)} for s in (data, split))
-    for helper in (helper for helper in theirs if helper and ours.get(helper) not in (None, theirs[helper])):
-        for call in helper.calls(*_FITS)[:1]:
+    ours, theirs = ({callee(call): call for call in calls_behind(data)} for data in (training.data.x, split.x))
+    for helper, use in theirs.items():
+        if helper and ours.get(helper, use) != use and (fits := calls_in(helper, *_FITS)):
             summary = say(
-                "{call} runs again for the {purpose} data, so the same value gets another code there.",
-                call=call,
-                purpose=split.purpose,
+                "{call} runs again for {data}, so the same value gets another code.", call=fits[0], data=split.x
             )
-            advice = "Fit it once, on the training data, and pass it to the function."
-            yield Finding(summary, call, advice=advice, spoils_weights=False)
+            advice = say("Fit it once, on the training data, and pass it to the function.")
+            yield Finding(summary, fits[0], advice=advice, spoils_weights=False)
 
 
-def _adapted_again(training: Training) -> Iterator[Finding]:
-    """Each call that fits an encoder once more, in place."""
-    fitted: set[str] = set()
-    for call in training.all_calls(*_FITS):
-        name = call.receiver.name if call.receiver and training.kind(call.receiver) != "model" else None
-        if name and name in fitted and isinstance(call.parent.node, ast.Expr) and not call.function:
-            kept = FixPlan(f"Use {name} as it was fitted", tuple(edits.remove_statement(call)), again=(name,))
-            summary = say("{call} fits {name} again, so the same value gets another code.", call=call, name=name)
-            yield Finding(summary, call, fixes=[kept], is_suspicion=True)
-        fitted |= {name} if name else set()
+def _fitted_again(training: Training) -> Iterator[Finding]:
+    """Each fit after the first, of one encoder or of one class of them."""
+    encoders: list[Ref] = []
+    for_training = calls_behind(training.data.x) + calls_behind(training.data.y)
+    for call in training.relevant_nodes(ast.Call):
+        if not is_call(call, *_FITS) or is_model(training, call.owner):
+            continue
+        same = [first for first in encoders if first.text == call.owner.text]
+        alike = [first for first in encoders if name_of(resolve(first)) == name_of(resolve(call.owner))]
+        if call in for_training:  # inputs and targets may each have a scaler
+            alike = []
+        for encoder in same[:1] or alike:
+            proposal = as_fitted(call, encoder)
+            plan = replace(proposal.plan, again=(encoder.text,))
+            yield Finding(proposal.because or "", call, fixes=[plan], is_suspicion=True)
+        if call.owner.name and not call.function:
+            encoders.append(call.owner)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    data, by_name = training.data, dict[str, list[Split]]()
+    yield from _fitted_again(training)
+    first_uses = {split.x.text: split for split in reversed(training.other_splits)}
     for split in training.other_splits:
-        by_name.setdefault(split.x.text, []).append(split)
-    yield from _adapted_again(training)
-    for splits in by_name.values():
-        if data and splits[0].x != data.x:
-            yield from filter(None, [_other_scale(training, data, splits)])
-            yield from _fitted_again(training, data, splits[0])
-            yield from _fitted_by_a_helper(training, data, splits[0])
+        if split is first_uses[split.x.text] and split.x != training.data.x:
+            yield from _other_scale(training, split)
+            yield from _fitted_by_a_helper(training, split)
