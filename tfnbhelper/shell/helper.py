@@ -174,21 +174,6 @@ class TFNBHelper(Settings):
             self.wait_for_trial(quietly=True)
         return [report.diagnosis for report in reports]
 
-    def report(self) -> str:
-        """Of the last error, once its card has settled."""
-        from tfnbhelper.shell.public_report import case_again, report_of
-
-        self.wait_for_trial(quietly=True)
-        last = self.reporter.reports[0]
-        case = case_again(last.diagnosis, last.failed_in, self.cells.units, self.shell.user_ns)
-        return report_of(last.diagnosis, case, self.reporter if self.trial == "auto" else None)
-
-    def rehearse(self, cell: str) -> tuple[str, Diagnosis | None]:
-        from tfnbhelper.shell.rehearsals import rehearse
-
-        self.cells.running()
-        return rehearse(cell, self.cells.units, self.shell.user_ns, self.reporter)
-
     def _follow(self, objects: dict[str, Value]) -> Flow:
         from tfnbhelper.inspector.followed_call import CannotFollow
         from tfnbhelper.shell.rehearsals import follow
@@ -196,12 +181,6 @@ class TFNBHelper(Settings):
         if self.trial != "auto":
             raise CannotFollow(f'that takes a trial, and TFNBHelper.trial is "{self.trial}"')
         return follow(objects, self.cells.units, self.shell.user_ns, self.reporter)
-
-    def show_again(self) -> None:
-        self.reporter.reports[0].show()
-
-    def wait_for_fix(self, number: int | None) -> None:
-        self.reporter.wait(permitted=False, quietly=False, until=lambda trial: trial.is_settled(number))
 
     def wait_for_trial(self, permitted: bool = False, quietly: bool = False) -> None:
         if self.last():

@@ -120,7 +120,7 @@ class TFNBMagics(Magics):
 
     def _show(self) -> None:
         if self._helper.last():
-            self._helper.show_again()
+            self._helper.reporter.reports[0].show()
         else:
             _write(self._why_no_card())
 
@@ -132,27 +132,33 @@ class TFNBMagics(Magics):
     def _try(self) -> None:
         self._last()
         self._helper.wait_for_trial(permitted=True)
-        self._helper.show_again()
+        self._helper.reporter.reports[0].show()
 
     def _rehearse(self, cell: str) -> None:
+        from tfnbhelper.shell.rehearsals import rehearse
         from tfnbhelper.shell.screen import Card
 
-        if self._helper.trial == "off":
+        helper = self._helper
+        if helper.trial == "off":
             raise UsageError('Trials are switched off; %config TFNBHelper.trial = "auto" allows them.')
-        said, failure = self._helper.rehearse(cell)
+        helper.cells.running()
+        said, failure = rehearse(cell, helper.cells.units, helper.shell.user_ns, helper.reporter)
         _write(said)
         if failure:
-            Card(self._helper.shell, failure, under_traceback=False, commands=False)
+            Card(helper.shell, failure, under_traceback=False, commands=False)
 
     def _report(self) -> None:
+        from tfnbhelper.shell.public_report import public_report
+
         self._last()
-        _write(self._helper.report())
+        self._helper.wait_for_trial(quietly=True)
+        _write(public_report(self._helper))
 
     def _fix(self, number: str = "") -> None:
         from tfnbhelper.display.parts import outdated, verdict
 
         if not self._last().outdated and (not number or number.isdecimal()):
-            self._helper.wait_for_fix(int(number) if number else None)
+            self._helper.reporter.wait(until=lambda trial: trial.is_settled(int(number) if number else None))
         diagnosis = self._last()
         numbers = [str(fix.number) for fix in diagnosis.fixes]
         if number and number not in numbers:

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.sharing.card import filter_for, public_card
 from tfnbhelper.sharing.markdown import report
 from tfnbhelper.sharing.program import Programs
+from tfnbhelper.shell.helper import TFNBHelper
 from tfnbhelper.shell.reporter import Reporter
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.trial.requests import Obstacle, RunAlone
-
-
-def case_again(
-    diagnosis: Diagnosis, failed_in: tuple[SourceText, int] | None, cells: list[SourceText], namespace: dict[str, Any]
-) -> Case:
-    failing = failed_in[0].statements[failed_in[1]] if failed_in and failed_in[0] in cells else None
-    return Case(Evidence(diagnosis.error_type, diagnosis.error_message), History(cells), namespace, failing)
 
 
 def _checked(programs: Programs, diagnosis: Diagnosis, reporter: Reporter | None) -> tuple[str, str]:
@@ -45,8 +37,15 @@ def _checked(programs: Programs, diagnosis: Diagnosis, reporter: Reporter | None
     return program, f"This program {how}: {programs.public.text(note).rstrip('.')}."
 
 
-def report_of(diagnosis: Diagnosis, case: Case, reporter: Reporter | None) -> str:
-    """Without a `reporter`, the program is not checked."""
+def public_report(helper: TFNBHelper) -> str:
+    """Of the last error."""
+    last, cells = helper.reporter.reports[0], helper.cells.units
+    diagnosis, failing = last.diagnosis, None
+    if last.failed_in and last.failed_in[0] in cells:
+        failing = last.failed_in[0].statements[last.failed_in[1]]
+    evidence = Evidence(diagnosis.error_type, diagnosis.error_message)
+    case = Case(evidence, History(cells), helper.shell.user_ns, failing)
+    reporter = helper.reporter if helper.trial == "auto" else None
     if case.failing:
         programs = Programs(case, diagnosis)
         public, (program, verdict) = programs.public, _checked(programs, diagnosis, reporter)

@@ -102,7 +102,7 @@ def follow(objects: dict[str, Value], cells: list[SourceText], namespace: dict[s
     case = _about_to_run([*cells, cell], namespace)
     uses = [] if given else _last_use(case.history, name)
     try:
-        return reporter.ask(case, Follow(rows, uses, Layer(model.live).built_for), "Following the data")
+        return reporter.ask(case, Follow(rows, Layer(model.live).built_for, uses=uses), "Following the data")
     except Obstacle as obstacle:
         raise CannotFollow(obstacle.note.rstrip(".")) from None
 

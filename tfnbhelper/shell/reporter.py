@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -63,14 +62,7 @@ def _investigation(outcome: pipeline.Outcome) -> Investigate | None:
 
 
 def _examination(training: Training) -> Examine:
-    return Examine(training.curve, [statement.order[:2] for statement in training.later])
-
-
-def _wait(label: str, hidden: bool, is_over: Callable[[], object]) -> None:
-    with screen.progress(f"{label} (interrupt to skip)", hidden) as tick:
-        while not is_over():
-            time.sleep(0.02)
-            tick()
+    return Examine(training.curve, uses=[statement.order[:2] for statement in training.later])
 
 
 class Report:
@@ -201,7 +193,7 @@ class Reporter:
             report.trial, report.diagnosis = None, replace(report.diagnosis, provisional=False)
         else:
             trial.start()
-            _wait("Repeating the training", quietly, lambda: not (trial.busy and trial.inquiry))
+            screen.wait("Repeating the training", quietly, lambda: not (trial.busy and trial.inquiry))
             sentence = trial.examined or "was only read, since its repetition was interrupted."
         kind = report.diagnosis.kind
         has_cause = kind not in (UNKNOWN, training_checks.TRAINING_FAILED)
@@ -232,7 +224,7 @@ class Reporter:
         if snapshot.doubt:
             raise Obstacle(snapshot.doubt)
         reply = self._coordinator.ask(snapshot, request)
-        _wait(label, not screen.has_front_end(self._shell), reply.done)
+        screen.wait(label, not screen.has_front_end(self._shell), reply.done)
         if not reply.done():
             raise Obstacle("it was interrupted", hopeless=True)
         return reply.result()
@@ -332,11 +324,13 @@ class Reporter:
         for panel in self._panels:
             panel.freeze()
 
-    def wait(self, permitted: bool, quietly: bool, until: Callable[[Trial], bool] | None = None) -> None:
+    def wait(
+        self, permitted: bool = False, quietly: bool = False, until: Callable[[Trial], bool] | None = None
+    ) -> None:
         trials = self._trials()
         for trial in trials:
             trial.start(permitted)
-        _wait("Trying the fixes", quietly, lambda: all(not t.busy or (until and until(t)) for t in trials))
+        screen.wait("Trying the fixes", quietly, lambda: all(not t.busy or (until and until(t)) for t in trials))
 
     def close(self) -> None:
         self._install([])

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from tfnbhelper.display.language import chosen
@@ -40,20 +40,16 @@ def write(text: str) -> None:
     print(encodable(text, getattr(sys.stdout, "encoding", None)), flush=True)
 
 
-@contextmanager
-def progress(label: str, hidden: bool) -> Iterator[Callable[[], None]]:
-    """A line that counts the seconds of a wait. An interrupt ends the wait, and nothing else."""
+def wait(label: str, hidden: bool, is_over: Callable[[], object]) -> None:
+    """With a line that counts the seconds. An interrupt ends the wait, and nothing else."""
     start, shown = time.monotonic(), ""
-
-    def tick() -> None:
-        nonlocal shown
-        line = f"{label}: {time.monotonic() - start:.0f} s"
-        if line != shown and not hidden:
-            shown = line
-            print("\r" + line, end="", flush=True)
-
     with suppress(KeyboardInterrupt):
-        yield tick
+        while not is_over():
+            time.sleep(0.02)
+            line = f"{label} (interrupt to skip): {time.monotonic() - start:.0f} s"
+            if line != shown and not hidden:
+                shown = line
+                print("\r" + line, end="", flush=True)
     if shown:
         print("\r" + " " * (len(shown) + 2) + "\r", end="", flush=True)
 

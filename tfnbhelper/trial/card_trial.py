@@ -79,6 +79,9 @@ class Trial:
         by_number = {fix.number: fix for fix in (*self.diagnosis.fixes, *settled)}
         self._publish(replace(self.diagnosis, fixes=tuple(by_number.values())))
 
+    def _give_up(self, fixes: list[Fix], reason: str) -> None:
+        self._settle(*(_with_verdict(fix, Tried("untried", reason)) for fix in fixes))
+
     def _conduct(self) -> None:
         self.diagnosis = self.diagnosis.with_note(TRYING, is_pending=True)
         try:
@@ -89,9 +92,11 @@ class Trial:
                 try:
                     self._judge(pending[0])
                 except Obstacle as obstacle:
-                    hindered = pending if obstacle.hopeless else pending[:1]
-                    self._settle(*(_with_verdict(fix, Tried("untried", obstacle.note)) for fix in hindered))
+                    self._give_up(pending if obstacle.hopeless else pending[:1], obstacle.note)
         finally:
+            if self.diagnosis.provisional or self._pending():  # a bug of ours must leave no card waiting
+                self.diagnosis = replace(self.diagnosis, provisional=False)
+                self._give_up(self._pending(), say("the trial could not run"))
             self.cancel()
             self.busy = False
 

@@ -57,8 +57,9 @@ class Rehearsed:
     card: Diagnosis | None = None
 
 
+@dataclass(kw_only=True)
 class Request(Generic[Reply]):
-    pass
+    uses: Sequence[Place] = ()  # statements that it runs besides the rest of the failing cell
 
 
 @dataclass
@@ -88,10 +89,9 @@ class Investigate(Inquiry):
 
 @dataclass
 class Examine(Inquiry):
-    """Repeat a training, without and with the edits that may help it."""
+    """Repeat a training, without and with the edits that may help it. It `uses` those that read its result."""
 
     curve: Curve
-    later: Sequence[Place]  # the statements that used its result
 
 
 class Rehearse(Request[Rehearsed]):
@@ -107,8 +107,10 @@ class RunAlone(Request[Tried]):
 
 @dataclass
 class Follow(Request[Flow]):
-    """Call the model that `FOLLOWED` names, and note each step of the data."""
+    """Call the model that `FOLLOWED` names, and note each step of the data.
 
-    rows: bytes  # pickled
-    uses: Sequence[Place]  # failing those, an earlier call shows what it takes
-    built_for: Shape | None  # and failing all else, it gets zeros of this shape
+    It gets the pickled `rows`, or else what it got in the call that this request `uses`, or else zeros.
+    """
+
+    rows: bytes
+    built_for: Shape | None

@@ -37,11 +37,14 @@ class Parcel:
     rows: tuple[int, int] | None  # kept, and in all
 
 
-@dataclass(frozen=True)
-class EagerTensor:
-    """Stands for a tensor until the worker makes it one again."""
+@dataclass
+class _Tensor:
+    """An array that comes out of its pickle as a tensor."""
 
     values: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return loaded("tensorflow").convert_to_tensor, (self.values,)
 
 
 def _rows(obj: Any) -> int:
@@ -171,7 +174,7 @@ class Sampler:
         array = array[rows] if rows else array
         if array.dtype.hasobject:
             self._check(array.flat)
-        return EagerTensor(array) if package(type(obj)) == "tensorflow" else array
+        return _Tensor(array) if package(type(obj)) == "tensorflow" else array
 
     def _table(self, table: Any, rows: list[int] | None) -> Any:
         table = table.take(rows) if rows else table

@@ -26,7 +26,7 @@ from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.confinement.vetting import system_confines, unvetted
 from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
-from tfnbhelper.trial.requests import Examine, Follow, Investigate, Place, Rehearse, Request, RunAlone
+from tfnbhelper.trial.requests import Examine, Investigate, Place, Rehearse, Request, RunAlone
 from tfnbhelper.trial.samples import Parcel, Sampler
 
 _MOST_BYSTANDERS = 40
@@ -87,17 +87,11 @@ def pack(
     """For a request, and for the trials of some fixes after it."""
     history, failing = case.history, case.failing
     assert failing
-    corrected = [SourceText(fix.code, len(history.cells)) for fix in fixes] or [SourceText("", len(history.cells))]
-    # Planned as if nothing could travel by value, which also covers what the fix of a further fault may need.
-    plans = [ReplayPlan(history, failing, state.names, (), traced=True, cell=cell) for cell in corrected]
-    plans.append(_plan_for(request, history, failing, state.names))
-    names = {name for plan in plans for name in plan.names if name in case.namespace}
+    statements, names = _needs(history, failing, state.names, request.uses if request else (), fixes)
+    names.intersection_update(case.namespace)
     if isinstance(request, Investigate) and request.searches:
         names |= _small_data(case)
     values = {name: case.namespace[name] for name in sorted(names)}
-    statements = {s for plan in plans for s in plan.statements}.union(
-        failing.unit.statements[failing.order[1] :], *(cell.statements for cell in corrected)
-    )
     folder, path = os.getcwd(), [entry for entry in sys.path if type(entry) is str]
     if isinstance(request, RunAlone):
         folder, path = tempfile.gettempdir(), [entry for entry in path if is_library(os.path.join(entry, "x"))]
@@ -121,15 +115,23 @@ def pack(
     )
 
 
-def _plan_for(request: Request[Any] | None, history: History, failing: Statement, names: Names) -> ReplayPlan:
-    """Of the code that a request runs besides the failing statement."""
-    if isinstance(request, Examine):
-        watched = [failing, *statements_at(history, request.later)]
-        return ReplayPlan(history, watched[-1], names, (), watched)
-    wanted = failing.unit.statements if isinstance(request, Rehearse) else []
-    if isinstance(request, Follow):
-        wanted = statements_at(history, request.uses)
-    return ReplayPlan(history, failing, names, (), wanted, traced=True)
+def _needs(
+    history: History, failing: Statement, known: Names, uses: Sequence[Place], fixes: Sequence[Fix]
+) -> tuple[set[Statement], set[str]]:
+    """The statements that the worker may run, and the names that they use.
+
+    Planned as if nothing could travel by value, which also covers what the fix of a further fault may need.
+    """
+    used = statements_at(history, uses)
+    last = max([failing, *used], key=lambda statement: statement.order)
+    plan = ReplayPlan(history, last, known, (), [*used, *failing.unit.statements[failing.order[1] :]], traced=True)
+    statements, names = plan.statements, plan.names
+    for fix in fixes:
+        cell = SourceText(fix.code, len(history.cells))
+        plan = ReplayPlan(history, failing, known, (), traced=True, cell=cell)
+        statements.update(plan.statements, cell.statements)
+        names |= plan.names
+    return statements, names
 
 
 def _known_of(needed: set[str], statements: set[Statement], history: History, names: Names) -> Names:

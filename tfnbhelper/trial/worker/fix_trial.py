@@ -54,8 +54,7 @@ class _Trial:
 
     def run(self) -> Tried:
         replay, statements = self._replay, self._cell.statements
-        twins = dict(zip(reversed(statements), reversed(self._built.statements), strict=False))
-        attach_probes(self._checks, self._plan, replay.past, self.history, twins)
+        attach_probes(self._checks, self._plan, replay.past, self.history, statements)
         work = LostWork(replay, self._built.plan, self._request.fix.consequence or "")
         # A fix that failed on the sample must get through all of the data, not just its start.
         BOUNDS.begin(math.inf if replay.snapshot.whole else BOUNDS.ticks + 1)
@@ -91,10 +90,8 @@ class _Trial:
             note = say("it gets past the error, then stops with {error}", error=error)
             return Tried("untried", note) if got_further else withdrawn
         found = outcome.diagnosis
-        is_same, blames_fix = (
-            signature_of(stop.error) == self._signature,
-            found.origin and self._wrote(found.origin.code),
-        )
+        is_same = signature_of(stop.error) == self._signature
+        blames_fix = found.origin and self._wrote(found.origin.code)
         if got_further or not (is_same or blames_fix):
             note = say("it meets another fault: {summary}", summary=found.summary)
             return Tried("untried", note, self._joined_with(outcome.recipes))

@@ -17,6 +17,7 @@ from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.evidence.failure import RecordScan
 from tfnbhelper.evidence.graphs import nodes_named
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.model.message import say
 from tfnbhelper.pipeline import values_wanted_by_reshape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.trial.worker.libraries import tf
@@ -30,7 +31,7 @@ def _shards(pipeline: list[Stage]) -> list[tuple[str, Any]]:
     if len(readers) != 1 or any(stage.method in ("map", "batch", "filter") for stage in pipeline):
         return []
     files = [os.fsdecode(name.numpy()) for name in readers[0]._filenames]
-    return [(f" of {os.path.basename(f)}", tf.data.TFRecordDataset(f, readers[0]._compression_type)) for f in files]
+    return [(os.path.basename(f), tf.data.TFRecordDataset(f, readers[0]._compression_type)) for f in files]
 
 
 def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
@@ -82,14 +83,16 @@ def scan(case: Case, seconds: float) -> RecordScan | None:
     source = maps[0].live._input_dataset
     decoded = _decoded(source, maps[0].function) if reshape else b""
     deadline, counts, firsts = time.monotonic() + seconds, Counter[int](), dict[int, str]()
-    for where, raw in _shards(stages(Value.of(source))) or [("", source)]:
+    for file, raw in _shards(stages(Value.of(source))) or [("", source)]:
         if reshape:
             sizes = _reshape_sizes(raw.map(maps[0].function), reshape)
         else:
             sizes = _feature_lengths(raw.unbatch() if raw.element_spec.shape.rank else raw, key[1] if key else "")
         for number, size in enumerate(sizes, start=1):
             counts[size] += 1
-            firsts.setdefault(size, f"record {number:,}{where}")
+            if size not in firsts:
+                record = say("record {number:,}", number=number)
+                firsts[size] = say("{record} of {file}", record=record, file=file) if file else record
             if time.monotonic() > deadline or number >= _MOST_RECORDS:
                 return RecordScan(dict(counts), firsts, complete=False, decoded=decoded)
     return RecordScan(dict(counts), firsts, complete=True, decoded=decoded) if counts else None

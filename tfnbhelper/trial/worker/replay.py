@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import pickle
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -87,7 +88,7 @@ class Replay:
     def set(self, name: str) -> None:
         parcel = self.parcels[name]
         whole = parcel.whole if self.snapshot.whole else None
-        self.session.set(name, whole or parcel.sample)
+        self.namespace[name] = pickle.loads(whole or parcel.sample)
         if parcel.rows and not whole:
             self.cut[name] = parcel.rows
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from tfnbhelper.cells.revision import CannotBuild
+from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.ranking import Screening
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial import memory
 from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits
-from tfnbhelper.trial.replay_plan import seconds_of
+from tfnbhelper.trial.replay_plan import ReplayPlan, seconds_of
 from tfnbhelper.trial.requests import Obstacle
 from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
 from tfnbhelper.trial.worker.hooks import watched_by
@@ -51,27 +52,15 @@ class Screen:
 
     def _run(self, plan: FixPlan, depth: Depth, current_only: bool = False) -> Screening:
         """`current_only` leaves out the code of earlier experiments."""
-        replay, place = self._replay, self._failing.order[:2]
-        try:
-            source = replay.revised(plan.edits)
-        except CannotBuild:
-            return "fails"
-        cell = source.statements(source.cells[place[0]])
-        start = (*place, -len(cell))
-        tail = [statement for statement in cell if statement.order >= start]
-        due, changed = reached_by_edits(source, start)
-        if current_only:
-            due = [statement for statement in due if not self._is_superseded(statement)]
-        steps = replay.plan(source, [*due, *tail], replay.parcels.keys() - changed)
-        if seconds_of(source, steps.statements.difference(tail)) > _SLOW_SECONDS:
-            return "fails"
-        checks = MeaningChecks()
-        attach_probes(checks, plan, replay.past, source, {statement: statement for statement in source.changed})
+        replay, checks = self._replay, MeaningChecks()
         room = int(_SHARE_OF_MEMORY * min(replay.snapshot.limits.memory_mb << 20, memory.available()))
         try:
+            source = replay.revised(plan.edits)
+            steps, tail = self._steps(source, current_only)
+            attach_probes(checks, plan, replay.past, source, source.changed)
             with watched_by(checks), BOUNDS.at_depth(depth), memory.capped(room):
                 stop = replay.run_afresh(steps, required=tail)
-        except Obstacle:
+        except (CannotBuild, Obstacle):
             return "fails"
         if stop and is_out_of_memory(stop.error):
             return "too large"
@@ -81,4 +70,18 @@ class Screen:
             return "further" if current_only else "holds"
         if not current_only and stop.statement not in tail and self._is_superseded(stop.statement):
             return self._run(plan, depth, current_only=True)
-        return "further" if stop.statement.order[:2] > place else "fails"
+        return "further" if stop.statement.order[:2] > self._failing.order[:2] else "fails"
+
+    def _steps(self, source: Revision, current_only: bool) -> tuple[ReplayPlan, list[Statement]]:
+        """With the failing cell from its failing statement on."""
+        place = self._failing.order[:2]
+        cell = source.statements(source.cells[place[0]])
+        start = (*place, -len(cell))
+        tail = [statement for statement in cell if statement.order >= start]
+        due, changed = reached_by_edits(source, start)
+        if current_only:
+            due = [statement for statement in due if not self._is_superseded(statement)]
+        steps = self._replay.plan(source, [*due, *tail], self._replay.parcels.keys() - changed)
+        if seconds_of(source, steps.statements.difference(tail)) > _SLOW_SECONDS:
+            raise Obstacle(say("its replay would take too long"))
+        return steps, tail

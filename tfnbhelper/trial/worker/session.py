@@ -7,7 +7,6 @@ import builtins
 import copy
 import linecache
 import os
-import pickle
 import re
 import shlex
 import sys
@@ -23,9 +22,7 @@ from tfnbhelper.source.files import is_library, patched_bytes
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.confinement.overlay import Overlay
-from tfnbhelper.trial.samples import EagerTensor
 from tfnbhelper.trial.worker.bounds import BOUNDS
-from tfnbhelper.trial.worker.libraries import tf
 from tfnbhelper.trial.worker.probes import PROBES, probe
 from tfnbhelper.trial.worker.recorder import ENTER, INVOCATION, RECORDER, SEE, passed_through
 
@@ -39,14 +36,6 @@ class _LoopsAndProbes(ast.NodeTransformer):
             node.iter = passed_through(_LOOP, node.iter)
         numbers: Any = tuple(getattr(node, PROBES, ()))
         return passed_through(PROBES, node, ast.Constant(numbers)) if numbers else node
-
-
-def _unpacked(value: Any) -> Any:
-    if isinstance(value, EagerTensor):
-        return tf.constant(value.values)
-    if type(value) is dict:
-        return {key: _unpacked(member) for key, member in value.items()}
-    return type(value)(map(_unpacked, value)) if type(value) in (list, tuple) else value
 
 
 class Session:
@@ -78,9 +67,6 @@ class Session:
         sys.modules["__main__"], sys.path[:] = self._modules["__main__"], self._path
         linecache.clearcache()
         os.chdir(os.path.abspath(os.sep))  # Windows will not delete a folder that a process is in
-
-    def set(self, name: str, pickled: bytes) -> None:
-        self.namespace[name] = _unpacked(pickle.loads(pickled))
 
     def run(self, statement: Statement, history: History) -> BaseException | None:
         try:

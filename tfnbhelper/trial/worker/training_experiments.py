@@ -85,7 +85,7 @@ class _Laboratory:
 
     def __init__(self, replay: Replay, request: Examine) -> None:
         self._replay, self._seeks_nan = replay, request.curve.is_not_finite
-        self._watched = [replay.failing, *statements_at(replay.past, request.later)]
+        self._watched = [replay.failing, *statements_at(replay.past, request.uses)]
         planned = Training(replay.past, {}, replay.failing)
         self._is_loop = planned.is_loop
         self._is_repeated = bool(planned.step.enclosing(ast.For, ast.While)) or hasattr(replay.failing.node, "body")
