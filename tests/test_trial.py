@@ -3,11 +3,18 @@
 import os
 import re
 import signal
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from kernels import FIT, MODEL, wait_until
 from setups import needs_keras_3
+
+from tfnbhelper.model.diagnosis import Diagnosis, Edit, Fix
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.pipeline import Outcome
+from tfnbhelper.trial.card_trial import Trial
+from tfnbhelper.trial.requests import Inquiry, SecondCard, Tried, TryFix
 
 # Puts a cell of the test's own in place of the first fix, before the trial starts.
 SUBSTITUTE = """\
@@ -179,3 +186,24 @@ def test_the_worker_takes_xla_where_the_kernel_did(kernel):
     for took_xla, name in (False, "plain"), (True, "model"):
         kernel.ok(f"with hooks.watched_by(devices.KernelsDevice({took_xla})):\n    exec({MODEL!r})\n{name} = model")
     assert kernel.value("[plain.jit_compile, model.jit_compile]") == [False, True]
+
+
+@pytest.mark.parametrize(("refuted", "verdict"), [(None, "withdrawn"), ("first", "withdrawn"), ("none", "passed")])
+def test_a_second_card_withdraws_only_what_it_refuted(refuted, verdict):
+    plans = [FixPlan(title, (Edit("cell 0", 0, 1, title),)) for title in "ab"]
+    cards = [
+        Diagnosis("kind", "", "", "", "", None, None, fixes=(Fix(1, title, title, None, id=title),)) for title in "ab"
+    ]
+    edits = {"first": [plans[0].edits], "none": []}.get(refuted)
+    second = SecondCard(cards[1], plans[1:], "the error stays", edits)
+    coordinator = SimpleNamespace(
+        start=lambda task: task(),
+        run=lambda _, request: Tried("passed", "") if isinstance(request, TryFix) else second,
+    )
+    trial = Trial(coordinator, "a snapshot", Outcome(cards[0], None, recipes=plans[:1]), Inquiry(), lambda _: None)
+    trial.start()
+    assert [(fix.number, fix.title, fix.trial) for fix in trial.diagnosis.fixes] == [
+        (1, "a", verdict),
+        (2, "b", "passed"),
+    ]
+    assert trial.diagnosis.standing_fixes[0].title == "b"

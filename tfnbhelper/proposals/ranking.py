@@ -23,8 +23,8 @@ from tfnbhelper.source.edits import Conflict, apply
 
 Operator = Callable[[Case, Requirement], Iterable[Proposal]]
 # Of the code with a plan's edits made. "further": the failing statement ran, but other code then failed.
-# "late": no time is left. "too large": it failed for want of memory, which does not refute it.
-Screening = Literal["holds", "further", "fails", "late", "too large"]
+# "late": no time is left. "unjudged": the worker could not run it, as for want of memory, which refutes nothing.
+Screening = Literal["holds", "further", "fails", "late", "unjudged"]
 Screen = Callable[[FixPlan], Screening]
 _MOST_OFFERED = 2
 

@@ -58,7 +58,7 @@ def _investigation(outcome: pipeline.Outcome) -> Investigate | None:
     wanted = outcome.wanted_from_worker
     if not outcome.searches and not wanted:
         return None
-    return Investigate(outcome.diagnosis, outcome.recipes, outcome.searches, wanted == "records", wanted == "batch")
+    return Investigate(outcome.diagnosis, outcome.searches, wanted == "records", wanted == "batch")
 
 
 def _examination(training: Training) -> Examine:

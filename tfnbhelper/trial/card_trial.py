@@ -163,9 +163,12 @@ class Trial:
         return shown
 
     def _numbered(self, card: SecondCard) -> tuple[Fix, ...]:
-        """A fix that was shown keeps its number and its code, or is withdrawn. New ones come after those."""
+        """A fix that was shown keeps its number and its code. If the second card lacks it, it goes to the end."""
         shown = {_identity(fix, self._plans[fix.number]): fix for fix in self.diagnosis.fixes}
-        fixes = {fix.number: _with_verdict(fix, Tried("withdrawn", card.refutation)) for fix in self.diagnosis.fixes}
+        fixes = {fix.number: replace(fix, rank=len(card.plans)) for fix in self.diagnosis.fixes}
+        for number, fix in fixes.items():
+            if card.refuted is None or self._plans[number].edits in card.refuted:
+                fixes[number] = _with_verdict(fix, Tried("withdrawn", card.refutation))
         for rank, (new, plan) in enumerate(zip(card.diagnosis.with_note(TRYING, True).fixes, card.plans, strict=True)):
             fix = shown.setdefault(_identity(new, plan), replace(new, number=len(fixes) + 1))
             if fix.consequence != new.consequence:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from tfnbhelper.evidence.training import Curve
-from tfnbhelper.model.diagnosis import Diagnosis, Fix, Shape, Verdict
+from tfnbhelper.model.diagnosis import Diagnosis, Edit, Fix, Shape, Verdict
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.views import Flow
 
@@ -38,6 +38,7 @@ class SecondCard:
     diagnosis: Diagnosis
     plans: Sequence[FixPlan] = ()
     refutation: str = ""  # of the first card's fixes that this one lacks
+    refuted: Collection[tuple[Edit, ...]] | None = None  # if it holds only for the fixes with these edits
     resumes_at: Place | None = None  # where its fixes go on from, in place of the failing statement
 
 
@@ -81,7 +82,6 @@ class Investigate(Inquiry):
     """Bring an error about again, and look closer."""
 
     first: Diagnosis
-    plans: Sequence[FixPlan]
     searches: bool  # record the replay, and screen edits
     scans_records: bool
     reads_batches: bool

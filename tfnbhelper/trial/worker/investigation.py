@@ -35,8 +35,11 @@ def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
     screen = Screen(replay)
     first = pipeline.FirstCard(request.first, replay.build, dict(replay.cut.values()))
     outcome = pipeline.judge(case, screen if request.searches else None, first)
-    refutation = say("the error stays") if screen.was_used else say("it does not fit the data")
-    return SecondCard(outcome.diagnosis, outcome.recipes, refutation) if outcome else None
+    if not outcome:
+        return None
+    if case.evidence.records or case.evidence.batch:
+        return SecondCard(outcome.diagnosis, outcome.recipes, say("it does not fit the data"))
+    return SecondCard(outcome.diagnosis, outcome.recipes, say("the error stays"), screen.refuted)
 
 
 def _failure(replay: Replay, from_source: bool) -> Stop | None:

@@ -46,10 +46,6 @@ def in_brief(error: BaseException) -> str:
     return f"{type(error).__name__}: {gist(message_of(error))[:120]}"
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or "OOM when" in message_of(error)
-
-
 def signature_of(error: BaseException | None) -> str:
     return signature(type(error).__name__, message_of(error)) if error else ""
 
@@ -173,7 +169,7 @@ class Replay:
             return say("it reads from inside a graph a file that exists only in the trial")
         if "Permission denied" in message or isinstance(error, PermissionError):
             return say("it changes files or uses the network")
-        if is_out_of_memory(error) or isinstance(error, SystemExit) or "opens no window" in message:
+        if isinstance(error, (MemoryError, SystemExit)) or re.search("OOM when|opens no window", message):
             return say("it stopped with {error}", error=in_brief(error))
         if isinstance(error, NameError) and self.names.kind(error.name or ""):
             return say("{name} could not be brought into the trial", name=error.name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from tfnbhelper.cells.revision import CannotBuild, Revision
+from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.ranking import Screening
@@ -17,7 +18,7 @@ from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
 from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.meaning_checks import MeaningChecks
 from tfnbhelper.trial.worker.probes import attach_probes
-from tfnbhelper.trial.worker.replay import Replay, is_out_of_memory
+from tfnbhelper.trial.worker.replay import Replay
 
 _SHARE_OF_TIME = 0.55
 _SHARE_OF_MEMORY = 0.7  # an edit that makes something huge must fail alone, and not end the whole search
@@ -29,10 +30,9 @@ class Screen:
     def __init__(self, replay: Replay) -> None:
         self._replay, self._failing = replay, replay.failing
         self._longest_run = 0.0  # as a share of the time limit
-        self.was_used = False
+        self.refuted: set[tuple[Edit, ...]] = set()
 
     def __call__(self, plan: FixPlan) -> Screening:
-        self.was_used = True
         if not plan.edits or not plan.in_place:
             return "holds"  # it mends the kernel and not the code, which only its trial can judge
         if self._replay.share_of_time_used + self._longest_run > _SHARE_OF_TIME:
@@ -41,11 +41,13 @@ class Screen:
         before = self._replay.share_of_time_used
         screening = self._run(plan, depth)
         self._longest_run = max(self._longest_run, self._replay.share_of_time_used - before)
+        if screening == "fails":
+            self.refuted.add(plan.edits)
         return screening
 
     @cached_property
     def _depth(self) -> Depth:
-        return next((d for d in _CHEAP_DEPTHS if self._run(FixPlan(""), d) in ("fails", "too large")), "graph")
+        return next((d for d in _CHEAP_DEPTHS if self._run(FixPlan(""), d) in ("fails", "unjudged")), "graph")
 
     def _is_superseded(self, statement: Statement) -> bool:
         return is_superseded(self._replay.past, statement, self._failing.order, self._replay.names)
@@ -60,17 +62,19 @@ class Screen:
             attach_probes(checks, plan, replay.past, source, source.changed)
             with watched_by(checks), BOUNDS.at_depth(depth), memory.capped(room):
                 stop = replay.run_afresh(steps, required=tail)
-        except (CannotBuild, Obstacle):
+        except CannotBuild:
             return "fails"
-        if stop and is_out_of_memory(stop.error):
-            return "too large"
+        except Obstacle:
+            return "unjudged"
         if checks.objection or (checks.on_one_sample and plan.edits):
             return "fails"
         if not stop:
             return "further" if current_only else "holds"
         if not current_only and stop.statement not in tail and self._is_superseded(stop.statement):
             return self._run(plan, depth, current_only=True)
-        return "further" if stop.statement.order[:2] > self._failing.order[:2] else "fails"
+        if stop.statement.order[:2] > self._failing.order[:2]:
+            return "further"
+        return "unjudged" if replay.obstacle(stop.error) else "fails"
 
     def _steps(self, source: Revision, current_only: bool) -> tuple[ReplayPlan, list[Statement]]:
         """With the failing cell from its failing statement on."""

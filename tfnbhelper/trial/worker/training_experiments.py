@@ -245,7 +245,7 @@ def _card(
         related=tuple(replace(fact.diagnosis, failed_at=None) for fact in facts if fact not in causes),
         failed_at=None,
     )
-    return SecondCard(found, list(fixes), say("another edit helps more"), replay.failing.order[:2])
+    return SecondCard(found, list(fixes), say("another edit helps more"), resumes_at=replay.failing.order[:2])
 
 
 def _in_words(seen: Observation) -> str:
