@@ -49,7 +49,8 @@ def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
 
 
 def _feature_lengths(raw: Any, key: str) -> Iterator[int]:
-    for record in raw.as_numpy_iterator():
+    records = raw.unbatch() if raw.element_spec.shape.rank else raw
+    for record in records.as_numpy_iterator():
         features = tf.train.Example.FromString(record).features.feature
         kind = features[key].WhichOneof("kind") if key in features else None
         yield len(getattr(features[key], kind).value) if kind else 0
@@ -87,12 +88,17 @@ def scan(case: Case, seconds: float) -> RecordScan | None:
         if reshape:
             sizes = _reshape_sizes(raw.map(maps[0].function), reshape)
         else:
-            sizes = _feature_lengths(raw.unbatch() if raw.element_spec.shape.rank else raw, key[1] if key else "")
+            sizes = _feature_lengths(raw, key[1] if key else "")
         for number, size in enumerate(sizes, start=1):
             counts[size] += 1
             if size not in firsts:
-                record = say("record {number:,}", number=number)
-                firsts[size] = say("{record} of {file}", record=record, file=file) if file else record
+                firsts[size] = _record(number, file)
             if time.monotonic() > deadline or number >= _MOST_RECORDS:
                 return RecordScan(dict(counts), firsts, complete=False, decoded=decoded)
     return RecordScan(dict(counts), firsts, complete=True, decoded=decoded) if counts else None
+
+
+def _record(number: int, file: str) -> str:
+    if file:
+        return say("record {number:,} of {file}", number=number, file=file)
+    return say("record {number:,}", number=number)
