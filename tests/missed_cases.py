@@ -22,6 +22,11 @@ REASONS = {
         "vae-tanh-into-log",
         "diffusion-weights-into-fresh-model",
     ),
+    "The card is true, but the fix would serve this one fault only": (
+        "running-total-leaks-graph-tensor",
+        "new-head-named-like-loaded-layer",
+        "training-stage-uses-optimizer-from-h5",
+    ),
     "This old call has no rewrite": (
         "load-img-grayscale",
         "save-weights-after-save",

@@ -1,17 +1,18 @@
-"""Keeps the result of a dataset's transformation."""
+"""Keeps the result of a method that leaves its object as it was, as those of a dataset and a TensorArray do."""
 
 from __future__ import annotations
 
 import ast
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
 
 def keeping(lost: list[Ref]) -> Finding:
-    names = [next(call.walk(ast.Name)).text for call in lost]
-    summary = say("The result of {call} is thrown away, so {name} is unchanged.", call=lost[0], name=names[0])
-    changes = [edit for call, name in zip(lost, names, strict=True) for edit in edits.wrap(call, f"{name} = ", "")]
-    return Finding(summary, lost[0], fixes=[fix("Keep the result", changes)])
+    names = {call: next(call.walk(ast.Name)).text for call in lost}
+    summary = say("The result of {call} is thrown away, so {name} is unchanged.", call=lost[0], name=names[lost[0]])
+    changes = [edit for call in names for edit in edits.wrap(call, f"{names[call]} = ", "")]
+    return Finding(summary, lost[0], fixes=[fix(say("Keep the result"), changes, does=Action.ADD_STEP)])

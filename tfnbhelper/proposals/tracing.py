@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.library.calls import is_call, is_named
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.proposals.finding import fix
+from tfnbhelper.model.message import Message, say, sentences
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import aliases
+from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
 
-def graph_decorator(function: Ref | None) -> Ref | None:
-    decorators = function.children("decorator_list") if function else []
-    return next((d for d in decorators if d.last_identifier == "function"), None)
+def graph_decorator(function: Ref) -> Ref | None:
+    return next((ref for ref in function.children("decorator_list") if is_named(ref, "function")), None)
 
 
-def traced_functions(case: Case) -> list[Ref]:
-    """The functions under `@tf.function` that the failure passed through, outermost first."""
-    functions = dict.fromkeys(site.function for site in case.sites)
-    return [function for function in functions if function and graph_decorator(function)]
+def graph_decorators(case: Case) -> list[Ref]:
+    """Each `@tf.function` that the failure passed through, outermost first."""
+    return list(filter(None, dict.fromkeys(graph_decorator(site.scope) for site in case.sites)))
 
 
 def in_map(case: Case) -> bool:
@@ -31,36 +31,52 @@ def in_map(case: Case) -> bool:
 
 def tracer(case: Case) -> str:
     """What made the user's code run as a graph, in their terms."""
-    if functions := traced_functions(case):
-        return "the tf.function " + str(vars(functions[-1].node)["name"])
+    if decorators := graph_decorators(case):
+        return say("the tf.function {name}", name=decorators[-1].parent.defined_name)
     if in_map(case):
         return "Dataset.map"
-    return f"the graph of {case.run.method}()" if case.run else "a graph"
+    return say("the graph of {method}()", method=case.run.method) if case.run else say("a graph")
+
+
+def is_symbolic(case: Case, ref: Ref | None) -> bool:
+    """In traced code, a value that cannot be looked up is taken for a tensor."""
+    return case.kind(ref) in ("symbolic", None)
+
+
+def without_values(case: Case, subject: Ref | None, outcome: Message, *fixes: FixPlan | None) -> Finding:
+    """For Python code that needs the values of `subject`."""
+    reason = say("{subject} is symbolic inside {tracer}.", subject=subject or say("A tensor"), tracer=tracer(case))
+    return Finding(sentences(reason, outcome), subject or case.site, [tensor(subject, case.value(subject))], fixes)
 
 
 def run_eagerly(case: Case) -> FixPlan | None:
-    slower = "The code runs as plain Python, which is slower than a graph."
     if in_map(case):
         return None
     changes = []
-    for function in traced_functions(case):
-        if decorator := graph_decorator(function):
-            line = decorator.location.line
-            start, end = decorator.unit.line_start(line), decorator.unit.line_at(decorator.span[1]) + 1
-            changes.append(Edit(decorator.unit.key, start, decorator.unit.line_start(end), ""))
-    if case.run:
-        compiles = building_calls(case, "compile")
-        changes += edits.set_argument(compiles[-1], "run_eagerly", "True") if compiles else []
-    for site in case.sites:
-        for call in case.calls(site=site):
-            for made in filter(_is_tf_function, aliases(call.child("func") or call)):
-                changes += edits.replace(made, made.args[0].text)
-    return fix("Run it eagerly", changes, slower)
+    for decorator in graph_decorators(case):
+        unit = decorator.unit
+        start, end = unit.line_start(decorator.location.line), unit.line_start(unit.line_at(decorator.end) + 1)
+        changes += edits.between(decorator, start, end, "")
+    if case.run and (compiles := building_calls(case, "compile")):
+        changes += edits.set_argument(compiles[-1], "run_eagerly", "True")
+    slower = say("The code runs as plain Python, which is slower than a graph.")
+    return fix(say("Run it eagerly"), changes, slower, does=Action.SET_ARGUMENT)
 
 
-def _is_tf_function(ref: Ref) -> bool:
-    return ref.is_call and ref.last_identifier == "function" and bool(ref.args)
+def with_autograph(case: Case) -> FixPlan | None:
+    """Keras 3 traces without AutoGraph, which a `tf.function` brings back."""
+    function = case.site and case.site.function
+    if not function or not function.defined_name or graph_decorator(function):
+        return None
+    changes = edits.insert_before(function, f"@{case.tf}.function")
+    return fix(say("Let AutoGraph convert the function"), changes, does=Action.ADD_STEP)
 
 
-def graph_loop(ref: Ref | None) -> Ref | None:
-    return ref if ref and isinstance(ref.node, (ast.For, ast.While)) else ref and ref.enclosing(ast.For, ast.While)
+def graph_loop(ref: Ref) -> Ref | None:
+    return next(iter(ref.outwards(ast.For, ast.While)), None)
+
+
+def tape_of(gradient: Ref) -> Ref | None:
+    """The call that made the tape which is asked for a gradient."""
+    found = definition(gradient.owner)
+    return found.value if found and is_call(found.value, "GradientTape") else None

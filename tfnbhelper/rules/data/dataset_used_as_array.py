@@ -15,79 +15,54 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
+_SAID = (
+    r"Dataset\w*' object (?:has no attribute '(class_names|shape|reshape|numpy|labels|classes)'"
+    r"|is not (subscriptable|an iterator))|^not enough values to unpack.*got 1"
+)
 
-def _is_dataset(case: Case, ref: Ref | None) -> bool:
-    return bool(ref) and (
-        case.kind(ref) == "dataset" or (not case.is_live and bool(case.match_message(r"Dataset\w*' object")))
-    )
+
+def _as_array(case: Case, dataset: Ref, use: Ref, means_first: bool) -> Finding:
+    summary = say("{dataset} is a dataset, which gives its elements only when it is iterated.", dataset=dataset)
+    changes = edits.replace(use, f"next(iter({dataset.text}))") if means_first else []
+    return Finding(summary, use, involved(case), [fix(say("Take its first element"), changes, does=Action.SELECT)])
 
 
-def _class_names(case: Case, use: Ref) -> Finding | None:
-    loader = next(
-        (call for call in reversed(calls_behind(use.receiver)) if "dataset_from_" in call.last_identifier), None
-    )
-    if not loader or not use.receiver:
+def _class_names(use: Ref) -> Finding | None:
+    loaders = calls_behind(use.owner, "*dataset_from_*")
+    if not loaders:
         return None
-    summary = say(
-        "Only the dataset that {loader} returned has class_names, not those made from it.",
-        loader=loader.last_identifier,
+    loader = short_name(loaders[-1])
+    return Finding(
+        say("Only the dataset that {loader} returned has class_names, not those made from it.", loader=loader), use
     )
-    target = next(iter(loader.parent.children("targets")), None)
-    changes = []
-    if target and target.name and target.function == use.function:
-        kept = f"{target.name}_class_names"
-        changes = edits.insert_after(loader, f"{kept} = {target.name}.class_names") + edits.replace(use, kept)
-    if target and target.name and (found := definition(use, target.name)) and found.target == target:
-        changes = edits.replace(use.receiver, target.name)
-    return Finding(summary, use, fixes=[fix("Take the names from the loader's own dataset", changes)])
-
-
-def _first_element(case: Case, dataset: Ref, whole: Ref, sentence: str, first: bool) -> Finding:
-    value = case.value(dataset)
-    parts = element_of(value).leaves if value else []
-    shown = [tensor(f"part {number} of an element", part) for number, part in enumerate(parts, start=1)]
-    changes = edits.replace(whole, f"next(iter({dataset.text}))") if first else []
-    return Finding(say(sentence, dataset=dataset), whole, shown, [fix("Take its first element", changes)])
 
 
 def find(case: Case) -> Finding | None:
-    if said := case.match_message(
-        r"Dataset\w*' object has no attribute '(class_names|shape|reshape|numpy|labels|classes)'"
-    ):
-        use = next((r for r in case.in_statement(ast.Attribute) if r.last_identifier == said[1]), None)
-        if not use or not use.receiver or not _is_dataset(case, use.receiver):
-            return None
-        if said[1] == "class_names":
-            return _class_names(case, use)
-        sentence = f"{{dataset}} is a dataset, so it has no {said[1]}; iterate over it to get its tensors."
-        return _first_element(case, use.receiver, use, sentence, first=False)
-    if case.match_message(r"Dataset\w*' object is not subscriptable"):
-        for pick in case.candidates(ast.Subscript):
-            if (dataset := pick.child("value")) and _is_dataset(case, dataset):
-                sentence = "{dataset} is a dataset, which can be iterated but not indexed."
-                return _first_element(case, dataset, pick, sentence, case.integer(pick.child("slice")) == 0)
-    if case.match_message(r"Dataset\w*' object is not an iterator") and (call := case.call("next")) and call.args:
-        once = not call.function and not call.enclosing(ast.For, ast.While)
-        return _first_element(case, call.args[0], call, "{dataset} is a dataset, and next() needs an iterator.", once)
-    taken = (
-        case.site.statement.child("value")
-        if case.site and case.match_message(r"^not enough values to unpack.*got 1")
-        else None
-    )
-    if (
-        taken
-        and taken.last_identifier == "take"
-        and case.integer(taken.arg(0)) == 1
-        and case.kind(taken.receiver) == "dataset"
-    ):
-        return _first_element(case, taken, taken, "{dataset} is a dataset of one element, not that element.", True)
+    said = case.match_message(_SAID)
+    if not said:
+        return None
+    attribute, refusal = said.groups()
+    is_named_so = not case.is_live and (attribute or refusal)  # a saved error has only its message
+    for use in case.in_statement(ast.Attribute, ast.Subscript, ast.Call):
+        if refusal == "an iterator" and is_call(use, "next") and use.args:
+            return _as_array(case, use.args[0], use, use.is_top_level)
+        dataset = use.receiver or use.value
+        if not dataset or not (is_named_so or case.kind(dataset) == "dataset"):
+            continue
+        if use.word == attribute:
+            return _class_names(use) if attribute == "class_names" else _as_array(case, dataset, use, False)
+        if refusal == "subscriptable" and (index := use.child("slice")):
+            return _as_array(case, dataset, use, case.integer(index) == 0)
+        if is_call(use, ".take") and case.integer(first_argument(use)) == 1 and use.parent.targets:
+            return _as_array(case, use, use, True)
     return None

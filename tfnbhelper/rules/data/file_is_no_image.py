@@ -13,6 +13,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.model.message import say
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
@@ -29,4 +30,4 @@ def find(case: Case) -> Finding | None:
     sources = pipeline_calls(case, "image_dataset_from_directory", "read_file")
     if not sources and case.is_live:
         return None  # the bytes come from somewhere else
-    return Finding("One of the dataset's files is damaged, or is no image.", next(reversed(sources), case.site))
+    return Finding(say("One of the dataset's files is damaged, or is no image."), next(reversed(sources), case.site))

@@ -15,6 +15,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import loader_batches, run_data
@@ -23,13 +24,10 @@ from tfnbhelper.source import edits
 
 def find(case: Case) -> Finding | None:
     data = run_data(case, "x") if case.match_message("the generator must return a tuple") else None
-    batches = loader_batches(data) if data else []
-    if not data or not batches:
+    if not data or not (batches := loader_batches(data)):
         return None
-    summary = say("{data} yields {batch}, but Keras 3 takes a tuple.", data=data.label, batch=batches[0])
-    changes = [
-        edit
-        for batch in batches
-        for edit in (edits.as_tuple(batch) if batch.items[1:] else edits.wrap(batch, "(", ",)"))
-    ]
-    return Finding(summary, batches[0], fixes=[fix("Make it a tuple", changes)])
+    summary = say("{data} yields {batch}, but Keras 3 takes a tuple.", data=data, batch=batches[0])
+    changes = []
+    for batch in batches:
+        changes += edits.as_tuple(batch) if batch.items[1:] else edits.wrap(batch, "(", ",)")
+    return Finding(summary, batches[0], fixes=[fix(say("Make it a tuple"), changes, does=Action.CAST)])

@@ -18,25 +18,27 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import operand
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.source import edits
 
+_NO_BATCH = (
+    r"Empty logs|Empty batch_outputs|math domain error|Expect x to be a non-empty"
+    r"|must have at least one sample|'outputs' where it is not associated|PyDataset has length 0"
+)
+
 
 def find(case: Case) -> Finding | None:
-    if case.run and case.match_message(
-        r"Empty logs|Empty batch_outputs|math domain error|Expect x to be a non-empty"
-        r"|must have at least one sample|'outputs' where it is not associated|PyDataset has length 0"
-    ):
-        data = run_data(case, "x")
-        summary = say("{data} gives no batch at all.", data=data.label if data else "The data")
-        return Finding(summary, data.origin if data else case.site, [tensor(data.label, data.value)] if data else [])
+    if case.run and case.match_message(_NO_BATCH) and (data := run_data(case, "x")):
+        return Finding(say("{data} gives no batch at all.", data=data), data.origin, [tensor(data.label, data.value)])
     ended = case.error == "StopIteration" or (case.error == "OutOfRangeError" and case.match_message("End of sequence"))
     iterators = case.calls_behind("iter", "as_numpy_iterator") if ended and case.evidence.in_framework else []
-    dataset = (iterators[-1].arg(0) or iterators[-1].receiver) if iterators else None
-    if not dataset:
+    if not iterators or not (dataset := operand(iterators[-1])):
         return None
     summary = say("{dataset} has come to its end, but the code asks for another batch.", dataset=dataset)
-    return Finding(summary, iterators[-1], fixes=[fix("Repeat the dataset", edits.wrap(dataset, "", ".repeat()"))])
+    plan = fix(say("Repeat the dataset"), edits.wrap(dataset, "", ".repeat()"), does=Action.ADD_STEP)
+    return Finding(summary, iterators[-1], fixes=[plan])

@@ -16,7 +16,9 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import argument, is_call, package_of
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -25,31 +27,21 @@ from tfnbhelper.source.origins import callee, resolve, returned
 
 
 def find(case: Case) -> Finding | None:
-    call = (
-        case.run_call
-        if case.match_message(r"'(numpy\.)?float(64)?' object cannot be interpreted as an integer")
-        else None
-    )
-    if not call:
+    call = case.run_call
+    if not call or not case.match_message(r"'(numpy\.)?float(64)?' object cannot be interpreted as an integer"):
         return None
     counts = [ref for name, ref in call.keywords.items() if "steps" in name]
-    owners = [callee(made) for made in calls_behind(call.arg(0, "x"))]
-    methods = [
-        m for owner in owners if owner for m in owner.children("body") if getattr(m.node, "name", "") == "__len__"
-    ]
-    counts += [result for method in methods for result in returned(method)]
-    floats = [
-        r
-        for r in map(resolve, counts)
-        if r.last_identifier in ("ceil", "floor")
-        and not case.is_from(r, "math")
-        or isinstance(getattr(r.node, "op", None), ast.Div)
-    ]
-    if not floats:
-        return None
-    changes = [e for r in floats for e in edits.fill(r, "int({})" if r.is_call else f"int({case.np}.ceil({{}}))")]
-    return Finding(
-        say("{count} is a float, but a number of batches must be an integer.", count=floats[0]),
-        floats[0],
-        fixes=[fix("Round it to an integer", changes)],
-    )
+    for loader in map(callee, calls_behind(argument(call, "x"))):
+        if loader and "__len__" in loader.methods:
+            counts += returned(loader.methods["__len__"])
+    floats = {}
+    for count in map(resolve, counts):
+        if is_call(count, "ceil", "floor") and package_of(count) != "math":
+            floats[count] = "int({})"
+        elif isinstance(getattr(count.node, "op", None), ast.Div):
+            floats[count] = f"int({case.np}.ceil({{}}))"
+    for first in floats:
+        summary = say("{count} is a float, but a number of batches must be an integer.", count=first)
+        changes = [edit for count in floats for edit in edits.fill(count, floats[count])]
+        return Finding(summary, first, fixes=[fix(say("Round it to an integer"), changes, does=Action.CAST)])
+    return None

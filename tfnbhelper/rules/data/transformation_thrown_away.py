@@ -14,6 +14,9 @@ After:
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from tfnbhelper.library.calls import calls_in
 from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.proposals.pipelines import keeping
 from tfnbhelper.provenance.case import Case
@@ -25,19 +28,13 @@ from tfnbhelper.source.refs import ref_of
 
 
 def find(case: Case) -> Finding | None:
-    misfit = requirement_of(case)
-    roots = sibling_pipelines(case) if misfit else []
-    names = [ref for root in roots for ref in lineage(root) if ref.name]
-    scopes = [ref.function for ref in names if ref.function]
-    scopes += [
-        ref_of(case.history, s)
-        for name in {r.text for r in names}
-        for s in case.history.statements_naming(name)
-        if s.finished
-    ]
-    lost = [call for call in thrown_away(case, scopes) if any(call.mentions(ref.text) for ref in names)]
-    telling = [call for call in lost if call.calls("map", *BATCHING)]
-    if not misfit or not telling:
+    need = requirement_of(case)
+    if not need:
         return None
-    found = keeping([*telling, *(call for call in lost if call not in telling)])
-    return Finding(found.summary, found.origin, both(misfit), found.fixes, basis=Basis.STATE)
+    uses = [ref for root in sibling_pipelines(case) for ref in lineage(root) if ref.name]
+    names = dict.fromkeys(use.text for use in uses)
+    scopes = [use.function for use in uses if use.function]
+    scopes += [ref_of(case.history, s) for name in names for s in case.history.statements_naming(name) if s.finished]
+    lost = [call for call in thrown_away(case, scopes) if any(map(call.mentions, names))]
+    reshaping = [call for call in lost if calls_in(call, "map", *BATCHING)]
+    return replace(keeping(reshaping + lost), tensors=both(need), basis=Basis.STATE) if reshaping else None

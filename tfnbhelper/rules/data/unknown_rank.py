@@ -14,14 +14,11 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.evidence.datasets import element_of
-from tfnbhelper.evidence.losses import loss_family
-from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.changes import change_data
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.pipelines import pipeline_calls
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -32,40 +29,22 @@ _SAID = (
 )
 
 
-def _known_shapes(case: Case) -> list[Shape | None]:
-    """The shapes of a batch of inputs and labels, as far as the model tells them."""
-    model = case.run.model if case.run else None
-    if not model or len(model.inputs) != 1 or len(model.outputs) != 1 or len(model.losses) != 1:
-        return []
-    output, family = model.outputs[0].shape or (), loss_family(model.losses[0])
-    return [model.inputs[0].shape, output[:-1] if family == "sparse" else output]
-
-
 def find(case: Case) -> Finding | None:
     if not case.match_message(_SAID):
         return None
     sources = pipeline_calls(case, "decode_image", "py_function", "numpy_function", "from_generator", "parse_tensor")
-    sources = [c for c in sources if not c.arg(None, "expand_animations", "output_signature", "output_shapes")]
+    sources = [call for call in sources if not argument(call, "expand_animations", "output_signature", "output_shapes")]
     if not sources:
         return None
-    source = sources[-1]
+    source, plan = sources[-1], None
     summary = say(
         "In a graph the result of {source} has no known rank, but the code after it needs one.",
-        source=source.last_identifier,
+        source=short_name(source),
     )
-    if source.last_identifier == "decode_image":
-        return Finding(
-            summary,
-            source,
-            involved(case)[:2],
-            [fix("Decode still images only", edits.set_argument(source, "expand_animations", "False"))],
-        )
-    data, changes = run_data(case, "x"), []
-    shapes = _known_shapes(case)
-    if data and data.whole and data.is_dataset and shapes and len(element_of(data.whole).items) == 2:
-        x, y = (list(shape or ()) for shape in shapes)
-        labels = f"{case.tf}.reshape(y, [-1, 1])" if y == [None, 1] else f"{case.tf}.ensure_shape(y, {y})"
-        changes = change_data(case, data, f"{{}}.map(lambda x, y: ({case.tf}.ensure_shape(x, {x}), {labels}))")
-    elif resize := case.call("resize", "resize_with_pad"):
-        changes = edits.wrap(resize.args[0], f"{case.tf}.ensure_shape(", ", [None, None, None])") if resize.args else []
-    return Finding(summary, source, involved(case)[:2], [fix("State the shapes", changes)])
+    if is_call(source, "decode_image"):
+        changes = edits.set_argument(source, "expand_animations", "False")
+        plan = fix(say("Decode still images only"), changes, does=Action.SET_ARGUMENT)
+    elif image := first_argument(case.call("resize", "resize_with_pad")):
+        changes = edits.wrap(image, f"{case.tf}.ensure_shape(", ", [None, None, None])")
+        plan = fix(say("State the shapes"), changes, does=Action.ADD_STEP)
+    return Finding(summary, source, involved(case)[:2], [plan])

@@ -23,56 +23,55 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import shapes_in
-from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, calls_in, is_call, is_named
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.proposals.tracing import graph_loop, run_eagerly
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import callee, definition
+from tfnbhelper.source.origins import callee, resolve
 from tfnbhelper.source.refs import Ref
 
+ONLY_IN_A_GRAPH = True
 
-def _as_tensor_array(case: Case, append: Ref, name: str, dtype: str) -> list[Edit]:
-    found, function = definition(append, name), append.function
-    if not found or not found.value or found.value.text != "[]" or not function or not function.contains(found.value):
+
+def _as_tensor_array(case: Case, rows: Ref, dtype: str) -> list[Edit]:
+    name, start = rows.text, resolve(rows)
+    if not rows.name or start.text != "[]" or start.scope != rows.scope:
         return []
-    changes = edits.replace(found.value, f"{case.tf}.TensorArray({case.tf}.{dtype}, size=0, dynamic_size=True)")
-    for use in function.walk(ast.Name):
-        holder = use.parent.parent if use.parent.last_identifier == "append" else use.parent
-        if use.name != name or use == found.target:
+    changes = edits.replace(start, f"{case.tf}.TensorArray({case.tf}.{dtype}, size=0, dynamic_size=True)")
+    for use in rows.scope.walk(ast.Name):
+        if use.name != name or use.is_store or resolve(use) != start:
             continue
-        along_first = holder.is_call and case.integer(holder.arg(1, "axis")) in (0, None)
-        if holder.last_identifier == "append" and holder.args:
-            changes += edits.replace(holder, f"{name} = {name}.write({name}.size(), {holder.args[0].text})")
-        elif holder.last_identifier in ("stack", "concat", "convert_to_tensor") and along_first:
-            changes += edits.replace(holder, f"{name}.{'concat' if holder.last_identifier == 'concat' else 'stack'}()")
-        elif holder.last_identifier == "stack" and case.integer(holder.arg(1, "axis")) == 1:
-            changes += edits.replace(holder, f"{case.tf}.experimental.numpy.moveaxis({name}.stack(), 0, 1)")
-        elif holder.last_identifier in ("stack", "concat"):
+        holder = use.parent
+        if is_named(holder, ".append"):
+            changes += edits.replace(holder, f"{name} = {name}.write")
+            changes += edits.wrap_all(holder.parent.args, f"{name}.size(), ", "")
+        elif not is_call(holder, "stack", "concat"):
+            changes += edits.wrap(use, "", ".stack()")
+        elif case.integer(argument(holder, "axis")):
             return []
         else:
-            changes += edits.wrap(use, "", ".stack()")
+            changes += edits.replace(holder, f"{name}.{holder.word}()")
     return changes
 
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"while/\S+ shape=(\(.*?\)|<unknown>)[, ]+dtype=(\w+)")
-    site = case.site
-    if not said or not case.match_message("out of scope|cannot be accessed here") or not site:
+    if not said or not case.match_message("out of scope|cannot be accessed here") or not case.site:
         return None
-    scopes = [s.function for s in reversed(case.sites) if s.function]
-    scopes += filter(None, map(callee, case.calls()))
-    appends = [c for scope in scopes for c in scope.calls("append") if graph_loop(c) and c.receiver]
-    used = [c for c in appends if c.receiver and site.statement.mentions(c.receiver.text)] or appends
-    if not used or not used[0].receiver:
+    scopes = [site.function for site in reversed(case.sites)] + [callee(call) for call in case.calls()]
+    appends = [call for scope in scopes if scope for call in calls_in(scope, ".append") if graph_loop(call)]
+    if not appends:
         return None
-    name = used[0].receiver.text
+    append = next((call for call in appends if case.site.statement.mentions(call.owner.text)), appends[0])
     summary = say(
         "{name} is a Python list, so the tensors appended to it inside a graph loop cannot be used after the loop.",
-        name=name,
+        name=append.owner,
     )
-    shown = [tensor(used[0].arg(0), Value("symbolic", next(iter(shapes_in(said[1])), None), said[2]))]
-    collect = fix("Collect them in a TensorArray", _as_tensor_array(case, used[0], name, said[2]))
-    return Finding(summary, used[0], shown, [collect, run_eagerly(case)])
+    shown = [tensor(item, shape) for item in append.args for shape in shapes_in(said[1])]
+    changes = _as_tensor_array(case, append.owner, said[2])
+    collect = fix(say("Collect them in a TensorArray"), changes, does=Action.REPLACE_CALL)
+    return Finding(summary, append, shown, [collect, run_eagerly(case)])

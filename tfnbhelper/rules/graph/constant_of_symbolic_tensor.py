@@ -14,29 +14,27 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import tracer
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import without_values
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
+
+ONLY_IN_A_GRAPH = True
 
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"Expected any non-tensor type|List of Tensors when single Tensor expected")
-    calls = case.calls("constant")
-    if not said and not (calls and case.match_message(r"Expected \w+, but got .{0,200}Tensor")):
+    if not said and not (case.match_message(r"Expected \w+, but got .{0,200}Tensor") and case.call("constant")):
         return None
-    calls = [call for call in calls if call.args and call.args[0].literal is None]
-    subject = calls[0].args[0] if calls else None
-    summary = say(
-        "tf.constant needs a concrete value, but {subject} is symbolic inside {tracer}.",
-        subject=subject or "its argument",
-        tracer=tracer(case),
-    )
-    changes = []
-    for call in calls:
-        if call.receiver and not call.arg(2, "shape"):
-            casts = call.arg(1, "dtype") and not call.args[0].items
-            changes += edits.rename(call, "cast" if casts else "convert_to_tensor")
-    shown = [tensor(subject, case.value(subject))]
-    return Finding(summary, calls[0] if calls else case.site, shown, [fix("Use the tensor as it is", changes)])
+    outcome = say("tf.constant needs a concrete value.")
+    for call in case.calls("constant"):
+        given = argument(call, "value")
+        if given and given.literal is None:
+            twin = "cast" if argument(call, "dtype") and not given.items else "convert_to_tensor"
+            changes = [] if argument(call, "shape") else edits.replace(call.func, f"{case.tf}.{twin}")
+            plan = fix(say("Use the tensor as it is"), changes, does=Action.REPLACE_CALL)
+            return without_values(case, given, outcome, plan)
+    return without_values(case, None, outcome)

@@ -17,42 +17,33 @@ After:
 
 from __future__ import annotations
 
-import ast
-
+from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
-from tfnbhelper.source.origins import definition
 
 
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"\(None\)|'NoneType'|None values not supported"):
         return None
     for gradient in reversed(case.calls_behind("gradient")):
-        source, tape = gradient.arg(1, "sources"), gradient.receiver
-        found, value = definition(tape) if tape else None, case.value(source)
-        block = found.target.statement if found else None
-        if (
-            not source
-            or not source.name
-            or not tape
-            or not block
-            or not value
-            or value.kind not in ("tensor", "symbolic")
-        ):
+        source, made = argument(gradient, "sources"), tape_of(gradient)
+        if not source or not source.name or not made or case.kind(source) not in ("tensor", "symbolic"):
             continue
-        if (
-            isinstance(block.node, ast.With)
-            and not any(call.receiver and call.receiver.text == tape.text for call in block.calls("watch"))
-            and source.name not in effects_of(block.node).binds
-        ):
+        tape, block = gradient.owner.text, made.statement
+        body = block.children("body")
+        is_watched = any(call.owner.text == tape for call in calls_in(block, ".watch"))
+        if body and not is_watched and source.name not in effects_of(block.node).binds:
             summary = say(
                 "{tape} does not watch {source}, which is no variable, so its gradient is None.",
                 tape=tape,
                 source=source,
             )
-            watch = edits.insert_before(block.children("body")[0], f"{tape.text}.watch({source.text})")
-            return Finding(summary, block, [tensor(source, value)], [fix(say("Watch {source}", source=source), watch)])
+            changes = edits.insert_before(body[0], f"{tape}.watch({source.name})")
+            plan = fix(say("Watch {source}", source=source), changes, does=Action.ADD_STEP)
+            return Finding(summary, block, [tensor(source, case.value(source))], [plan])
     return None

@@ -21,51 +21,54 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import run_eagerly, tracer
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import is_symbolic, run_eagerly, without_values
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.rules.several_inputs import as_several
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import COMPREHENSIONS
+from tfnbhelper.source.origins import parameters_for
 from tfnbhelper.source.refs import Ref
+
+ONLY_IN_A_GRAPH = True
+
+
+def _iterated(case: Case) -> list[Ref]:
+    loops = [clause for loop in case.in_statement(*COMPREHENSIONS) for clause in loop.children("generators")]
+    sources = [loop.child("iter") for loop in loops + case.in_statement(ast.For)]
+    sources += [step.value for step in case.in_statement(ast.Assign) if step.targets[0].items]
+    found = []
+    for source in filter(None, sources):
+        found += source.args if is_call(source, "enumerate", "zip") else [source]
+    return [ref for ref in found if is_symbolic(case, ref)]
+
+
+def _has_length(case: Case, ref: Ref) -> bool:
+    shape = case.shape(ref) or (None,)
+    return is_call(ref, "shape") or shape[0] is not None
+
+
+def _as_passed(case: Case, subject: Ref) -> Ref | None:
+    """The array that `fit` was given, if `subject` is the input of the model's `call`."""
+    data, function = run_data(case, "x"), subject.function
+    is_input = function and parameters_for(function)[:1] == (subject.text,)
+    return data.ref if data and is_input and not data.is_dataset else subject
 
 
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"(?i)iterating over (a symbolic )?`tf.Tensor` is not allowed|only iterable when eager"):
         return None
-    site = case.site
-    loops = case.candidates(ast.Assign, *COMPREHENSIONS, site=site.statement) if site else []
-    sources = [clause.child("iter") for loop in loops for clause in loop.children("generators")]
-    sources += [loop.child("value") for loop in loops if any(t.items for t in loop.children("targets"))]
-    sources += [site.statement.child("iter")] if site else []
-    inner = [part for s in sources if s for part in (s.args if s.last_identifier in ("enumerate", "zip") else [s])]
-    symbolic = [ref for ref in inner if (value := case.value(ref)) is None or value.kind == "symbolic"]
-    subject = next(iter(symbolic), None)
-    value = case.value(subject)
-    summary = say(
-        "{subject} is symbolic inside {tracer}, so Python cannot iterate over it.",
-        subject=subject or "A tensor",
-        tracer=tracer(case),
-    )
-    needs_values = bool(site and site.statement.calls("numpy"))
-    known_length = subject and (
-        subject.last_identifier == "shape" or (value and value.shape and value.shape[0] is not None)
-    )
-    unstack = (
-        [e for ref in symbolic for e in edits.wrap(ref, f"{case.tf}.unstack(", ")")]
-        if known_length and not needs_values
-        else []
-    )
-    found = Finding(summary, site, [tensor(subject, value)], [fix("Unstack it first", unstack), run_eagerly(case)])
-    return _several_were_meant(case, subject, found) if subject else found
-
-
-def _several_were_meant(case: Case, subject: Ref, found: Finding) -> Finding:
-    """`a, b = inputs`, where one tensor came."""
-    count = sum(len(target.items) for target in subject.parent.children("targets"))
-    function, data = subject.function, run_data(case, "x") if case.run else None
-    is_models_input = function and [p.text for p in (function.child("args") or function).args[1:2]] == [subject.text]
-    source = data.ref if data and is_models_input and not data.is_dataset else subject
-    return as_several(case, source, count, found) if count > 1 else found
+    outcome, tensors = say("Python cannot iterate over it."), _iterated(case)
+    if not tensors:
+        return without_values(case, None, outcome, run_eagerly(case))
+    subject, changes = tensors[0], []
+    if _has_length(case, subject) and not calls_in(subject.statement, ".numpy"):
+        changes = edits.wrap_all(tensors, f"{case.tf}.unstack(", ")")
+    unstack = fix(say("Unstack it first"), changes, does=Action.CAST)
+    found = without_values(case, subject, outcome, unstack, run_eagerly(case))
+    unpacked = sum(len(target.items) for target in subject.parent.targets)
+    return as_several(case, _as_passed(case, subject), unpacked, found) if unpacked > 1 else found

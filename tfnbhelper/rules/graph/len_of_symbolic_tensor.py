@@ -17,30 +17,27 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in, first_argument
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import tracer
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import without_values
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
+
+ONLY_IN_A_GRAPH = True
 
 
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"len is not well defined for (a )?symbolic"):
         return None
-    failing = case.call("len")
-    subject = failing.arg(0) if failing else None
-    summary = say(
-        "{subject} is symbolic inside {tracer}, so len() cannot give its size.",
-        subject=subject or "A tensor",
-        tracer=tracer(case),
-    )
-    changes = []
-    for call in (failing.function or failing).calls("len") if failing else []:
-        value = case.value(call.arg(0))
-        if call.args and (call == failing or (value and value.kind == "symbolic")):
-            size = f"{case.tf}.shape({call.args[0].text})[0]"
-            divides = isinstance(getattr(call.parent.node, "op", None), ast.Div)
-            changes += edits.replace(call, f"{case.tf}.cast({size}, {case.tf}.float32)" if divides else size)
-    return Finding(
-        summary, failing or case.site, [tensor(subject, case.value(subject))], [fix("Use tf.shape", changes)]
-    )
+    failing, changes = case.call("len"), []
+    if failing:
+        for call in calls_in(failing.scope, "len"):
+            given = first_argument(call)
+            if given and (call == failing or case.kind(given) == "symbolic"):
+                size = f"{case.tf}.shape({given.text})[0]"
+                divides = isinstance(getattr(call.parent.node, "op", None), ast.Div)
+                changes += edits.replace(call, f"{case.tf}.cast({size}, {case.tf}.float32)" if divides else size)
+    plan = fix(say("Use tf.shape"), changes, does=Action.REPLACE_CALL)
+    return without_values(case, first_argument(failing), say("len() cannot give its size."), plan)

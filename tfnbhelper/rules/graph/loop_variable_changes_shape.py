@@ -20,19 +20,24 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.proposals.tracing import graph_loop
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 
+ONLY_IN_A_GRAPH = True
+_SAID = (
+    r"['\"`]([^'\"`\n]+)['\"`] (?:has|enters the loop with) shape (\(.*?\))(?: before the loop)?"
+    r", but (?:has )?shape (\(.*?\)) after one iteration"
+)
+
 
 def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"['\"`]([^'\"`\n]+)['\"`] (?:has"
-        r"|enters the loop with) shape (\(.*?\))(?: before the loop)?, but (?:has )?shape (\(.*?\)) after one iteration"
-    )
+    said = case.match_message(_SAID)
     if not said:
         return None
     name = said[1]
@@ -43,20 +48,17 @@ def find(case: Case) -> Finding | None:
         before=before,
         after=after,
     )
-    shown = compare(tensor(f"{name} before", before), tensor(f"{name} after one pass", after), "this size changes")
-    loop = graph_loop(case.site and case.site.statement)
-    stores = [r for r in loop.walk(ast.Name) if r.name == name and r.is_store] if loop else []
+    first, second = say("{name} before", name=name), say("{name} after one pass", name=name)
+    shown = compare(tensor(first, before), tensor(second, after), say("this size changes"))
+    loop = graph_loop(case.site) if case.site else None
+    stores = [ref for ref in loop.walk(ast.Name) if ref.name == name and ref.is_store] if loop else []
     if not loop or not stores:
         return Finding(summary, case.site, shown)
+    if calls_in(loop, "set_loop_options"):  # a loop takes only one
+        return Finding(summary, stores[0], shown)
     loose = [a if a == b else None for a, b in zip(before, after, strict=True)] if len(before) == len(after) else None
-    invariant = f"({name}, {case.tf}.TensorShape({loose}))"
-    options = next(iter(loop.children("body")[0].calls("set_loop_options")), None)
-    listed = options.arg(None, "shape_invariants") if options else None
-    if listed and listed.items:
-        changes = edits.wrap(listed.items[0], invariant + ", ", "")
-    elif options:
-        changes = edits.set_argument(options, "shape_invariants", f"[{invariant}]")
-    else:
-        line = f"{case.tf}.autograph.experimental.set_loop_options(shape_invariants=[{invariant}])"
-        changes = edits.insert_before(loop.children("body")[0], line)
-    return Finding(summary, stores[0], shown, [fix("Tell the loop which size may change", changes)])
+    line = f"{case.tf}.autograph.experimental.set_loop_options"
+    line += f"(shape_invariants=[({name}, {case.tf}.TensorShape({loose}))])"
+    changes = edits.insert_before(loop.children("body")[0], line)
+    plan = fix(say("Tell the loop which size may change"), changes, does=Action.DERIVE_SIZE)
+    return Finding(summary, stores[0], shown, [plan])

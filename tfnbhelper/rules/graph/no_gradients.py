@@ -21,67 +21,53 @@ from __future__ import annotations
 import ast
 import textwrap
 
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.rules.gradient_cuts import cut_at
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import FUNCTIONS, parameters
 from tfnbhelper.source.lineage import lineage
-from tfnbhelper.source.origins import definition
+from tfnbhelper.source.origins import parameters_for
 from tfnbhelper.source.refs import Ref
 
 
-def _outside_tape(gradient: Ref, target: Ref) -> Finding | None:
-    found = definition(gradient.receiver) if gradient.receiver else None
-    block = found.target.statement if found else None
-    if not block or not isinstance(block.node, ast.With):
+def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
+    """The steps to the loss that come after the tape's block, and those ahead of it that run the model."""
+    tape, sources = tape_of(gradient), argument(gradient, "sources")
+    if not tape or not sources or not (body := tape.statement.children("body")):
         return None
-    steps = dict.fromkeys(r.statement for r in lineage(target) if r.unit is block.unit and r.function == block.function)
-    siblings = block.parent.children("body")
-    late = sorted(
-        (s for s in steps if s in siblings and block.span[1] < s.span[0] < gradient.statement.span[0]),
-        key=lambda s: s.span,
-    )
-    early = [s for s in siblings if s in steps and s.span[1] < block.span[0] and _runs_model(s, gradient)]
-    if not late and not early:
+    models = {ref.name for ref in lineage(sources) if ref.name}
+    used = {ref.statement for ref in behind}
+    steps = [step for step in tape.statement.parent.children("body") if step in used]
+    early = [s for s in steps if s.end < tape.start and any(call.func.name in models for call in s.walk(ast.Call))]
+    late = [s for s in steps if body[-1].end < s.start and s.end < gradient.start]
+    if not (outside := late + early):
         return None
-    body = block.children("body")
-    changes = [edit for statement in (*early, *late) for edit in edits.remove_statement(statement)]
-    changes += edits.insert_after(body[-1], "\n".join(map(_dedented, late))) if late else []
-    changes += edits.insert_before(body[0], "\n".join(map(_dedented, early))) if early else []
-    cut = (late or early)[0]
-    summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=cut)
-    return Finding(summary, cut, fixes=[fix("Move it inside the tape", changes)])
-
-
-def _dedented(statement: Ref) -> str:
-    return textwrap.dedent(statement.indent + statement.text)
-
-
-def _runs_model(statement: Ref, gradient: Ref) -> bool:
-    owners = {ref.text for source in gradient.args[1:] for ref in lineage(source) if ref.name}
-    return any((call.child("func") or call).text in owners for call in statement.calls())
+    changes = []
+    for step in outside:
+        code = textwrap.dedent(step.indent + step.text)
+        changes += edits.remove_statement(step)
+        changes += edits.insert_after(body[-1], code) if step in late else edits.insert_before(body[0], code)
+    summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=outside[0])
+    return Finding(summary, outside[0], fixes=[fix(say("Move it inside the tape"), changes, does=Action.MOVE_STEP)])
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"No gradients provided for any variable|No gradient defined for operation ?'IteratorGetNext"
-    ):
-        return None
-    if case.match_message("IteratorGetNext"):  # Keras 2 fails in predict itself
+    if case.match_message("No gradient defined for operation ?'IteratorGetNext"):  # Keras 2 fails in predict itself
         return cut_at(case.calls("predict"), [])
-    gradient = next(reversed(case.calls_behind("gradient")), None)
-    target = gradient.arg(0, "target") if gradient else None
-    if gradient and target:
-        names = [r for r in lineage(target) if isinstance(r.node, (ast.Name, ast.Attribute))]
-        models = [r.text for r in names if (v := case.value(r)) and v.kind in ("model", "layer", "variable")]
-        found = _outside_tape(gradient, target) or cut_at(lineage(target), models)
-    else:
-        compiled = building_calls(case, "compile")
-        loss = compiled[-1].arg(1, "loss") if compiled else None
-        behind = lineage(loss) if loss else []
-        functions = [r.function.node for r in behind if r.function and isinstance(r.function.node, FUNCTIONS)]
-        found = cut_at(behind, [parameters(f)[-1].arg for f in functions if parameters(f)] + ["y_pred"])
-    return found
+    if not case.match_message("No gradients provided for any variable"):
+        return None
+    for gradient in reversed(case.calls_behind("gradient")):
+        if target := argument(gradient, "target"):
+            behind = lineage(target)
+            names = [ref for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))]
+            models = [ref.text for ref in names if case.kind(ref) in ("model", "layer", "variable")]
+            return _outside_tape(gradient, behind) or cut_at(behind, models)
+    loss = argument(next(reversed(building_calls(case, "compile")), None), "loss")
+    behind = lineage(loss) if loss else []
+    predictions = [name for ref in behind if ref.function for name in parameters_for(ref.function)[-1:]]
+    return cut_at(behind, [*predictions, "y_pred"])

@@ -18,8 +18,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.library.calls import is_call, is_named, operand
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
 from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
@@ -28,6 +30,7 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
+ONLY_IN_A_GRAPH = True
 _SAID = (
     r"partially known TensorShape|None values not supported|Failed to convert (object|elements) of .{0,200}None"
     r"|Attempt to convert a value \(None\)|convert a value \(\(?\[?None"
@@ -38,75 +41,69 @@ _NONE_AS_NUMBER = (
 )
 
 
-def _static_shape(ref: Ref) -> Ref | None:
-    """The tensor `x` of `x.shape`, `x.get_shape()` or `K.int_shape(x)`."""
-    if ref.is_call and ref.last_identifier == "as_list" and ref.receiver:
-        return _static_shape(ref.receiver)
-    if ref.is_call:
-        return (
-            ref.receiver
-            if ref.last_identifier == "get_shape"
-            else ref.arg(0)
-            if ref.last_identifier == "int_shape"
-            else None
-        )
-    return ref.receiver if ref.last_identifier == "shape" and ref.parent.child("func") != ref else None
+def _measured(ref: Ref) -> Ref | None:
+    """The tensor `x` of `x.shape`, `x.get_shape().as_list()` or `K.int_shape(x)`."""
+    if is_call(ref, ".as_list"):
+        return _measured(ref.owner)
+    if is_call(ref, ".get_shape", "int_shape"):
+        return operand(ref)
+    return ref.receiver if is_named(ref, ".shape") and not ref.is_call else None
 
 
-def _dynamic(case: Case, ref: Ref, owner: Ref) -> list[Edit]:
-    whole = f"{case.tf}.shape({owner.text})"
-    targets = next(iter(ref.parent.children("targets")), None)
-    value = case.value(owner)
-    if targets and targets.items:  # b, h, w = x.shape
-        if not value or not value.shape or len(value.shape) != len(targets.items):
-            return edits.replace(ref, f"{case.tf}.unstack({whole})")
-        sizes = [f"{whole}[{i}]" if size is None else f"{owner.text}.shape[{i}]" for i, size in enumerate(value.shape)]
-        return edits.replace(ref, ", ".join(sizes))
-    return edits.replace(ref, whole)
+def _holds_none(case: Case, ref: Ref, owner: Ref) -> bool:
+    """Whether the sizes that are taken from a static shape may hold None."""
+    size = case.value(ref.parent if isinstance(ref.parent.node, ast.Subscript) else ref)
+    if size:
+        return size.kind == "none" or None in (size.as_shape or ())
+    return None in (case.shape(owner) or [None])
+
+
+def _at_run_time(case: Case, ref: Ref, owner: Ref) -> list[Edit]:
+    code = f"{case.tf}.shape({owner.text})"
+    if any(target.items for target in ref.parent.targets):  # n, h, w = x.shape
+        code = f"{case.tf}.unstack({code})"
+    return edits.replace(ref, code)
+
+
+def _static_shape(case: Case) -> Finding | None:
+    function, owners = case.site and case.site.function, {}
+    for ref in case.backward_slice:
+        owner = _measured(ref) if function and ref.function == function else None
+        if owner and not _measured(ref.parent.parent) and _holds_none(case, ref, owner):
+            owners[ref] = owner
+    if not owners:
+        return None
+    first = next(iter(owners))
+    summary = say(
+        "While the graph is traced, {shape} holds None for a size that is only known at run time.", shape=first
+    )
+    changes = [edit for ref, owner in owners.items() for edit in _at_run_time(case, ref, owner)]
+    plan = fix(say("Use the run-time shape"), changes, does=Action.DERIVE_SIZE)
+    return Finding(summary, first, [mark(tensor(owners[first], case.value(owners[first])), 0)], [plan])
+
+
+def _written_none(case: Case) -> Finding | None:
+    nones = [ref for call in case.calls("reshape") for ref in reshape_sizes(call) if resolve(ref).text == "None"]
+    if not nones:
+        return None
+    shape = nones[0].parent
+    whole = shape.parent if is_call(shape.parent, "TensorShape") else shape
+    changes = edits.replace(whole, shape.text.replace(nones[0].text, "-1", 1)) if len(nones) == 1 else []
+    plan = fix(say("Write -1 for the unknown size"), changes, does=Action.DERIVE_SIZE)
+    shown = [mark(tensor(say("requested shape"), sizes), 0) for sizes in shapes_in(case.message) if None in sizes]
+    summary = say("The shape given to reshape holds None; a size that is not known must be -1.")
+    return Finding(summary, shape, shown[:1], [plan])
 
 
 def find(case: Case) -> Finding | None:
-    site = case.site
-    in_graph = any("func_graph" in frame.module for frame in case.evidence.frames) or case.match_message(
-        "in user code|Exception encountered"
-    )
+    is_traced = any("func_graph" in frame.module for frame in case.evidence.frames)
+    in_graph = is_traced or case.match_message("in user code|Exception encountered")
     if not case.match_message(_SAID) and not (in_graph and case.match_message(_NONE_AS_NUMBER)):
         return None
-    if case.call("add_weight"):
-        return None  # a weight needs fixed sizes, so the run-time shape is no cure
-    behind = [ref for ref in case.backward_slice if site and ref.function in (site.function, None)]
-    shown = [tensor("requested shape", shape) for shape in shapes_in(case.message) if None in shape][:1]
-    changes, origin, summary = [], None, ""
-    for ref in behind:
-        owner = _static_shape(ref)
-        if not owner or _static_shape(ref.parent.parent) or not ref.function:
-            continue
-        indexed = ref.parent if isinstance(ref.parent.node, ast.Subscript) else ref
-        value, size = case.value(owner), case.value(indexed)
-        unknown = size.kind == "none" or (size.kind == "tuple" and None in (size.as_shape or ())) if size else True
-        if unknown and not (value and value.size is not None):
-            changes += _dynamic(case, ref, owner)
-            origin, shown = origin or ref, shown or [tensor(owner, value)]
-            summary = summary or say(
-                "While the graph is traced, {shape} holds None for a size that is only known at run time.", shape=ref
-            )
-    if origin:
-        return Finding(summary, origin, [mark(info, 0) for info in shown], [fix("Use the run-time shape", changes)])
-    for call in case.calls("reshape"):
-        nones = [ref for ref in reshape_sizes(call) if resolve(ref).text == "None"]
-        if nones:
-            shape = nones[0].parent
-            changes = edits.replace(nones[0], "-1") if len(nones) == 1 else []
-            if shape.parent.last_identifier == "TensorShape":
-                changes = changes and edits.replace(shape.parent, shape.text.replace(nones[0].text, "-1", 1))
-            summary = say("The shape given to reshape holds None; a size that is not known must be -1.")
-            return Finding(
-                summary, shape, [mark(info, 0) for info in shown], [fix("Write -1 for the unknown size", changes)]
-            )
-    if case.match_message("partially known TensorShape"):
-        return Finding(
-            "A shape with None in it is used as a tensor; an unknown size must be -1 or come from tf.shape.",
-            site,
-            shown,
-        )
-    return None
+    if case.call("add_weight"):  # a weight needs fixed sizes, so the run-time shape is no cure
+        return None
+    found = _static_shape(case) or _written_none(case)
+    if found or not case.match_message("partially known TensorShape"):
+        return found
+    summary = say("A shape with None in it is used as a tensor; an unknown size must be -1 or come from tf.shape.")
+    return Finding(summary, case.site)

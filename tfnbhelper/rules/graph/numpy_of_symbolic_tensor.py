@@ -20,32 +20,30 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import run_eagerly, tracer
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import run_eagerly, without_values
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
+from tfnbhelper.source.refs import Ref
+
+ONLY_IN_A_GRAPH = True
+_SAID = r"'(Symbolic)?Tensor' object has no attribute 'numpy'|numpy\(\) is only available when eager"
+
+
+def _goes_to_python(call: Ref) -> bool:
+    user = call.parent
+    is_held = isinstance(user.node, (ast.Attribute, ast.FormattedValue, ast.Dict, ast.DictComp))
+    return is_held or is_call(user, "append", "print") or user.child("slice") == call
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"'(Symbolic)?Tensor' object has no attribute 'numpy'|numpy\(\) is only available when eager"
-    ):
+    failing = case.call(".numpy", site=case.site.statement) if case.match_message(_SAID) and case.site else None
+    if not failing:
         return None
-    failing = case.call("numpy", site=case.site and case.site.statement)
-    subject = failing.receiver if failing else None
-    summary = say(
-        "{subject} is symbolic inside {tracer}, so it has no value for .numpy().",
-        subject=subject or "A tensor",
-        tracer=tracer(case),
-    )
-    scope = failing and (failing.function or failing.statement)
-    calls = [call for call in scope.calls("numpy") if call.receiver] if scope else []
-    as_python = any(
-        isinstance(c.parent.node, (ast.Attribute, ast.FormattedValue, ast.Dict, ast.DictComp))
-        or c.parent.last_identifier in ("append", "print")
-        or c.parent.child("slice") == c
-        for c in calls
-    )
-    keep = fix("Keep it a tensor", [] if as_python else [edit for call in calls for edit in edits.remove_call(call)])
-    return Finding(summary, failing or case.site, [tensor(subject, case.value(subject))], [keep, run_eagerly(case)])
+    calls = calls_in(failing.scope, ".numpy")
+    changes = [] if any(map(_goes_to_python, calls)) else [edit for call in calls for edit in edits.remove_call(call)]
+    keep = fix(say("Keep it a tensor"), changes, does=Action.REMOVE_STEP)
+    return without_values(case, failing.owner, say("It has no value for .numpy()."), keep, run_eagerly(case))

@@ -16,21 +16,24 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in, is_call, package_of, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import run_eagerly, tracer
+from tfnbhelper.proposals.tracing import is_symbolic, run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
-from tfnbhelper.source.effects import FUNCTIONS
-from tfnbhelper.source.origins import dotted_name, local_scope
+from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref
 
+ONLY_IN_A_GRAPH = True
+_SAID = r"Cannot convert a symbolic (tf\.)?Tensor|(must be a string|must be real number).{0,50}not '?(Symbolic)?Tensor"
 _SAME_NAME = (
-    *("abs", "argmax", "argmin", "cos", "exp", "expand_dims", "floor", "matmul", "maximum", "minimum", "ones_like"),
-    *("reshape", "round", "sign", "sin", "sqrt", "square", "squeeze", "stack", "tanh", "transpose", "where"),
-    "zeros_like",
+    *("abs", "argmax", "argmin", "cos", "exp", "expand_dims", "floor", "matmul", "maximum", "minimum", "norm"),
+    *("ones_like", "reshape", "round", "sign", "sin", "sqrt", "square", "squeeze", "stack", "tanh", "transpose"),
+    *("where", "zeros_like"),
 )
 _TWINS = {
     **{name: name for name in _SAME_NAME},
@@ -40,11 +43,7 @@ _TWINS = {
     "var": "math.reduce_variance",
     "power": "pow",
     "clip": "clip_by_value",
-    "norm": "norm",
     "absolute": "abs",
-    "average": "reduce_mean",
-    "amax": "reduce_max",
-    "concatenate": "concat",
     "dot": "matmul",
     "array": "convert_to_tensor",
     "asarray": "convert_to_tensor",
@@ -53,53 +52,32 @@ _TWINS = {
 
 
 def _in_tensorflow(case: Case, call: Ref) -> list[Edit]:
-    func = call.child("func")
-    if func and func.name in ("int", "float") and call.args:
-        return edits.replace(func, f"{case.tf}.cast") + edits.wrap(call.args[0], "", f", {case.tf}.{func.name}32")
-    if not func or call.last_identifier not in _TWINS or not case.is_from(call, "numpy", "math"):
-        return []
-    axis = (
-        edits.set_argument(call, "axis", "0")
-        if call.last_identifier == "concatenate" and not call.arg(1, "axis")
-        else []
-    )
-    return edits.replace(func, f"{case.tf}.{_TWINS[call.last_identifier]}") + axis
+    twin = _TWINS.get(short_name(call)) if package_of(call) in ("numpy", "math") else None
+    return edits.replace(call.func, f"{case.tf}.{twin}") if twin else []
+
+
+def _gets_tensor(case: Case, call: Ref) -> bool:
+    names = [name for given in call.args for name in given.walk(ast.Name) if name.parent.word != "shape"]
+    return any(local_scope(name, name.text) and is_symbolic(case, name) for name in names)
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"Cannot convert a symbolic (tf\.)?Tensor|(must be a string|must be real number).{0,50}not '?(Symbolic)?Tensor"
-    ):
+    if not case.match_message(_SAID):
         return None
     outside = [
-        c
-        for c in case.calls()
-        if dotted_name(c).partition(".")[0] not in ("", "tensorflow", "keras") or c.last_identifier in ("int", "float")
+        c for c in case.calls() if package_of(c) not in ("", "tensorflow", "keras") or is_call(c, "int", "float")
     ]
-    failing = next(iter(outside), None)
     summary = say(
         "{function} needs values, but inside {tracer} it gets a symbolic tensor.",
-        function=(failing and failing.child("func")) or "NumPy",
+        function=outside[0].func if outside else "NumPy",
         tracer=tracer(case),
     )
-    function = failing.function if failing else None
-    changes = []
-    if failing and function and isinstance(function.node, FUNCTIONS) and _in_tensorflow(case, failing):
-        for call in function.calls():
-            names = [
-                name
-                for argument in call.args
-                for name in argument.walk(ast.Name)
-                if local_scope(name, name.text) and name.parent.last_identifier != "shape"
-            ]
-            if call == failing or (
-                case.is_from(call, "numpy") and any((v := case.value(n)) is None or v.kind == "symbolic" for n in names)
-            ):
-                changes += _in_tensorflow(case, call)
-    fixes = [fix("Use TensorFlow's functions", changes)]
-    return Finding(
-        summary,
-        failing or case.site,
-        involved(case)[:2],
-        [*fixes, None if case.loss and not case.loss.is_metric else run_eagerly(case)],
-    )
+    failing = next(iter(outside), case.site)
+    changes = _in_tensorflow(case, failing) if failing and failing.function else []
+    if failing and changes:
+        others = [call for call in calls_in(failing.scope, "numpy.*") if call != failing and _gets_tensor(case, call)]
+        changes += [edit for call in others for edit in _in_tensorflow(case, call)]
+    fixes = [fix(say("Use TensorFlow's functions"), changes, does=Action.REPLACE_CALL)]
+    if not case.loss or case.loss.is_metric:  # NumPy would cut a loss's gradient
+        fixes.append(run_eagerly(case))
+    return Finding(summary, failing, involved(case)[:2], fixes)

@@ -22,25 +22,18 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import graph_decorator, run_eagerly, tracer
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.tracing import run_eagerly, with_autograph, without_values
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source import edits
+
+ONLY_IN_A_GRAPH = True
 
 
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"'(Symbolic)?Tensor' object cannot be interpreted as an integer"):
         return None
-    call = case.call("range")
-    summary = say(
-        "{size} is symbolic inside {tracer}, so Python cannot count with it.",
-        size=call.args[-1] if call and call.args else "A size",
-        tracer=tracer(case),
-    )
-    function = call.function if call else None
-    changes = []
-    if call and function and isinstance(call.parent.node, ast.For) and isinstance(function.node, ast.FunctionDef):
-        changes = edits.rename(call, f"{case.tf}.range") + (
-            [] if graph_decorator(function) else edits.insert_before(function, f"@{case.tf}.function")
-        )
-    return Finding(summary, call or case.site, fixes=[fix("Make it a graph loop", changes), run_eagerly(case)])
+    outcome, call = say("Python cannot count with it."), case.call("range")
+    if not call or not call.args:
+        return without_values(case, None, outcome, run_eagerly(case))
+    converted = with_autograph(case) if isinstance(call.parent.node, ast.For) else None
+    return without_values(case, call.args[-1], outcome, converted, run_eagerly(case))

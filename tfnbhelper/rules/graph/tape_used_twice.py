@@ -14,23 +14,24 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition
+
+_SAID = r"non-persistent GradientTape can only be used to compute one set|can only be called once on non-persistent"
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"non-persistent GradientTape can only be used to compute one set|can only be called once on non-persistent"
-    ):
+    if not case.match_message(_SAID):
         return None
     call = case.call("gradient", "jacobian")
-    found = definition(call.receiver) if call and call.receiver else None
-    tape = found.value if found and found.value and found.value.last_identifier == "GradientTape" else None
     summary = say(
         "{tape} has already given a gradient, and only a persistent tape gives another.",
-        tape=(call and call.receiver) or "The tape",
+        tape=call.owner if call else say("the tape"),
     )
-    changes = edits.set_argument(tape, "persistent", "True", 0) if tape else []
-    return Finding(summary, tape or case.site, fixes=[fix("Make the tape persistent", changes)])
+    tape = tape_of(call) if call else None
+    changes = edits.set_argument(tape, "persistent", "True") if tape else []
+    plan = fix(say("Make the tape persistent"), changes, does=Action.SET_ARGUMENT)
+    return Finding(summary, tape or case.site, fixes=[plan])

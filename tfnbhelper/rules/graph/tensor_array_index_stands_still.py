@@ -19,9 +19,9 @@ After:
 
 from __future__ import annotations
 
-import ast
-
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.tensor_arrays import writes_behind
 from tfnbhelper.proposals.tracing import graph_loop
@@ -31,23 +31,22 @@ from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
 from tfnbhelper.source.origins import resolve
 
+ONLY_IN_A_GRAPH = True
+
 
 def find(case: Case) -> Finding | None:
     for write in writes_behind(case):
-        loop, index = graph_loop(write), write.arg(0, "index")
-        if not loop or not index or not write.receiver or isinstance(write.parent.node, ast.Expr):
+        loop, index = graph_loop(write), argument(write, "index")
+        if not loop or not index or write.is_dropped:
             continue
         if not isinstance(resolve(index).literal, int) or index.name in effects_of(loop.node).binds:
             continue
         summary = say(
             "The index {index} never advances, so every pass overwrites the same element of {array}.",
             index=index,
-            array=write.receiver,
+            array=write.owner,
         )
-        advance = (
-            edits.insert_after(write, f"{index.name} += 1")
-            if index.name
-            else edits.replace(index, f"{write.receiver.text}.size()")
-        )
-        return Finding(summary, write, involved(case)[:3], [fix("Advance the index", advance)])
+        changes = edits.insert_after(write, f"{index.name} += 1") if index.name else []
+        plan = fix(say("Advance the index"), changes, does=Action.ADD_STEP)
+        return Finding(summary, write, involved(case)[:3], [plan])
     return None

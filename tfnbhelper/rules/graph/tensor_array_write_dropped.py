@@ -14,12 +14,16 @@ After:
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.tensor_arrays import dropped, writes_behind
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.unknown import involved
 
+ONLY_IN_A_GRAPH = True
+
 
 def find(case: Case) -> Finding | None:
     found = dropped(writes_behind(case))
-    return found and Finding(found.summary, found.origin, involved(case)[:3], found.fixes)
+    return found and replace(found, tensors=involved(case)[:3])

@@ -19,78 +19,56 @@ import ast
 
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import graph_decorator, run_eagerly, tracer
+from tfnbhelper.proposals.tracing import run_eagerly, tracer, with_autograph
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_reshapes import branches_on_many
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
-
-def _assigned(block: list[Ref]) -> tuple[str, Ref] | None:
-    """`x = value` or `return value`, if that is all that a branch does."""
-    value = block[0].child("value") if len(block) == 1 else None
-    if not value or not isinstance(block[0].node, (ast.Assign, ast.Return)):
-        return None
-    return block[0].unit.text[block[0].span[0] : value.span[0]], value
+ONLY_IN_A_GRAPH = True
 
 
-def _choice(case: Case, test: Ref, yes: Ref, no: Ref) -> str:
+def _choice(case: Case, test: Ref, values: list[Ref]) -> str:
     """`tf.cond` takes one branch for the whole tensor, and `tf.where` one for each element."""
-    operands = [case.value(ref) for ref in test.walk(ast.Name)]
-    scalar = not branches_on_many(case) and (test.calls() or all(not v or not v.rank for v in operands))
-    numbers = [f"{ref.text}.0" if type(ref.literal) is int else ref.text for ref in (yes, no)]
-    if scalar and not any(isinstance(ref.literal, (int, float)) for ref in (yes, no)):
-        return f"{case.tf}.cond({test.text}, lambda: {numbers[0]}, lambda: {numbers[1]})"
-    return f"{case.tf}.where({test.text}, {numbers[0]}, {numbers[1]})"
+    is_scalar = any(test.walk(ast.Call)) or not any(map(case.shape, test.walk(ast.Name)))
+    yes, no = (f"{ref.text}.0" if type(ref.literal) is int else ref.text for ref in values)
+    if is_scalar and not branches_on_many(case) and all(ref.literal is None for ref in values):
+        return f"{case.tf}.cond({test.text}, lambda: {yes}, lambda: {no})"
+    return f"{case.tf}.where({test.text}, {yes}, {no})"
 
 
-def _rewritten(case: Case, site: Ref) -> list[Edit]:
-    statement = site.statement
-    for choice in case.candidates(ast.IfExp, site=statement):
-        test, yes, no = (choice.child(part) for part in ("test", "body", "orelse"))
-        if test and yes and no and not isinstance(test.node, ast.BoolOp):
-            return edits.replace(choice, _choice(case, test, yes, no))
-    for call in case.calls("max", "min", site=statement):
-        if len(call.args) == 2 and not call.receiver:
-            return edits.rename(call, f"{case.tf}.{call.last_identifier}imum")
-    test, siblings = statement.child("test"), statement.parent.children("body")
-    if not test or not isinstance(statement.node, ast.If) or isinstance(test.node, ast.BoolOp):
+def _in_graph(case: Case, test: Ref) -> list[Edit]:
+    """For a conditional expression, and for an `if` that only returns one of two values."""
+    fork = test.parent
+    if isinstance(test.node, ast.BoolOp) or isinstance(fork.node, ast.While):
         return []
-    after = siblings[siblings.index(statement) + 1 :] if statement in siblings else []
-    first, second = _assigned(statement.children("body")), _assigned(statement.children("orelse") or after)
-    if not first or not second or first[0] != second[0] or (not statement.node.orelse and first[0].strip() != "return"):
+    if isinstance(fork.node, ast.IfExp):
+        return edits.replace(fork, _choice(case, test, [fork.at(fork.node.body), fork.at(fork.node.orelse)]))
+    after = [step for step in fork.parent.children("body") if step.start > fork.end]
+    steps = fork.children("body") + (fork.children("orelse") or after)
+    values = [step.value for step in steps if isinstance(step.node, ast.Return) and step.value]
+    if not len(steps) == len(values) == 2:
         return []
-    end = max(statement.span[1], second[1].span[1])
-    return [Edit(site.unit.key, statement.span[0], end, first[0] + _choice(case, test, first[1], second[1]))]
+    return edits.between(fork, fork.start, steps[1].end, f"return {_choice(case, test, values)}")
 
 
 def find(case: Case) -> Finding | None:
     many = branches_on_many(case)
-    if not many and not case.match_message(r"(?i)using a (symbolic )?`tf.Tensor` as a Python `bool` is not allowed"):
+    said = case.match_message(r"(?i)using a (symbolic )?`tf.Tensor` as a Python `bool` is not allowed")
+    if not (many or said) or not (site := case.site):
         return None
-    site = case.site
-    tests = (
-        [c.child("test") for c in case.candidates(ast.IfExp, site=site.statement)] + [site.statement.child("test")]
-        if site
-        else []
-    )
-    test = next(filter(None, tests), None)
-    if many and site:
+    test = next(iter(case.in_statement(ast.IfExp)), site.statement).child("test")
+    changes = _in_graph(case, test) if test else []
+    if many:
         summary = say("{test} has {count} values, but a Python condition needs one.", test=test, count=many)
-        return Finding(summary, test, fixes=[fix("Choose for each element", _rewritten(case, site))])
+        return Finding(summary, test, fixes=[fix(say("Choose for each element"), changes, does=Action.REPLACE_CALL)])
     summary = say(
         "{test} is a symbolic tensor inside {tracer}, so Python cannot tell whether it is true.",
-        test=test or "The condition",
+        test=test or say("the condition"),
         tracer=tracer(case),
     )
-    function = site.function if site else None
-    plain = function and isinstance(function.node, ast.FunctionDef) and not graph_decorator(function)
-    converted = edits.insert_before(function, f"@{case.tf}.function") if function and plain else []
-    fixes = [
-        fix("Choose inside the graph", _rewritten(case, site) if site else []),
-        fix("Let AutoGraph convert the function", converted),
-        run_eagerly(case),
-    ]
-    return Finding(summary, test or site, involved(case)[:2], fixes)
+    plan = fix(say("Choose inside the graph"), changes, does=Action.REPLACE_CALL)
+    return Finding(summary, test or site, involved(case)[:2], [plan, with_autograph(case), run_eagerly(case)])

@@ -22,32 +22,32 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.tracing import tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import dotted_name, local_scope
+from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref
 
+ONLY_IN_A_GRAPH = True
 
-def _moved_out(made: Ref) -> list[Edit]:
-    function, owner = made.function, made.enclosing(ast.ClassDef)
-    if not function or any(r.name != "self" and local_scope(r, r.text) for r in made.walk(ast.Name)):
+
+def _moved_out(made: Ref, name: str) -> list[Edit]:
+    """Into `__init__`, or else ahead of the function."""
+    if any(ref.name != "self" and local_scope(ref, ref.text) for ref in made.walk(ast.Name)):
         return []
-    targets = made.parent.children("targets")
+    owner = made.enclosing(ast.ClassDef)
     if not owner:
-        name = targets[0].text if targets else made.last_identifier.lower()
-        inside = edits.remove_statement(made) if targets else edits.replace(made, name)
-        rebound = sum(r.name == name and r.is_store for r in function.walk(ast.Name)) > 1
-        return [] if rebound else edits.insert_before(function, f"{name} = {made.text}") + inside
-    setup = next((m for m in owner.children("body") if getattr(m.node, "name", "") == "__init__"), None)
-    if not setup:
+        return edits.insert_before(made.scope, f"{name} = {made.text}") + edits.replace(made, name)
+    if not (setup := owner.methods.get("__init__")):
         return []
-    name = f"self.{made.last_identifier.lower()}_{made.location.line - owner.location.line}"
-    return edits.insert_after(setup.children("body")[-1], f"{name} = {made.text}") + edits.replace(made, name)
+    last = setup.children("body")[-1]
+    return edits.insert_after(last, f"self.{name} = {made.text}") + edits.replace(made, f"self.{name}")
 
 
 def find(case: Case) -> Finding | None:
@@ -59,7 +59,9 @@ def find(case: Case) -> Finding | None:
         made=made,
         tracer=tracer(case),
     )
-    others = [c for c in made.scope.calls() if ".layers." in dotted_name(c) and c.last_identifier[:1].isupper()]
-    changes = [edit for call in dict.fromkeys([made, *others]) for edit in _moved_out(call)]
-    cost = "The variable now keeps its value from one call to the next." if made.last_identifier == "Variable" else None
-    return Finding(summary, made, fixes=[fix("Create it once", changes, cost)])
+    others = [call for call in calls_in(made.scope, "layers.*") if call.word[:1].isupper() and call != made]
+    changes = []
+    for number, call in enumerate([made, *others], start=1):
+        changes += _moved_out(call, f"own_{call.word.lower()}_{number}")
+    cost = say("The variable now keeps its value from one call to the next.") if is_call(made, "Variable") else None
+    return Finding(summary, made, fixes=[fix(say("Create it once"), changes, cost, does=Action.MOVE_STEP)])

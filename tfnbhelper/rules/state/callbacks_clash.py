@@ -18,7 +18,9 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, choice
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
@@ -34,23 +36,18 @@ def find(case: Case) -> Finding | None:
     if not is_said or not any("callback" in frame.module for frame in case.evidence.frames):
         return None
     setters = case.calls_behind("ReduceLROnPlateau", "LearningRateScheduler")
-    schedules = [call for call in case.calls_behind() if re.search("Decay|Schedule$", call.last_identifier)]
     if not setters:
-        return Finding("A callback sets the learning rate, but the optimizer follows a schedule.", None)
+        return Finding(say("A callback sets the learning rate, but the optimizer follows a schedule."), None)
+    setter = setters[-1]
     summary = say(
-        "{callback} sets the learning rate, but the optimizer follows a schedule.", callback=setters[-1].last_identifier
+        "{callback} sets the learning rate, but the optimizer follows a schedule.", callback=short_name(setter)
     )
-    start = schedules[-1].arg(0, "initial_learning_rate") if schedules else None
-    fixes = [
-        choice(
-            "Keep the schedule",
-            edits.remove_item(setters[-1]) if setters[-1].parent.items else None,
-            "The callback no longer changes the rate.",
-        ),
-        choice(
-            "Keep the callback",
-            edits.replace(schedules[-1], start.text) if start else None,
-            "The rate no longer follows the schedule.",
-        ),
-    ]
-    return Finding(summary, setters[-1], fixes=fixes)
+    changes = edits.remove_item(setter) if setter.parent.items else []
+    cost = say("The callback no longer changes the rate.")
+    fixes = [choice(say("Keep the schedule"), changes, cost, does=Action.REMOVE_STEP)]
+    schedules = case.calls_behind("*Decay*")
+    if schedules and (start := argument(schedules[-1], "initial_learning_rate")):
+        changes = edits.replace(schedules[-1], start.text)
+        cost = say("The rate no longer follows the schedule.")
+        fixes.append(choice(say("Keep the callback"), changes, cost, does=Action.REMOVE_STEP))
+    return Finding(summary, setter, fixes=fixes)

@@ -17,85 +17,81 @@ After:
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
+from tfnbhelper.model.moves import Action
+from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.wording import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
-_ADDS_AXIS = re.compile(r"to_categorical|one_hot|expand_dims|newaxis|None\b.*\]|\.(padded_)?batch\(")
-_OTHER_EFFECTS = re.compile(r"transpose|moveaxis|swapaxes|\.T\b|-=? ?1\b|\.map\(|\.add\(|argmax")
+_ADDS_AXIS = r"to_categorical|one_hot|expand_dims|newaxis|None\b.*\]|\.(padded_)?batch\("
+_OTHER_EFFECTS = r"transpose|moveaxis|swapaxes|\.T\b|-=? ?1\b|\.map\(|\.add\(|argmax"
 
 
-def _repeated(case: Case, ref: Ref) -> list[Statement]:
-    """The later runs of a statement that feeds on itself, among those that made `ref`."""
-    tops = sorted({r.top for r in lineage(ref) if not r.unit.file and not r.function}, key=lambda s: s.order)
-    feeding = [s for s in tops if s.effects.reads & (s.effects.binds | s.effects.grows) and s.finished]
-    return [s for i, s in enumerate(feeding) if any(e.code == s.code and e.unit is not s.unit for e in feeding[:i])]
-
-
-def _undoing(title: str, statements: list[Statement], case: Case) -> FixPlan:
+def _undoing(case: Case, title: str, statements: list[Statement]) -> FixPlan | None:
     """If one cell ran twice its text is right, and only a second copy of it may be edited away."""
     changes = [edit for s in statements for edit in edits.remove_statement(ref_of(case.history, s))]
-    ids = [unit.cell_id for unit in case.history.cells]
-    rerun = any(s.unit.cell_id and ids.count(s.unit.cell_id) > 1 for s in statements)
-    return FixPlan(title, tuple(changes), in_place=not rerun)
+    ids = [unit.cell_id for unit in case.history.cells if unit.cell_id]
+    plan = fix(title, changes, does=Action.REMOVE_STEP)
+    return plan and replace(plan, in_place=all(ids.count(s.unit.cell_id or "") < 2 for s in statements))
 
 
 def _added_twice(case: Case) -> Finding | None:
     """A cell of `model.add` calls, run again on the model that it had already built."""
-    failing = case.failing
-    call = case.call("add", site=case.top) if failing and case.evidence.in_framework else None
-    if not failing or not call or not call.receiver or not call.receiver.name:
+    failing, call = case.failing, case.call(".add", site=case.top)
+    if not failing or not call or not case.evidence.in_framework:
         return None
-    binder, *changers = case.history.writers(call.receiver.name, failing.order) or [failing]
+    binder, *changers = case.history.writers(call.owner.text, failing.order) or [failing]
     own = {s.code for s in failing.unit.statements}
-    earlier = [s for s in changers if s.unit is not failing.unit and s.unit is not binder.unit and s.code in own]
+    earlier = [s for s in changers if s.unit not in (failing.unit, binder.unit) and s.code in own]
     if not any(s.code == failing.code for s in earlier):
         return None
     summary = say(
-        "This cell has run before, so {model} already has these layers and gets them twice.", model=call.receiver
+        "This cell has run before, so {model} already has these layers and gets them twice.", model=call.owner
     )
-    return Finding(
-        summary, call, fixes=[_undoing("Make the model again, with each layer once", earlier, case)], basis=Basis.STATE
+    plan = _undoing(case, say("Make the model again, with each layer once"), earlier)
+    return Finding(summary, call, fixes=[plan], basis=Basis.STATE)
+
+
+def _repeated(ref: Ref) -> list[Statement]:
+    """The later runs of a statement that feeds on itself, among those that made `ref`."""
+    tops = sorted({step.top for step in lineage(ref) if not step.unit.file and not step.function})
+    feeding = [s for s in tops if s.effects.reads & (s.effects.binds | s.effects.grows) and s.finished]
+    return [s for s in feeding if any(e.code == s.code and e.unit.index < s.unit.index for e in feeding)]
+
+
+def _explains(statement: Statement, need: Requirement) -> bool:
+    if need.has.rank > need.wants.rank:
+        return bool(re.search(_ADDS_AXIS, statement.code))
+    return bool(re.search(_OTHER_EFFECTS, statement.code)) and (not need.of_labels or min(need.told, default=0) < 0)
+
+
+def _changed_twice(case: Case) -> Finding | None:
+    need = requirement_of(case)
+    data = need.has.data if need and (need.of_labels or need.consumer == "model") else None
+    if not need or not data or not data.ref:
+        return None
+    twice = [s for s in _repeated(data.ref) if _explains(s, need)]
+    if not twice:
+        return None
+    origin = ref_of(case.history, twice[0])
+    earlier = [unit for unit in case.history.cells[: origin.unit.index] if origin.text in unit.text]
+    first_runs = {s.code for unit in earlier for s in unit.statements if s.effects.reads & s.effects.binds}
+    repeats = sorted({s for again in twice for s in again.unit.statements if s.code in first_runs})
+    summary = say(
+        "{statement} overwrites its own input and ran twice, so {data} was changed twice.", statement=origin, data=data
     )
+    plan = _undoing(case, say("Make the data again, with that line run once"), repeats)
+    return Finding(summary, origin, both(need), [plan], basis=Basis.STATE)
 
 
 def find(case: Case) -> Finding | None:
-    if added := _added_twice(case):
-        return added
-    need = requirement_of(case)
-    if not need or not need.has.data or not (need.of_labels or need.consumer == "model"):
-        return None
-    data, shown, extra = need.has.data, both(need), need.has.rank > need.wants.rank
-    pattern = _ADDS_AXIS if extra else _OTHER_EFFECTS if not need.of_labels or min(need.told, default=0) < 0 else None
-    twice = [s for s in _repeated(case, data.ref) if pattern.search(s.code)] if data.ref and pattern else []
-    if not twice:
-        return None
-    again = twice[0]
-    first_runs = {
-        s.code for unit in case.history.cells[: again.unit.index] if again.code in unit.text for s in unit.statements
-    }
-    units = dict.fromkeys(s.unit for s in twice)
-    repeats = [
-        s for unit in units for s in unit.statements if s.code in first_runs and s.effects.reads & s.effects.binds
-    ]
-    origin = ref_of(case.history, again)
-    summary = say(
-        "{statement} overwrites its own input and ran twice, so {data} was changed twice.",
-        statement=origin,
-        data=data.label,
-    )
-    return Finding(
-        summary,
-        origin,
-        shown,
-        [_undoing("Make the data again, with that line run once", repeats, case)],
-        basis=Basis.STATE,
-    )
+    return _added_twice(case) or _changed_twice(case)

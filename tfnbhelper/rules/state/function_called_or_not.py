@@ -15,72 +15,73 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import argument, is_call, is_named, package_of
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS
 from tfnbhelper.provenance.layers import makes_model
+from tfnbhelper.provenance.sizes import shape_items
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import aliases, dotted_name, resolve, returned
+from tfnbhelper.source.origins import aliases, resolve, returned
 from tfnbhelper.source.refs import Ref
 
 
-def _uncalled(refs: list[Ref], sentence: str, callable_as_is: bool = True) -> Finding:
-    changes = [edit for ref in refs for edit in edits.wrap(ref, "", "()")] if callable_as_is else []
-    return Finding(say(sentence, name=refs[0]), refs[0], fixes=[fix("Call it", changes)])
+def _builds_model(function: Ref) -> bool:
+    return any(makes_model(ref) and not calls_behind(ref, "predict", "evaluate") for ref in returned(function))
 
 
-def _needs_no_arguments(function: ast.FunctionDef) -> bool:
-    return len(function.args.args) == len(function.args.defaults)
+def _uncalled(case: Case) -> list[Ref]:
+    """The callbacks, the data or the model, whichever the message finds to be a class or a function."""
+    run = case.call(*RUNS)
+    if case.match_message(r"missing 1 required|set_model\(\) missing"):
+        callbacks = map(resolve, shape_items(argument(run, "callbacks")))
+        return [ref for ref in callbacks if is_named(ref, "callbacks.*") and not ref.is_call]
+    if case.match_message(r"(?s)(Unrecognized data type|data adapter).*'function'") and (data := argument(run, "x")):
+        return [data] if resolve(data).defined_name else []
+    if case.match_message("^'function' object has no attribute"):
+        chains = [aliases(use.owner) for use in case.candidates(ast.Attribute)]
+        return [name for chain in chains if _builds_model(chain[-1]) for name in chain[-2:-1]]
+    return []
 
 
 def _not_called(case: Case) -> Finding | None:
-    run = case.call(*RUNS)
-    listed = (
-        run.arg(None, "callbacks") if run and case.match_message(r"set_model\(\) missing|missing 1 required") else None
-    )
-    classes = [made for ref in (resolve(listed).items if listed else []) if not (made := resolve(ref)).is_call]
-    if classes := [ref for ref in classes if ".callbacks." in dotted_name(ref)]:
-        return _uncalled(classes, "{name} is the class itself; a callback is made by calling it.")
-    if (
-        run
-        and (data := run.arg(0, "x"))
-        and case.match_message(r"(?s)(Unrecognized data type|data adapter).*'function'")
-    ):
-        if isinstance(node := resolve(data).node, ast.FunctionDef):
-            return _uncalled([data], "{name} is a function; only calling it gives the data.", _needs_no_arguments(node))
-    for use in case.candidates(ast.Attribute) if case.match_message(r"^'function' object has no attribute") else []:
-        *_, named, function = [use, *aliases(use.receiver or use)]
-        if isinstance(function.node, ast.FunctionDef) and any(
-            makes_model(r) and not calls_behind(r, "predict", "evaluate") for r in returned(function)
-        ):
-            sentence = "{name} is the function itself; only calling it gives the model."
-            return _uncalled([named], sentence, _needs_no_arguments(function.node))
-    return None
+    if not (names := _uncalled(case)):
+        return None
+    made = resolve(names[0]).node
+    needs_arguments = isinstance(made, ast.FunctionDef) and len(made.args.args) > len(made.args.defaults)
+    changes = [] if needs_arguments else edits.wrap_all(names, "", "()")
+    summary = say("{name} is not called, so it stands for the function or class and not for its result.", name=names[0])
+    return Finding(summary, names[0], fixes=[fix(say("Call it"), changes, does=Action.ADD_STEP)])
 
 
-def _called_too_soon(case: Case) -> Finding | None:
-    if case.match_message(r"`generator` must be a Python callable") and (call := case.call("from_generator")):
-        given = call.arg(0, "generator")
-        if given and (made := next((ref for ref in aliases(given) if ref.is_call), None)):
-            summary = say(
-                "{made} is a running generator, but from_generator needs a function that starts one.", made=made
-            )
-            changes = edits.replace(given, f"lambda: {made.text}") if made.function == given.function else []
-            return Finding(summary, given, fixes=[fix("Pass a function", changes)])
+def _running_generator(case: Case) -> Finding | None:
+    given = argument(case.call("from_generator"), "generator")
+    if not given or not case.match_message(r"`generator` must be a Python callable"):
+        return None
+    made = next((ref for ref in aliases(given) if ref.is_call), given)
+    summary = say("{made} is a running generator, but from_generator needs a function that starts one.", made=made)
+    changes = edits.replace(given, f"lambda: {made.text}") if made.is_call and made.function == given.function else []
+    return Finding(summary, given, fixes=[fix(say("Pass a function"), changes, does=Action.REPLACE_CALL)])
+
+
+def _called_loss(case: Case) -> Finding | None:
     if case.match_message(
-        r"missing 2 required positional arguments: 'y_true' and 'y_pred'|^Missing required positional"
+        "missing 2 required positional arguments: 'y_true' and 'y_pred'|^Missing required positional"
     ):
-        for call in (c for c in case.calls() if not c.args and not c.keywords and c.last_identifier[:1].islower()):
-            compiling = any(
-                outer.contains(call) for outer in case.in_statement(ast.Call) if outer.last_identifier == "compile"
-            )
-            if (func := call.child("func")) and (compiling or case.is_from(call, "tensorflow", "keras")):
-                summary = say("{func} is a function that Keras calls itself, so it goes without brackets.", func=func)
-                return Finding(summary, call, fixes=[fix("Leave the brackets out", edits.replace(call, func.text))])
+        for call in case.calls():
+            is_compiled = any(is_call(outer, "compile") for outer in call.outwards(ast.Call))
+            is_function = call.word[:1].islower() and (is_compiled or package_of(call) in ("tensorflow", "keras"))
+            if is_function and not call.arguments:
+                summary = say(
+                    "{func} is a function that Keras calls itself, so it goes without brackets.", func=call.func
+                )
+                plan = fix(say("Leave the brackets out"), edits.replace(call, call.func.text), does=Action.REMOVE_STEP)
+                return Finding(summary, call, fixes=[plan])
     return None
 
 
 def find(case: Case) -> Finding | None:
-    return _not_called(case) or _called_too_soon(case)
+    return _not_called(case) or _running_generator(case) or _called_loss(case)

@@ -17,55 +17,44 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.finding import Finding
+from tfnbhelper.proposals.statements import add_return
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls, makes_model
-from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee, own_nodes, resolve
 from tfnbhelper.source.refs import Ref
 
 
-def _is_silent(function: Ref | None) -> bool:
-    if not function or not isinstance(function.node, ast.FunctionDef):
-        return False
-    return not any(isinstance(node, (ast.Return, ast.Yield, ast.YieldFrom)) for node in own_nodes(function.node))
+def _silent_body(function: Ref) -> list[Ref]:
+    """The statements of a `def` that neither returns nor yields."""
+    gives = any(isinstance(node, (ast.Return, ast.Yield, ast.YieldFrom)) for node in own_nodes(function.node))
+    return function.children("body") if isinstance(function.node, ast.FunctionDef) and not gives else []
 
 
-def _assigned(function: Ref) -> list[Ref]:
-    return [
-        target for statement in function.children("body") for target in statement.children("targets") if target.name
-    ]
-
-
-def _finding(function: Ref, result: Ref | None) -> Finding:
-    summary = say("{name} has no return, so it gives None.", name=vars(function.node)["name"])
-    changes = edits.insert_after(function.children("body")[-1], f"return {result.text}") if result else []
-    return Finding(summary, function, fixes=[fix(say("Return {result}", result=result), changes)])
+def _finding(function: Ref, results: list[Ref]) -> Finding:
+    summary = say("{name} has no return, so it gives None.", name=function.defined_name)
+    return Finding(summary, function, fixes=[add_return(function, results)])
 
 
 def _builder(case: Case) -> Finding | None:
     for use in case.candidates(ast.Name):
-        function = callee(resolve(use)) if case.kind(use) in ("none", None) else None
-        if function and _is_silent(function):
-            models = {t.text: t for t in _assigned(function) if makes_model(t.parent.child("value"))}
-            if models:
-                return _finding(function, next(iter(models.values())) if len(models) == 1 else None)
+        if case.kind(use) in ("none", None) and (function := callee(resolve(use))):
+            models = [name for step in _silent_body(function) for name in step.targets if makes_model(step.value)]
+            if any(model.name for model in models):
+                return _finding(function, models)
     return None
 
 
 def _traced(case: Case) -> Finding | None:
-    calls = building_calls(case)
-    owners = [owner for owner in map(callee, calls) if owner and isinstance(owner.node, ast.ClassDef)]
-    functions = [m for owner in owners for m in owner.children("body") if getattr(m.node, "name", "") == "call"]
-    functions += [
-        resolve(loss) for call in calls if call.last_identifier == "compile" and (loss := call.arg(1, "loss"))
-    ]
-    # A model with its own train_step may leave call as a stub.
-    working = [f for f in functions if _is_silent(f) and f.children("body")[-1].calls()]
-    function = next(iter(working), None)
-    last = function.children("body")[-1].children("targets") if function else []
-    return _finding(function, last[0] if last and last[0].name else None) if function else None
+    for call in building_calls(case):
+        owner, loss = callee(call), argument(call, "loss")
+        function = resolve(loss) if loss and is_call(call, "compile") else owner and owner.methods.get("call")
+        # A model with its own train_step may leave call as a stub.
+        if function and (body := _silent_body(function)) and any(body[-1].walk(ast.Call)):
+            return _finding(function, body[-1].targets)
+    return None
 
 
 def find(case: Case) -> Finding | None:

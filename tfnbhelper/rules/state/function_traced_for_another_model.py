@@ -21,39 +21,39 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import graph_decorator, traced_functions
+from tfnbhelper.proposals.statements import make_anew
+from tfnbhelper.proposals.tracing import graph_decorators
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
+from tfnbhelper.source.refs import Ref
+
+
+def _made_beside(case: Case, call: Ref) -> list[Ref]:
+    """Where the function or the loop around a call makes the model or optimizer that it passes."""
+    given = [definition(ref) for ref in call.args if case.kind(ref) in ("model", "optimizer")]
+    targets = [found.target for found in given if found and isinstance(found.target.node, ast.Name)]
+    return sorted(filter(call.scope.contains, targets), key=lambda target: target.start)
 
 
 def find(case: Case) -> Finding | None:
-    functions = traced_functions(case)
-    if not case.match_message(LATE_VARIABLES) or not functions or created_inside(case):
+    decorators = graph_decorators(case)
+    if not case.match_message(LATE_VARIABLES) or not decorators or created_inside(case):
         return None
-    name = vars(functions[0].node)["name"]
+    name = decorators[0].parent.defined_name
     summary = say(
         "{name} was already traced, so it may not create the variables of a new model or optimizer.", name=name
     )
-    origin = graph_decorator(functions[0])
-    call = next((c for site in case.sites for c in case.calls(f"own:{name}", site=site) if not c.receiver), None)
-    given = [
-        found.target
-        for arg in (call.args if call else [])
-        if (found := definition(arg)) and (v := case.value(arg)) and v.kind in ("model", "optimizer")
-    ]
-    inside = [
-        target for target in given if call and call.scope.contains(target) and not isinstance(target.node, ast.arg)
-    ]
-    if not call or not inside:
-        return Finding(summary, origin, fixes=[FixPlan(say("Define {name} anew", name=name), again=(name,))])
+    call = next((call for site in case.sites for call in case.calls(site=site) if call.func.name == name), None)
+    if not call or not (made := _made_beside(case, call)):
+        return Finding(summary, decorators[0], fixes=[make_anew(name)])
     fresh = f"own_{name}" if call.function else name
-    changes = edits.insert_after(
-        max(inside, key=lambda ref: ref.span), f"{fresh} = {case.tf}.function({name}.python_function)"
-    )
-    changes += edits.rename(call, fresh) if call.function else []
-    return Finding(summary, origin, fixes=[fix("Trace it anew for each model", changes)])
+    changes = edits.insert_after(made[-1], f"{fresh} = {case.tf}.function({name}.python_function)")
+    if call.function:
+        changes += edits.rename(call, fresh)
+    plan = fix(say("Trace it anew for each model"), changes, does=Action.ADD_STEP)
+    return Finding(summary, decorators[0], fixes=[plan])

@@ -19,13 +19,15 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, given
+from tfnbhelper.provenance.data import RUNS, calls_in_history, given
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
-from tfnbhelper.source.refs import ref_of
+from tfnbhelper.source.refs import Ref
 
 _SAID = (
     r"has not yet been built|isn't built|has never been called|not yet been created|has no defined (input|output)"
@@ -33,62 +35,35 @@ _SAID = (
 )
 
 
+def _never_called(case: Case, model: Ref) -> Finding:
+    summary = say("{model} has no Input and has never been called, so it has no weights or shapes yet.", model=model)
+    found = definition(model)
+    origin = found.target if found else model
+    for call in case.relevant_nodes(ast.Call) + calls_in_history(case, "fit"):
+        data = given(call, "x") if is_call(call, *RUNS) and not call.function else None
+        if data and case.kind(data) in ("array", "tensor"):
+            changes = edits.insert_before(model, f"{model.text}({edits.operand(data)}[:1])")
+            title = say("Build it by calling it on one sample of {data}", data=data)
+            return Finding(summary, origin, fixes=[fix(title, changes, does=Action.ADD_STEP)])
+    return Finding(summary, origin)
+
+
 def find(case: Case) -> Finding | None:
     if not case.match_message(_SAID) or case.match_message("metric") or not case.evidence.in_framework:
         return None
-    uses = case.in_statement(ast.Attribute)
-    use = next(
-        (
-            r
-            for r in uses
-            if (v := case.value(r.receiver))
-            and v.kind == "model"
-            and r.last_identifier != "layers"
-            and r.last_identifier != "get_layer"
-        ),
-        None,
-    )
-    owner = case.value(use.receiver) if use else None
-    model = case.model_at(use.receiver) if use else None
-    if not use or not owner or not model or not use.receiver:
-        return (
-            None
-            if case.is_live
-            else Finding("The model has not been built yet, so it has no weights or shapes.", case.site)
-        )
-    ends = [r for r in uses if r.last_identifier in ("input", "output") and owner.same_as(case.value(r.receiver))]
-    if model.outputs and ends:
-        summary = say(
-            "In Keras 3, the Sequential {model} has inputs and outputs, but no {word} until it is called.",
-            model=use.receiver,
-            word=ends[0].last_identifier,
-        )
-        return Finding(
-            summary, ends[0], fixes=[fix("Use the list", [e for r in ends for e in edits.wrap(r, "", "s[0]")])]
-        )
+    if not case.is_live:
+        return Finding(say("The model has not been built yet, so it has no weights or shapes."), case.site)
+    uses = [ref for ref in case.in_statement(ast.Attribute) if ref.word not in ("layers", "get_layer")]
+    name = next((ref.owner for ref in uses if case.model_at(ref.owner)), None)
+    if not name or not (model := case.model_at(name)):
+        return None
+    ends = [ref for ref in uses if ref.word in ("input", "output") and ref.owner.text == name.text]
+    if not model.outputs or not ends:
+        return _never_called(case, name)
     summary = say(
-        "{model} has no Input and has never been called, so it has no weights or shapes yet.", model=use.receiver
+        "In Keras 3, the Sequential {model} has inputs and outputs, but no {word} until it is called.",
+        model=name,
+        word=ends[0].word,
     )
-    runs = [c for c in case.relevant_nodes(ast.Call) if c.last_identifier in RUNS]
-    runs += [
-        c
-        for unit in case.history.cells
-        if ".fit(" in unit.text
-        for s in unit.statements
-        for c in ref_of(case.history, s).calls("fit")
-    ]
-    data = next(
-        (
-            ref
-            for c in runs
-            if (ref := given(c, "x")) and (v := case.value(ref)) and v.kind in ("array", "tensor") and not ref.function
-        ),
-        None,
-    )
-    found = definition(use.receiver)
-    build = edits.insert_before(use, f"{use.receiver.text}({edits.operand(data)}[:1])") if data else []
-    return Finding(
-        summary,
-        found.target if found else use,
-        fixes=[fix(say("Build it by calling it on one sample of {data}", data=data), build)],
-    )
+    plan = fix(say("Use the list"), edits.wrap_all(ends, "", "s[0]"), does=Action.REPLACE_CALL)
+    return Finding(summary, ends[0], fixes=[plan])

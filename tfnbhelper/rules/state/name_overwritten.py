@@ -19,76 +19,61 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import makes_model
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
+from tfnbhelper.source.refs import Ref
 
-_RETURNS = {
-    "fit": "a History",
-    "compile": "None",
-    "summary": "None",
-    "add": "None",
-    "build": "None",
-    "load_weights": "None",
-}
+
+def _result_for_model(use: Ref) -> Finding | None:
+    made = resolve(use)
+    if not is_call(made, ".fit", ".compile", ".summary", ".add", ".build", ".load_weights") or not makes_model(
+        made.owner
+    ):
+        return None
+    is_history = is_call(made, ".fit")
+    summary = say(
+        "{name} holds what {method}() returned, {result}, and not the model.",
+        name=use,
+        method=made.word,
+        result=say("a History") if is_history else "None",
+    )
+    for target in made.parent.targets:
+        code = target.text + made.text.removeprefix(made.owner.text)
+        if is_history:
+            code = f"history = {code}"
+        if made.owner.text != target.text:
+            code = f"{target.text} = {made.owner.text}\n{code}"
+        plan = fix(say("Keep the model"), edits.replace_statement(made, code), does=Action.REPLACE_CALL)
+        return Finding(summary, target, fixes=[plan])
+    changes = (
+        edits.insert_before(use.scope, f"{use.text} = {use.text}.model") if is_history and not use.function else []
+    )
+    return Finding(summary, made, fixes=[fix(say("Take the model from its History"), changes, does=Action.SELECT)])
+
+
+def _hidden_import(use: Ref) -> Finding | None:
+    found = definition(use)
+    earlier = definition(found.target, use.name) if found and found.value else None
+    if not found or not earlier or not isinstance(earlier.target.node, ast.alias):
+        return None
+    if not re.search("keras|tensorflow", earlier.target.statement.text):
+        return None
+    summary = say("{name} was imported from Keras, but a later line gave that name to another value.", name=use)
+    return Finding(summary, found.target)
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(r"'\w+' object (has no attribute|is not callable)") or case.evidence.in_framework:
+    said = case.match_message(r"(\w+)' object (has no attribute|is not callable)")
+    if not said or case.evidence.in_framework:
         return None
-    for use in case.candidates(ast.Name, site=case.site):
-        found = definition(use) if use in (use.parent.receiver, use.parent.child("func")) else None
-        value = case.value(use)
-        if (
-            not found
-            or not found.value
-            or not value
-            or not case.match_message(rf"'{re.escape(value.type_name)}' object")
-        ):
-            continue
-        made, earlier = resolve(use), definition(found.target, use.name)
-        if made.last_identifier in _RETURNS and made.receiver and makes_model(made.receiver):
-            summary = say(
-                "{name} holds what {method}() returned, {result}, and not the model.",
-                name=use,
-                method=made.last_identifier,
-                result=_RETURNS[made.last_identifier],
-            )
-            target = next(iter(made.parent.children("targets")), None)
-            if not target:
-                held = edits.insert_before(use.at(use.top.node), f"{use.text} = {use.text}.model")
-                return Finding(
-                    summary,
-                    made,
-                    fixes=[
-                        fix(
-                            "Take the model from its History",
-                            held * (made.last_identifier == "fit" and not use.function),
-                        )
-                    ],
-                )
-            keep = f"{target.text} = {made.receiver.text}\n" * (made.receiver.text != target.text)
-            call = target.text + made.unit.text[made.receiver.span[1] : made.span[1]]
-            return Finding(
-                summary,
-                target,
-                fixes=[
-                    fix(
-                        "Keep the model",
-                        edits.replace_statement(made, keep + "history = " * (made.last_identifier == "fit") + call),
-                    )
-                ],
-            )
-        if (
-            earlier
-            and isinstance(earlier.target.node, ast.alias)
-            and re.search("keras|tensorflow", earlier.target.statement.text)
-        ):
-            summary = say("{name} was imported from Keras, but a later line gave that name to another value.", name=use)
-            again = edits.insert_before(use.at(use.top.node), earlier.target.statement.text)
-            cost = say("The variable {name} is replaced; give it another name.", name=use)
-            return Finding(summary, found.target, fixes=[fix("Import it again", again, cost)])
+    for use in case.candidates(ast.Name):
+        value = case.value(use) if use in (use.parent.receiver, use.parent.func) else None
+        if value and value.type_name == said[1] and (found := _result_for_model(use) or _hidden_import(use)):
+            return found
     return None

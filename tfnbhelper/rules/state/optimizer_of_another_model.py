@@ -17,65 +17,45 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.statements import make_anew
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import aliases, resolve
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
+_SAID = r"(?s)Unknown variable: .*This optimizer can only|The optimizer cannot recognize variable"
+_APPLYING = (".apply_gradients", ".apply", ".minimize")
 
-def _restored(case: Case, loading: Ref) -> Finding:
-    summary = "The optimizer that load_model restored was not built for the loaded model's variables."
-    name = next((target.text for target in loading.parent.children("targets")), "")
-    code = f"{name}.compile_from_config({name}.get_compile_config())"
-    renewal = fix(
-        "Compile it anew, as it was", edits.insert_after(loading, code) if name else [], "The optimizer starts afresh."
-    )
-    return Finding(summary, loading, fixes=[renewal])
+
+def _shared(case: Case, use: Ref, is_compiled: bool) -> Finding:
+    summary = say("{name} was built for the variables of another model, and cannot be used for new ones.", name=use)
+    made, own = resolve(use), say("Give each model its own optimizer")
+    if not made.is_call or made == use:
+        return Finding(summary, use)
+    users = [call.owner for call in calls_in(use.scope, *_APPLYING) if call.owner.text == use.name]
+    if use in users[1:]:
+        changes = edits.insert_after(made, f"{use.name}_2 = {made.text}") + edits.replace(use, f"{use.name}_2")
+        return Finding(summary, use, fixes=[fix(own, changes, does=Action.ADD_STEP)])
+    # A loop that makes the models would need a new one in each pass.
+    in_loop = case.top and any(case.kind(ref) == "model" for ref in case.top.walk(ast.Name) if ref.is_store)
+    fixes: list[FixPlan | None] = []
+    if not in_loop and not made.function:
+        fixes += [make_anew(target.name) for target in made.parent.targets if target.name]
+    if is_compiled and made.function in (None, use.function):
+        fixes.append(fix(own, edits.replace(use, made.text), does=Action.SET_ARGUMENT))
+    return Finding(summary, made, fixes=fixes)
 
 
 def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"(?s)Unknown variable: .*This optimizer can only|The optimizer cannot recognize variable"
-    ):
+    if not case.match_message(_SAID):
         return None
-    compiles = building_calls(case, "compile")
-    applying = case.call("apply_gradients", "apply", "minimize")
-    use = applying.receiver if applying else compiles[-1].arg(0, "optimizer") if compiles else None
-    made = resolve(use) if use else None
-    summary = say(
-        "{name} was built for the variables of another model, and cannot be used for new ones.",
-        name=use or "The optimizer",
-    )
-    if not use and (loading := next(reversed(building_calls(case, "load_model")), None)):
-        return _restored(case, loading)
-    if not use or not made or not made.is_call or made == use:
-        return Finding(summary, use or case.site)
-    if not applying:
-        fresh = edits.replace(use, made.text) if made.function in (None, use.function) else []
-        in_loop = case.top and isinstance(case.top.node, (ast.For, ast.While)) or bool(made.function)
-        name = next((ref.name for ref in reversed(aliases(use)) if ref.name), "")
-        renew = None if in_loop else FixPlan(say("Make {name} anew", name=name), again=(name,))
-        return Finding(summary, made, fixes=[renew, fix("Give each model its own optimizer", fresh)])
-    siblings = [c for c in applying.scope.calls(applying.last_identifier) if c.receiver and c.receiver.text == use.text]
-    if len(siblings) > 1 and use.name and applying != siblings[0]:
-        second = f"{use.name}_2"
-        changes = edits.insert_after(made, f"{second} = {made.text}") + edits.replace(use, second)
-        return Finding(summary, applying, fixes=[fix("Give each model its own optimizer", changes)])
-    name = next((ref.name for ref in reversed(aliases(use)) if ref.name), "")
-    loop = case.top if case.top and isinstance(case.top.node, ast.For) else None
-    models = [
-        r
-        for r in (loop.walk(ast.Name) if loop else [])
-        if r.is_store and (v := case.variable(r.text)) and v.kind == "model"
-    ]
-    if models:
-        return Finding(
-            summary,
-            made,
-            fixes=[fix("Give each model its own optimizer", edits.insert_after(models[0], f"{name} = {made.text}"))],
-        )
-    return Finding(summary, made, fixes=[FixPlan(say("Make {name} anew", name=name), again=(name,))])
+    if applying := case.call(*_APPLYING):
+        return _shared(case, applying.owner, is_compiled=False)
+    use = argument(next(reversed(building_calls(case, "compile")), None), "optimizer")
+    return _shared(case, use, is_compiled=True) if use else None

@@ -15,57 +15,52 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
-_METHODS = {ast.Add: "assign_add", ast.Sub: "assign_sub"}
+_REFUSED = r"`variable [-+*/]= value` with `tf.Variable`s is not supported"
 _LOST = r"\(None\)|'NoneType'|None values not supported|Tensor' object has no attribute '(assign|_unique_id|_in_graph)"
+_METHODS: dict[type, str] = {ast.Add: "assign_add", ast.Sub: "assign_sub"}
 
 
-def _target(statement: Ref) -> Ref | None:
-    """What a statement updates from its own value."""
-    if isinstance(statement.node, ast.AugAssign):
-        return statement.child("target")
-    targets, value = statement.children("targets"), statement.child("value")
-    updates = len(targets) == 1 and value and isinstance(value.node, ast.BinOp) and value.mentions(targets[0].text)
-    return targets[0] if updates else None
+def _in_place(target: Ref) -> list[Edit]:
+    """If `target` is updated from its own value."""
+    update, value = target.parent, target.parent.value
+    if not target.is_store or not value or update.targets[1:]:
+        return []
+    method = "assign" if isinstance(value.node, ast.BinOp) and value.mentions(target.text) else None
+    if isinstance(update.node, ast.AugAssign):
+        method = _METHODS.get(type(update.node.op))
+    return edits.replace(update, f"{target.text}.{method}({value.text})") if method else []
 
 
-def _in_place(statement: Ref) -> list[Edit]:
-    target, value = _target(statement), statement.child("value")
-    method = _METHODS.get(type(statement.node.op)) if isinstance(statement.node, ast.AugAssign) else "assign"
-    return edits.replace(statement, f"{target.text}.{method}({value.text})") if target and value and method else []
+def _is_lost(case: Case, name: str) -> bool:
+    value = case.variable(name)
+    return bool(value and value.kind == "tensor") and any(ref.name == name for ref in case.backward_slice)
 
 
 def find(case: Case) -> Finding | None:
-    refused = case.match_message(r"`variable [-+*/]= value` with `tf.Variable`s is not supported")
-    site = case.site.statement if case.site else None
-    if not site or not (refused or case.match_message(_LOST)):
+    is_refused, site = case.match_message(_REFUSED), case.site
+    if not site or not (is_refused or case.match_message(_LOST)):
         return None
-    names = {ref.text for ref in case.backward_slice if ref.name} if not refused else set()
-    made = {
-        t.text
-        for call in case.relevant_nodes(ast.Call)
-        if call.last_identifier == "Variable"
-        for t in call.parent.children("targets")
-    }
-    updates = [s for s in site.scope.walk(ast.Assign, ast.AugAssign) if (t := _target(s)) and t.text in made]
-    lost = [s for s in updates if (t := _target(s)) and t.text in names]
-    lost = [s for s in lost if (t := _target(s)) and (value := case.variable(t.text)) and value.kind == "tensor"]
-    first = site if refused else next(iter(lost), None)
+    made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Variable")]
+    variables = {target.text for call in made for target in call.parent.targets}
+    updated = [ref for ref in site.scope.walk(ast.Name, ast.Attribute) if ref.text in variables and _in_place(ref)]
+    lost = next((ref for ref in updated if _is_lost(case, ref.text)), None)
+    first = site.statement.child("target") if is_refused else lost
     if not first:
         return None
-    sentence = "{statement} replaces the variable {name} with a plain tensor."
-    if refused:
-        sentence = "{name} is a variable, which is changed with assign_add or assign_sub, not with an operator."
-    changes = [edit for statement in dict.fromkeys([first, *updates]) for edit in _in_place(statement)]
-    return Finding(
-        say(sentence, statement=first, name=_target(first)),
-        first,
-        fixes=[fix("Change it in place", changes)],
-        basis=Basis.STATE,
-    )
+    summary = say("{statement} replaces the variable {name} with a plain tensor.", statement=first.parent, name=first)
+    if is_refused:
+        summary = say(
+            "{name} is a variable, which is changed with assign_add or assign_sub, not with an operator.", name=first
+        )
+    changes = [edit for target in dict.fromkeys([first, *updated]) for edit in _in_place(target)]
+    plan = fix(say("Change it in place"), changes, does=Action.REPLACE_CALL)
+    return Finding(summary, first, fixes=[plan], basis=Basis.STATE)

@@ -1,0 +1,22 @@
+"""Edits of whole statements that several rules propose."""
+
+from __future__ import annotations
+
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.proposals.finding import fix
+from tfnbhelper.source import edits
+from tfnbhelper.source.refs import Ref
+
+
+def add_return(function: Ref, results: list[Ref]) -> FixPlan | None:
+    """If there is no doubt about the name to return."""
+    if len({result.name for result in results}) != 1 or not results[0].name:
+        return None
+    changes = edits.insert_after(function.children("body")[-1], f"return {results[0].name}")
+    return fix(say("Return {result}", result=results[0]), changes, does=Action.ADD_STEP)
+
+
+def make_anew(name: str) -> FixPlan:
+    return FixPlan(say("Make {name} anew", name=name), again=(name,), moves=(Move(Action.MOVE_STEP, ()),))
