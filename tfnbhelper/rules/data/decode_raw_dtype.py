@@ -14,17 +14,20 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper.evidence.channels import holds_floats
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import known_count
-from tfnbhelper.proposals.finding import Finding, fix
+from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_history
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
+from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.wording import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
+from tfnbhelper.source.refs import Ref
 
 _WIDTHS = {
     "uint8": 1,
@@ -45,35 +48,52 @@ def _written_dtypes(case: Case) -> list[str]:
     return [str(value.dtype) for value in map(case.value, names) if value and value.kind == "array"]
 
 
+def _as_written(dtype: Ref, new: str, need: Requirement) -> Finding:
+    summary = say(
+        "The bytes were written as {new}, but decode_raw reads them as {old}, which gives {values} values instead of "
+        "{needs}.",
+        new=new,
+        old=dtype.word,
+        values=known_count(need.has.sizes),
+        needs=known_count(need.wants.sizes),
+    )
+    plan = fix(say("Decode as {new}", new=new), edits.rename(dtype, new), does=Action.SET_ARGUMENT)
+    return Finding(summary, dtype, both(need), [plan])
+
+
+def _guessed(case: Case, dtype: Ref, fitting: list[str], need: Requirement) -> Finding:
+    """The bytes of a record, which the trial reads, tell floats from integers."""
+    scan = case.evidence.records
+    floats = holds_floats(scan.decoded, _WIDTHS[fitting[0]]) if scan else None
+    guesses = [name for name in fitting if floats in (None, name.startswith("float"))] or fitting
+    summary = say(
+        "Read as {old}, a record has {values} values instead of {needs}; it would have {needs} as {new}.",
+        new=guesses[0],
+        old=dtype.word,
+        values=known_count(need.has.sizes),
+        needs=known_count(need.wants.sizes),
+    )
+    cost = say("This holds only if the records were written with that dtype.")
+    offer = choice if len(guesses) > 1 else fix
+    fixes = [
+        offer(say("Decode as {new}", new=new), edits.rename(dtype, new), cost, does=Action.SET_ARGUMENT)
+        for new in guesses
+    ]
+    return Finding(summary, dtype, both(need), fixes)
+
+
 def find(case: Case) -> Finding | None:
     need, scan = read_reshape(case), case.evidence.records
     if not need or -1 in need.wants.sizes or (scan and len(scan.sizes) > 1):
         return None
     dtype = argument(next(reversed(calls_behind(need.has.ref, "decode_raw")), None), "out_type")
-    if not dtype or dtype.word not in _WIDTHS:
+    if not dtype or not (width := _WIDTHS.get(dtype.word)):
         return None
-    old, values, needs = dtype.word, known_count(need.has.sizes), known_count(need.wants.sizes)
-    fitting = [name for name in _WIDTHS if _WIDTHS[name] * needs == _WIDTHS[old] * values]
+    size = width * known_count(need.has.sizes)
+    fitting = [name for name in _WIDTHS if _WIDTHS[name] * known_count(need.wants.sizes) == size]
     written = _written_dtypes(case)
-    for new in written:
-        if new in fitting:
-            summary = say(
-                "The bytes were written as {new}, but decode_raw reads them as {old}, which gives {values} values "
-                "instead of {needs}.",
-                new=new,
-                old=old,
-                values=values,
-                needs=needs,
-            )
-            plan = fix(say("Decode as {new}", new=new), edits.rename(dtype, new), does=Action.SET_ARGUMENT)
-            return Finding(summary, dtype, both(need), [plan])
-    if not fitting or _WIDTHS[old] in map(_WIDTHS.get, written):
+    if new := next((name for name in written if name in fitting), None):
+        return _as_written(dtype, new, need)
+    if not fitting or width in map(_WIDTHS.get, written):
         return None
-    summary = say(
-        "Read as {old}, a record has {values} values instead of {needs}; it would have {needs} as {new}.",
-        new=fitting,
-        old=old,
-        values=values,
-        needs=needs,
-    )
-    return Finding(summary, dtype, both(need))
+    return _guessed(case, dtype, fitting, need)
