@@ -24,6 +24,7 @@ from tfnbhelper.evidence.reading import (
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value, kind_of, plain_shape
 from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.message import say
 
 WEIGHT_KINDS = frozenset({"model", "layer", "variable"})
 _WITH_STATE = WEIGHT_KINDS | {"optimizer"}
@@ -155,7 +156,11 @@ def _enclosed(held: Held) -> Iterator[Held]:
     function = held.live
     for index, (name, cell) in enumerate(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)):
         try:
-            yield Held(f"{held.path}.__closure__[{index}].cell_contents", f"{name} in {held.label}", cell.cell_contents)
+            yield Held(
+                f"{held.path}.__closure__[{index}].cell_contents",
+                say("{name} in {holder}", name=name, holder=held.label),
+                cell.cell_contents,
+            )
         except ValueError:  # not bound yet
             continue
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.model.message import say
 
 # "labels" are several yes-or-no answers for each sample.
 Task = Literal["classes", "labels", "numbers"]
@@ -100,8 +101,8 @@ def _accuracy(ids: Any, guesses: Any, classes: int, counted: Any) -> Score | Non
     plain, largest = float((ids == guesses).mean()), float(counts.max() / len(ids))
     is_constant = len(present) > 1 and len(np.unique(guesses)) == 1
     if len(present) > _MOST_BALANCED_CLASSES:
-        return Score("accuracy", plain, max((plain - largest) / (1 - largest), 0), len(ids), is_constant)
+        return Score(say("accuracy"), plain, max((plain - largest) / (1 - largest), 0), len(ids), is_constant)
     balanced = float(np.mean([(guesses[ids == value] == value).mean() for value in present]))
     chance = 1 / (len(present) if len(present) > 1 else classes)
-    name, shown = ("balanced accuracy", balanced) if _LOPSIDED < largest < 1 else ("accuracy", plain)
+    name, shown = (say("balanced accuracy"), balanced) if _LOPSIDED < largest < 1 else (say("accuracy"), plain)
     return Score(name, shown, max((balanced - chance) / (1 - chance), 0), len(ids), is_constant)

@@ -31,7 +31,7 @@ class Location:
 
     @property
     def unit(self) -> str:
-        return self.file or (f"In[{self.cell}]" if self.cell else "input")
+        return self.file or (f"In[{self.cell}]" if self.cell else say("input"))
 
     def __str__(self) -> str:
         return say("{unit} line {line}", unit=self.unit, line=self.line)
