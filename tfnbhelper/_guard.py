@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from tfnbhelper.model.message import say
+
 LOG = logging.getLogger("tfnbhelper")
 LOG.addHandler(logging.NullHandler())
-OUT_OF_TIME = "ran out of time"
+OUT_OF_TIME = say("ran out of time")
 _troubles: ContextVar[list[str] | None] = ContextVar("troubles", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
@@ -66,7 +68,7 @@ def skipped_on_error() -> Iterator[None]:
         is_late = isinstance(error, OutOfTime)
         if strict() and not is_late:
             raise
-        trouble = OUT_OF_TIME if is_late else f"met a bug of its own ({type(error).__name__})"
+        trouble = OUT_OF_TIME if is_late else say("met a bug of its own ({error})", error=type(error).__name__)
         LOG.warning("tfnbhelper %s", trouble, exc_info=not is_late)
         if (troubles := _troubles.get()) is not None:
             troubles.append(trouble)

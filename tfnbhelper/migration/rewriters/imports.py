@@ -110,8 +110,10 @@ def moved_import(program: Program, statement: Ref) -> Change | None:
 def _costs(program: Program, stale: list[_Item]) -> Iterable[Message | None]:
     costs = [DIFFERENCES.get(word) for item in stale for word in re.findall(r"\w+", item.code)]
     for item in stale:
-        if not (item.new or item.code or program.is_complete):
-            costs.append(say("{name} is left out, so code that uses it will fail.", name=item.bound))
+        binds_only_its_package = item.code == f"import {item.bound}"
+        if not (item.new or program.is_complete) and (binds_only_its_package or not item.code):
+            name = item.old if binds_only_its_package else item.bound
+            costs.append(say("{name} is left out, so code that uses it will fail.", name=name))
     return dict.fromkeys(costs)
 
 

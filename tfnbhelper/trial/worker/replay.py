@@ -104,7 +104,7 @@ class Replay:
         """In an empty namespace, and with files of its own. Edited code is vetted, since the kernel never saw it."""
         source = plan.source
         if isinstance(source, Revision) and not self.snapshot.system_confines and unvetted(source, plan.statements):
-            raise Obstacle("it cannot be confined")
+            raise Obstacle(say("it cannot be confined"))
         self.session.empty()
         with self.overlay.apart():
             rewrite_files(source.rewrites if isinstance(source, Revision) else ())
