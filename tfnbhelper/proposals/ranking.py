@@ -86,7 +86,8 @@ def offered(proposals: Sequence[Proposal], screen: Screen | None = None) -> list
     fitting = [*best, *(proposal for proposal in proposals if proposal.fits and proposal in (*standing, *doubted))]
     distinct: dict[object, Proposal] = {}
     for proposal in fitting:
-        if proposal.likelihood >= fitting[0].likelihood - 1:
+        # Where the code does fit the full batches, a size that fits only this one is no rival.
+        if proposal.likelihood >= fitting[0].likelihood - 1 and proposal.follows_batch >= fitting[0].follows_batch:
             distinct.setdefault((proposal.origin and proposal.origin.location, proposal.action), proposal)
     return list(distinct.values())[:_MOST_OFFERED]
 

@@ -24,7 +24,7 @@ from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS
 from tfnbhelper.source.history import History
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.modules import module_name
-from tfnbhelper.source.origins import callee, definition, dotted_name, local_scope, step_back
+from tfnbhelper.source.origins import callee, definition, local_scope, step_back
 from tfnbhelper.source.refs import Ref, ref_of, ref_on_line
 from tfnbhelper.source.units import SourceText, Statement
 
@@ -259,10 +259,6 @@ class Case:
             self.np: f"import numpy as {self.np}",
             keras: "from tensorflow import keras" + f" as {keras}" * (keras != "keras"),
         }
-
-    @staticmethod
-    def is_from(ref: Ref, *packages: str) -> bool:
-        return dotted_name(ref).partition(".")[0] in packages
 
 
 def _expression(statement: Ref, frame: Frame, line: int) -> Ref:

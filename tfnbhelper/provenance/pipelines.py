@@ -7,6 +7,7 @@ import re
 
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data, uses
 from tfnbhelper.source.lineage import calls_behind
@@ -40,7 +41,7 @@ def is_batched(dataset: Value) -> bool:
 
 def batch_size_text(case: Case) -> str:
     """The batch size that the author meant, by name where they gave it one."""
-    given = case.run_call.arg(None, "batch_size") if case.run_call else None
+    given = argument(case.run_call, "batch_size")
     pattern = re.compile(r"(?i)batch_?(size|sz)?|bs")
     for name, obj in list(case.namespace.items()):
         if pattern.fullmatch(name) and Value.of(obj).integer:
@@ -59,14 +60,12 @@ def thrown_away(case: Case, scopes: list[Ref]) -> list[Ref]:
     found = []
     for statement in dict.fromkeys(ref for scope in scopes for ref in scope.walk(ast.Expr)):
         call = root = statement.child("value")
-        while root and root.is_call and root.last_identifier in _TRANSFORMS:
+        while root and is_call(root, *_TRANSFORMS):
             root = root.receiver
         if not call or not root or root == call or not root.name:
             continue
         value = case.value(root)
         is_dataset = value.kind == "dataset" if value else any("Dataset" in c.text for c in calls_behind(root))
-        if is_dataset and not (
-            call.last_identifier in ("take", "skip") and statement.node is statement.unit.tree.body[-1]
-        ):
+        if is_dataset and not (is_call(call, "take", "skip") and statement.node is statement.unit.tree.body[-1]):
             found.append(call)
     return found

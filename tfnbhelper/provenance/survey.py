@@ -11,6 +11,7 @@ from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
@@ -63,7 +64,7 @@ class Survey(Case):
         return cells[-1] if cells else None
 
     def all_calls(self, *words: str) -> list[Ref]:
-        return [call for call in self.relevant_nodes(ast.Call) if call.last_identifier in words]
+        return [call for call in self.relevant_nodes(ast.Call) if is_call(call, *words)]
 
     def named(self, kind: str) -> Iterator[tuple[Ref, Value]]:
         """The notebook's variables of one kind, each as it would be written now."""
@@ -82,7 +83,7 @@ class Survey(Case):
         made = resolve(ref)
         if made.is_call and (model := self.model_at(made.child("func"))):
             return next(iter(model.outputs), None)
-        if made.is_call and made.last_identifier == "cast" and made.args:
+        if is_call(made, "cast") and made.args:
             return self.outline(made.args[0])
         found = definition(made)
         dataset = self.value(found.value) if found else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfnbhelper.library.calls import package_of, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -17,10 +18,10 @@ def created_inside(case: Case) -> Ref | None:
         for made in filter(None, (call, func and resolve(func), call.receiver and resolve(call.receiver))):
             constructs = (
                 made.is_call
-                and made.last_identifier[:1].isupper()
-                and made.last_identifier not in ("GradientTape", "TensorArray")
+                and short_name(made)[:1].isupper()
+                and short_name(made) not in ("GradientTape", "TensorArray")
             )
             if constructs and made.function and any(made.function == s.function for s in case.sites if s.function):
-                if made.function == (site and site.function) and case.is_from(made, "tensorflow", "keras"):
+                if made.function == (site and site.function) and package_of(made) in ("tensorflow", "keras"):
                     return made
     return None

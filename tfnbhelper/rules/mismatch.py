@@ -11,6 +11,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.rules.backends import for_its_backend, suits_backend
+from tfnbhelper.rules.records import records_differ
 from tfnbhelper.rules.registry import Rule, all_rules
 
 
@@ -18,7 +19,9 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
     need = requirement_of(case)
     if not need:
         return None
-    proposals = offered([proposal for proposal in ranked(case, need) if suits_backend(case, proposal.plan)], screen)
+    proposals = []
+    if not records_differ(case):  # no one size would mend them
+        proposals = offered([found for found in ranked(case, need) if suits_backend(case, found.plan)], screen)
     best = next(iter(proposals), None)
     answers = [(rule, words) for rule in all_rules() if rule.word and (words := rule.word(need, best))]
     if not answers:

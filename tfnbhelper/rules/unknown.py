@@ -37,7 +37,7 @@ def bare_finding(case: Case, trouble: str = "") -> Finding:
         found = replace(found, tensors=involved(case))
         if refused := refused_argument(case):
             call, argument, value = refused
-            names = {"call": call.last_identifier or "the call", "argument": argument, "value": in_words(value)}
+            names = {"call": call.word or "the call", "argument": argument, "value": in_words(value)}
             fact = (
                 "{call} was given {value}."
                 if argument.literal is not None

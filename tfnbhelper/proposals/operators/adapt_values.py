@@ -29,7 +29,6 @@ _COLOURS = {
     (3, 1): ("{tf}.image.rgb_to_grayscale({})", say("convert it to grey"), say("The colours are lost.")),
     (4, 3): ("{}[..., :3]", say("drop the alpha channel"), say("Transparency is ignored.")),
 }
-_RESAMPLED = say("The images are resampled, and stretched if their proportions differ.")
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -41,8 +40,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield from _without_surplus(case, need, data)
     if need.consumer == "model":
         yield from _adapted_images(case, need, data)
-    elif need.consumer == "reshape" and not case.evidence.in_framework:
-        yield from _resized_and_not_reshaped(case, need, data.ref)
 
 
 def _without_the_target(case: Case, need: Requirement, inputs: Ref) -> Iterator[Proposal]:
@@ -87,7 +84,7 @@ def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Prop
             changes = change_data(case, data, _keeping(places, has), keep=True)
             noun = say("channels") if need.has.rank == 4 else say("columns")
             title = say("Drop the {noun} that hold nothing new", noun=noun)
-            because = say("Its other {noun} are constant or copies.", noun=noun)
+            because = say("The other {noun} of {data} are constant or copies.", noun=noun, data=data)
             yield Proposal(COMPELLING, Action.SELECT, title, changes, origin, because, fits=True)
     elif has_unread_channels(case, need):
         changes = change_data(case, data, _keeping(range(wants), has), keep=True)
@@ -112,7 +109,7 @@ def _adapted_images(case: Case, need: Requirement, data: Data) -> Iterator[Propo
     if not fits((height, width), wants[1:3]):
         code = f"{{tf}}.image.resize({code}, {wants[1:3]})"
         steps.append(say("resize it"))
-        costs.append(_RESAMPLED)
+        costs.append(say("The images are resampled, and stretched if their proportions differ."))
     if not fits((channels,), wants[3:]):
         if not (colours := _COLOURS.get((channels or 0, wants[3] or 0))):
             return
@@ -132,22 +129,3 @@ def _made_unlike(side: Side, other: Side) -> Ref | None:
     maker = side.maker_of(next((size for size in side.sizes[1:] if size not in other.sizes[1:]), None))
     step = maker.step if isinstance(maker, Size) else maker
     return step.ref if step else None
-
-
-def _resized_and_not_reshaped(case: Case, need: Requirement, picture: Ref) -> Iterator[Proposal]:
-    has, wants = need.has.sizes, need.wants.sizes
-    index = {2: "[None, ..., None]", 3: "[None]"}.get(len(has))
-    if need.site and index and len(wants) == 4 and wants[0] in (1, -1) and (has[2:] or (1,)) == wants[3:]:
-        code = f"{case.tf}.image.resize({edits.operand(picture)}{index}, {wants[1:3]}).numpy()"
-        changes = edits.replace(need.site, code)
-        yield Proposal(
-            PLAUSIBLE,
-            Action.TRANSFORM,
-            say("Resize it instead"),
-            changes,
-            need.site,
-            None,
-            _RESAMPLED,
-            fits=True,
-            choice=True,
-        )

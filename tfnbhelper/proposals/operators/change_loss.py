@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
@@ -14,7 +12,6 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.losses import set_activation, swap_loss, where_named
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.loss_names import spelling
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
@@ -22,7 +19,7 @@ from tfnbhelper.source.origins import resolve
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.consumer == "metric" and need.flaw == "one label":
-        yield from _other_metrics(need)
+        yield from _accuracy_by_name(need)
     elif need.of_labels and need.about == "range":
         yield from _for_one_output(case, need)
     elif need.flaw == "one label":
@@ -63,31 +60,10 @@ def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield replace(binary, likelihood=COMPELLING, because=because)
 
 
-def _other_metrics(need: Requirement) -> Iterator[Proposal]:
+def _accuracy_by_name(need: Requirement) -> Iterator[Proposal]:
     listed = argument(need.site, "metrics")
-    names = {metric: spelling(resolve(metric)) for metric in (resolve(listed).items if listed else [])}
-    exact = [metric for metric, name in names.items() if name == "Accuracy"]
+    exact = [metric for metric in (resolve(listed).items if listed else []) if is_call(resolve(metric), "Accuracy")]
     changes = [edit for metric in exact for edit in edits.replace(metric, '"accuracy"')]
     yield Proposal(
         LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, next(iter(exact), None), fits=True
-    )
-    wrong = {
-        metric: name
-        for metric, name in names.items()
-        if loss_family(name) == "binary" or re.match("(?i)F1|FBeta|True|False", name)
-    }
-    title, cost = (
-        say("Leave {step} out", step=[*wrong.values()]),
-        say("Training no longer reports {names}.", names=[*wrong.values()]),
-    )
-    yield Proposal(
-        PLAUSIBLE,
-        Action.CHANGE_LOSS,
-        title,
-        edits.remove_items([*wrong]),
-        next(iter(wrong), None),
-        None,
-        cost,
-        fits=True,
-        choice=True,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, operand, package_of
@@ -12,7 +13,7 @@ from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits, known_count
-from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Proposal
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
 from tfnbhelper.proposals.sizes import tuple_text
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
@@ -50,31 +51,34 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
     calls = [*case.calls_behind(), *(step.ref for side, _ in need.sides for step in side.steps)]
     sizes = {call: size for call in calls if (size := _first_size(call)) and not _is_measured(size)}
     for call, size in sizes.items():
-        parts = [part for link in aliases(size) for part in link.walk(ast.Name, ast.Attribute, ast.Subscript)]
-        batch = next((part for part in (size, *parts[::-1]) if case.integer(part) and is_batch_size(case, part)), None)
-        full = case.integer(batch or size)
-        rows = full and _short_rows(need, full, is_batch=bool(batch))
-        if not full or not rows:
+        batch = _batch_size_in(case, size)
+        full = case.integer(batch or size) or 0
+        if not full or not (rows := _short_rows(need, full, is_batch=bool(batch))):
             continue
-        scope = size.enclosing(ast.FunctionDef, ast.For)
-        alike = {
-            c: s for c in [*sizes, *(scope.calls() if scope else [])] if (s := _first_size(c)) and s.text == size.text
-        }
-        changes = [edit for other, ref in alike.items() for edit in _taken_from_batch(case, other, ref, rows)]
-        because = say(
-            "{call} assumes a full batch of {size}, but the last batch has only {rows} samples.",
-            call=call,
-            size=full,
-            rows=rows,
-        )
         is_short = bool(batch) and rows < full
-        if not is_short:
-            because = say("{size} is always {full}, but this batch has {rows}.", size=size, full=full, rows=rows)
-        title, likelihood = say("Take the size from the batch itself"), COMPELLING if batch else PLAUSIBLE
-        fits_then = is_short or not case.evidence.in_framework
-        yield Proposal(
-            likelihood, Action.DERIVE_SIZE, title, changes, size, because, fits=fits_then, follows_batch=True
-        )
+        fields = {"call": call, "size": size, "full": full, "rows": rows}
+        because = say("{size} is always {full}, but this batch has {rows}.", **fields)
+        if is_short:
+            because = say(
+                "{call} assumes a full batch of {full}, but the last batch has only {rows} samples.", **fields
+            )
+        title, changes = say("Take the size from the batch itself"), _in_all_alike(case, size, list(sizes), rows)
+        proposal = Proposal(COMPELLING if batch else PLAUSIBLE, Action.DERIVE_SIZE, title, changes, size, because)
+        yield replace(proposal, fits=is_short or not case.evidence.in_framework, follows_batch=True)
+
+
+def _batch_size_in(case: Case, size: Ref) -> Ref | None:
+    parts = [part for link in aliases(size) for part in link.walk(ast.Name, ast.Attribute, ast.Subscript)]
+    return next((part for part in (size, *parts[::-1]) if case.integer(part) and is_batch_size(case, part)), None)
+
+
+def _in_all_alike(case: Case, size: Ref, calls: list[Ref], rows: int) -> list[Edit]:
+    """On the trail, and in the same function or loop."""
+    scope, changes = size.enclosing(ast.FunctionDef, ast.For), []
+    for call in [*calls, *(scope.calls() if scope else [])]:
+        if (first := _first_size(call)) and first.text == size.text:
+            changes += _taken_from_batch(case, call, first, rows)
+    return changes
 
 
 def _is_measured(size: Ref) -> bool:
@@ -163,28 +167,30 @@ def _without_first(items: list[Ref]) -> list[Edit]:
 
 def _read_another_axis(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A size or a shape that is read from data, but from the wrong part of its shape."""
-    calls = [step.ref for side, _ in need.sides for step in side.steps[:_MOST_STEPS]]
-    read = {
-        resolve(part): call for call in calls[::-1] for ref in arguments_of(call) for part in shape_items(ref) or [ref]
-    }
-    for ref, call in reversed(read.items()):
-        index = ref.child("slice")
-        whole = ref.child("value") if index else ref
-        value = case.value(whole) if whole and "shape" in whole.text.lower() and not whole.items else None
-        shape = value.as_shape if value else None
-        if not shape or len(shape) < 2:
-            continue
-        because = say("{whole} is {shape}, with the samples first.", whole=whole, shape=shape)
-        likelihood = LIKELY if is_call(call, "add_weight") or need.consumer in ("model", "loss", "layer") else PLAUSIBLE
-        for text in _other_indices(need, index, shape):
-            changes = edits.replace(index, text) if index else edits.wrap(ref, "", f"[{text}]")
-            title, fits_then = say("Use {whole}[{text}]", whole=whole, text=text), need.consumer == "weight"
-            yield Proposal(
-                POSSIBLE if text == "0" else likelihood, Action.SET_SIZE, title, changes, ref, because, fits=fits_then
-            )
-        if index and index.literal == 0 and ref.parent.items[:1] == [ref]:
-            title = say("Leave the number of samples out")
-            yield Proposal(PLAUSIBLE, Action.DERIVE_SIZE, title, _without_first(ref.parent.items), ref, because)
+    for step in (step for side, _ in need.sides for step in side.steps[:_MOST_STEPS]):
+        likelihood = LIKELY if need.consumer in ("model", "loss", "layer") else PLAUSIBLE
+        if step.calls("add_weight"):  # a layer's weights follow its input's shape, and nothing else decides that
+            likelihood = COMPELLING
+        for given in arguments_of(step.ref):
+            for size in shape_items(given) or [given]:
+                yield from _other_axes(case, need, resolve(size), likelihood)
+
+
+def _other_axes(case: Case, need: Requirement, size: Ref, likelihood: Likelihood) -> Iterator[Proposal]:
+    index = size.child("slice")
+    whole = index and size.child("value") or size
+    value = case.value(whole) if "shape" in whole.text.lower() and not whole.items else None
+    shape = value.as_shape if value else None
+    if not shape or len(shape) < 2:
+        return
+    because = say("{whole} is {shape}, with the samples first.", whole=whole, shape=shape)
+    for text in _other_indices(need, index, shape):
+        changes = edits.replace(index, text) if index else edits.wrap(size, "", f"[{text}]")
+        title, trust = say("Use {whole}[{text}]", whole=whole, text=text), POSSIBLE if text == "0" else likelihood
+        yield Proposal(trust, Action.SET_SIZE, title, changes, size, because, fits=need.consumer == "weight")
+    if index and index.literal == 0 and size.parent.items[:1] == [size]:
+        title = say("Leave the number of samples out")
+        yield Proposal(PLAUSIBLE, Action.DERIVE_SIZE, title, _without_first(size.parent.items), size, because)
 
 
 def _other_indices(need: Requirement, index: Ref | None, shape: Shape) -> list[str]:

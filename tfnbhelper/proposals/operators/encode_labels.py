@@ -14,7 +14,6 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposa
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, following_calls, loader_part, run_data, uses
 from tfnbhelper.provenance.layers import failing_model
-from tfnbhelper.provenance.operands import op_name
 from tfnbhelper.provenance.requirements.contents import holds_ids_of
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_of
@@ -67,15 +66,6 @@ def _against_scores(case: Case, need: Requirement) -> Iterator[Proposal]:
             )
             title = say("One-hot encode {labels}", labels=labels)
             yield Proposal(COMPELLING, Action.ENCODE, title, changes, labels.origin, because, fits=True)
-    for ids, table in need.sides:
-        if ids.ref and need.site and op_name(case) == "mul" and ids.rank < table.rank and holds_ids_of(ids, table):
-            changes = edits.wrap(ids.ref, f"{case.tf}.one_hot(", f", {table.width})")
-            meaning = say("Each row of {table} keeps only the column that {ids} names.", table=table, ids=ids)
-            title, likelihood = (
-                say("One-hot encode {labels}", labels=ids),
-                COMPELLING if is_call(need.site.parent, "*sum") else PLAUSIBLE,
-            )
-            yield Proposal(likelihood, Action.ENCODE, title, changes, need.site, None, meaning, fits=True, choice=True)
 
 
 def _changed(case: Case, need: Requirement, labels: Data, code: str, keep: bool) -> list[Edit]:

@@ -13,7 +13,6 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count
 from tfnbhelper.proposals.layer_edits import append_layer, insert_layer, layer_named
 from tfnbhelper.proposals.proposal import LAST_RESORT, LIKELY, NEW_ARCHITECTURE, PLAUSIBLE, Likelihood, Proposal
-from tfnbhelper.proposals.sizes import tuple_text
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import ON_LAST_AXIS
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
@@ -31,8 +30,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
             yield from _even_maps(case, need, side, other)
     if need.consumer == "merge" and need.free_axis is None:
         yield from _projected_shortcut(case, need)
-    elif need.consumer == "loss" and need.wants.layers:
-        yield from _folded_output(case, need)
 
 
 def _bridges(has: Shape, wants: Shape, is_pooled: bool) -> Iterator[tuple[Likelihood, str, Message]]:
@@ -98,6 +95,10 @@ def _rounding(side: Side) -> tuple[Step | None, Message | None]:
     return None, None
 
 
+def _last_resizing(side: Side) -> Step:
+    return next((step for step in side.layers if step.changes_shape and not step.calls("Conv2D")), side.layers[0])
+
+
 def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
     """Maps that differ in height or width are cropped or resized to one size."""
     has, wants, last = side.sizes[1:-1], other.sizes[1 : side.rank - 1], side.layers[0].ref
@@ -106,8 +107,7 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
     rounded, because = _rounding(side)
     grows = any(step.calls("UpSampling*", "*Transpose") for step in side.layers)
     likelihood, fits_then = PLAUSIBLE if rounded and grows else LAST_RESORT, need.consumer in ("merge", "loss")
-    shaping = [step for step in side.layers if step.changes_shape and not step.calls("Conv2D")]
-    origin = (rounded or next(iter(shaping), side.layers[0])).ref
+    origin = (rounded or _last_resizing(side)).ref
     surplus = [(own or 0) - (wanted or 0) for own, wanted in zip(has, wants, strict=True)]
     if need.consumer == "loss" and all(0 < extra <= 8 for extra in surplus):
         borders = tuple((extra // 2, extra - extra // 2) for extra in surplus)
@@ -120,11 +120,9 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
             likelihood, Action.INSERT_LAYER, title, append_layer(last, code), origin, because, cost, fits_then
         )
     if len(has) == 2:
-        changes = (
-            _resized_like(case, side, other)
-            if need.consumer == "merge"
-            else append_layer(last, layer_named(case, last, f"Resizing{wants}"))
-        )
+        changes = append_layer(last, layer_named(case, last, f"Resizing{wants}"))
+        if need.consumer == "merge":
+            changes = _resized_like(case, side, other)
         title, cost = say("Resize the maps to match"), say("The architecture changes: those maps are interpolated.")
         yield Proposal(likelihood, Action.INSERT_LAYER, title, changes, origin, because, cost, fits_then and grows)
 
@@ -150,7 +148,9 @@ def _as_the_branch_has_it(case: Case, branch: list[Step], place: Ref, size: int,
 
 def _projected_shortcut(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A residual branch that changes the width or strides needs a shortcut that does the same."""
-    short, long = sorted((need.has, need.wants), key=lambda side: len(side.layers) - len(side.own_steps))
+    short, long = sorted(
+        (need.has, need.wants), key=lambda side: sum(step not in side.own_steps for step in side.layers)
+    )
     shared = [(step.ref.key, step.moment) for step in (*short.steps, *long.own_steps)]
     own = [step for step in long.layers if (step.ref.key, step.moment) not in shared]
     branch = [step for step in own if step.changes_shape or (not step.gives and argument(step.ref, "filters", "units"))]
@@ -166,18 +166,3 @@ def _projected_shortcut(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield Proposal(
             LIKELY, Action.INSERT_LAYER, title, changes, need.site, branch[-1].effect, NEW_ARCHITECTURE, fits=True
         )
-
-
-def _folded_output(case: Case, need: Requirement) -> Iterator[Proposal]:
-    """Targets with several axes for each sample need an output for every value, folded into their shape."""
-    target, head = need.has.sizes[1:], need.wants.layers[0]
-    units = argument(head.ref, "units") if head.calls("Dense") else None
-    if units and len(target) > 1 and None not in target and need.wants.rank == 2:
-        sizes = [units.text if size == case.integer(units) else str(size) for size in target]
-        folding = layer_named(case, head.ref, f"Reshape({tuple_text(sizes)})")
-        changes = edits.replace(units, " * ".join(sizes)) + append_layer(head.ref, folding)
-        title, because = (
-            say("Give an output for every value of the target"),
-            say("{layer} gives one row for each sample.", layer=head),
-        )
-        yield Proposal(PLAUSIBLE, Action.INSERT_LAYER, title, changes, head.ref, because, NEW_ARCHITECTURE, fits=True)

@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, is_call, package_of
+from tfnbhelper.library.calls import argument, package_of
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
@@ -17,6 +17,7 @@ from tfnbhelper.proposals.changes import Change, add_axes, change_data, drop_axe
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Proposal
 from tfnbhelper.proposals.sizes import correct_shape
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.requirements.contents import holds_ids_of
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
@@ -45,7 +46,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
         else:
             yield _where_it_is_used(case, need, side, other, way)
     yield from _of_product(case, need)
-    yield from _of_convolution(case, need)
     yield from _of_declared_input(case, need)
 
 
@@ -73,16 +73,18 @@ def _that_may_fit(need: Requirement, side: Side, other: Side) -> Iterator[_Regro
     for way in _regroupings(has) if side.shape is not None else ():
         if (not is_known or need.would_hold(side, way.shape)) and (not keeps_rows or way.shape[:1] == has[:1]):
             yield way
+    for goal in _shapes_of_the_same_values(need, side, other):
+        yield _Regrouping(Action.RESHAPE, say("Reshape the data"), reshape(batched(goal)), goal)
+
+
+def _shapes_of_the_same_values(need: Requirement, side: Side, other: Side) -> list[Shape]:
+    has = side.sizes
+    if need.consumer == "samples":  # to cut rows anew that were never joined would mix the samples
+        each, rest = divmod(known_count(has), other.sizes[0] or 1)
+        return [(other.sizes[0], each)] if calls_behind(side.ref, *_FLATTEN) and not rest else []
     goals = [other.sizes, other.sizes[:-1]] if need.of_labels else [other.sizes]
-    if need.consumer == "samples" and calls_behind(side.ref, *_FLATTEN) and other.sizes[0]:
-        each, rest = divmod(known_count(has), other.sizes[0])
-        goals = [] if rest else [(other.sizes[0], each)]
-    elif need.consumer == "samples":
-        goals = []  # to cut rows anew that were never joined would mix the samples
-    for goal in (goal for goal in goals if goal and count(goal[1:])):
-        is_regrouped = len(has) != len(goal) and count(goal[1:]) in (count(has[1:]), count(has))
-        if is_regrouped or (need.consumer == "samples" and count(goal) == count(has)):
-            yield _Regrouping(Action.RESHAPE, say("Reshape the data"), reshape(batched(goal)), goal)
+    counts = {count(has[1:]), count(has)} - {None}
+    return [goal for goal in goals if goal and len(goal) != len(has) and count(goal[1:]) in counts]
 
 
 def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Proposal:
@@ -96,7 +98,9 @@ def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Pro
     changes = change_data(case, side.data, way.change, keep=is_one or (need.of_labels and side is need.has))
     is_named = bool(need.flaw) if need.consumer == "model" else not need.flaw
     fits_then = is_named and (need.consumer != "samples" or way.action in (Action.SWAP_AXES, Action.RESHAPE))
-    return Proposal(LIKELY if way.is_plain else PLAUSIBLE, way.action, way.title, changes, origin, fits=fits_then)
+    return Proposal(
+        LIKELY if way.is_plain and fits_then else PLAUSIBLE, way.action, way.title, changes, origin, fits=fits_then
+    )
 
 
 def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, way: _Regrouping) -> Proposal:
@@ -111,8 +115,6 @@ def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, wa
     lines_up = way.action is Action.ADD_AXIS and side.rank < other.rank and way.shape[-1] == 1
     matches = way.action is Action.SWAP_AXES and way.is_plain and side is need.wants and fits(way.shape, other.sizes)
     fits_then = {"elementwise": lines_up or matches, "join": way.action is Action.ADD_AXIS}.get(need.consumer, False)
-    if need.consumer == "convolution":
-        fits_then = way.action is Action.SWAP_AXES and way.shape == (side.sizes[0], *side.sizes[2:], side.sizes[1])
     proposal = Proposal(LIKELY if fits_then else PLAUSIBLE, way.action, title, changes, need.site, fits=fits_then)
     if need.consumer == "elementwise" and holds_ids_of(side, other):
         return replace(proposal, choice=True, consequence=say("Each row is scaled by its number."))
@@ -120,8 +122,6 @@ def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, wa
 
 
 def _transposed(case: Case, product: Ref, factor: Ref, letter: str) -> list[Edit]:
-    if is_call(factor, "transpose", "matrix_transpose") and len(factor.args) == 1:
-        return edits.replace(factor, factor.args[0].text)
     if flag := argument(product, f"transpose_{letter}"):
         return edits.remove_item(flag)
     if package_of(product) == "tensorflow":
@@ -130,15 +130,9 @@ def _transposed(case: Case, product: Ref, factor: Ref, letter: str) -> list[Edit
 
 
 def _of_product(case: Case, need: Requirement) -> Iterator[Proposal]:
-    site, left, right, a, b = need.site, need.has.ref, need.wants.ref, need.has.sizes, need.wants.sizes
+    site, left, right = need.site, need.has.ref, need.wants.ref
     if need.consumer != "product" or not site or not left or not right:
         return
-    if len(a) == 1 and a == b[:1]:
-        changes = edits.wrap(left, "", "[None, :]")
-        yield Proposal(COMPELLING, Action.ADD_AXIS, say("Make {a} a row", a=left), changes, site, fits=True)
-    elif len(b) == 1 and b == a[-1:]:
-        changes = edits.replace(site, f"{case.tf}.linalg.matvec({left.text}, {right.text})")
-        yield Proposal(COMPELLING, Action.REPLACE_CALL, say("Multiply by the vector"), changes, site, fits=True)
     # The left operand usually holds the samples, whose axes are the least likely to be wrong.
     for side, factor, letter, likelihood in ((need.wants, right, "b", COMPELLING), (need.has, left, "a", LIKELY)):
         if need.would_hold(side, (*side.sizes[:-2], *side.sizes[:-3:-1])):
@@ -146,53 +140,35 @@ def _of_product(case: Case, need: Requirement) -> Iterator[Proposal]:
             yield Proposal(likelihood, Action.SWAP_AXES, title, changes, site, fits=True)
 
 
-def _of_convolution(case: Case, need: Requirement) -> Iterator[Proposal]:
-    """Both the picture and the filters may lack axes."""
-    image, kernel = need.has, need.wants
-    if need.consumer == "convolution" and image.ref and kernel.ref and min(image.rank, kernel.rank) < 4:
-        is_one = image.width == (kernel.sizes[2:3] or (1,))[0]
-        index = {2: "[None, ..., None]", 3: "[None]" if is_one else "[..., None]"}.get(image.rank, "")
-        changes = edits.wrap(image.ref, "", index)
-        changes += edits.wrap(kernel.ref, "", f"[...{', None' * (4 - kernel.rank)}]") if kernel.rank < 4 else []
-        yield Proposal(COMPELLING, Action.ADD_AXIS, say("Add the missing axes"), changes, need.site, fits=True)
-
-
 def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A layer inside the model refuses, so the data and the declared input get other axes together."""
-    data, declared = model_input(case) if need.consumer == "layer" else None, need.has.declaration
-    given_sample = data.shape[1:] if data and data.shape else None
-    sample = (case.value(declared) or Value("none")).as_shape or given_sample
+    if need.consumer != "layer":
+        return
+    data, declared = model_input(case) or Data(None, None, None), need.has.declaration
+    given = data.shape[1:] if data.shape else None
+    sample = (case.value(declared) or Value("none")).as_shape or given
     if need.flaw == "lacks ones":
         sample = sample or need.has.sizes[1:]
-    if need.consumer != "layer" or sample is None:
+    if sample is None:
         return
+    changes_data = given == sample or (need.flaw == "lacks ones" and len(given or ()) == len(sample))
     for way in (way for way in _regroupings((None, *sample)) if way.shape[0] is None):
-        origin, changes = (
-            correct_shape(case, declared, sample, way.shape[1:]) if declared else (data.origin if data else None, [])
-        )
-        if (
-            data
-            and given_sample
-            and len(given_sample) == len(sample)
-            and (given_sample == sample or need.flaw == "lacks ones")
-        ):
+        origin, changes = correct_shape(case, declared, sample, way.shape[1:]) if declared else (data.origin, [])
+        if changes_data:
             changes += change_data(case, data, way.change)
-        title, because = (
-            say("Give each sample the shape {shape}", shape=way.shape[1:]),
-            say("Each sample is {shape}.", shape=sample),
+        title = say("Give each sample the shape {shape}", shape=way.shape[1:])
+        yield _if_well_known(need, sample, way.shape[1:], Proposal(PLAUSIBLE, way.action, title, changes, origin))
+
+
+def _if_well_known(need: Requirement, old: Shape, new: Shape, proposal: Proposal) -> Proposal:
+    if need.flaw == "lacks ones" and new == (*old, 1):
+        return replace(proposal, likelihood=LIKELY, fits=True)
+    has_channels_first = len(old) == 3 and old[0] in (1, 3) and (old[2] or 0) > 4
+    if need.flaw == "too small" and has_channels_first and new == (*old[1:], old[0]):
+        because = say(
+            "The input shape {shape} has its channels first, but Keras reads {size} as the height.",
+            shape=old,
+            size=old[0],
         )
-        proposal = Proposal(PLAUSIBLE, way.action, title, changes, origin, because)
-        if need.flaw == "lacks ones" and way.shape[1:] == (*sample, 1):
-            proposal = replace(proposal, likelihood=LIKELY, because=None, fits=True)
-        elif need.flaw == "too small" and _has_channels_first(sample) and way.shape[1:] == (*sample[1:], sample[0]):
-            because = say(
-                "The input shape {shape} has its channels first, but Keras reads {size} as the height.",
-                shape=sample,
-                size=sample[0],
-            )
-            proposal = replace(proposal, likelihood=COMPELLING, because=because, fits=True)
-        yield proposal
-
-
-def _has_channels_first(sample: Shape) -> bool:
-    return len(sample) == 3 and sample[0] in (1, 3) and (sample[2] or 0) > 4
+        return replace(proposal, likelihood=COMPELLING, because=because, fits=True)
+    return replace(proposal, because=say("Each sample is {shape}.", shape=old))

@@ -14,7 +14,7 @@ from tfnbhelper.model.shapes import fits
 from tfnbhelper.proposals.changes import change_data
 from tfnbhelper.proposals.proposal import COMPELLING, Proposal
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import Data, calls_in_history, given, made_at
+from tfnbhelper.provenance.data import Data, Role, calls_in_history, given, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
 from tfnbhelper.provenance.preparations import preparation
@@ -99,23 +99,28 @@ def as_fitted(call: Ref, encoder: Ref) -> Proposal:
     return Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because)
 
 
+def _trained_on(case: Case, need: Requirement, role: Role) -> Ref | None:
+    for call in reversed(case.relevant_nodes(ast.Call)):
+        if need.wants.model and is_call(call, ".fit") and case.model_at(call.receiver) == need.wants.model:
+            return given(call, role)
+    return None
+
+
+def _missed_steps(case: Case, trained_on: Ref | None, side: Side) -> list[Step]:
+    """Those that shaped the training data, in their order."""
+    done = {step.ref for step in side.steps}
+    shaping = [step for step in trail(case, [trained_on])[::-1] if step.ref.is_call and step.changes_shape]
+    return [
+        step for step in shaping if not (step.ref in done or step.is_layer or step.calls(*_PICKS_ROWS, *MAKE_VALUES))
+    ]
+
+
 def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
     side, use = need.has, need.has.ref
     if need.consumer not in ("model", "loss") or not side.data or not use:
         return
-    fit_calls = [
-        call
-        for call in case.relevant_nodes(ast.Call)
-        if is_call(call, ".fit") and case.model_at(call.receiver) == need.wants.model
-    ]
-    trained_on = given(fit_calls[-1], side.data.role) if fit_calls and need.wants.model else None
-    done = {step.ref for step in side.steps}
-    steps = [
-        step
-        for step in trail(case, [trained_on])[::-1]
-        if step.ref.is_call and step.ref not in done and step.changes_shape
-    ]
-    steps = [step for step in steps if not step.is_layer and not step.calls(*_PICKS_ROWS, *MAKE_VALUES)]
+    trained_on = _trained_on(case, need, side.data.role)
+    steps = _missed_steps(case, trained_on, side)
     unbatched = [step.ref.receiver for step in side.steps if step.calls("batch") and not step.ref.function][:1]
     for index, first in enumerate(steps):
         if first.takes is None or fits(first.takes[1:], side.sizes[1:]) or fits(first.takes, side.sizes[1:]):

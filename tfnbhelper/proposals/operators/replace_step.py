@@ -12,9 +12,17 @@ from tfnbhelper.library.calls import argument, calls_in, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.model.shapes import count, fits, known_count
+from tfnbhelper.model.shapes import count, known_count
 from tfnbhelper.proposals.layer_edits import layer_named
-from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, NEW_ARCHITECTURE, PLAUSIBLE, POSSIBLE, Proposal
+from tfnbhelper.proposals.proposal import (
+    COMPELLING,
+    LIKELY,
+    NEW_ARCHITECTURE,
+    PLAUSIBLE,
+    POSSIBLE,
+    Likelihood,
+    Proposal,
+)
 from tfnbhelper.proposals.sizes import swapped
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
@@ -31,7 +39,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.about != "shape":
         return
     yield from _layers_for_this_rank(case, need)
-    yield from _stack_or_concat(need)
     for side, other in need.sides:
         for step in side.shaping_steps:
             for proposal, change in _other_ways(case, need, side, other, step):
@@ -54,22 +61,6 @@ def _layers_for_this_rank(case: Case, need: Requirement) -> Iterator[Proposal]:
             changes += [edit for ref in pairs for edit in edits.replace(ref, ref.items[0].text)]
     title = say("Use {word}", word=made.word.replace(old[0], new))
     yield Proposal(PLAUSIBLE, Action.REPLACE_CALL, title, changes, made, None, NEW_ARCHITECTURE, need.flaw == "rank")
-
-
-def _stack_or_concat(need: Requirement) -> Iterator[Proposal]:
-    site, a, b = need.site, need.has.sizes, need.wants.sizes
-    if need.consumer != "join" or not site or len(a) != len(b):
-        return
-    differing = [axis for axis in range(len(a)) if not fits(a[axis : axis + 1], b[axis : axis + 1])]
-    if len(a) == need.free_axis == 1 and not differing:
-        yield Proposal(
-            LIKELY, Action.REPLACE_CALL, say("Stack them as columns"), edits.rename(site, "stack"), site, fits=True
-        )
-    elif is_call(site, "stack") and len(differing) == 1:
-        changes = edits.set_argument(site, "axis", str(differing[0])) + edits.rename(site, "concat")
-        yield Proposal(
-            LIKELY, Action.REPLACE_CALL, say("Join along axis {axis}", axis=differing[0]), changes, site, fits=True
-        )
 
 
 def _sizes(call: Ref) -> list[Ref]:
@@ -106,20 +97,25 @@ def _other_ways(
     if step.calls("reshape", *_RESIZE):
         yield from _with_sizes_swapped(case, need, step, usual)
     if step.calls("reshape") and step.ref != need.site:
-        goals = [other.sizes, other.sizes[:-1]] if need.of_labels else [other.sizes]
-        goals += [(None, *step.takes[1:], 1), (None, count(step.takes[1:]))] if step.takes else []
-        for goal in (goal for goal in goals if goal and count(goal[1:])):
-            if not (count(step.takes or (None,)) or 0) % known_count(goal[1:]):
-                title, likelihood = (
-                    say("Reshape to {shape}", shape=(-1, *goal[1:])),
-                    LIKELY if goal is goals[0] else PLAUSIBLE,
-                )
-                yield replace(usual, likelihood=likelihood, title=title), partial(_reshaped, goal)
+        for likelihood, goal in _other_targets(need, other, step):
+            title = say("Reshape to {shape}", shape=(-1, *goal[1:]))
+            yield replace(usual, likelihood=likelihood, title=title), partial(_reshaped, goal)
     if step.calls("PIL.Image.open") and other.sizes[3:] == (3,):
         because = say("Image.open keeps the channels that the file has.")
         cost = say("Transparency is ignored.") if side.width == 4 else None
         reading = Proposal(LIKELY, Action.TRANSFORM, say("Read it as RGB"), [], step.ref, because, cost)
         yield reading, partial(edits.wrap, before="", after='.convert("RGB")')
+
+
+def _other_targets(need: Requirement, other: Side, step: Step) -> Iterator[tuple[Likelihood, Shape]]:
+    """What the consumer takes, or what the step got with one more axis or with all in one."""
+    goals = [other.sizes, other.sizes[:-1]] if need.of_labels else [other.sizes]
+    if step.takes:
+        goals += [(None, *step.takes[1:], 1), (None, count(step.takes[1:]))]
+    values = count(step.takes or (None,)) or 0
+    for goal in goals:
+        if goal and count(goal[1:]) and not values % known_count(goal[1:]):
+            yield LIKELY if goal is goals[0] else PLAUSIBLE, goal
 
 
 def _with_sizes_swapped(

@@ -139,16 +139,12 @@ def _with_option(
     case: Case, need: Requirement, other: Side, call: Ref, option: _Option, value: str
 ) -> Iterator[Proposal]:
     peers = _peers(case, need, call, option.callees) if option.in_all_calls else parallel_steps(case, call)
+    is_for_images = need.consumer == "model" and other is need.wants and need.has.rank == other.rank == 4
     for code in _wanted_values(case, other, call, value):
         proposal = _proposal(option.likelihood, peers, option.keyword, code)
         if _is_evident(need, other, option.keyword, code):
             proposal = replace(proposal, likelihood=COMPELLING, fits=True)
-        elif (
-            need.consumer == "model"
-            and other is need.wants
-            and need.has.rank == other.rank == 4
-            and value in ("colours", "size", "last")
-        ):
+        elif is_for_images and value in ("colours", "size", "last"):
             # The loader's default was nobody's choice.
             proposal = replace(proposal, likelihood=LIKELY if argument(call, option.keyword) else COMPELLING, fits=True)
         elif need.flaw == "too small" and option.keyword in ("padding", "strides"):
@@ -198,7 +194,12 @@ def _in_all_but_last_pass(call: Ref) -> list[Edit]:
     """For the last recurrent layers of a model, which are made in a loop."""
     loop = call.enclosing(ast.For)
     target, over = (loop.child("target"), loop.child("iter")) if loop else (None, None)
-    if not target or not over or target.function != call.function or calls_in(call.scope, *RECURRENT)[-1] != call:
+    if (
+        not target
+        or not over
+        or target.function != call.function
+        or calls_in(call.scope, *RECURRENT)[-1].node is not call.node
+    ):
         return []
     if is_call(over, "range") and len(over.args) < 3:
         return edits.set_argument(call, "return_sequences", f"{target.text} < {edits.operand(over.args[-1])} - 1")
@@ -212,20 +213,13 @@ def _in_all_but_last_pass(call: Ref) -> list[Edit]:
 
 def _axis_that_fits(case: Case, need: Requirement) -> Iterator[Proposal]:
     """The one axis along which the failing call would work."""
-    site, shape = need.site, need.has.sizes
+    site, shape, axes = need.site, need.has.sizes, []
     picks = need.wants.data.numbers if need.wants.data else None
     if need.consumer == "join" and len(shape) == need.wants.rank and not is_call(site, "stack"):
         axes = [axis for axis in range(len(shape)) if replace(need, free_axis=axis).would_hold(need.has, shape)]
-    elif need.flaw not in ("no such axis", "no such index") or not is_call(site, *_WITH_AXIS):
-        return
-    elif is_call(site, "split"):
-        pieces = case.integer(argument(site, "num_or_size_splits"))
-        axes = [-1] if pieces and not argument(site, "axis") and not (need.has.width or 1) % pieces else []
-    elif is_call(site, "gather") and picks:
+    elif need.flaw == "no such index" and is_call(site, "gather") and picks:
         axes = [axis for axis, size in enumerate(shape) if axis and (size or 0) > (picks.high or 0)]
-    elif is_call(site, "squeeze", "boolean_mask", "gather"):
-        axes = [axis for axis, size in enumerate(shape) if (size,) == (need.wants.shape or (1,))]
-    else:
+    elif need.flaw == "no such axis" and is_call(site, *_REDUCTIONS, "argmax", "argmin"):
         axes = [-1] if case.integer(argument(site, "axis")) is not None else []
     if site and len(axes) == 1:
         yield replace(_proposal(LIKELY, [site], "axis", str(axes[0])), origin=site, because=None, fits=True)

@@ -6,10 +6,9 @@ import ast
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
-from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
-from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.library.calls import first_argument, is_call, short_name
+from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count, nearest_shapes
@@ -49,7 +48,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield from _head(case, need) if need.of_labels else _declared_input(case, need)
         yield from _along_the_trail(case, need)
         yield from _target_of_reshape(case, need)
-        yield from _start_of_decoder(case, need)
 
 
 def _with_units(case: Case, need: Requirement, units: int, likelihood: Likelihood) -> Proposal:
@@ -97,66 +95,81 @@ def _room_for_every_id(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 
 def _declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
-    """The model is given the shape of its data. Nobody trains on one sample, so that says nothing of the shape."""
-    if need.consumer == "layer":
-        data, declared = model_input(case), need.has.declaration
-        has, wants = (data.shape if data else None) or (), need.has.sizes
-        fits_then = need.flaw == "lacks ones" and len(has) == need.wants.rank
-    else:
+    """The model is given the shape of its data."""
+    if need.consumer == "model" and _may_take_its_data(case, need):
         has, wants, declared = need.has.sizes, need.wants.sizes, need.wants.declaration
-        is_flattened = len(has) > 1 and any(step.calls("Flatten") for step in need.wants.layers[-1:])
-        is_one = has[:1] == (1,) and is_call(case.run_call, "fit")
-        fits_then = (len(has) == len(wants) or is_flattened and not need.flaw) and not is_one and not need.has.model
-    if need.consumer not in ("model", "layer") or not declared or not fits_then:
+    elif need.flaw == "lacks ones" and (data := model_input(case)) and len(data.shape or ()) == need.wants.rank:
+        has, wants, declared = data.shape or (), need.has.sizes, need.has.declaration
+    else:
         return
     sample = has[1:]
     if len(has) == len(wants):
         sample = tuple(wanted and size for size, wanted in zip(sample, wants[1:], strict=True))
-    # Channels come last and steps before features, so data that has them so knows its own layout.
-    is_laid_out = len(has) == 4 and has[-1] in (1, 3, 4) or len(has) == 3 and (has[1] or 0) > (has[2] or 0)
-    likelihood = POSSIBLE if need.flaw == "order" and not is_laid_out else LIKELY
-    origin, changes = correct_shape(case, declared, wants[1:], sample)
-    title = say("Give the model the input shape {shape}", shape=sample)
-    yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
+    if declared:
+        origin, changes = correct_shape(case, declared, wants[1:], sample)
+        likelihood = POSSIBLE if need.flaw == "order" and not _has_keras_order(has) else LIKELY
+        title = say("Give the model the input shape {shape}", shape=sample)
+        yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
 
 
-def _holds_weights(side: Side) -> bool:
-    return any(step.calls("Variable", "add_weight") for step in side.steps[:6])
+def _may_take_its_data(case: Case, need: Requirement) -> bool:
+    """Nobody trains on one sample, so that says nothing of the shape."""
+    if need.has.model or (need.has.sizes[:1] == (1,) and is_call(case.run_call, "fit")):
+        return False
+    starts_flat = any(step.calls("Flatten") for step in need.wants.layers[-1:])
+    return need.has.rank == need.wants.rank or (need.has.rank > 1 and starts_flat and not need.flaw)
 
 
-def _stands_for_data(case: Case, side: Side, step: Step) -> bool:
-    """Data is what it is, also where the notebook makes it up. Weights, buffers and noise are the author's to size."""
-    made_for_the_call = case.failing and step.ref.runs_at >= case.failing.order
-    return step.calls(*MAKE_VALUES) and not (_holds_weights(side) or step.calls(*_BUFFERS) or made_for_the_call)
+def _has_keras_order(shape: Shape) -> bool:
+    """Channels come last, and steps before features."""
+    if len(shape) == 3:
+        return (shape[1] or 0) > (shape[2] or 0)
+    return len(shape) == 4 and shape[-1] in (1, 3, 4)
+
+
+def _is_of_the_model(side: Side, step: Step) -> bool:
+    """A layer, a weight, or what a weight starts from."""
+    weights = [other.ref for other in side.steps[:6] if other.calls("Variable", "add_weight")]
+    return step.is_layer or any(step.ref in (made, resolve(first_argument(made) or made)) for made in weights)
+
+
+def _stands_for_data(case: Case, need: Requirement, step: Step) -> bool:
+    """Data is what it is, also where the notebook makes it up. Buffers and noise are the author's to size."""
+    is_noise = case.failing and step.ref.runs_at >= case.failing.order and not need.of_labels
+    return step.calls(*MAKE_VALUES) and not step.calls(*_BUFFERS) and not is_noise
 
 
 def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
     """Layers and weights before data, and the nearest first."""
     places = [
-        (not step.is_layer and not _holds_weights(side), depth, side, other, step)
-        for side, other in need.sides
+        (not _is_of_the_model(side, step), depth, side, step)
+        for side, _ in need.sides
         for depth, step in enumerate(side.steps[:_MOST_STEPS])
-        if not _stands_for_data(case, side, step)
     ]
     pairs = {side: need.differing_sizes(side, other) for side, other in need.sides}
     makers = {side: [side.maker_of(old) for old, _ in pairs[side]] for side in pairs}
-    for is_data, _, side, _, step in sorted(places, key=lambda place: place[:2]):
+    for is_data, _, side, step in sorted(places, key=lambda place: place[:2]):
+        if is_data and _stands_for_data(case, need, step):
+            continue
         sizes = sizes_of(case, step)
         is_written = all(isinstance(maker, Size) for maker in makers[side]) and need.consumer != "reshape"
         for size in sizes:
-            is_maker = size in makers[side]
-            fits_then = is_maker and _may_give_way(need, side, is_data)
-            likelihood = LIKELY if is_maker else POSSIBLE
-            if is_maker and step.calls("Input"):  # it only describes the data
-                likelihood, fits_then = PLAUSIBLE, False
-            elif fits_then and need.consumer == "model" and step.calls(*_RESIZE_IMAGES):
-                likelihood = COMPELLING  # any size suits them, which cannot be said of a model's layers
+            trust = _trust_in_maker(need, side, step, is_data) if size in makers[side] else (POSSIBLE, False)
             for new_sizes in _equal(size, sizes, pairs[side]):
-                yield from _setting(case, new_sizes, likelihood, _worded(size), fits_then)
-            if not is_written and not need.told and _may_scale(need, size):
-                because = say("{step} gives {shape}.", step=step, shape=step.gives) if step.gives else None
-                for new_sizes in (scaled for pair in pairs[side] for scaled in _scaled(size, sizes, *pair)):
-                    yield from _setting(case, new_sizes, PLAUSIBLE if step in makers[side] else POSSIBLE, because)
+                yield from _setting(case, new_sizes, _worded(size), *trust)
+            if not is_written and _may_scale(need, size):
+                for new_sizes in _scaled(size, sizes, pairs[side]):
+                    yield from _setting(case, new_sizes, step.effect, PLAUSIBLE if step in makers[side] else POSSIBLE)
+
+
+def _trust_in_maker(need: Requirement, side: Side, step: Step, is_data: bool) -> tuple[Likelihood, bool]:
+    """For the very number that gave an axis its size: how likely it is the slip, and whether the change fits."""
+    if step.calls("Input"):  # it only describes the data
+        return PLAUSIBLE, False
+    fits_then = _may_give_way(need, side, is_data)
+    if fits_then and need.consumer == "model" and step.calls(*_RESIZE_IMAGES):
+        return COMPELLING, True  # any size suits them, which cannot be said of a model's layers
+    return LIKELY, fits_then
 
 
 def _may_give_way(need: Requirement, side: Side, is_data: bool) -> bool:
@@ -184,27 +197,29 @@ def _equal(size: Size, beside: list[Size], pairs: list[tuple[int, int]]) -> Iter
 
 def _may_scale(need: Requirement, size: Size) -> bool:
     """A layer's width decides the last axis, and its other numbers decide those in the middle."""
+    if need.told or size.value < 1 or size.keyword == "batch_size":
+        return False
     if not size.step.is_layer or size.step.calls("Reshape", "Input"):
         return size.step.changes_shape or size.step.gives is None
     return ("last" if size.keyword in ("units", "filters") else "middle") in need.differences
 
 
-def _scaled(size: Size, beside: list[Size], old: int, new: int) -> Iterator[dict[Size, int]]:
+def _scaled(size: Size, beside: list[Size], pairs: list[tuple[int, int]]) -> Iterator[dict[Size, int]]:
     """A factor, a stride or a margin that the size was computed from."""
-    if size.value == old or size.value < 1 or size.keyword == "batch_size":
-        return
     twins = [other for other in beside if other.value == size.value and other.group == size.group and size.group.items]
-    divides = size.step.calls("*Pool*", "*Conv*D")
-    options = [(size.value * (old / new if divides else new / old), twins or [size])]
-    options += [(size.value * new / old, [size]), (size.value * math.sqrt(new / old), twins)]
-    options += [(size.value + sign * (new - old), twins or [size]) for sign in (1, -1) if abs(new - old) <= 4]
-    for value, group in options:
-        if group and value >= 1 and math.isclose(value, round(value)):
-            yield dict.fromkeys(group, round(value))
+    for old, new in (pair for pair in pairs if pair[0] != size.value):
+        factor = old / new if size.step.calls("*Pool*", "*Conv*D") else new / old
+        options = [(size.value * factor, twins or [size])]
+        options += [(size.value * new / old, [size]), (size.value * math.sqrt(new / old), twins)]
+        if abs(new - old) <= 4:
+            options += [(size.value + margin, twins or [size]) for margin in (new - old, old - new)]
+        for value, group in options:
+            if group and value >= 1 and math.isclose(value, round(value)):
+                yield dict.fromkeys(group, round(value))
 
 
 def _setting(
-    case: Case, sizes: dict[Size, int], likelihood: Likelihood, because: Message | None, fits_then: bool = False
+    case: Case, sizes: dict[Size, int], because: Message | None, likelihood: Likelihood, fits_then: bool = False
 ) -> Iterator[Proposal]:
     """At the constant that it comes from, and where it is used."""
     first, new = next(iter(sizes.items()))
@@ -286,24 +301,3 @@ def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield Proposal(
             likelihood, Action.SET_SIZE, title, changes, need.site if caveat else origin, None, caveat, fits=True
         )
-
-
-def _start_of_decoder(case: Case, need: Requirement) -> Iterator[Proposal]:
-    """It grows from maps of some size, and the Dense layer before them must change with it."""
-    for side, other in need.sides:
-        layers = [step for step in side.layers if step.calls("Reshape", "Dense")]
-        start, dense = next((pair for pair in pairwise(layers) if pair[0].calls("Reshape")), (None, None))
-        if not start or not dense or not start.gives or side.rank != other.rank:
-            continue
-        old, shape, units = start.gives[1:], first_argument(start.ref), argument(dense.ref, "units")
-        sides = zip(old, side.sizes[1:-1], other.sizes[1:], strict=False)
-        grown = [(first or 0) * (wanted or 0) / (last or 1) for first, last, wanted in sides]
-        new = (*map(round, grown), *old[len(grown) :])
-        if shape and units and new != old and all(size >= 1 and size.is_integer() for size in grown):
-            changes = edits.replace(shape, str(new)) + edits.replace(units, " * ".join(map(str, new)))
-            title, because = (
-                say("Start from {new}", new=new),
-                say("The maps grow from the {old} that Reshape makes.", old=old),
-            )
-            fits_then = need.consumer == "model"
-            yield Proposal(PLAUSIBLE, Action.SET_SIZE, title, changes, shape, because, NEW_ARCHITECTURE, fits_then)

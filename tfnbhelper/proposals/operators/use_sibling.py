@@ -22,7 +22,7 @@ from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.trails import applied_by, operand_of
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import aliases, definition, resolve
+from tfnbhelper.source.origins import aliases, definition
 from tfnbhelper.source.refs import Ref
 
 _MOST_USES = 16
@@ -115,9 +115,8 @@ def _family(value: Value) -> str:
     return "values" if value.is_tensor else value.kind
 
 
-def _shape(value: Value) -> Shape | None:
-    part = part_of(value, "x")
-    return part.shape if part else None
+def _shape(value: Value) -> Shape:
+    return (part_of(value, "x") or value).shape or ()
 
 
 def _uses(side: Side) -> list[Ref]:
@@ -156,13 +155,20 @@ def _would_fit(need: Requirement, side: Side, other: Side, now: Shape, shape: Sh
     return len(now) == len(shape) and bool(changed) and changed <= {*need.differing_sizes(side, other)}
 
 
-def _likelihood(use: Ref, name: str, would_fit: bool, is_unused: bool) -> Likelihood | None:
+def _likelihood(need: Requirement, use: Ref, name: str, would_fit: bool, is_unused: bool) -> Likelihood | None:
     likeness = SequenceMatcher(None, use.text, name).ratio()
     if is_unused and (use.function or likeness > 0.5):
         return COMPELLING if likeness > 0.5 or would_fit else LIKELY
     if would_fit and likeness > 0.6:
-        return LIKELY
+        return COMPELLING if need.has_worked else LIKELY
     return POSSIBLE if likeness > (0.3 if would_fit and not split_of(name) else 0.7) else None
+
+
+def _other_values(case: Case, use: Ref, value: Value) -> dict[str, Shape]:
+    """The variables of the same sort that may have another shape."""
+    alike = {name: other for name, other in _in_scope(case, use).items() if other and _family(other) == _family(value)}
+    shapes = {name: _shape(other) for name, other in alike.items() if not other.same_as(value)}
+    return {name: shape for name, shape in shapes.items() if not shape or shape != _shape(value)}
 
 
 def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) -> Iterator[Proposal]:
@@ -170,38 +176,24 @@ def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) 
     if not value or _family(value) not in ("values", "dataset", "layer", "model"):
         return
     now, split, other_split = _shape(value), split_of(use.text), next(filter(None, map(split_of, opposite)), "")
-    for name, sibling in _in_scope(case, use).items():
-        if not sibling or _family(sibling) != _family(value) or sibling.same_as(value) or name in opposite[:1]:
+    for name, shape in _other_values(case, use, value).items():
+        would_fit = _would_fit(need, side, other, now, shape)
+        if name in opposite[:1] or (len(shape) != len(now) and not would_fit):
             continue
-        shape, is_unused = _shape(sibling), _is_unused(case, use, name)
-        would_fit = _would_fit(need, side, other, now or (), shape or ())
-        if (shape and shape == now) or (len(shape or ()) != len(now or ()) and not would_fit):
-            continue
-        because = sentences(
-            shape and say("{item} is {shape}.", item=name, shape=shape) or None,
-            say("{name} is never used.", name=name) if is_unused else None,
-        )
-        if split and split_of(name) not in ("", split):  # test data never stands in for training data
-            if in_split(use.text, other_split) == name:
-                yield _instead(
-                    use, name, COMPELLING, because, would_fit and need.consumer in ("samples", "elementwise")
-                )
-        elif (likelihood := _likelihood(use, name, would_fit, is_unused)) is not None:
-            yield _instead(use, name, likelihood, because, False)
+        is_unused = _is_unused(case, use, name)
+        because = say("{name} is never used.", name=name) if is_unused else None
+        if shape:
+            because = sentences(say("{item} is {shape}.", item=name, shape=shape), because)
+        if not split or split_of(name) in ("", split):
+            if (likelihood := _likelihood(need, use, name, would_fit, is_unused)) is not None:
+                yield _instead(use, name, likelihood, because, False)
+        elif in_split(use.text, other_split) == name:  # otherwise test data would stand in for training data
+            yield _instead(use, name, COMPELLING, because, would_fit and need.consumer in ("samples", "elementwise"))
 
 
 def _changed_places(case: Case, need: Requirement, call: Ref) -> Iterator[Proposal]:
     """Two arguments, or two names that a result is unpacked into."""
     unpacked = [name for target in call.parent.children("targets") for name in target.items]
-    if need.consumer == "samples" and is_call(call, "train_test_split") and len(unpacked) == 4:
-        made = [found.target for side, _ in need.sides if side.ref and (found := definition(resolve(side.ref)))]
-        if made == [unpacked[1], unpacked[0]]:
-            because = say(
-                "train_test_split returns both parts of its first array first, so {y} holds inputs, not labels.",
-                y=need.has,
-            )
-            title = say("Unpack in the order that it returns")
-            yield Proposal(COMPELLING, Action.USE_SIBLING, title, swapped(*unpacked[1:3]), made[1], because, fits=True)
     given = [ref for ref in call.args if case.shape(ref) is not None]
     listed = call.args[0].items if call.args and call == need.site else []
     for group in (group for group in (unpacked, given, listed) if len(group) <= 4):

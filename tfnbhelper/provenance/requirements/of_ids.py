@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import replace
 
 from tfnbhelper.evidence.datasets import stages
@@ -16,8 +15,6 @@ from tfnbhelper.provenance.layers import building_calls, constructor, failing_mo
 from tfnbhelper.provenance.requirements.of_losses import labels_and_output
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_of
-from tfnbhelper.source.origins import resolve
-from tfnbhelper.source.refs import Ref
 
 
 def _of_range(need: Requirement, seen: list[int], numbers: Statistics | None) -> Requirement:
@@ -71,10 +68,10 @@ def read_embedding(case: Case) -> Requirement | None:
         return None
     data = model_input(case) or Data(None, None, None)
     need = Requirement("embedding", "Embedding", side_of(case, data), Side(case, "", (rows,), declaration=size), made)
-    return _of_range(need, [token, _highest_id(case, data, made, token)], None)
+    return _of_range(need, [token, _highest_id(case, data, token)], None)
 
 
-def _highest_id(case: Case, data: Data, table: Ref | None, token: int) -> int:
+def _highest_id(case: Case, data: Data, token: int) -> int:
     """Of all the data that the cell gives the model, as far as it can be told from that of other tables."""
     wholes = list(filter(None, map(case.value, uses(case, data)))) or filter(None, [data.whole])
     values = [
@@ -83,14 +80,6 @@ def _highest_id(case: Case, data: Data, table: Ref | None, token: int) -> int:
     model = failing_model(case)
     has_several_inputs = bool(model and len(model.inputs) > 1)
     if model and not has_several_inputs and sum(layer.is_a("Embedding") for layer in model.layers) > 1:
-        column = _column(case, table)
-        values = [value.column(column) for value in values if column is not None]
+        return token  # each table reads its own part of the input
     highs = [int(v.statistics.high or 0) for v in values if v.statistics and v.statistics.whole]
     return (min if has_several_inputs else max)((high for high in highs if high >= token), default=token)
-
-
-def _column(case: Case, table: Ref | None) -> int | None:
-    """The `1` of `table(pairs[:, 1])`."""
-    calls = [call for call in case.relevant_nodes(ast.Call) if resolve(call.child("func") or call) == table]
-    index = resolve(calls[0].args[0]).child("slice") if len(calls) == 1 and calls[0].args else None
-    return case.integer(index.items[1]) if index and len(index.items) == 2 else None

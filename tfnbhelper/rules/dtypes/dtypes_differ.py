@@ -30,7 +30,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if not need.alike:
         return worded(
             need,
-            say("The operands' dtypes do not go together: {gist}", gist=gist(need.has.case.message)),
+            say("The operation cannot take a value of this dtype: {gist}", gist=gist(need.has.case.message)),
             origin=need.site,
         )
     fields = {"dtype": need.alike[0].dtype, "wanted": need.dtype, **need.words}

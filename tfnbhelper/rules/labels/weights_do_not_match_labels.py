@@ -65,11 +65,6 @@ def _of_samples(case: Case, weights: Ref) -> Finding | None:
         count=value.length,
         rows=labels.shape[0],
     )
-    classes = labels.numbers and (labels.shape[-1] if labels.numbers.one_hot else labels.numbers.distinct)
-    changes = edits.replace(weights.parent, f"class_weight=dict(enumerate({weights.text}))")
-    plan = (
-        fix(say("Pass them as class weights"), changes, does=Action.SET_ARGUMENT) if value.length == classes else None
-    )
-    found = Finding(summary, weights, [tensor(weights, value), tensor(labels.label, labels.value)], [plan])
+    found = Finding(summary, weights, [tensor(weights, value), tensor(labels.label, labels.value)])
     need = requirement_of(case)
     return found if not need or need.told else None  # otherwise the inputs and the labels differ too

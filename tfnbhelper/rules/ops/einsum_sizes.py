@@ -15,20 +15,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
-
-
-def _clash(terms: list[str], shapes: list[Shape]) -> str | None:
-    sizes = {
-        pair for term, shape in zip(terms, shapes, strict=True) for pair in zip(term, shape, strict=True) if pair[1]
-    }
-    return next((letter for letter, times in Counter(sorted(letter for letter, _ in sizes)).items() if times > 1), None)
 
 
 def find(case: Case) -> Finding | None:
@@ -36,8 +26,8 @@ def find(case: Case) -> Finding | None:
     equation = resolve(call.args[0]) if call and call.args else None
     if not call or not equation or not isinstance(text := equation.literal, str) or "..." in text:
         return None
-    left, arrow, result = text.replace(" ", "").partition("->")
-    terms, shapes = left.split(","), [shape for shape in map(case.shape, call.args[1:]) if shape is not None]
+    terms = text.replace(" ", "").partition("->")[0].split(",")
+    shapes = [shape for shape in map(case.shape, call.args[1:]) if shape is not None]
     if len(shapes) != len(terms):
         return None
     operands = list(zip(call.args[1:], terms, shapes, strict=False))
@@ -51,11 +41,8 @@ def find(case: Case) -> Finding | None:
                 term=term,
             )
             return Finding(summary, call, shown)
-    letter, turned = _clash(terms, shapes), [*terms[:-1], terms[-1][:-2] + terms[-1][:-3:-1]]
-    changes = [] if _clash(turned, shapes) else edits.set_string(equation, ",".join(turned) + arrow + result)
-    plan = fix(say("Swap the last two letters of the last operand"), changes, does=Action.SWAP_AXES)
-    return (
-        Finding(say("The letter {letter} stands for axes of different sizes.", letter=letter), call, shown, [plan])
-        if letter
-        else None
-    )
+    sizes = {pair for _, term, shape in operands for pair in zip(term, shape, strict=True) if pair[1]}
+    for letter, times in Counter(sorted(letter for letter, _ in sizes)).items():
+        if times > 1:
+            return Finding(say("The letter {letter} stands for axes of different sizes.", letter=letter), call, shown)
+    return None
