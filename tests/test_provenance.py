@@ -5,6 +5,7 @@ import random
 import pytest
 from replays import replay
 
+from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import ref_of
 
@@ -91,8 +92,13 @@ def literal_behind(way, recorded):
     right, other = draw.sample(range(2, 600), 2)
     history, _, error = replay(START + WAYS[way].replace("RIGHT", str(right)).replace("OTHER", str(other)), recorded)
     assert not error
-    calls = [call for unit in history.cells for s in unit.statements for call in ref_of(history, s).calls("Dense")]
-    size = calls[-1].arg(0, "units")
+    calls = [
+        call
+        for unit in history.cells
+        for s in unit.statements
+        for call in calls_in(ref_of(history, s), "Dense", "own:Dense")
+    ]
+    size = argument(calls[-1], "units")
     if recorded:
         size = history.recording.ref_of(history.recording.latest(size.node))
     return {right: "right", other: "other"}.get(literal) if type(literal := resolve(size).literal) is int else None

@@ -81,8 +81,8 @@ def _arguments(call: Ref) -> list[Ref]:
     return sorted([*call.args, *call.children("keywords")], key=lambda ref: ref.span)
 
 
-def set_argument(call: Ref, name: str, text: str, position: int | None = None) -> list[Edit]:
-    if given := argument(call, name) or call.arg(position, name):
+def set_argument(call: Ref, name: str, text: str) -> list[Edit]:
+    if given := argument(call, name):
         return replace(given, text)
     return add_argument(call, f"{name}={text}")
 

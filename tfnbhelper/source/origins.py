@@ -455,10 +455,6 @@ def import_behind(ref: Ref) -> Ref | None:
     return found.target if found and isinstance(found.target.node, ast.alias) else None
 
 
-def dotted_name(ref: Ref) -> str:
-    return imported_name(ref.func) if import_behind(ref.func) else ""
-
-
 def imported_name(ref: Ref, depth: int = 0) -> str:
     """The full name of something imported, as its library is spelled there: `kl.Dense` is `keras.layers.Dense`."""
     if isinstance(ref.node, ast.Attribute):

@@ -72,8 +72,6 @@ class Ref:
         """The last word of a dotted name, as it is typed. `library.calls` tells which function that is."""
         return last_word(self.node)
 
-    last_identifier = word
-
     @property
     def defined_name(self) -> str:
         """That of a `def` or a `class`, or what an import names."""
@@ -232,16 +230,6 @@ class Ref:
         """A call's arguments by name, given its positional parameters."""
         return dict(zip(positional, self.placed, strict=False)) | self.keywords
 
-    def arg(self, position: int | None, *names: str) -> Ref | None:
-        """A call's argument, given by position or under one of `names`."""
-        for name in names:
-            if name in self.keywords:
-                return self.keywords[name]
-        args = self.args
-        if position is None or position >= len(args):
-            return None
-        return None if any(isinstance(a.node, ast.Starred) for a in args[: position + 1]) else args[position]
-
     @property
     def receiver(self) -> Ref | None:
         """The `a` of `a.b` or of `a.b()`."""
@@ -258,8 +246,8 @@ class Ref:
             if not types or isinstance(node, types):
                 yield self.at(node)
 
-    def calls(self, *words: str) -> list[Ref]:
-        return [call for call in self.walk(ast.Call) if not words or call.last_identifier in words]
+    def calls(self) -> list[Ref]:
+        return list(self.walk(ast.Call))
 
     def contains(self, other: Ref) -> bool:
         return self.unit is other.unit and self.start <= other.start and other.end <= self.end
