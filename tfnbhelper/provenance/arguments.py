@@ -7,6 +7,7 @@ import re
 
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.evidence.values import Value
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import callee, definition, resolve
 from tfnbhelper.source.refs import Ref
@@ -32,7 +33,7 @@ def made_by(argument: Ref) -> Ref:
 
 def in_words(value: Value) -> str:
     if value.is_tensor:
-        return f"{value.dtype} of shape {value.shape}"
+        return say("{dtype} of shape {shape}", dtype=value.dtype, shape=value.shape)
     if value.kind in ("number", "text", "none"):
         text = repr(
             value.text if value.kind == "text" else value.integer if value.integer is not None else value.number
@@ -44,7 +45,9 @@ def in_words(value: Value) -> str:
         and all(v.kind in ("number", "none") for v in value.items)
     ):
         return str(value.as_shape)
-    return f"a {value.type_name}" + (f" of {value.length}" if value.length is not None else "")
+    if value.length is None:
+        return say("a {type}", type=value.type_name)
+    return say("a {type} of {length}", type=value.type_name, length=value.length)
 
 
 def _parameter_names(case: Case, call: Ref) -> dict[Ref, str]:

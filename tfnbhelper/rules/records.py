@@ -15,10 +15,17 @@ def records_differ(case: Case) -> Finding | None:
         return None
     usual, odd, *_ = sorted(scan.sizes, key=lambda size: -scan.sizes[size])
     total, first = sum(scan.sizes.values()), scan.first_of[odd]
-    sentence = "The records differ in size: {first} has {odd:,} values; {many:,} of {total:,} have {usual:,}."
-    if scan.sizes[usual] == total - 1:
-        sentence = "The records differ in size: {first} has {odd:,} values; the other {many:,} have {usual:,}."
-    summary = say(sentence, first=first, odd=odd, many=scan.sizes[usual], total=total, usual=usual)
+    many = scan.sizes[usual]
+    others = say("{many:,} of {total:,}", many=many, total=total)
+    if many == total - 1:
+        others = say("the other {many:,}", many=many)
+    summary = say(
+        "The records differ in size: {first} has {odd:,} values; {others} have {usual:,}.",
+        first=first,
+        odd=odd,
+        others=others,
+        usual=usual,
+    )
     found = read_reshape(case)
-    shown = both(found) if found else [tensor(first, (odd,)), tensor("most records", (usual,))]
+    shown = both(found) if found else [tensor(first, (odd,)), tensor(say("most records"), (usual,))]
     return Finding(summary, (found and found.site) or case.site, shown)

@@ -9,14 +9,14 @@ from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import TensorInfo
-from tfnbhelper.model.message import say
+from tfnbhelper.model.message import say, sentences
 from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.arguments import in_words, made_by, refused_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
 
 _FACTS = "The card shows the shapes that were involved and the lines of your own code that led there."
-ADVICE = (
+ADVICE = say(
     "Check the values that the failing line is given against the message. In the notebook, %tfnb report prints a "
     "small program that fails in the same way, to post or to give to an assistant."
 )
@@ -29,7 +29,9 @@ def explanation_of_unknown(trouble: str = "") -> str:
 
 
 def bare_finding(case: Case, trouble: str = "") -> Finding:
-    lead = f"The cause is not known, because tfnbhelper {trouble}." if trouble else "The cause is not known."
+    lead = say("The cause is not known.")
+    if trouble:
+        lead = say("The cause is not known, because tfnbhelper {trouble}.", trouble=trouble)
     summary = say("{lead} {error}: {gist}", lead=lead, error=case.error, gist=gist(case.message))
     site = case.site
     found = Finding(summary, site if site and case.sites and site != case.sites[-1] else None, trouble=trouble)
@@ -37,15 +39,13 @@ def bare_finding(case: Case, trouble: str = "") -> Finding:
         found = replace(found, tensors=involved(case))
         if refused := refused_argument(case):
             call, argument, value = refused
-            names = {"call": call.word or "the call", "argument": argument, "value": in_words(value)}
-            fact = (
-                "{call} was given {value}."
-                if argument.literal is not None
-                else "{call} was given {argument}, which is {value}."
-            )
+            names = {"call": call.word or say("the call"), "argument": argument, "value": in_words(value)}
+            fact = say("{call} was given {value}.", **names)
+            if argument.literal is None:
+                fact = say("{call} was given {argument}, which is {value}.", **names)
             advice = say("Compare {argument} with what the message asks for, and change it where it is made.", **names)
             found = replace(
-                found, summary=f"{summary.rstrip('. ')}. {say(fact, **names)}", origin=made_by(argument), advice=advice
+                found, summary=sentences(say("{title}.", title=summary), fact), origin=made_by(argument), advice=advice
             )
     return found
 
@@ -53,12 +53,12 @@ def bare_finding(case: Case, trouble: str = "") -> Finding:
 def involved(case: Case) -> list[TensorInfo]:
     found = [tensor(operand.label, operand.value) for operand in operands_of(case)]
     for call in case.evidence.layer_calls[-1:]:
-        found += [tensor(f"input of {call.layer.name}", value) for value in call.inputs]
+        found += [tensor(say("input of {name}", name=call.layer.name), value) for value in call.inputs]
     if case.loss:
-        found += [tensor("targets", case.loss.target), tensor("model output", case.loss.output)]
+        found += [tensor(say("targets"), case.loss.target), tensor(say("model output"), case.loss.output)]
     for site in reversed(case.sites):
         found += [tensor(name, case.value(name)) for name in case.candidates(ast.Name, site=site.statement)]
     if case.evidence.dataset:
         parts = element_of(case.evidence.dataset).leaves
-        found += [tensor(f"dataset element {index}", part) for index, part in enumerate(parts)]
+        found += [tensor(say("dataset element {index}", index=index), part) for index, part in enumerate(parts)]
     return list({info.name: info for info in found if info}.values())[:_MOST_TENSORS]
