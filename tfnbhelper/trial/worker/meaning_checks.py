@@ -17,7 +17,7 @@ from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import Message, say
-from tfnbhelper.model.shapes import fits
+from tfnbhelper.model.shapes import expands_both, fits
 from tfnbhelper.trial.worker.arrays import Weights, is_on_tape, tapes
 
 _TARGETS, _MOVED = say("each sample meets its own target"), say("the weights move")
@@ -30,13 +30,6 @@ def mixes_axes(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
         return True
     borders = sorted({*accumulate(old, mul), *accumulate(new, mul)})
     return any(later % earlier for earlier, later in pairwise(borders) if earlier)
-
-
-def expands_both(a: Shape, b: Shape) -> bool:
-    """Whether broadcasting sets every row of one against every row of the other."""
-    rank = max(len(a), len(b))
-    pairs = list(zip(*((1,) * (rank - len(shape)) + shape for shape in (a, b)), strict=True))
-    return any(x == 1 != y for x, y in pairs) and any(y == 1 != x for x, y in pairs)
 
 
 def _without_trailing_ones(shape: Shape) -> Shape:
