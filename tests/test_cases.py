@@ -1,11 +1,16 @@
-"""Every case: diagnosing leaves the kernel as it was, and the inserted cell repairs it."""
+"""The cases, with trials on: diagnosing leaves the kernel as it was, and the tried cell repairs it.
+
+The slow tests take a fixed sample. `ALL_CASES=1 pytest -m '' tests/test_cases.py` runs them all.
+"""
 
 import json
+import os
 import re
+import zlib
 from pathlib import Path
 
 import pytest
-from missed_cases import MISSED
+from missed_cases import LOST, MISSED, UNTRIED
 from score_cases import Case
 from setups import (
     BESIDE_TF_KERAS,
@@ -17,17 +22,12 @@ from setups import (
 )
 
 CASES = sorted(Path(__file__).parents[1].glob("benchmarks/cases/*/*.ipy"))
-NEED_THE_TRIAL = (
-    *("tfrecord-feature-length-differs", "masks-read-as-rgb"),  # it reads their data
-    "validation-split-lacks-last-classes",  # it sees that the training data agrees with the model
-    *("float64-batches-float32-weights", "backend-set-value-in-callback"),  # it follows them to a second fault
-    "one-photo-wrong-size-no-batch",
-)
-NOT_FOR_THE_WORKER = ("autoreload-parent-not-in-sys-modules",)  # a fault of the kernel's own imports
+WHOLE_FAMILIES = ("core", "work", "workflow")
+ONE_IN, ONE_TRAINING_IN = 4, 10
 TRIED = [
     path
     for path in CASES
-    if path.parent.name == "core" and Case.read(path).meta["expect"] == "fix" and path.stem not in NOT_FOR_THE_WORKER
+    if path.parent.name == "core" and Case.read(path).meta["expect"] == "fix" and path.stem not in UNTRIED
 ]
 QUICK = (
     *("autoreload-parent-not-in-sys-modules", "gpu-held-by-other-process", "optimizer-lr-argument"),
@@ -84,6 +84,14 @@ def assert_work_is_kept(kernel, case, fix):
         kernel.ok("pass", *case.cells["kept"])
 
 
+def is_in_sample(path):
+    """By its name, so that a new case changes the lot of no other."""
+    if os.environ.get("ALL_CASES") or path.parent.name in WHOLE_FAMILIES or path.stem in (*QUICK, *LOST):
+        return True
+    one_in = ONE_TRAINING_IN if path.parent.name in ("silent", "healthy") else ONE_IN
+    return zlib.crc32(path.stem.encode()) % one_in == 0
+
+
 def marked(path):
     marks = [] if path.stem in QUICK else [pytest.mark.slow]
     if path.stem in MISSED:
@@ -93,13 +101,12 @@ def marked(path):
     return pytest.param(path, id=f"{path.parent.name}/{path.stem}", marks=marks)
 
 
-@pytest.mark.parametrize("path", [marked(path) for path in CASES])
+@pytest.mark.parametrize("path", [marked(path) for path in CASES if is_in_sample(path)])
 def test_case(bare, path):
     case, expect = Case.read(path), Case.read(path).meta["expect"]
     if KERAS_2 and path.stem in WRITTEN_FOR_KERAS_3:
         pytest.skip(f"it needs Keras 3's {WRITTEN_FOR_KERAS_3[path.stem]}")
-    is_tried = path.stem in (*NEED_THE_TRIAL, *MISSED) or expect in ("silent", "healthy")
-    bare.load("auto" if is_tried else "ask").ok("%xmode Plain", WATCH)
+    bare.load("auto").ok("%xmode Plain\n%config TFNBHelper.trial_seconds = 120", WATCH)
     for role in ("setup", "before"):
         for cell in case.cells[role]:
             assert bare.run(cell, silent=role == "before").error.partition(":")[0] in ("", "KeyboardInterrupt"), cell
@@ -119,6 +126,7 @@ def test_case(bare, path):
     assert found and is_blamed(case, found), found
     if expect == "fix":
         bare.ok(bare.fix(), *case.cells["check"])
+        assert found["fixes"][0]["trial"] == "passed" or path.stem in UNTRIED, found["fixes"][0]
     elif not case.cells["kept"]:
         assert all(fix["consequence"] for fix in found["fixes"])
     elif case.meta["family"] == "work":
