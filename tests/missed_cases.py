@@ -1,5 +1,11 @@
 """The cases that the product does not get right, by the reason. Each runs, and must fail."""
 
+LOST = (
+    "running-total-leaks-graph-tensor",
+    "new-head-named-like-loaded-layer",
+    "training-stage-uses-optimizer-from-h5",
+)
+UNTRIED = ("autoreload-parent-not-in-sys-modules",)
 REASONS = {
     "The cause lies further along the trail than the search goes": (
         "callback-stores-model",
@@ -22,11 +28,7 @@ REASONS = {
         "vae-tanh-into-log",
         "diffusion-weights-into-fresh-model",
     ),
-    "The card is true, but the fix would serve this one fault only": (
-        "running-total-leaks-graph-tensor",
-        "new-head-named-like-loaded-layer",
-        "training-stage-uses-optimizer-from-h5",
-    ),
+    "The card is true, but the fix would serve this one fault only": LOST,
     "This old call has no rewrite": (
         "load-img-grayscale",
         "save-weights-after-save",

@@ -15,7 +15,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals import operators
-from tfnbhelper.proposals.proposal import LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
+from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -78,7 +78,10 @@ def _edited_texts(case: Case, proposal: Proposal) -> frozenset[tuple[str, str]]:
 
 
 def offered(proposals: Sequence[Proposal], screen: Screen | None = None) -> list[Proposal]:
-    """The best, and a rival that is nearly as likely. Without a screen, only those that are known to fit."""
+    """The best, and a rival that is nearly as likely. Without a screen, only those that are known to fit.
+
+    Against evidence that compels, a fix that merely fits the shapes is a wrong one.
+    """
     standing = list(proposals)
     best = _first_that_holds(standing, screen) if screen else []
     # Where none holds, a second fault may stand behind the first. The trial follows a likely fix through to that.
@@ -86,8 +89,8 @@ def offered(proposals: Sequence[Proposal], screen: Screen | None = None) -> list
     fitting = [*best, *(proposal for proposal in proposals if proposal.fits and proposal in (*standing, *doubted))]
     distinct: dict[object, Proposal] = {}
     for proposal in fitting:
-        # Where the code does fit the full batches, a size that fits only this one is no rival.
-        if proposal.likelihood >= fitting[0].likelihood - 1 and proposal.follows_batch >= fitting[0].follows_batch:
+        least = COMPELLING if fitting[0].likelihood == COMPELLING else fitting[0].likelihood - 1
+        if proposal.likelihood >= least:
             distinct.setdefault((proposal.origin and proposal.origin.location, proposal.action), proposal)
     return list(distinct.values())[:_MOST_OFFERED]
 

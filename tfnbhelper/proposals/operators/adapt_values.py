@@ -71,13 +71,11 @@ def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Prop
     origin = next(reversed(calls_behind(loader_part(data) or data.origin or data.ref, *_READERS)), data.origin)
     value = readable_values(case, data)
     if value and value.statistics and value.statistics.one_hot:
-        if value.statistics.columns_used == (has - wants, has - 1):
-            changes = change_data(case, data, _keeping(range(has - wants, has), has))
-            because = say("The class ids start at {low}, so the columns before are empty.", low=has - wants)
-            cost = say("Predicted classes are then counted from 0 instead of {low}.", low=has - wants)
-            yield Proposal(
-                COMPELLING, Action.SELECT, say("Drop the empty columns"), changes, data.origin, because, cost, fits=True
-            )
+        if value.statistics.columns_used == (1, wants) and has == wants + 1:
+            changes, title = change_data(case, data, _keeping(range(1, has), has)), say("Drop the empty column")
+            because = say("The class ids start at 1, so the first column is empty.")
+            cost = say("Predicted classes are then counted from 0 instead of {low}.", low=1)
+            yield Proposal(COMPELLING, Action.SELECT, title, changes, data.origin, because, cost, fits=True)
     elif informative := informative_channels(value):
         if len(informative) == wants or (len(informative) < wants and need.has.rank == 4):
             places = sorted(list(dict.fromkeys([*informative, *range(has)]))[:wants])

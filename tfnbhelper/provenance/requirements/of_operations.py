@@ -71,11 +71,17 @@ def read_selection(case: Case) -> Requirement | None:
     return Requirement("operation", short_name(site), has, wants, site, flaw, told=told)
 
 
+def _open_sizes(operands: list[Data]) -> int:
+    return sum((data.shape or ()).count(None) for data in operands)
+
+
 def _operands(case: Case, site: Ref | None) -> list[Data]:
     written = [Data(ref, case.value(ref), case.value(ref)) for ref in (parts(site) if site else [])]
     written = [data for data in written if data.shape is not None]
     seen = [data for data in operands_of(case) if data.shape is not None]
-    found = seen if not written or (len(seen) > len(written) and case.op and case.op.direct) else written
+    # The recording of a graph lacks the sizes that only its run showed.
+    tells_more = len(seen) > len(written) or (len(seen) == len(written) and _open_sizes(seen) < _open_sizes(written))
+    found = seen if not written or (tells_more and case.op and case.op.direct) else written
     if not found and not case.evidence.in_framework:
         return [Data(first_argument(site), None, Value("array", shape)) for shape in shapes_in(gist(case.message))[:1]]
     return found[-2:] if op_name(case) == "select" else found

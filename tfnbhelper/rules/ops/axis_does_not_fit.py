@@ -30,7 +30,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if order:
         summary = say("{data} is {has}, and {perm} does not order just those axes.", **fields)
     elif fields["pieces"]:
-        summary = say("{data} is {has}, and its axis {axis} cannot be split as {pieces}.", **fields)
+        summary = say("{data} is {has}, and its axis {axis} cannot be split evenly by {pieces}.", **fields)
     elif is_call(need.site, "squeeze"):
         summary = say("{data} is {has}, so it has no axis {axis} of size 1 to squeeze.", **fields)
     elif axis:
