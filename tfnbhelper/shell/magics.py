@@ -151,8 +151,10 @@ class TFNBMagics(Magics):
         from tfnbhelper.shell.public_report import public_report
 
         self._last()
-        self._helper.wait_for_trial(quietly=True)
-        _write(public_report(self._helper))
+        helper = self._helper
+        helper.wait_for_trial(quietly=True)
+        checker = helper.reporter if helper.trial == "auto" else None
+        _write(public_report(helper.reporter.reports[0], helper.cells.units, helper.shell.user_ns, checker))
 
     def _fix(self, number: str = "") -> None:
         from tfnbhelper.display.parts import outdated, verdict

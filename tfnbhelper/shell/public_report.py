@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.sharing.card import filter_for, public_card
 from tfnbhelper.sharing.markdown import report
 from tfnbhelper.sharing.program import Programs
-from tfnbhelper.shell.helper import TFNBHelper
-from tfnbhelper.shell.reporter import Reporter
+from tfnbhelper.shell.reporter import Report, Reporter
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.trial.requests import Obstacle, RunAlone
@@ -37,15 +38,13 @@ def _checked(programs: Programs, diagnosis: Diagnosis, reporter: Reporter | None
     return program, f"This program {how}: {programs.public.text(note).rstrip('.')}."
 
 
-def public_report(helper: TFNBHelper) -> str:
-    """Of the last error."""
-    last, cells = helper.reporter.reports[0], helper.cells.units
+def public_report(last: Report, cells: list[SourceText], namespace: dict[str, Any], reporter: Reporter | None) -> str:
+    """Without a `reporter`, the program is not checked."""
     diagnosis, failing = last.diagnosis, None
     if last.failed_in and last.failed_in[0] in cells:
         failing = last.failed_in[0].statements[last.failed_in[1]]
     evidence = Evidence(diagnosis.error_type, diagnosis.error_message)
-    case = Case(evidence, History(cells), helper.shell.user_ns, failing)
-    reporter = helper.reporter if helper.trial == "auto" else None
+    case = Case(evidence, History(cells), namespace, failing)
     if case.failing:
         programs = Programs(case, diagnosis)
         public, (program, verdict) = programs.public, _checked(programs, diagnosis, reporter)
