@@ -77,7 +77,8 @@ class Sight:
         places = [site.statement for site in (case.site, *reversed(case.sites)) if site]
         notes = [n for n in self._upgrader.found if n.rewriter.symptom]
         notes = [n for n in notes if case.match_message(n.rewriter.symptom.replace("WORD", f"(?:{n.change.word})"))]
-        notes.sort(key=lambda note: not note.change.edits)
+        # A function that is gone fails before anything is passed to it.
+        notes.sort(key=lambda note: (not note.change.edits, note.rewriter.kind != "moved-function"))
         for place in places:
             for note in notes:
                 if note.subject.unit.key == place.unit.key and place.start <= note.subject.start < place.end:
