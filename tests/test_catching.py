@@ -4,6 +4,7 @@ import os
 import time
 
 import pytest
+from cards import assert_snapshot, card_in
 from kernels import FIT, MODEL, PRELUDE
 
 SCRIPT = PRELUDE + MODEL + FIT + "\n"
@@ -88,6 +89,7 @@ def test_a_half_imported_package_names_the_first_error(kernel):
     kernel.ok("pass", "%%writefile lab/part.py\nfor A in range(2): pass", "pass")
     found = kernel.diagnosis()
     assert found["kind"] == "half-imported-package" and "absent_library" in found["summary"]
+    assert_snapshot("half-imported-package", card_in(kernel))
 
 
 def test_an_error_that_is_not_ours_has_no_diagnosis(shared):
@@ -153,6 +155,7 @@ def test_a_file_that_hides_a_package(kernel):
     kernel.fails("sys.path.insert(0, '')\nfrom keras.layers import Dense")
     found = kernel.diagnosis()
     assert found["kind"] == "file-hides-package" and "keras.py" in found["summary"]
+    assert_snapshot("file-hides-package", card_in(kernel))
 
 
 def test_a_class_from_before_its_reload(kernel):
@@ -161,6 +164,7 @@ def test_a_class_from_before_its_reload(kernel):
     kernel.ok("import importlib, units\nfrom units import Unit", "importlib.reload(units)")
     kernel.fails("unit = Unit()")
     assert kernel.diagnosis()["kind"] == "stale-class"
+    assert_snapshot("stale-class", card_in(kernel))
     kernel.ok(kernel.fix(), "assert type(unit) is units.Unit")
 
 
@@ -173,3 +177,4 @@ def test_a_syntax_error_in_a_reloaded_module(kernel):
     kernel.ok("augment.gain")
     found = kernel.diagnosis()
     assert found["kind"] == "reload-failed" and found["origin"]["line"] == 2
+    assert_snapshot("reload-failed", card_in(kernel))

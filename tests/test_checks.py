@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+from cards import assert_snapshot, card_in
 
-from tfnbhelper.rules.registry import all_rules
+from tfnbhelper.rules.registry import all_rules, rule_named
 
 DENSE = "model = keras.Sequential([keras.Input((4,)), layers.Dense({})])\n"
 FITTED = "model.compile('adam', {})\nlog = model.fit(x, {}, verbose=0)"
@@ -107,6 +108,8 @@ def test_found_and_mended(shared, kind, code, holds):
     (found,) = checked(shared)
     assert found["kind"] == kind and found["origin"]["code"] in code
     assert kind in shared.ok("%tfnb check").card["text/plain"]
+    if not rule_named(kind).examine and code == next(fault[1] for fault in FAULTS if fault[0] == kind):
+        assert_snapshot(kind, card_in(shared))
     shared.ok(shared.fix(), holds)
     assert checked(shared) == []
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from cards import assert_snapshot, card_in
 from setups import KERAS_2, KERAS_2_10, OLDER_KERAS
 
 from tfnbhelper.cli.saved_errors import _case
@@ -25,6 +26,12 @@ EXAMPLES = re.findall(
     re.M | re.S,
 )
 ROWS = {f"{row.kind}: {row.title}": row for row in all_rows()}
+# For each kind that has nothing but rows, the first code that gets its card in a kernel.
+FOR_SNAPSHOTS = {
+    ROWS[name].kind: body
+    for sign, name, body in reversed(EXAMPLES)
+    if sign == "===" and ROWS[name].only != "saved" and rule_named(ROWS[name].kind).family == "messages"
+}
 COMPILED = """\
 v1 = tf.compat.v1
 def compiled():
@@ -93,6 +100,8 @@ def assert_code_is_answered(kernel, code, name):
 @pytest.mark.skipif(OLDER_KERAS, reason="the wordings are those of the current Keras")
 def test_raised(shared, name, body):
     assert_code_is_answered(shared, body, name)
+    if body == FOR_SNAPSHOTS.get(kind := ROWS[name].kind):
+        assert_snapshot(kind, card_in(shared))
 
 
 @examples("=2=")

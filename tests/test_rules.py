@@ -1,67 +1,100 @@
 """Each rule against real errors: ones that it must diagnose and mend, and a near miss that it must leave alone.
 
-In examples/*.txt, `=== KIND` opens a fault and `=/= KIND` a near miss. `# %%` separates cells, of which
-the last fails, and `--- check` holds what must be true once the first fix has run. `(newer Keras)` after the kind
-marks code that an older Keras accepts, and `(newer TensorFlow)` code that brings an older TensorFlow down.
+In examples/*.txt, `=== KIND` opens a fault, and `=/= KIND -> OTHER` a near miss whose card is of the kind OTHER, or
+`none`. `# %%` separates cells, of which the last fails. `# here` marks the origin; a near miss without one must name
+none. `--- check` holds what must be true once the first fix has run. `(newer Keras)` after the kind marks code that an
+older Keras accepts, and `(newer TensorFlow)` code that brings an older TensorFlow down.
 """
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+from cards import assert_snapshot, card_in
 from make_catalogue import PATH, catalogue
 from setups import OLDER_KERAS, skip_if_older_keras_accepts
 
 from tfnbhelper.rules import registry
 from tfnbhelper.rules.registry import all_rules
 
-EXAMPLE = re.compile(r"^(===|=/=) (\S+)( \(newer Keras\)| \(newer TensorFlow\))?\n(.*?)(?=^=[=/]= |\Z)", re.M | re.S)
-FAMILIES = {
-    path.stem: EXAMPLE.findall(path.read_text("utf-8"))
-    for path in sorted(Path(__file__).with_name("examples").glob("*.txt"))
-}
-EXAMPLES = [example for family in FAMILIES.values() for example in family]
+EXAMPLE = re.compile(
+    r"^(?:===|=/=) (\S+)(?: -> (\S+))?( \(newer Keras\)| \(newer TensorFlow\))?\n(.*?)(?=^=[=/]= |\Z)", re.M | re.S
+)
 KINDS_IN_EVERY_RUN = 4  # of each family; the others are slow
 
 
-def examples(wanted):
-    found = []
-    for name, family in FAMILIES.items():
-        # TensorFlow waits ten seconds for memory to come free.
-        kinds = list(dict.fromkeys(kind for _, kind, _, _ in family if kind != "out-of-memory"))
-        for sign, kind, mark, body in family:
-            marks = [] if kind in kinds[:KINDS_IN_EVERY_RUN] else [pytest.mark.slow]
-            if sign == wanted:
-                found.append(pytest.param(kind, mark, body, id=f"{name}/{kind}", marks=marks))
-    return pytest.mark.parametrize(("kind", "mark", "body"), found)
+class Example(NamedTuple):
+    family: str
+    kind: str
+    other: str  # of a near miss
+    mark: str
+    body: str
+
+
+EXAMPLES = [
+    Example(path.stem, *found)
+    for path in sorted(Path(__file__).with_name("examples").glob("*.txt"))
+    for found in EXAMPLE.findall(path.read_text("utf-8"))
+]
+FAULTS = [example for example in EXAMPLES if not example.other]
+NEAR_MISSES = [example for example in EXAMPLES if example.other]
+FIRST_FAULT = {example.kind: example for example in reversed(FAULTS)}
+
+
+def is_quick(example):
+    # TensorFlow waits ten seconds for memory to come free.
+    kinds = dict.fromkeys(e.kind for e in EXAMPLES if e.family == example.family and e.kind != "out-of-memory")
+    return example.kind in list(kinds)[:KINDS_IN_EVERY_RUN]
+
+
+def each_of(examples):
+    found = [
+        pytest.param(e, id=f"{e.family}/{e.kind}", marks=[] if is_quick(e) else [pytest.mark.slow]) for e in examples
+    ]
+    return pytest.mark.parametrize("example", found)
 
 
 def reach_failure(kernel, code, mark):
     if OLDER_KERAS and "TensorFlow" in mark:
         pytest.skip("it would end the kernel")
-    *setup, failing = code.split("# %%\n")
+    *setup, failing = code.replace("  # here", "").split("# %%\n")
     kernel.ok("pass", *setup)
     reply = kernel.run(failing)
     if mark:
         skip_if_older_keras_accepts(kernel, reply)
     assert reply.error and "could not diagnose" not in reply.stderr, reply.stderr
-    return kernel.diagnosis() or {"kind": None}
+    return kernel.diagnosis() or {"kind": "none", "origin": None}
 
 
-@examples("===")
-def test_fault(shared, kind, mark, body):
-    code, _, check = body.partition("--- check\n")
-    found = reach_failure(shared, code.replace("  # here", ""), mark)
-    assert found["kind"] == kind, found
+def assert_order_of_rules_decides_nothing(kernel):
+    usual, *others = kernel.value("__import__('cards').diagnoses_in_three_orders()")
+    assert others == [usual, usual]
+
+
+@each_of(FAULTS)
+def test_fault(shared, example):
+    code, _, check = example.body.partition("--- check\n")
+    found = reach_failure(shared, code, example.mark)
+    assert found["kind"] == example.kind, found
     assert not re.search(r"\w The ", found["summary"]), "a phrase was capitalised as a sentence"
     assert found["origin"]["code"] + "  # here" in code, found
+    if example is FIRST_FAULT[example.kind]:
+        assert_snapshot(example.kind, card_in(shared))
+    assert_order_of_rules_decides_nothing(shared)
     if check:
         shared.ok(shared.fix(), check)
 
 
-@examples("=/=")
-def test_near_miss(shared, kind, mark, body):
-    assert reach_failure(shared, body, mark)["kind"] != kind
+@each_of(NEAR_MISSES)
+def test_near_miss(shared, example):
+    found = reach_failure(shared, example.body, example.mark)
+    assert found["kind"] != example.kind, found
+    if not OLDER_KERAS:  # which words many errors differently, or raises others
+        assert found["kind"] == example.other, found
+        origins = [found["origin"]["code"]] if found["origin"] else []
+        assert origins == re.findall(r"^\s*(.*)  # here$", example.body, re.M), found
+    assert_order_of_rules_decides_nothing(shared)
 
 
 # These need modules on disk and %autoreload, so test_catching.py has their examples.
@@ -70,8 +103,8 @@ OF_MODULES = {"file-hides-package", "half-imported-package", "stale-class", "rel
 
 def test_every_rule_has_an_example_a_near_miss_and_a_manual():
     kinds = {rule.kind for rule in all_rules() if rule.find or rule.word}
-    assert {kind for sign, kind, _, _ in EXAMPLES if sign == "=/="} == kinds
-    assert {kind for sign, kind, _, _ in EXAMPLES if sign == "==="} == kinds - OF_MODULES
+    assert {example.kind for example in NEAR_MISSES} == kinds
+    assert FIRST_FAULT.keys() == kinds - OF_MODULES
     assert all(f'"{kind}"' in Path(__file__).with_name("test_catching.py").read_text("utf-8") for kind in OF_MODULES)
     for rule in all_rules():
         assert rule.explanation and "\nBefore:\n" in rule.manual and "\nAfter:\n" in rule.manual, rule.kind

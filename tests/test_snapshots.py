@@ -1,40 +1,22 @@
-"""Whole text cards, so that a change of wording shows in review. `UPDATE_SNAPSHOTS=1 pytest` writes them anew."""
+"""The snapshots as a whole, which cards.py describes, and the cards that name no cause."""
 
-import os
-import re
-from pathlib import Path
-
-import pytest
+from cards import FOLDER, assert_snapshot, card_in
 from replays import case_of
-from setups import OLDER_KERAS
 
 from tfnbhelper import _guard, pipeline
-from tfnbhelper.display.text import text_card
 from tfnbhelper.rules import mismatch, recognition, registry
 
-SNAPSHOTS = sorted(Path(__file__).with_name("snapshots").glob("*.txt"))
-CARD = "# %% card\n"
-
-
-def card_of(code):
-    return re.sub(
-        r"\b(dense|conv2d|sequential|functional)_\d+", r"\1", text_card(pipeline.judge(case_of(code, False)).diagnosis)
-    )
-
-
-@pytest.mark.parametrize("path", SNAPSHOTS, ids=lambda path: path.stem)
-def test_card(path):
-    if OLDER_KERAS:
-        pytest.skip("the snapshots are those of the current Keras")
-    code, _, expected = path.read_text("utf-8").partition(CARD)
-    card = card_of(code) + "\n"
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        path.write_text(code + CARD + card, "utf-8")
-    else:
-        assert card == expected
-
-
 FAULT = "import tensorflow as tf\ntf.reshape(tf.range(6), [4, 2])"
+
+
+def test_every_kind_has_a_snapshot():
+    kinds = {rule.kind for rule in registry.all_rules()}
+    assert {path.stem for path in FOLDER.glob("*.txt")} == kinds | {"unknown"}
+
+
+def test_the_card_of_an_unknown_error(shared):
+    shared.fails("tf.linalg.inv(tf.zeros((2, 2)))")
+    assert_snapshot("unknown", card_in(shared))
 
 
 def test_a_crash_of_ours_is_logged_and_said_to_be_ours(monkeypatch, caplog):

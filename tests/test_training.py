@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 import pytest
+from cards import assert_snapshot, card_in
 from kernels import PRELUDE, wait_until
 from setups import KERAS_2
 
@@ -54,6 +55,8 @@ def test_fault(training, kind, _, code, says, check):
     assert found and found["kind"] == kind and found["origin"]["code"] + "  # here" in code, found
     fix = found["fixes"][0]
     assert says in found["summary"] + fix["trial_note"] and fix["trial"] == "passed", found
+    if code == next(fault[2] for fault in FAULTS if fault[0] == kind):
+        assert_snapshot(kind, card_in(training), has_measurements=True)
     training.ok(training.fix(), check)
 
 
@@ -71,6 +74,7 @@ def test_a_pretrained_base_gets_its_preprocessing(shared):
     )
     (found,) = json.loads(shared.ok("%tfnb check --json").stdout)
     assert found["kind"] == "preprocessing-missing"
+    assert_snapshot("preprocessing-missing", card_in(shared), has_measurements=True)
     shared.ok(shared.fix(), "assert -1 <= pixels.min() < 0 < pixels.max() <= 1")
 
 
@@ -104,6 +108,8 @@ def test_a_loss_of_nan_gets_one_card_unasked_which_the_worker_improves(training)
 def test_plain_failures_get_a_card_without_the_worker(shared, setup, trains, kind):
     shared.ok(DATA, setup)
     assert kind in shared.ok(trains).card["text/plain"]
+    if (kind, trains) == ("training-failed", TRAIN):
+        assert_snapshot(kind, card_in(shared), has_measurements=True)
     assert not shared.ok("%config TFNBHelper.watch = False", trains).card
     shared.ok("%config TFNBHelper.watch = True")
 
