@@ -9,7 +9,7 @@ import pytest
 from kernels import FIT, MODEL
 
 from tfnbhelper.trial.confinement import landlock, seccomp
-from tfnbhelper.trial.confinement.vetting import system_confines
+from tfnbhelper.trial.confinement.allowed_code import system_confines
 
 FAULT = "flat = tf.reshape(x, [40, 5])\n"
 SAVING = """\

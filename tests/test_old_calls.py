@@ -12,9 +12,9 @@ from setups import OLDER_KERAS, needs_keras_3
 
 from tfnbhelper.migration import blocks, renames
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.rewriters import REWRITERS, attributes, functions, layers, optimizers, running, training
+from tfnbhelper.migration.rewriters import REWRITERS, attributes, functions, layers, optimizers, run_methods, training
 from tfnbhelper.migration.rewriters.symbolic_operations import TWINS
-from tfnbhelper.migration.upgrading import Upgrader
+from tfnbhelper.migration.rounds import Upgrader
 from tfnbhelper.source.edits import apply
 from tfnbhelper.source.units import SourceText
 
@@ -82,12 +82,12 @@ def test_the_rewrite_computes_what_the_old_code_did(kernels, group, name):
 def test_every_entry_of_the_tables_is_proved():
     words = {word for code in SNIPPETS.values() for word in re.findall(r"\w+", code)}
     keywords = [
-        running.KEYWORDS,
+        run_methods.KEYWORDS,
         functions.TENSORFLOW_KEYWORDS,
         *functions.KERAS_KEYWORDS.values(),
         *layers.KEYWORDS.values(),
     ]
-    names = [*renames.RENAMED, *renames.SHORT_LOSSES, *blocks.BLOCKS, *TWINS, *running.GENERATOR_METHODS]
+    names = [*renames.RENAMED, *renames.SHORT_LOSSES, *blocks.BLOCKS, *TWINS, *run_methods.GENERATOR_METHODS]
     names += [*optimizers.SIGNATURES, *optimizers.OF_VERSION_1, *training.IDENTIFIERS, *training.HISTORY_KEYS]
     names += [word for _, word in attributes.ATTRIBUTES] + [word for table in keywords for word in table]
     assert {name.rpartition(".")[2] for name in names} - words - {"val_" + word for word in words} == UNPROVED

@@ -200,7 +200,7 @@ def test_a_second_card_withdraws_only_what_it_refuted(refuted, verdict):
         start=lambda task: task(),
         run=lambda _, request: Tried("passed", "") if isinstance(request, TryFix) else second,
     )
-    trial = Trial(coordinator, "a snapshot", Outcome(cards[0], None, recipes=plans[:1]), Inquiry(), lambda _: None)
+    trial = Trial(coordinator, "a snapshot", Outcome(cards[0], None, plans=plans[:1]), Inquiry(), lambda _: None)
     trial.start()
     assert [(fix.number, fix.title, fix.trial) for fix in trial.diagnosis.fixes] == [
         (1, "a", verdict),

@@ -23,7 +23,6 @@ from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.shapes import known_count
-from tfnbhelper.proposals.finding import Basis, Finding, Look
 from tfnbhelper.proposals.ranking import Screen, Screening
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
@@ -32,6 +31,7 @@ from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.size_sources import sources_of
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Basis, Finding, Look
 from tfnbhelper.rules.recognition import recognise
 from tfnbhelper.rules.registry import Rule, all_rules
 from tfnbhelper.rules.unknown import ADVICE, explanation_of_unknown
@@ -60,7 +60,7 @@ class Outcome:
     diagnosis: Diagnosis
     case: Case
     state: KernelState = field(default_factory=KernelState)
-    recipes: list[FixPlan] = field(default_factory=list)
+    plans: list[FixPlan] = field(default_factory=list)
     compares: bool = False
     wanted_from_worker: Look | None = None
     only_on_some_data: bool = False
@@ -184,7 +184,7 @@ def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Findi
         sources=sources(case) or shown.sources,
         fixes=tuple(cell.fix for _, cell in built),
     )
-    return Outcome(found, case, recipes=[plan for plan, _ in built])
+    return Outcome(found, case, plans=[plan for plan, _ in built])
 
 
 def has_requirement(case: Case) -> bool:
@@ -278,7 +278,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     if troubles and any(finding.fixes) and not built:
         reason = say("No fix is offered, because tfnbhelper {trouble}.", trouble=troubles[0])
         diagnosis = replace(diagnosis, aside=sentences(diagnosis.aside, reason))
-    outcome.recipes = [plan for plan, _ in built]
+    outcome.plans = [plan for plan, _ in built]
     fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
     outcome.diagnosis = replace(diagnosis, fixes=fixes)
     return outcome

@@ -10,8 +10,8 @@ from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.message import sentences
 from tfnbhelper.pipeline import Outcome, conclude, describe
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.registry import Rule, all_rules, rule_named
 from tfnbhelper.rules.symptoms import plain_failure
 from tfnbhelper.source.dataflow import Dataflow
@@ -100,4 +100,4 @@ def first_card(training: Training) -> Outcome:
 def examination(training: Training, known: Outcome | None = None) -> Outcome:
     """The card with which the worker's repetition of a training starts."""
     outcome = known or Outcome(failed_training(training), training)
-    return outcome if outcome.recipes else replace(outcome, state=kernel_state(training))
+    return outcome if outcome.plans else replace(outcome, state=kernel_state(training))

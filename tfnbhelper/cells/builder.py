@@ -10,11 +10,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfnbhelper.cells.carried_weights import keeping_lines
+from tfnbhelper.cells.cheapest_way import Plan, Planner, revised
 from tfnbhelper.cells.costs import Cost, listed
+from tfnbhelper.cells.edited_files import reload_lines, rerun_line
 from tfnbhelper.cells.heading import heading, note
-from tfnbhelper.cells.keeping import keeping_lines
-from tfnbhelper.cells.planning import Plan, Planner, revised
-from tfnbhelper.cells.reloading import reload_lines, rerun_line
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState

@@ -11,8 +11,8 @@ from tfnbhelper._walks import reachable
 from tfnbhelper.cells.state import DATA_KINDS, Contents, Holding, Names
 from tfnbhelper.evidence import contents
 from tfnbhelper.evidence.holdings import WEIGHT_KINDS, Held, everything_in, own_classes, with_weights
+from tfnbhelper.evidence.introspection import ancestry, package
 from tfnbhelper.evidence.models import Layer, Model
-from tfnbhelper.evidence.reading import ancestry, package
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.library.calls import is_call, short_name

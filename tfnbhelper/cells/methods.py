@@ -6,8 +6,8 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfnbhelper.cells.carried_weights import edited_nodes, enclosing_method
 from tfnbhelper.cells.heading import note
-from tfnbhelper.cells.keeping import edited_nodes, enclosing_method
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding
 from tfnbhelper.source.effects import IMPORTS

@@ -6,8 +6,8 @@ import ast
 import os
 from collections.abc import Iterator
 
+from tfnbhelper.cells.edited_files import reloaded_modules
 from tfnbhelper.cells.holders import sharing_memory
-from tfnbhelper.cells.reloading import reloaded_modules
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.source.acts import Act, acts_of, placed
 from tfnbhelper.source.effects import DEFINITIONS, root_name

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from tfnbhelper.cells.edited_files import is_affected_by_edit
 from tfnbhelper.cells.holders import follows_the_new_one
-from tfnbhelper.cells.reloading import is_affected_by_edit
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.settings import later_settings, sets_up_a_part
 from tfnbhelper.cells.state import CODE_KINDS, DATA_KINDS, IMMUTABLE_KINDS, KernelState

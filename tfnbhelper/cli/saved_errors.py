@@ -12,9 +12,9 @@ from tfnbhelper import pipeline
 from tfnbhelper._guard import time_limit
 from tfnbhelper.cli.tracebacks import Pasted, Place, errors_in
 from tfnbhelper.evidence.failure import Evidence
+from tfnbhelper.evidence.introspection import FRAMEWORK
 from tfnbhelper.evidence.messages import clip
 from tfnbhelper.evidence.operations import operation_in_message
-from tfnbhelper.evidence.reading import FRAMEWORK
 from tfnbhelper.evidence.stack import FRAMEWORK_FILE, Frame, module_of
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis
 from tfnbhelper.model.message import say

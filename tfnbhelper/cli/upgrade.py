@@ -12,7 +12,7 @@ from typing import Any
 from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.upgrading import Note, Upgrade, Upgrader
+from tfnbhelper.migration.rounds import Note, Upgrade, Upgrader
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply, edits_in

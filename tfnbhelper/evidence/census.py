@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 
 CHUNK = 1 << 18  # small enough to stay in the processor's cache
 

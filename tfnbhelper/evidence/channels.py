@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.statistics import MOST_VALUES, as_array
 from tfnbhelper.evidence.values import Value
 

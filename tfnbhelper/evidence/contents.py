@@ -7,7 +7,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 from tfnbhelper.evidence.holdings import Held
-from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, members, package, read
+from tfnbhelper.evidence.introspection import FRAMEWORK, ancestry, class_name, classes, members, package, read
 
 
 def _with_bases(obj: object) -> list[Any]:

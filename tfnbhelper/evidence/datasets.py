@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, class_name, fields, read, sequence
+from tfnbhelper.evidence.introspection import ancestry, class_name, fields, read, sequence
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value, kind_of

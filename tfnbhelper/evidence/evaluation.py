@@ -9,7 +9,7 @@ from typing import Any
 
 from pure_eval import CannotEval, Evaluator
 
-from tfnbhelper.evidence.reading import ancestry, fields, loaded, mapping, read, sequence
+from tfnbhelper.evidence.introspection import ancestry, fields, loaded, mapping, read, sequence
 from tfnbhelper.evidence.values import Value
 
 Lookup = Callable[[ast.Name], Value | None]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.evidence import datasets, keras_calls
+from tfnbhelper.evidence.introspection import FRAMEWORK, ancestry, class_name, classes, package, read
 from tfnbhelper.evidence.messages import message_of
 from tfnbhelper.evidence.operations import Operation, find_operation
-from tfnbhelper.evidence.reading import FRAMEWORK, ancestry, class_name, classes, package, read
 from tfnbhelper.evidence.stack import Frame, IsUser, exception_chain, failure_stack
 from tfnbhelper.evidence.values import Value
 

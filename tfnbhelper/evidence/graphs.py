@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, loaded, mapping, read, scope_name, sequence
+from tfnbhelper.evidence.introspection import ancestry, loaded, mapping, read, scope_name, sequence
 from tfnbhelper.evidence.stack import Frame, IsUser, module_of
 from tfnbhelper.evidence.values import Value
 

@@ -9,8 +9,7 @@ from itertools import islice
 from types import FunctionType, MethodType
 from typing import Any
 
-from tfnbhelper.evidence.models import Layer, Model, steps_taken
-from tfnbhelper.evidence.reading import (
+from tfnbhelper.evidence.introspection import (
     FRAMEWORK,
     ancestry,
     class_name,
@@ -21,6 +20,7 @@ from tfnbhelper.evidence.reading import (
     package,
     sequence,
 )
+from tfnbhelper.evidence.models import Layer, Model, steps_taken
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value, kind_of, plain_shape
 from tfnbhelper.model.diagnosis import Shape

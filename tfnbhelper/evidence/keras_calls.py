@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tfnbhelper.evidence.introspection import ancestry, fields, mapping, sequence
 from tfnbhelper.evidence.models import Layer, Model, callable_name
 from tfnbhelper.evidence.operations import Operation
-from tfnbhelper.evidence.reading import ancestry, fields, mapping, sequence
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value, kind_of
 

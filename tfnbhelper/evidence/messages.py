@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper.evidence.reading import ancestry, read, sequence
+from tfnbhelper.evidence.introspection import ancestry, read, sequence
 from tfnbhelper.model.diagnosis import Shape
 
 LONGEST_MESSAGE = 40_000

@@ -8,7 +8,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-from tfnbhelper.evidence.reading import (
+from tfnbhelper.evidence.introspection import (
     FRAMEWORK,
     ancestry,
     class_name,

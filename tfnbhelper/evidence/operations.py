@@ -9,8 +9,8 @@ from typing import Any
 
 from tfnbhelper.evidence import graphs
 from tfnbhelper.evidence.datasets import Stage
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.messages import shapes_in
-from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.evidence.stack import Frame, IsUser
 from tfnbhelper.evidence.values import Value
 

@@ -10,7 +10,7 @@ from itertools import dropwhile, islice
 from types import FrameType, TracebackType
 from typing import Any
 
-from tfnbhelper.evidence.reading import FRAMEWORK, KERAS, read, scope_name, traceback_entries
+from tfnbhelper.evidence.introspection import FRAMEWORK, KERAS, read, scope_name, traceback_entries
 from tfnbhelper.evidence.values import Value
 
 _LONGEST_CHAIN = 12

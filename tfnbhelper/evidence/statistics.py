@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tfnbhelper.evidence.census import CHUNK, census, chunks, is_numeric, together
-from tfnbhelper.evidence.reading import ancestry, fields, loaded, read, sequence
+from tfnbhelper.evidence.introspection import ancestry, fields, loaded, read, sequence
 
 MOST_VALUES = 2_000_000
 MOST_DISTINCT = 100_000

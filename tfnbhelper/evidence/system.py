@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from tfnbhelper.evidence.reading import FRAMEWORK, fields, loaded, members, sequence
+from tfnbhelper.evidence.introspection import FRAMEWORK, fields, loaded, members, sequence
 
 _ABSENT = object()
 

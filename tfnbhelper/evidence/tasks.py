@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tfnbhelper.evidence.census import is_numeric
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.model.message import say
 
 # "labels" are several yes-or-no answers for each sample.

@@ -9,8 +9,8 @@ from typing import Any
 
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.datasets import stages
+from tfnbhelper.evidence.introspection import FRAMEWORK, classes, fields, flatten, mapping, members, package, sequence
 from tfnbhelper.evidence.models import Layer, Model, steps_taken
-from tfnbhelper.evidence.reading import FRAMEWORK, classes, fields, flatten, mapping, members, package, sequence
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.tasks import Score, Task
 from tfnbhelper.evidence.values import Value

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tfnbhelper.evidence.reading import (
+from tfnbhelper.evidence.introspection import (
     ancestry,
     class_name,
     classes,

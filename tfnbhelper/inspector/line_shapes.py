@@ -13,7 +13,7 @@ from typing import Any
 from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.evaluation import evaluate
-from tfnbhelper.evidence.reading import read
+from tfnbhelper.evidence.introspection import read
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.variables import holds_tensors, structure_text
 from tfnbhelper.model.views import Listing, View

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from tfnbhelper.evidence.failure import Evidence
+from tfnbhelper.evidence.introspection import ancestry, loaded, sequence
 from tfnbhelper.evidence.models import Layer
-from tfnbhelper.evidence.reading import ancestry, loaded, sequence
 from tfnbhelper.evidence.statistics import MISSING, NUMBERS
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.flows import dataset_view, model_view

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import Any
 
 from tfnbhelper.evidence.census import Census, is_numeric, together
-from tfnbhelper.evidence.reading import loaded, read
+from tfnbhelper.evidence.introspection import loaded, read
 from tfnbhelper.evidence.statistics import MOST_DISTINCT, Statistics, as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.variables import device_of, memory_of, memory_text

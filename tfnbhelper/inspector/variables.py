@@ -8,8 +8,8 @@ from itertools import groupby, islice
 from typing import Any
 
 from tfnbhelper.evidence.datasets import element_of
+from tfnbhelper.evidence.introspection import class_name, fields, loaded, mapping, package, sequence
 from tfnbhelper.evidence.models import Layer, Model
-from tfnbhelper.evidence.reading import class_name, fields, loaded, mapping, package, sequence
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Shape, shape_text
 from tfnbhelper.model.views import Row, Table, View

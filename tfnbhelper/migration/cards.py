@@ -7,7 +7,7 @@ from itertools import islice
 
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.rewriters import REWRITERS
-from tfnbhelper.migration.upgrading import Note, Upgrader
+from tfnbhelper.migration.rounds import Note, Upgrader
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action, Move

@@ -12,8 +12,8 @@ from typing import Any
 
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.failure import Evidence
+from tfnbhelper.evidence.introspection import fields, loaded
 from tfnbhelper.evidence.models import Model
-from tfnbhelper.evidence.reading import fields, loaded
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_named

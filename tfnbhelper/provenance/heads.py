@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfnbhelper.evidence.introspection import fields, mapping
 from tfnbhelper.evidence.models import Layer, Model
-from tfnbhelper.evidence.reading import fields, mapping
 from tfnbhelper.library.calls import argument, is_call, short_name
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.source.origins import resolve, returned

@@ -11,7 +11,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfnbhelper.evidence.reading import sequence
+from tfnbhelper.evidence.introspection import sequence
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfnbhelper.evidence.census import census
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.model.message import say
 
 _SAMPLED_ROWS = 2000

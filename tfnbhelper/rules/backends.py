@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tfnbhelper.evidence.system import keras_backend
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.registry import Rule
 
 _OTHER_BACKEND = re.compile(r"(?:jax|torch|keras\.src\.backend\.(?:jax|torch|numpy|openvino))\b")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.model.message import sentences
-from tfnbhelper.proposals.finding import Basis, Finding, tensor
 from tfnbhelper.proposals.ranking import Screen, offered, ranked
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.rules.backends import for_its_backend, suits_backend
+from tfnbhelper.rules.finding import Basis, Finding, tensor
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.rules.registry import Rule, all_rules
 

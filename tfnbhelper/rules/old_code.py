@@ -6,8 +6,8 @@ from tfnbhelper.migration.cards import old_code
 from tfnbhelper.migration.renames import is_ours, new_home
 from tfnbhelper.migration.rewriters.names import found_elsewhere, removal
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 
 UPGRADE = say("To bring a whole notebook or script up to date without running it: tfnbhelper upgrade FILE -o OUT")
 

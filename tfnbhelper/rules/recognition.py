@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper._guard import OUT_OF_TIME, noting_troubles, skipped_on_error, time_left, time_limit
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.proposals.ranking import Screen
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
+from tfnbhelper.rules.finding import Basis, Finding
 from tfnbhelper.rules.mismatch import mismatch_finding
 from tfnbhelper.rules.registry import Rule, all_rules, rule_named
 from tfnbhelper.rules.table import looked_up

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
-from tfnbhelper.rules.wording import both
+from tfnbhelper.rules.finding import Finding, tensor
+from tfnbhelper.rules.mismatch_words import both
 
 
 def records_differ(case: Case) -> Finding | None:

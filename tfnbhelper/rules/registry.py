@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import cache
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding
 
 # The chapters of the catalogue. No result depends on a rule's family, or on the order of the rules.
 FAMILIES = (

@@ -11,10 +11,10 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.sizes import tuple_text
+from tfnbhelper.proposals.size_edits import tuple_text
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, calls_in_history, following_calls, given, in_split, split_of
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition, resolve

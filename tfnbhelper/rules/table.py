@@ -18,10 +18,10 @@ from tfnbhelper.library.calls import (
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits

@@ -10,10 +10,10 @@ from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.message import say, sentences
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.arguments import in_words, made_by, refused_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
+from tfnbhelper.rules.finding import Finding, tensor
 
 _FACTS = "The card shows the shapes that were involved and the lines of your own code that led there."
 ADVICE = say(

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from tfnbhelper.evidence.reading import FRAMEWORK, fields, mapping, package, read, sequence
+from tfnbhelper.evidence.introspection import FRAMEWORK, fields, mapping, package, read, sequence
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.sharing.credentials import is_credential_name

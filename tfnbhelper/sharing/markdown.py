@@ -6,7 +6,7 @@ import platform
 import re
 
 from tfnbhelper.display.text import text_card
-from tfnbhelper.evidence.reading import fields, loaded
+from tfnbhelper.evidence.introspection import fields, loaded
 from tfnbhelper.model.diagnosis import Diagnosis
 
 _PACKAGES = {"tensorflow": "TensorFlow", "keras": "Keras", "tf_keras": "tf-keras", "numpy": "NumPy"}

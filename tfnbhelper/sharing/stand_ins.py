@@ -8,7 +8,7 @@ from typing import Any
 
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.datasets import element_of, stages
-from tfnbhelper.evidence.reading import loaded, sequence
+from tfnbhelper.evidence.introspection import loaded, sequence
 from tfnbhelper.evidence.statistics import as_array, statistics
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.sharing.filter import Filter, rounded

@@ -8,7 +8,7 @@ from encodings.aliases import aliases
 from functools import cache
 from pathlib import Path
 
-from tfnbhelper.evidence.reading import FRAMEWORK, fields
+from tfnbhelper.evidence.introspection import FRAMEWORK, fields
 from tfnbhelper.source.files import is_library
 
 _LIBRARIES = (*FRAMEWORK, "numpy", "pandas", "sklearn", "matplotlib", "PIL", "argparse")

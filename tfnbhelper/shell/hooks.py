@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from tfnbhelper._guard import strict
-from tfnbhelper.evidence.reading import fields, traceback_entries
+from tfnbhelper.evidence.introspection import fields, traceback_entries
 from tfnbhelper.shell.helper import TFNBHelper
 from tfnbhelper.shell.refusal import lift_refusal
 from tfnbhelper.shell.reloads import ReloadWatch

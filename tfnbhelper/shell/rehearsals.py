@@ -10,8 +10,8 @@ from typing import Any
 from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.cells.freshness import changed_in_place
 from tfnbhelper.evidence.failure import Evidence
+from tfnbhelper.evidence.introspection import mapping, sequence
 from tfnbhelper.evidence.models import Layer
-from tfnbhelper.evidence.reading import mapping, sequence
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.followed_call import BATCH, CannotFollow

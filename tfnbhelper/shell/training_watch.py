@@ -7,7 +7,7 @@ import re
 import weakref
 from typing import Any
 
-from tfnbhelper.evidence.reading import ancestry, fields, loaded, read
+from tfnbhelper.evidence.introspection import ancestry, fields, loaded, read
 
 _SHORTEST_TRAINING = 0.02  # seconds
 _NAMED_FOR_A_LOSS = re.compile("loss|cost", re.I)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 
-from tfnbhelper.evidence.reading import (
+from tfnbhelper.evidence.introspection import (
     FRAMEWORK,
     ancestry,
     class_name,

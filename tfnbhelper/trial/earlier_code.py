@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfnbhelper.cells.reloading import import_statements
+from tfnbhelper.cells.edited_files import import_statements
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow

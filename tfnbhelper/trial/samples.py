@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfnbhelper.evidence.census import census
-from tfnbhelper.evidence.reading import class_name, loaded, package
+from tfnbhelper.evidence.introspection import class_name, loaded, package
 from tfnbhelper.evidence.statistics import MOST_VALUES, as_array
 from tfnbhelper.evidence.values import kind_of
 

@@ -24,7 +24,7 @@ from tfnbhelper.provenance.layers import failing_model, is_trained
 from tfnbhelper.source.files import is_library
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
-from tfnbhelper.trial.confinement.vetting import system_confines, unvetted
+from tfnbhelper.trial.confinement.allowed_code import system_confines, unvetted
 from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
 from tfnbhelper.trial.requests import Examine, Investigate, Place, Rehearse, Request, RunAlone
 from tfnbhelper.trial.samples import Parcel, Sampler

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from tfnbhelper._walks import unique
 from tfnbhelper.cells.costs import Cost, listed
-from tfnbhelper.cells.reloading import importers, reloaded_modules
+from tfnbhelper.cells.edited_files import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.model.message import Message, say

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper.cells.carried_weights import Fate, borrowed_names
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.holders import sharing_memory
-from tfnbhelper.cells.keeping import Fate, borrowed_names
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say

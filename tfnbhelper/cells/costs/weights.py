@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterator
 
+from tfnbhelper.cells.carried_weights import Fate, replaced_holdings
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.holders import left_behind
-from tfnbhelper.cells.keeping import Fate, replaced_holdings
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding, union
 from tfnbhelper.library.calls import is_call

@@ -16,7 +16,7 @@ from tfnbhelper.migration.rewriters import (
     layers,
     names,
     optimizers,
-    running,
+    run_methods,
     sessions,
     symbolic_operations,
     training,
@@ -24,7 +24,7 @@ from tfnbhelper.migration.rewriters import (
 
 _MODULES = (
     *(sessions, optimizers, backend, captures, symbolic_operations, functions, imports, names),
-    *(layers, custom_layers, running, attributes, training, files),
+    *(layers, custom_layers, run_methods, attributes, training, files),
 )
 REWRITERS = tuple(member for module in _MODULES for member in vars(module).values() if isinstance(member, Rewriter))
 
@@ -32,10 +32,15 @@ REWRITERS = tuple(member for module in _MODULES for member in vars(module).value
 def old_words() -> set[str]:
     """The keywords and attributes that were once right, and so are no slips."""
     tables: list[Mapping[str, object]] = [
-        running.KEYWORDS,
+        run_methods.KEYWORDS,
         functions.TENSORFLOW_KEYWORDS,
         *functions.KERAS_KEYWORDS.values(),
         *layers.KEYWORDS.values(),
     ]
     attribute_names = (word for _, word in attributes.ATTRIBUTES)
-    return {"input_length", *running.GENERATOR_METHODS, *attribute_names, *(word for table in tables for word in table)}
+    return {
+        "input_length",
+        *run_methods.GENERATOR_METHODS,
+        *attribute_names,
+        *(word for table in tables for word in table),
+    }

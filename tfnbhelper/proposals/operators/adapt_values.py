@@ -11,7 +11,7 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import Message, capitalized, joined, say, sentences
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits
-from tfnbhelper.proposals.changes import Change, change_data
+from tfnbhelper.proposals.data_edits import Change, change_data
 from tfnbhelper.proposals.proposal import COMPELLING, PLAUSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_history, loader_part

@@ -10,7 +10,7 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.changes import cast, change_data
+from tfnbhelper.proposals.data_edits import cast, change_data
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_unit

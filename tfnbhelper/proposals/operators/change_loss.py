@@ -9,7 +9,7 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.losses import set_activation, swap_loss, where_named
+from tfnbhelper.proposals.loss_edits import set_activation, swap_loss, where_named
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement

@@ -14,7 +14,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits, known_count
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
-from tfnbhelper.proposals.sizes import tuple_text
+from tfnbhelper.proposals.size_edits import tuple_text
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_call

@@ -9,7 +9,7 @@ from tfnbhelper.library.calls import argument, first_argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.changes import Change, change_data, one_hot, template
+from tfnbhelper.proposals.data_edits import Change, change_data, one_hot, template
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, following_calls, loader_part, run_data, uses

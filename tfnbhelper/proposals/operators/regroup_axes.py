@@ -13,9 +13,9 @@ from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import batched, breaks_in, count, fits, known_count, without
-from tfnbhelper.proposals.changes import Change, add_axes, change_data, drop_axes, reshape, template, transpose
+from tfnbhelper.proposals.data_edits import Change, add_axes, change_data, drop_axes, reshape, template, transpose
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Proposal
-from tfnbhelper.proposals.sizes import correct_shape
+from tfnbhelper.proposals.size_edits import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data
 from tfnbhelper.provenance.inputs import model_input

@@ -11,7 +11,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits
-from tfnbhelper.proposals.changes import change_data
+from tfnbhelper.proposals.data_edits import change_data
 from tfnbhelper.proposals.proposal import COMPELLING, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, Role, calls_in_history, given, made_at

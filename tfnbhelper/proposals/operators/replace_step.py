@@ -23,7 +23,7 @@ from tfnbhelper.proposals.proposal import (
     Likelihood,
     Proposal,
 )
-from tfnbhelper.proposals.sizes import swapped
+from tfnbhelper.proposals.size_edits import swapped
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side

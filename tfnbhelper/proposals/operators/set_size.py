@@ -12,7 +12,7 @@ from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count, nearest_shapes
-from tfnbhelper.proposals.losses import set_activation, swap_loss
+from tfnbhelper.proposals.loss_edits import set_activation, swap_loss
 from tfnbhelper.proposals.proposal import (
     COMPELLING,
     LAST_RESORT,
@@ -23,7 +23,7 @@ from tfnbhelper.proposals.proposal import (
     Likelihood,
     Proposal,
 )
-from tfnbhelper.proposals.sizes import correct, correct_all, correct_shape
+from tfnbhelper.proposals.size_edits import correct, correct_all, correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import ROLES, run_data
 from tfnbhelper.provenance.inputs import model_input

@@ -15,7 +15,7 @@ from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count, fits
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
-from tfnbhelper.proposals.sizes import swapped
+from tfnbhelper.proposals.size_edits import swapped
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, in_split, part_of, split_of
 from tfnbhelper.provenance.operands import parts

@@ -20,8 +20,8 @@ from tfnbhelper.library.calls import (
 from tfnbhelper.migration.rewriters.files import MODEL, OLD_ENDING, WEIGHTS, body_of, ending_of, with_ending
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.old_code import old_code_finding
 
 

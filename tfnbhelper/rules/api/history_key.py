@@ -25,8 +25,8 @@ from tfnbhelper.library.calls import (
 )
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind

@@ -18,8 +18,8 @@ import ast
 from dataclasses import replace
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, tensor
 from tfnbhelper.rules.old_code import old_code_finding
 
 

@@ -26,8 +26,8 @@ from tfnbhelper.migration.rewriters import old_words
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, choice, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import (
     imported_name,

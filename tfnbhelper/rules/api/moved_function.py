@@ -16,8 +16,8 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.old_code import gone_name_finding, old_code_finding
 
 

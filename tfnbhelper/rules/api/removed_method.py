@@ -15,8 +15,8 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.old_code import old_code_finding
 
 

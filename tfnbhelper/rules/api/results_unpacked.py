@@ -22,9 +22,9 @@ from tfnbhelper.library.calls import (
 )
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -20,8 +20,8 @@ from dataclasses import replace
 from tfnbhelper.migration.renames import GRAPH_MODE
 from tfnbhelper.migration.rewriters.sessions import NEEDS_GRAPH
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 from tfnbhelper.rules.old_code import UPGRADE, old_code_finding
 
 

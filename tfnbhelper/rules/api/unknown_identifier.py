@@ -20,8 +20,8 @@ import difflib
 from tfnbhelper.migration.rewriters.training import IDENTIFIERS
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 
 _LOSSES = (

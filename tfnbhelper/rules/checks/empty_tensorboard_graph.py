@@ -26,9 +26,9 @@ from tfnbhelper.library.calls import (
 )
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.data import RUNS, calls_in_history
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import (

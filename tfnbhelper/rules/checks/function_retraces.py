@@ -27,9 +27,9 @@ from tfnbhelper.library.calls import (
 )
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import graph_decorator
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.graph_mode import graph_decorator
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import (
     parameters_for,

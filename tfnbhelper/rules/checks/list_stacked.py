@@ -21,8 +21,8 @@ from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import (
     returned,

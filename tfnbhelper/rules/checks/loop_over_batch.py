@@ -26,9 +26,9 @@ from tfnbhelper.library.calls import (
 )
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.origins import (

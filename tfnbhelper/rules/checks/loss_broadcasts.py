@@ -27,10 +27,10 @@ from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

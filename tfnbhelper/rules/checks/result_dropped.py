@@ -17,12 +17,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.pipelines import keeping
-from tfnbhelper.proposals.tensor_arrays import dropped, writes_in
-from tfnbhelper.proposals.tracing import graph_decorator
 from tfnbhelper.provenance.pipelines import thrown_away
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.graph_mode import graph_decorator
+from tfnbhelper.rules.lost_results import keeping
+from tfnbhelper.rules.tensor_arrays import dropped, writes_in
 
 
 def check(survey: Survey) -> Iterator[Finding]:

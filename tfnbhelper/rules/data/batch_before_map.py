@@ -17,9 +17,9 @@ from __future__ import annotations
 from tfnbhelper.library.calls import first_argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind

@@ -18,8 +18,8 @@ import ast
 from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind

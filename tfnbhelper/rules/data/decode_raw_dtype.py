@@ -19,12 +19,12 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import known_count
-from tfnbhelper.proposals.finding import Finding, choice, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_history
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import both
+from tfnbhelper.rules.finding import Finding, choice, fix
+from tfnbhelper.rules.mismatch_words import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.refs import Ref

@@ -19,9 +19,9 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Basis, Finding, choice, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls, sibling_pipelines
+from tfnbhelper.rules.finding import Basis, Finding, choice, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -19,10 +19,10 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, count
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.sizes import correct_shape
+from tfnbhelper.proposals.size_edits import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.source.refs import Ref
 

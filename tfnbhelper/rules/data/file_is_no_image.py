@@ -14,9 +14,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.rules.finding import Finding
 
 _SAID = (
     r"Unknown image file format|Input is empty\.[^$]{0,40}(?i:decode)|jpeg::Uncompress failed"

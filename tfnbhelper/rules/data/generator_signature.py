@@ -19,10 +19,10 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
 from tfnbhelper.provenance.sizes import shape_items
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 

@@ -16,9 +16,9 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import loader_batches, run_data
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 
 

@@ -15,9 +15,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, part_of, run_data
+from tfnbhelper.rules.finding import Finding, tensor
 
 
 def _only_inputs(case: Case, data: Data) -> Finding | None:

@@ -19,10 +19,10 @@ import ast
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, run_data
+from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

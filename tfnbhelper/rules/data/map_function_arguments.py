@@ -20,10 +20,10 @@ from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS

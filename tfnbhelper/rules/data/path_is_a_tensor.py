@@ -16,9 +16,9 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.tracing import in_map
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.graph_mode import in_map
 
 _SAID = (
     r"Tensor' object has no attribute '(?:split|lower|upper|strip|replace|decode|startswith|endswith|read|seek)'"

@@ -21,9 +21,9 @@ from __future__ import annotations
 from tfnbhelper.library.calls import operand
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 
 _NO_BATCH = (

@@ -17,12 +17,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tfnbhelper.library.calls import calls_in
-from tfnbhelper.proposals.finding import Basis, Finding
-from tfnbhelper.proposals.pipelines import keeping
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines, thrown_away
 from tfnbhelper.provenance.requirements.readers import requirement_of
-from tfnbhelper.rules.wording import both
+from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.lost_results import keeping
+from tfnbhelper.rules.mismatch_words import both
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import ref_of
 

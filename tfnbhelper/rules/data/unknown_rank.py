@@ -17,9 +17,9 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 

@@ -16,8 +16,8 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 
 
 def find(case: Case) -> Finding | None:

@@ -27,9 +27,9 @@ from tfnbhelper.library.calls import argument, calls_in, is_call, is_named
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import graph_loop, run_eagerly
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.graph_mode import graph_loop, run_eagerly
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee, resolve
 from tfnbhelper.source.refs import Ref

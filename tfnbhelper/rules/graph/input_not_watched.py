@@ -20,9 +20,9 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
 

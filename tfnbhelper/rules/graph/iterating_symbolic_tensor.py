@@ -24,10 +24,10 @@ import ast
 from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import is_symbolic, run_eagerly, without_values
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import is_symbolic, run_eagerly, without_values
 from tfnbhelper.rules.several_inputs import as_several
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import COMPREHENSIONS

@@ -20,9 +20,9 @@ import ast
 from tfnbhelper.library.calls import calls_in, first_argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import without_values
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import without_values
 from tfnbhelper.source import edits
 
 ONLY_IN_A_GRAPH = True

@@ -24,9 +24,9 @@ from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.tracing import graph_loop
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.graph_mode import graph_loop
 from tfnbhelper.source import edits
 
 ONLY_IN_A_GRAPH = True

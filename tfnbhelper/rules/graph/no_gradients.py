@@ -24,11 +24,11 @@ import textwrap
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.gradient_cuts import cut_at
+from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import parameters_for

@@ -23,9 +23,9 @@ import ast
 from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import run_eagerly, without_values
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import run_eagerly, without_values
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 

@@ -20,9 +20,9 @@ from tfnbhelper.library.calls import calls_in, is_call, package_of, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import is_symbolic, run_eagerly, tracer
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import is_symbolic, run_eagerly, tracer
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope

@@ -22,9 +22,9 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.tracing import run_eagerly, with_autograph, without_values
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.graph_mode import run_eagerly, with_autograph, without_values
 
 ONLY_IN_A_GRAPH = True
 

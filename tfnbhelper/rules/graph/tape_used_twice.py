@@ -15,9 +15,9 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import tape_of
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 
 _SAID = r"non-persistent GradientTape can only be used to compute one set|can only be called once on non-persistent"

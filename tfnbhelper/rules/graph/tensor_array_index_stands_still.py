@@ -22,10 +22,10 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tensor_arrays import writes_behind
-from tfnbhelper.proposals.tracing import graph_loop
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import graph_loop
+from tfnbhelper.rules.tensor_arrays import writes_behind
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of

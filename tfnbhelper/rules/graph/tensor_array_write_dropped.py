@@ -16,9 +16,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.tensor_arrays import dropped, writes_behind
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.tensor_arrays import dropped, writes_behind
 from tfnbhelper.rules.unknown import involved
 
 ONLY_IN_A_GRAPH = True

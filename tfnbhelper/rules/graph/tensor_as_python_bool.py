@@ -20,10 +20,10 @@ import ast
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import run_eagerly, tracer, with_autograph
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_reshapes import branches_on_many
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import run_eagerly, tracer, with_autograph
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref

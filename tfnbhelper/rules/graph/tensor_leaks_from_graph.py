@@ -21,8 +21,8 @@ import re
 
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_on_line
 

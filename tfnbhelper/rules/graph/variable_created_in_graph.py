@@ -26,10 +26,10 @@ from tfnbhelper.library.calls import calls_in, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.tracing import tracer
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import tracer
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref

@@ -17,8 +17,8 @@ from __future__ import annotations
 import os
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 
 _SAID = (
     r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute"

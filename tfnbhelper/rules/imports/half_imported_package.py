@@ -21,8 +21,8 @@ from __future__ import annotations
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 from tfnbhelper.source.effects import IMPORTS, effects_of
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.refs import ref_of

@@ -17,8 +17,8 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 
 _CAUSES = {
     (r"DLL load failed"): say(

@@ -20,8 +20,8 @@ import ast
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import (
     import_behind,

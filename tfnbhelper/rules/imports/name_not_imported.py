@@ -21,8 +21,8 @@ from tfnbhelper.evidence.system import offers
 from tfnbhelper.migration.renames import new_home
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import (
     definition,

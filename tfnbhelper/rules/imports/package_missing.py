@@ -20,8 +20,8 @@ import re
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 
 # A guessed name may be a stranger's package, so only these are named. Each was looked up on PyPI.
 _ON_PYPI = (

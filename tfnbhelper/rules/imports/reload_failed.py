@@ -18,8 +18,8 @@ from __future__ import annotations
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 from tfnbhelper.source.refs import Ref
 
 

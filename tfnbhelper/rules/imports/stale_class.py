@@ -24,8 +24,8 @@ from tfnbhelper.library.calls import (
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 
 
 def find(case: Case) -> Finding | None:

@@ -18,11 +18,11 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
+from tfnbhelper.rules.finding import Finding, choice, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref

@@ -17,11 +17,11 @@ from __future__ import annotations
 from tfnbhelper.evidence.keras_calls import Run
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_call, run_data
 from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.several_inputs import renamed_keys
 from tfnbhelper.source.origins import resolve
 

@@ -15,10 +15,10 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import worded
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import worded
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:

@@ -19,10 +19,10 @@ from tfnbhelper.evidence.messages import gist
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

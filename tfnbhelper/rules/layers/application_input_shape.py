@@ -16,8 +16,8 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, tensor
 from tfnbhelper.source.origins import resolve
 
 _NEEDS = (

@@ -15,10 +15,10 @@ from __future__ import annotations
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.finding import Finding, choice, tensor
 from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, input_declaration, layers_before
+from tfnbhelper.rules.finding import Finding, choice, tensor
 from tfnbhelper.source import edits
 
 _SAID = (

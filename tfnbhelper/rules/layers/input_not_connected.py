@@ -16,8 +16,8 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition, resolve

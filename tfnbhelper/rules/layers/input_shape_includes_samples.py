@@ -15,10 +15,10 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import by_its_fix
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import by_its_fix
 from tfnbhelper.source.origins import resolve
 
 

@@ -16,11 +16,11 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.trails import applied_by
-from tfnbhelper.rules.wording import worded
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import worded
 from tfnbhelper.source.origins import resolve
 
 

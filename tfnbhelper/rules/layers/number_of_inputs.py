@@ -20,11 +20,11 @@ from dataclasses import replace
 from tfnbhelper.library.calls import name_of
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Basis, Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_unit, run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import applying_call, failing_model
+from tfnbhelper.rules.finding import Basis, Finding, fix, tensor
 from tfnbhelper.rules.several_inputs import as_several, renamed_keys
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage

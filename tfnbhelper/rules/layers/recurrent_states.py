@@ -16,11 +16,11 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import worded
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.mismatch_words import worded
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 

@@ -19,9 +19,9 @@ from tfnbhelper.library.calls import argument, package_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import reshape_sizes
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 

@@ -18,9 +18,9 @@ from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 
 

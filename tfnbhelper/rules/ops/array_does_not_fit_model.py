@@ -16,11 +16,11 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import worded
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import worded
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:

@@ -14,10 +14,10 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import by_its_fix
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import by_its_fix
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:

@@ -18,10 +18,10 @@ from dataclasses import replace
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import shown, worded
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.mismatch_words import shown, worded
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:

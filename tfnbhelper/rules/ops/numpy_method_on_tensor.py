@@ -19,9 +19,9 @@ import ast
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.sizes import tuple_text
+from tfnbhelper.proposals.size_edits import tuple_text
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 

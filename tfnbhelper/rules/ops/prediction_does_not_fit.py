@@ -19,9 +19,9 @@ import ast
 
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding, tensor
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
+from tfnbhelper.rules.finding import Basis, Finding, tensor
 from tfnbhelper.source.lineage import calls_behind
 
 _ABOUT_SHAPES = (

@@ -21,12 +21,12 @@ from dataclasses import replace
 
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import count, known_count
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.mismatch_words import in_general, worded
 from tfnbhelper.rules.records import records_differ
-from tfnbhelper.rules.wording import in_general, worded
 
 
 def _of_records(case: Case, need: Requirement) -> Message:

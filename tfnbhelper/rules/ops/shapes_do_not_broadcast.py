@@ -20,11 +20,11 @@ import re
 
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.message import say, sentences
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import worded
+from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.mismatch_words import worded
 
 
 def find(case: Case) -> Finding | None:

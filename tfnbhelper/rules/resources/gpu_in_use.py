@@ -19,8 +19,8 @@ from __future__ import annotations
 
 from tfnbhelper.evidence.system import other_gpu_processes
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Basis, Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
 
 _SAID = (
     r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain"

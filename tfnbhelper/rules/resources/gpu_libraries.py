@@ -19,8 +19,8 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
 
 _CAUSES = {
     (r"CUDA driver version is insufficient|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"): say(

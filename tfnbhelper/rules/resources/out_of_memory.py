@@ -27,10 +27,10 @@ from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import count, mark
-from tfnbhelper.proposals.finding import Finding, choice, tensor
-from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.proposals.size_edits import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, failing_model
+from tfnbhelper.rules.finding import Finding, choice, tensor
 
 _BYTES = {"double": 8, "int64": 8, "half": 2, "bfloat16": 2, "uint8": 1, "bool": 1}  # the others take 4
 

@@ -27,11 +27,11 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
-from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
 from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
-from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.proposals.size_edits import correct
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
+from tfnbhelper.rules.finding import Finding, choice, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref

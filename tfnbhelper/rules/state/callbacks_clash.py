@@ -21,8 +21,8 @@ import re
 from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, choice
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding, choice
 from tfnbhelper.source import edits
 
 _SAID = (

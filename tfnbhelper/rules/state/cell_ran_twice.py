@@ -22,11 +22,11 @@ from dataclasses import replace
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Basis, Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.wording import both
+from tfnbhelper.rules.finding import Basis, Finding, fix
+from tfnbhelper.rules.mismatch_words import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref, ref_of

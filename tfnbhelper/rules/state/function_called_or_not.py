@@ -18,11 +18,11 @@ import ast
 from tfnbhelper.library.calls import argument, is_call, is_named, package_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS
 from tfnbhelper.provenance.layers import makes_model
 from tfnbhelper.provenance.sizes import shape_items
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, resolve, returned

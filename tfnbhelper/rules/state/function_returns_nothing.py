@@ -19,10 +19,10 @@ import ast
 
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.statements import add_return
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls, makes_model
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.statements import add_return
 from tfnbhelper.source.origins import callee, own_nodes, resolve
 from tfnbhelper.source.refs import Ref
 

@@ -23,11 +23,11 @@ import ast
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.statements import make_anew
-from tfnbhelper.proposals.tracing import graph_decorators
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.graph_mode import graph_decorators
+from tfnbhelper.rules.statements import make_anew
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref

@@ -19,9 +19,9 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_history, run_call
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition

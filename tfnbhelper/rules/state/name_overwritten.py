@@ -22,9 +22,9 @@ import re
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import makes_model
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
 from tfnbhelper.source.refs import Ref

@@ -17,10 +17,10 @@ import ast
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say, sentences
-from tfnbhelper.proposals.finding import Basis, Finding
-from tfnbhelper.proposals.statements import add_return
 from tfnbhelper.provenance.arguments import made_by
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.statements import add_return
 from tfnbhelper.source.origins import callee, returned
 
 

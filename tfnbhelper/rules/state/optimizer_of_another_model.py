@@ -21,10 +21,10 @@ from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.statements import make_anew
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.statements import make_anew
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

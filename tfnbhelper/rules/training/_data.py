@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tfnbhelper.evidence.census import is_numeric
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.tasks import class_ids
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.proposals.changes import Change, global_name, template
+from tfnbhelper.proposals.data_edits import Change, global_name, template
 from tfnbhelper.provenance.data import ROLES, Data, Role, loader_part, part_of, selections, twins
 from tfnbhelper.provenance.training import Split, Training
 from tfnbhelper.source import edits

@@ -9,12 +9,12 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.proposals.layer_edits import remove_layer
-from tfnbhelper.proposals.losses import sibling, swap
+from tfnbhelper.proposals.loss_edits import sibling, swap
 from tfnbhelper.provenance.heads import ACTIVATION_FUNCTIONS, WEIGHTED, Activation, activation_of, loss_of
 from tfnbhelper.provenance.loss_names import loss_names
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref

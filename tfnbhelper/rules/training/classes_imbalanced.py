@@ -18,8 +18,8 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._data import classes_in
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits

@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.data import made_at, selections
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.symptoms import PURPOSES
 from tfnbhelper.rules.training._data import classes_in, shuffle_rows
 

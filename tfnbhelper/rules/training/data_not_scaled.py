@@ -23,11 +23,11 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix, tensor
 from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.provenance.data import Role, line_of
 from tfnbhelper.provenance.scales import Scale, scale_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix, tensor
 from tfnbhelper.rules.training._data import change_splits, in_floats, unused_name, whole_array
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind

@@ -20,8 +20,8 @@ from dataclasses import replace
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.gradient_cuts import cut_at
 
 

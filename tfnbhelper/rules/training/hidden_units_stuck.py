@@ -18,9 +18,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.heads import activation_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import hidden_layers, set_activation, suspicion, with_relu
 
 _DEAD = 0.75

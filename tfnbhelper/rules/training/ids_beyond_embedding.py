@@ -19,9 +19,9 @@ from tfnbhelper.evidence.census import census
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
-from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.proposals.size_edits import correct
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.training._model import first_embedding
 
 

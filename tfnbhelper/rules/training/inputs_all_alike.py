@@ -22,10 +22,10 @@ from tfnbhelper.library.calls import argument, name_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import first_embedding, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage

@@ -23,13 +23,13 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.changes import Change
-from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.data_edits import Change
 from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
-from tfnbhelper.proposals.sizes import correct
+from tfnbhelper.proposals.size_edits import correct
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.heads import Head, head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.training._data import change_splits, in_floats
 from tfnbhelper.rules.training._model import fix_in_steps, set_activation, set_loss
 from tfnbhelper.source.refs import Ref

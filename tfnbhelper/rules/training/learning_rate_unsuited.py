@@ -22,8 +22,8 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import number_at, suspicion, written_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve

@@ -19,10 +19,10 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.losses import sibling
+from tfnbhelper.proposals.loss_edits import sibling
 from tfnbhelper.provenance.heads import Head, Loss, head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, end_in
 from tfnbhelper.source import edits
 

@@ -19,9 +19,9 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
-from tfnbhelper.proposals.sizes import swapped
+from tfnbhelper.proposals.size_edits import swapped
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source.origins import resolve
 

@@ -19,10 +19,10 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.losses import sibling
+from tfnbhelper.proposals.loss_edits import sibling
 from tfnbhelper.provenance.heads import head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, fitting_family, fix_in_steps, set_activation, set_loss
 
 _TARGETS = {

@@ -22,8 +22,8 @@ from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import fitting_family, written_name
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve

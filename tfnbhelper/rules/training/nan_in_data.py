@@ -24,10 +24,10 @@ from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.changes import Change
-from tfnbhelper.proposals.finding import Finding, choice, fix, tensor
+from tfnbhelper.proposals.data_edits import Change
 from tfnbhelper.provenance.data import ROLES, Role, line_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, choice, fix, tensor
 from tfnbhelper.rules.training._data import before_training, change_splits, unused_name, whole_array
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref

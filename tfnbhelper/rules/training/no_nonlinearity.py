@@ -16,9 +16,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding, Level
 from tfnbhelper.provenance.heads import WEIGHTED
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level
 from tfnbhelper.rules.training._model import hidden_layers, with_relu
 
 _LINEAR = (*WEIGHTED, "Flatten", "Reshape", "Dropout", "BatchNormalization", "Normalization", "Rescaling", "Activation")

@@ -20,8 +20,8 @@ from tfnbhelper.library.calls import is_call, package_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import number_at, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref

@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.tasks import is_one_hot
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
 from tfnbhelper.provenance.heads import Activation, head_of, loss_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, end_in
 
 _RANGES = {"sigmoid": (0, 1), "softmax": (0, 1), "tanh": (-1, 1), "relu": (0, math.inf), "softplus": (0, math.inf)}

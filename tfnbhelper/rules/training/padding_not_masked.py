@@ -18,10 +18,10 @@ from collections.abc import Iterator
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.proposals.layer_edits import insert_layer, layer_named
 from tfnbhelper.provenance.layers import RECURRENT
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 

@@ -21,9 +21,9 @@ from tfnbhelper.library.calls import argument, is_call, is_method, operand
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import resolve

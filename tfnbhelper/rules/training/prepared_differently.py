@@ -23,14 +23,14 @@ from tfnbhelper.library.calls import argument, calls_in, is_call, name_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.changes import Change, global_name, template
-from tfnbhelper.proposals.finding import Finding, fix, tensor
+from tfnbhelper.proposals.data_edits import Change, global_name, template
 from tfnbhelper.proposals.operators.repeat_steps import as_fitted, prepared_as
 from tfnbhelper.provenance.data import made_at
 from tfnbhelper.provenance.layers import is_model
 from tfnbhelper.provenance.preparations import Preparation, preparation, scalings
 from tfnbhelper.provenance.scales import scale_of
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import callee, resolve

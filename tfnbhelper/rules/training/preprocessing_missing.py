@@ -21,10 +21,10 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument, is_named, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix, tensor
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.scales import Scale, scale_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.training._data import change_splits, in_floats
 from tfnbhelper.rules.training._model import pretrained_bases
 from tfnbhelper.source.refs import Ref

@@ -23,8 +23,8 @@ from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.symptoms import PURPOSES
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage

@@ -21,9 +21,9 @@ from tfnbhelper.library.calls import argument, calls_in, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.pipelines import thrown_away
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._data import classes_in, shuffle_rows, shuffle_switched_off
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits

@@ -22,10 +22,10 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import number_at, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind

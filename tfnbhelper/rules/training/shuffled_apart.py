@@ -24,8 +24,8 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Split, Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage

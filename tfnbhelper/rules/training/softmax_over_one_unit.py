@@ -19,9 +19,9 @@ from collections.abc import Iterator
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.finding import Finding, tensor
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, tensor
 from tfnbhelper.rules.training._model import end_in
 
 

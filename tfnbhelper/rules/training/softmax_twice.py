@@ -17,9 +17,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import end_in, set_activation, suspicion
 
 

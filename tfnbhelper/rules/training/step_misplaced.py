@@ -26,8 +26,8 @@ from itertools import pairwise
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage

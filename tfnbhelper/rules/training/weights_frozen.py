@@ -20,9 +20,9 @@ from tfnbhelper.evidence.training import Observation
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, fix
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import pretrained_bases, suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve

@@ -19,8 +19,8 @@ from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.finding import Finding, Level, fix
 from tfnbhelper.provenance.training import Training
+from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import suspicion, written_name
 from tfnbhelper.source import edits
 

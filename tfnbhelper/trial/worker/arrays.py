@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.trial.worker.libraries import tf
 

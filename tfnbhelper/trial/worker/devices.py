@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.model.message import Message, say
 
 _REFUSED_BY_A_CPU = re.compile(

@@ -7,8 +7,8 @@ import re
 from contextlib import suppress
 
 from tfnbhelper import pipeline
-from tfnbhelper.cells.combining import combine
-from tfnbhelper.cells.keeping import may_alter_network
+from tfnbhelper.cells.carried_weights import may_alter_network
+from tfnbhelper.cells.joint_fixes import combine
 from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import UNKNOWN, Fix
@@ -94,10 +94,10 @@ class _Trial:
         blames_fix = found.origin and self._wrote(found.origin.code)
         if got_further or not (is_same or blames_fix):
             note = say("it meets another fault: {summary}", summary=found.summary)
-            return Tried("untried", note, self._joined_with(outcome.recipes))
+            return Tried("untried", note, self._joined_with(outcome.plans))
         is_own_doing = blames_fix and (found.kind == first.kind or outcome.only_on_some_data)
         if not is_own_doing and not (is_same and found.origin == first.origin):
-            withdrawn.further = self._joined_with(outcome.recipes)
+            withdrawn.further = self._joined_with(outcome.plans)
         return withdrawn
 
     def _wrote(self, code: str) -> bool:

@@ -15,8 +15,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.losses import loss_family
-from tfnbhelper.evidence.reading import loaded
 from tfnbhelper.trial.confinement.redirects import keras_packages, patch
 from tfnbhelper.trial.worker.libraries import tf
 

@@ -38,8 +38,8 @@ def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
     if not outcome:
         return None
     if case.evidence.records or case.evidence.batch:
-        return SecondCard(outcome.diagnosis, outcome.recipes, say("it does not fit the data"))
-    return SecondCard(outcome.diagnosis, outcome.recipes, say("the error stays"), screen.refuted)
+        return SecondCard(outcome.diagnosis, outcome.plans, say("it does not fit the data"))
+    return SecondCard(outcome.diagnosis, outcome.plans, say("the error stays"), screen.refuted)
 
 
 def _failure(replay: Replay, from_source: bool) -> Stop | None:

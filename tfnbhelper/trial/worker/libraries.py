@@ -1,5 +1,5 @@
 """TensorFlow and its NumPy. The server imports them before this module, and they are None where that failed."""
 
-from tfnbhelper.evidence.reading import loaded
+from tfnbhelper.evidence.introspection import loaded
 
 tf, np = loaded("tensorflow"), loaded("numpy")

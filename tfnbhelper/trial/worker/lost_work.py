@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from tfnbhelper.cells.planning import Plan
+from tfnbhelper.cells.cheapest_way import Plan
 from tfnbhelper.evidence.holdings import Held, holdings
 from tfnbhelper.evidence.models import Layer, describe
 from tfnbhelper.evidence.statistics import as_array

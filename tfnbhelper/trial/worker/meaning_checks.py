@@ -10,9 +10,9 @@ from operator import mul
 from typing import Any
 
 from tfnbhelper.evidence.channels import informative_channels
+from tfnbhelper.evidence.introspection import FRAMEWORK
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.models import callable_name
-from tfnbhelper.evidence.reading import FRAMEWORK
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Shape

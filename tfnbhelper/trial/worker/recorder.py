@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from tfnbhelper.evidence.reading import package
+from tfnbhelper.evidence.introspection import package
 from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.recording import UNFINISHED, Event, Invocation, Recording

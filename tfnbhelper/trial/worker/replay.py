@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tfnbhelper import pipeline
 from tfnbhelper.cells.builder import Cell, build
-from tfnbhelper.cells.planning import revised
+from tfnbhelper.cells.cheapest_way import revised
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.evidence.stack import exception_chain
@@ -23,8 +23,8 @@ from tfnbhelper.model.message import Message, say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.trial.confinement.allowed_code import unvetted
 from tfnbhelper.trial.confinement.overlay import Blocked
-from tfnbhelper.trial.confinement.vetting import unvetted
 from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
 from tfnbhelper.trial.requests import Obstacle
 from tfnbhelper.trial.snapshot import Snapshot, signature

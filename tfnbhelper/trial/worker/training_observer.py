@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from tfnbhelper.evidence.introspection import flatten
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.models import Layer, Model, callable_name
-from tfnbhelper.evidence.reading import flatten
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.tasks import Task, score, task_of
 from tfnbhelper.evidence.training import Observation, Rows, are_spoiled

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.proposals.finding import fix
+from tfnbhelper.rules.finding import fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 

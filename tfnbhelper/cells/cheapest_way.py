@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from tfnbhelper._guard import OutOfTime, time_left, time_limit
+from tfnbhelper.cells.carried_weights import Fate, fates, may_alter_network, needless_training
 from tfnbhelper.cells.conversions import convert
 from tfnbhelper.cells.costs import Cost
 from tfnbhelper.cells.costs.outside import costs_outside
 from tfnbhelper.cells.costs.values import costs_to_values
 from tfnbhelper.cells.costs.weights import costs_to_models
-from tfnbhelper.cells.keeping import Fate, fates, may_alter_network, needless_training
+from tfnbhelper.cells.edited_files import import_statements
 from tfnbhelper.cells.methods import Adoption, adopt_methods
-from tfnbhelper.cells.reloading import import_statements
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState, union

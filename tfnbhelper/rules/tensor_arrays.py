@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.finding import Finding
-from tfnbhelper.proposals.pipelines import keeping
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.lost_results import keeping
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.message import Message
 from tfnbhelper.model.shapes import batched, compare, mark
-from tfnbhelper.proposals.finding import Basis, Finding, tensor
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
+from tfnbhelper.rules.finding import Basis, Finding, tensor
 from tfnbhelper.source.refs import Ref
 
 
