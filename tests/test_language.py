@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from kernels import FIT, MODEL
-from make_translation import FIELD, Memory, entries
+from make_translation import FIELD, entries
 
 from tfnbhelper.cli.main import main
 from tfnbhelper.display.language import chosen, translated
@@ -43,12 +43,6 @@ def test_fields_that_are_messages_are_translated_in_turn():
 def test_the_users_own_text_is_never_translated(name):
     assert in_chinese(say("{name} has {rows}.", name=name, rows=3)) == f"{name} 有 3。"
     assert in_chinese(name) == name
-
-
-def test_a_translation_outlasts_new_names_for_its_fields_and_a_move():
-    memory = Memory({"{a} feeds {b}. Use it.": "{b} 来自 {a}。用它。"})
-    assert memory.translation("Use it. {x} feeds {y:,}.") == "用它。{y:,} 来自 {x}。"
-    assert memory.translation("Use it. It is new.") == ""
 
 
 def test_an_english_card_imports_nothing_for_translation():

@@ -63,7 +63,8 @@ def shapes(*objects: object) -> None:
     """
     from tfnbhelper.shell.inspector import Inspector
 
-    shell, caller = _shell(), _sys._getframe(1)
+    shell = _shell()
+    caller = _sys._getframe(1)
     helper = getattr(shell, "_tfnbhelper", None)
     inspector = helper.inspector if helper else Inspector(shell, None)
     inspector.show_objects(objects, {**caller.f_globals, **caller.f_locals})

@@ -175,7 +175,8 @@ def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis
 
 def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     """With the kernel's own error, and with cells that fit the kernel."""
-    shown, built = first.diagnosis, _built(case, finding, first.build)
+    shown = first.diagnosis
+    built = _built(case, finding, first.build)
     found = replace(
         _with_real_rows(describe(case, rule, finding), first.real_rows),
         error_type=shown.error_type,
@@ -257,7 +258,8 @@ def _is_worth_a_search(case: Case, finding: Finding) -> bool:
 
 
 def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
-    searches, failing = _is_worth_a_search(case, finding), case.failing
+    searches = _is_worth_a_search(case, finding)
+    failing = case.failing
     diagnosis = replace(describe(case, rule, finding), sources=sources(case) if searches else ())
     outcome = Outcome(
         diagnosis,

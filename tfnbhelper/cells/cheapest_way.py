@@ -135,7 +135,8 @@ class Planner:
 
     def _whole_cells(self) -> tuple[tuple[int, ...], list[Cost]]:
         """One cell may call for others."""
-        revision, indices = self._source, set[int]()
+        revision = self._source
+        indices = set[int]()
         selection = self._chosen(Selection(revision, self._failing, self._state, keeps_work=False))
         edited = {unit.index for unit in revision.edited if not unit.file}
         while (needed := {s.unit.index for s in selection.chosen} | edited) != indices:
@@ -166,7 +167,8 @@ def _optimizers_kept(selection: Selection) -> dict[tuple[int, int], Edit]:
     found = {}
     for statement in selection.repeated:
         old = revision.replaced(statement) or statement
-        before, given = _optimizer_given(revision, old), _optimizer_given(revision, statement)
+        before = _optimizer_given(revision, old)
+        given = _optimizer_given(revision, statement)
         if before and given and before.text == given.text and not given.name:
             if model := _stepped_model(selection, before.statement):
                 found[old.position] = edits.replace(before, f"{model}.optimizer")[0]

@@ -85,11 +85,14 @@ def _difference(undone: list[_Step], done: list[_Step], changed: set[str]) -> tu
 
 def _conversion(old: Ref, new: Ref, changed: set[str], is_array: bool) -> tuple[str, bool] | None:
     """Code that turns what `old` gave into what `new` would give, and whether scaling may come before or after it."""
-    (old_start, undone), (new_start, done) = _steps(old), _steps(new)
+    (old_start, undone) = _steps(old)
+    (new_start, done) = _steps(new)
     if old_start.text != new_start.text or any(map(new_start.mentions, changed)):
         return None
     undone, done = _difference(undone, done, changed)
-    code, to_undo, to_do = _VALUE, [step.sort for step in undone], [step.sort for step in done]
+    code = _VALUE
+    to_undo = [step.sort for step in undone]
+    to_do = [step.sort for step in done]
     if to_undo == ["one-hot"]:
         code += ".argmax(axis=-1)" if is_array else ".numpy().argmax(axis=-1)"
     elif to_undo and not ({*to_undo} <= {"reshape", "new axis"} and to_do[:1] == ["reshape"]):
@@ -137,7 +140,8 @@ def _descendants(selection: Selection, source: Statement, name: str, commutes: b
     last: dict[str, Statement] = {name: source}
     passed: dict[Statement, set[str]] = {source: set()}
     for statement in (s for s in history.statements_after(source) if s.started):
-        ref, written = ref_of(history, statement), selection.written_by(statement)
+        ref = ref_of(history, statement)
+        written = selection.written_by(statement)
         takes = {target for held in last for target in _rows_taken(ref, held)}
         scales = {held for held in last if commutes and held in written and _only_scales(ref, held)}
         if (written & last.keys()) - takes - scales or ((takes or scales) and statement.order >= selection.start):
@@ -153,13 +157,15 @@ def _descendants(selection: Selection, source: Statement, name: str, commutes: b
 def convert(selection: Selection) -> tuple[list[Edit], set[Statement]]:
     """Lines that rearrange or encode the values as they are now, and the statements whose place they take."""
     revision, kind = selection.revision, selection.kind
-    inserted, settled = list[Edit](), set[Statement]()
+    inserted = list[Edit]()
+    settled = set[Statement]()
     changed = {name for name in bound_in(selection.dirty) if kind(name) == "number"}
     for statement in (s for s in selection.repeated if s in selection.dirty):
         old = revision.replaced(statement) if statement in revision.changed else statement
         if not old or not old.finished or old in settled:
             continue
-        before, after = _assignment(ref_of(revision.original, old)), _assignment(ref_of(revision, statement))
+        before = _assignment(ref_of(revision.original, old))
+        after = _assignment(ref_of(revision, statement))
         if not before or not after or kind(name := before[0]) not in ("array", "tensor"):
             continue
         if conversion := _conversion(before[1], after[1], changed, kind(name) == "array"):

@@ -90,7 +90,8 @@ def rerun_line(revision: Revision, statement: Statement) -> str | None:
         return _sections(script, revision.edited[script], script.stopped_at)
     shared = re.search(r"runcell|current.namespace(?!=False)", statement.code)
     arguments = re.search(r"""(?:--args |args=)(?:"([^"]*)"|'([^']*)'|(\S+))""", statement.code)
-    command, path = "%run -i" if shared else "%run", script.key.replace("\\", "/")
+    command = "%run -i" if shared else "%run"
+    path = script.key.replace("\\", "/")
     return " ".join([f'{command} "{path}"', *filter(None, arguments.groups() if arguments else ())])
 
 

@@ -39,7 +39,9 @@ def _names_in(history: History, code: str) -> tuple[set[str], set[str]]:
     """The names whose values a new cell would build on, and those that it would make anew."""
     cell = SourceText(code, len(history.cells))
     history = History([*history.cells, cell], starred=history.starred)
-    flow, used, made = Dataflow(history), set[str](), set[str]()
+    flow = Dataflow(history)
+    used = set[str]()
+    made = set[str]()
     for statement in (s for s in cell.statements if not isinstance(s.node, IMPORTS)):
         effects = statement.effects
         used |= (flow.reads(statement, late=True) | effects.changes) - effects.scratch - made
@@ -53,7 +55,8 @@ def _worth_watching(names: set[str], namespace: Mapping[str, Any]) -> set[str]:
 
 def _making(history: History, name: str, end: int, namespace: Mapping[str, Any]) -> tuple[list[str], set[str]]:
     """The code that had made a name's value after `end` cells, and the code since that may have trained it."""
-    steps, trainings = [], set[str]()
+    steps = []
+    trainings = set[str]()
     has_weights = bool(digest(name, namespace.get(name)))
     for statement in (s for unit in reversed(history.cells[:end]) for s in reversed(unit.statements)):
         if name in _changed_by(history, statement, namespace):

@@ -34,7 +34,9 @@ class Inventory(Names):
     """Reads each name from the kernel when it is first asked about."""
 
     def __init__(self, history: History, namespace: Mapping[str, Any]) -> None:
-        self.history, self._namespace, self._flow = history, namespace, Dataflow(history)
+        self.history = history
+        self._namespace = namespace
+        self._flow = Dataflow(history)
 
     @asked_once
     def kind(self, name: str) -> str:
@@ -56,7 +58,8 @@ class Inventory(Names):
 
     @asked_once
     def contents(self, name: str) -> Contents:
-        inside, held = self._everything(name), self.held(name)
+        inside = self._everything(name)
+        held = self.held(name)
         state = frozenset(id(part) for one in held for part in (*one.weights, *one.optimizers))
         return Contents(
             state,
@@ -130,7 +133,8 @@ class Inventory(Names):
     def _touching(self, name: str) -> set[Statement]:
         """The statements that could reach a name's weights, under that name or under another."""
         found: set[Statement] = set()
-        weights, names = self._weights(name), [name]
+        weights = self._weights(name)
+        names = [name]
         for alias in names:
             if not (binder := self.history.binder(alias)):
                 continue

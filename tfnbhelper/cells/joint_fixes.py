@@ -63,7 +63,9 @@ def _on_edited_text(history: History, first: FixPlan, built: Cell, cell: SourceT
 
 def _without_notes(noted: str, plain: str, offset: int) -> int:
     """The same place in a statement's own text, which lacks the builder's comments."""
-    rows, position, skipped = plain.split("\n"), 0, 0
+    rows = plain.split("\n")
+    position = 0
+    skipped = 0
     for row in noted.split("\n"):
         if position >= offset:
             break
@@ -78,7 +80,8 @@ def _without_notes(noted: str, plain: str, offset: int) -> int:
 def _in_turn(unit: SourceText | None, earlier: list[Edit], later: list[Edit]) -> list[Edit]:
     if not unit:
         raise CannotBuild("a file cannot be read")
-    earlier, later = edits_in(unit, earlier), edits_in(unit, later)
+    earlier = edits_in(unit, earlier)
+    later = edits_in(unit, later)
     once = apply(unit.text, earlier)
     twice = apply(once, later)
     if twice != once and (twice == unit.text or len(_DETOURS.findall(twice)) > len(_DETOURS.findall(once))):

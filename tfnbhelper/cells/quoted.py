@@ -16,7 +16,8 @@ from tfnbhelper.source.refs import Ref
 def _rewrite(site: Ref, plan: FixPlan) -> Rewrite | None:
     """A line that goes on beyond what is quoted was completed by us, and that ending must stay as it is."""
     unit, number = site.unit, site.statement.location.line
-    start, line = unit.line_start(number), unit.lines[number - 1]
+    start = unit.line_start(number)
+    line = unit.lines[number - 1]
     own = [edit for edit in plan.edits if not re.fullmatch(r"import \w+ as \w+\n", edit.text)]  # they are not quoted
     if not own or not all(e.unit == unit.key and start <= e.start <= e.end <= start + len(line) for e in own):
         return None

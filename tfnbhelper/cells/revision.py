@@ -21,7 +21,8 @@ class Revision(History):
 
     def __init__(self, original: History, edits: Sequence[Edit]) -> None:
         super().__init__(list(original.cells), original.starred)
-        self.original, self.edits = original, tuple(edits)
+        self.original = original
+        self.edits = tuple(edits)
         self.changed: set[Statement] = set()
         self.removed: set[Statement] = set()
         self.edited: dict[SourceText, SourceText] = {}
@@ -40,7 +41,9 @@ class Revision(History):
                 self.cells[old.index] = new
 
     def _align(self, old: SourceText, new: SourceText, edits: list[Edit]) -> list[Statement]:
-        before, aligned, was_at = old.statements, [], original_offsets(edits)
+        before = old.statements
+        aligned = []
+        was_at = original_offsets(edits)
         for number, statement in enumerate(new.statements, start=-len(new.statements)):
             position = bisect_right(before, was_at(statement.start), key=lambda s: s.end)
             if position < len(before) and before[position].code == statement.code:

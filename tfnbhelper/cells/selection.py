@@ -163,7 +163,8 @@ class Selection:
         return statement.effects.writes | self.changes_in_place(statement)
 
     def _follow_outputs(self, statement: Statement) -> None:
-        dirty, is_import = statement in self.dirty, isinstance(statement.node, IMPORTS)
+        dirty = statement in self.dirty
+        is_import = isinstance(statement.node, IMPORTS)
         for name in self.bound_by(statement) | statement.effects.grows:
             may_differ = dirty if is_import else self.kind(name) != "module"
             if may_differ:

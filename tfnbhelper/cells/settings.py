@@ -21,7 +21,8 @@ def later_settings(selection: Selection, statement: Statement) -> Iterator[State
     code = selection.reach(statement)
     if not code.settings or not _may_set_up(selection, statement):
         return
-    set_up, has_new_optimizer = selection.set_up_by(statement), False
+    set_up = selection.set_up_by(statement)
+    has_new_optimizer = False
     if "compile" in code.words:
         set_up |= set(filter(selection.names.holds_weights, selection.reads(statement)))
         has_new_optimizer = not _has_its_old_optimizer(selection, statement)

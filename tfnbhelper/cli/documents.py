@@ -65,7 +65,8 @@ class Document:
 
 def _items(text: str, span: Span) -> Iterator[Span]:
     """The items of a valid JSON array, or the keys and values of an object in turn."""
-    decoder, end = json.JSONDecoder(), span[0] + 1
+    decoder = json.JSONDecoder()
+    end = span[0] + 1
     while (token := _TOKEN.search(text, end)) and token.group() not in "]}":
         _, end = decoder.raw_decode(text, token.start())
         yield token.start(), end
@@ -82,7 +83,9 @@ def _with_cells(text: str, old: list[str], new: list[str]) -> str:
     is_old_format = "cells" not in top
     sheets = [_members(text, sheet) for sheet in _items(text, top["worksheets"])] if is_old_format else [top]
     cells = [cell for sheet in sheets for cell in _items(text, sheet["cells"])]
-    parts, position, is_ascii = [], 0, text.isascii()
+    parts = []
+    position = 0
+    is_ascii = text.isascii()
     for cell, before, after in zip(cells, old, new, strict=False):
         if before != after:
             start, end = _members(text, cell)["input" if is_old_format else "source"]
@@ -95,6 +98,7 @@ def _laid_out(old: str, source: str, is_ascii: bool) -> str:
     if not old.startswith("["):
         return json.dumps(source, ensure_ascii=is_ascii)
     inner = old[1:-1]
-    lead, tail = inner[: len(inner) - len(inner.lstrip())], inner[len(inner.rstrip()) :]
+    lead = inner[: len(inner) - len(inner.lstrip())]
+    tail = inner[len(inner.rstrip()) :]
     lines = (json.dumps(line, ensure_ascii=is_ascii) for line in re.findall(r"[^\n]*\n|[^\n]+", source))
     return "[" + lead + ("," + (lead or " " * ('", "' in old))).join(lines) + tail + "]"

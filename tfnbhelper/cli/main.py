@@ -97,7 +97,8 @@ def _report(diagnoses: Sequence[Diagnosis], as_json: bool, remark: str) -> None:
 def _explain(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.saved_errors import MOST_ERRORS, explain_notebook, explain_text
 
-    data, name = read_bytes(args.file), "The input" if args.file == "-" else args.file
+    data = read_bytes(args.file)
+    name = "The input" if args.file == "-" else args.file
     if is_notebook := looks_like_notebook(args.file, data):
         diagnoses, errors = explain_notebook(Document(name, data).notebook())
     else:
@@ -123,7 +124,8 @@ def _check(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.fresh_kernel import Stopped, fresh_kernel
 
     document = Document.read(args.file)
-    (notebook, file), noun = _to_run(document), "script" if document.is_script else "notebook"
+    (notebook, file) = _to_run(document)
+    noun = "script" if document.is_script else "notebook"
     found: list[Diagnosis] = []
     try:
         with fresh_kernel(notebook, file, args.timeout) as run:
@@ -151,7 +153,8 @@ def _fix(args: argparse.Namespace) -> int:
 
     from tfnbhelper.cli.mender import Mender
 
-    output, document = Output(args.output, args.file, args.force), Document.read(args.file)
+    output = Output(args.output, args.file, args.force)
+    document = Document.read(args.file)
     notebook, file = _to_run(document)
     with ExitStack() as changes:
         mender = Mender(notebook, file, args.timeout, args.edit_files, changes)
@@ -177,7 +180,9 @@ def _fix(args: argparse.Namespace) -> int:
 def _upgrade(args: argparse.Namespace) -> int:
     from tfnbhelper.cli.upgrade import upgrade
 
-    output, document, pen = Output(args.output, args.file, args.force), Document.read(args.file), _pen()
+    output = Output(args.output, args.file, args.force)
+    document = Document.read(args.file)
+    pen = _pen()
     found = upgrade(document.notebook(), Path(args.file).resolve())
     lines = cell_diffs(document, found.sources, pen)
     lines += [line for file in found.files for line in diff(file.file or "", file.before, file.after, pen)]

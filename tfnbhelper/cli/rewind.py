@@ -40,7 +40,8 @@ class Rewind:
     def _listing(self) -> dict[str, str] | None:
         """The stamps of all that is watched, or None if there is too much."""
         found: dict[str, str] = {}
-        pending, deadline = list(self._watched), time.monotonic() + _LISTING_SECONDS
+        pending = list(self._watched)
+        deadline = time.monotonic() + _LISTING_SECONDS
         while pending:
             if time.monotonic() > deadline:
                 return None
@@ -60,7 +61,8 @@ class Rewind:
 
     def obstacle(self) -> str:
         """Why the files cannot be put back, if they cannot."""
-        now, entries = self._before and self._listing(), self._entries()
+        now = self._before and self._listing()
+        entries = self._entries()
         if not now or not self._before:
             return "its folders hold too many files to watch"
         lost = [

@@ -181,7 +181,8 @@ def _saved_errors(cell: Any) -> list[Pasted]:
         if output.get("output_type") == "stream":
             found += {p.reload_of: p for p in errors_in(str(output.get("text", ""))) if p.reload_of}.values()
         elif output.get("output_type") == "error":
-            name, message = str(output.get("ename")), clip(str(output.get("evalue", "")))
+            name = str(output.get("ename"))
+            message = clip(str(output.get("evalue", "")))
             shown = errors_in("\n".join(map(str, output.get("traceback") or [])))
             last = next((p for p in reversed(shown) if p.error == name and p.frames), None) or Pasted(name, "", [])
             if message in ("ignored", ""):  # Colab keeps it only in the traceback
@@ -195,7 +196,9 @@ def _saved_errors(cell: Any) -> list[Pasted]:
 
 def _ran_before(code: list[Any], index: int) -> list[Any]:
     """A cell above that has a later number was run again since the error, and most likely before it too."""
-    count, keyed, number = code[index].get("execution_count"), [], 0
+    count = code[index].get("execution_count")
+    keyed = []
+    number = 0
     if type(count) is not int:
         return code[:index]
     for place, cell in enumerate(code):

@@ -108,7 +108,8 @@ class _Reader:
 
     def read(self, raw: str) -> None:
         text = _without_prefix(raw)
-        line, last = text.strip(), self._last
+        line = text.strip()
+        last = self._last
         self._recent.append(line[:300])
         if reload := _RELOAD.search(line):
             self._open, self._frames, self._reload = None, [], reload[1]
@@ -169,7 +170,8 @@ class _Reader:
             pasted.causes, pasted.reload_of = [cause.message, *cause.causes[:10]], pasted.reload_of or cause.reload_of
         self.found.append(pasted)
         self._open, self._frames, self._reload = pasted, [], None
-        self._chained, self._in_stack = False, bool(_OPENS_STACK.search(message))
+        self._chained = False
+        self._in_stack = bool(_OPENS_STACK.search(message))
 
 
 def _without_links(line: str) -> str:

@@ -30,7 +30,8 @@ class Controls:
         self._order = widgets.Dropdown(options=orders, description="Sort by", **narrow)
         self._opened = widgets.Checkbox(opened, description="Open lists and dicts", indent=False, **narrow)
         self._chosen = widgets.Dropdown(options=self._names(), description="Inspect", **narrow)
-        refresh, self._detail = widgets.Button(description="Refresh", layout={"width": "auto"}), widgets.HTML()
+        refresh = widgets.Button(description="Refresh", layout={"width": "auto"})
+        self._detail = widgets.HTML()
         shown = [self._filter] if view.table or view.listings else []
         if orders:
             shown += [self._order, self._opened, self._chosen]
@@ -59,7 +60,8 @@ class Controls:
 
     def _list_names(self) -> None:
         """New options clear the choice, so it is made again, and its view read anew."""
-        chosen, names = self._chosen.value, self._names()
+        chosen = self._chosen.value
+        names = self._names()
         self._chosen.unobserve(self._inspect, "value")
         self._chosen.options = names
         self._chosen.value = chosen if chosen in names else ""

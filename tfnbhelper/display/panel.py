@@ -51,7 +51,9 @@ class Panel:
             options=titles, value=len(titles) - 1, description="Frame", layout=wide | {"flex": "0 0 auto"}
         )
         self._tensors = widgets.Select(description="Tensors", rows=5, layout=wide)
-        self._code, self._facts, self._linked = widgets.HTML(), widgets.HTML(layout=wide), widgets.HTML()
+        self._code = widgets.HTML()
+        self._facts = widgets.HTML(layout=wide)
+        self._linked = widgets.HTML()
         row = widgets.HBox([self._tensors, self._facts], layout={"flex_flow": "row wrap"})
         self._link = widgets.Dropdown(
             options=["", *self._links], description="Inspect", layout={"width": "auto"}, disabled=not self._inspect

@@ -73,7 +73,8 @@ def diff_lines(fix: Fix) -> list[tuple[str, str]]:
     """The lines that a fix takes out (-) and puts in (+), under the name (@) of any file."""
     found: list[tuple[str, str]] = []
     for rewrite in fix.rewrites:
-        before, after = rewrite.before.split("\n"), rewrite.after.split("\n")
+        before = rewrite.before.split("\n")
+        after = rewrite.after.split("\n")
         found += [("@", rewrite.file)] if rewrite.file else []
         for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after).get_opcodes():
             sides = {} if tag == "equal" else {"-": before[i:i_end], "+": after[j:j_end]}

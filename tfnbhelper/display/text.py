@@ -67,7 +67,9 @@ def _wrapped(text: str, room: int) -> list[str]:
 
 class Pen:
     def __init__(self, colour: bool = False, width: int = 88, language: str = "en") -> None:
-        self.colour, self.width, self.translate = colour, max(width, 40), translator(language)
+        self.colour = colour
+        self.width = max(width, 40)
+        self.translate = translator(language)
 
     def __call__(self, text: str, style: str = "") -> str:
         text = _CONTROL.sub("?", self.translate(text))  # a name must not steer the terminal
@@ -127,11 +129,13 @@ def _place_lines(diagnosis: Diagnosis, pen: Pen) -> list[str]:
 
 
 def _fix_lines(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
-    title, state = f"{fix.number}. {pen(fix.title)}", pen(parts.verdict(fix))
+    title = f"{fix.number}. {pen(fix.title)}"
+    state = pen(parts.verdict(fix))
     is_withdrawn = fix.trial == "withdrawn"
     if not is_withdrawn:
         state = f"{pen(parts.APPLICABILITY[fix.applicability])} · {state}"
-    title, style = pen(title, "struck" if is_withdrawn else "bold"), "+" if fix.trial == "passed" else "dim"
+    title = pen(title, "struck" if is_withdrawn else "bold")
+    style = "+" if fix.trial == "passed" else "dim"
     lines = [f"  {pad(title, 44)}  {pen(state, style)}"]
     if width_of(lines[0]) > pen.width:
         lines = [f"  {title}", *pen.paragraph(state, 5, style)]

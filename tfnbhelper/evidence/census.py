@@ -75,11 +75,15 @@ def census(array: Any, adding: bool = False) -> Census:
 
 
 def _of_chunk(at: tuple[int, ...], part: Any, adding: bool) -> Census:
-    np, low, high = loaded("numpy"), part.min(), part.max()
+    np = loaded("numpy")
+    low = part.min()
+    high = part.max()
     if np.isfinite(low) and np.isfinite(high):
         total = float(part.sum(dtype="float64")) if adding else 0
         return Census(low.item(), high.item(), total=total, finite=part.size)
-    is_finite, nans = np.isfinite(part), int(np.isnan(part).sum())
+    is_finite = np.isfinite(part)
+    nans = int(np.isnan(part).sum())
     row, *rest = map(int, np.unravel_index(is_finite.argmin(), part.shape))
-    found, first = census(part[is_finite], adding), (*at[:-1], at[-1] + row, *rest)
+    found = census(part[is_finite], adding)
+    first = (*at[:-1], at[-1] + row, *rest)
     return replace(found, nans=nans, infinities=part.size - found.finite - nans, first_not_finite=first)

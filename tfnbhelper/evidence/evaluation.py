@@ -80,7 +80,8 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         return number
 
     def _on_subscript(self, node: ast.Subscript) -> Any:
-        owner, index = self.value(node.value), self._index(node.slice)
+        owner = self.value(node.value)
+        index = self._index(node.slice)
         try:
             if owner.kind == "array" and owner.live is not None:
                 np = loaded("numpy")
@@ -100,7 +101,8 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
         raise CannotEval
 
     def _on_binop(self, node: ast.BinOp) -> Any:
-        left, right = self.value(node.left), self.value(node.right)
+        left = self.value(node.left)
+        right = self.value(node.right)
         for tensor, other in ((left, right), (right, left)):
             if tensor.is_tensor and other.kind == "number" and not isinstance(node.op, ast.MatMult):
                 floats = (tensor.dtype or "").startswith("float")

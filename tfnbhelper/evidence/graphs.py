@@ -35,7 +35,9 @@ def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
     """The stack that made a node, from the user's outermost line on."""
     frames = []
     for entry in list(read(node, "traceback") or []):
-        filename, line, function = entry.filename, entry.lineno or 0, scope_name(entry.name)
+        filename = entry.filename
+        line = entry.lineno or 0
+        function = scope_name(entry.name)
         frames.append(Frame(filename, line, function, module_of(filename), is_user(filename, line, function)))
     return frames
 

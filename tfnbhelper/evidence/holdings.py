@@ -211,7 +211,8 @@ def _members(held: Held) -> Iterator[Held]:
 
 
 def _inside_object(held: Held) -> Iterator[Held]:
-    library, names = package(type(held.live)), ancestry(held.live)
+    library = package(type(held.live))
+    names = ancestry(held.live)
     if library in FRAMEWORK and names & {"Callback", "CheckpointManager"}:
         return (m for m in _attributes(held) if m.kind == "function" or "Checkpoint" in ancestry(m.live))
     if "Callback" in names:  # each `fit` gives it its model anew
@@ -224,7 +225,8 @@ def _inside_object(held: Held) -> Iterator[Held]:
 
 def everything_in(name: str, obj: object) -> list[Held]:
     """The object, and those in its attributes, entries and closures. Outermost first."""
-    found, seen = [Held(name, name, obj)], {id(obj)}
+    found = [Held(name, name, obj)]
+    seen = {id(obj)}
     for held in found:
         if len(seen) >= _MOST_OBJECTS:
             break

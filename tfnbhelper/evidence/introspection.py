@@ -101,7 +101,8 @@ def flatten(obj: object, depth: int = 0) -> list[Any]:
 
 
 def traceback_entries(error: BaseException) -> list[TracebackType]:
-    entries, entry = [], read(error, "__traceback__")
+    entries = []
+    entry = read(error, "__traceback__")
     while entry is not None:
         entries.append(entry)
         entry = entry.tb_next

@@ -68,7 +68,9 @@ def find_run(frames: list[Frame]) -> Run | None:
     runs = [(index, frame) for index, frame in runs if _caller(frames, index) is caller]
     (index, outer), inner = runs[0], runs[-1][1]
     stepped = any(frame.function.endswith(("_step", "call_flat", "quick_execute")) for frame in frames[index:])
-    model, x, y = Model(outer.locals["self"]), _given(inner.locals, "x"), _given(inner.locals, "y")
+    model = Model(outer.locals["self"])
+    x = _given(inner.locals, "x")
+    y = _given(inner.locals, "y")
     return Run(outer.function, model, x, y, caller, inner is not outer, stepped)
 
 
@@ -76,10 +78,12 @@ def _run_from_wrapper(frames: list[Frame]) -> Run | None:
     """An error inside a generator loses the frames above it, but Keras's traceback filter has the arguments."""
     for index, frame in enumerate(frames):
         if frame.in_keras and frame.function == "error_handler":
-            method, given = callable_name(frame.locals.get("fn")), sequence(frame.locals.get("args"))
+            method = callable_name(frame.locals.get("fn"))
+            given = sequence(frame.locals.get("args"))
             named = mapping(frame.locals.get("kwargs")) | dict(zip(("self", "x", "y"), given, strict=False))
             if method in RUNS and kind_of(named.get("self")) == "model":
-                x, y = _given(named, "x"), _given(named, "y")
+                x = _given(named, "x")
+                y = _given(named, "y")
                 return Run(method, Model(named["self"]), x, y, _caller(frames, index), False, False)
     return None
 

@@ -127,7 +127,8 @@ def _describe(stack: list[FrameType], places: dict[FrameType, TracebackType], is
     frames: list[Frame] = []
     source_map: dict[Any, Any] = {}
     for raw in stack:
-        code, entry = raw.f_code, places.get(raw)
+        code = raw.f_code
+        entry = places.get(raw)
         line = (entry.tb_lineno if entry else raw.f_lineno) or 0
         module = dict.get(raw.f_globals, "__name__")
         scope = raw.f_locals

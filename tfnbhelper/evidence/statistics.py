@@ -32,7 +32,8 @@ class Statistics:
 
     def _count_objects(self, cells: list[Any]) -> None:
         for cls, example in {type(cell): cell for cell in cells}.items():
-            names, alike = ancestry(example), [cell for cell in cells if type(cell) is cls]
+            names = ancestry(example)
+            alike = [cell for cell in cells if type(cell) is cls]
             if names & {"str", "bytes"}:
                 texts = (str(cell, "utf-8", "backslashreplace") if "bytes" in names else cell for cell in alike)
                 self.text_counts.update(texts if len(self.text_counts) <= MOST_DISTINCT else ())
@@ -57,7 +58,8 @@ class Statistics:
 
     def counts(self, most: int) -> dict[Any, int]:
         """How often each text or whole number occurs. Empty if more than `most` of them differ."""
-        np, found = loaded("numpy"), self.text_counts.copy()
+        np = loaded("numpy")
+        found = self.text_counts.copy()
         for _, part in chunks(self.array) if self.whole else ():
             values, times = np.unique(part[np.isfinite(part)], return_counts=True)
             found.update(dict(zip(values.tolist(), times.tolist(), strict=True)))
@@ -74,7 +76,8 @@ class Statistics:
         """How often each class occurs, if the rows are one-hot."""
         if (self.low, self.high, self.numbers.not_finite) != (0, 1, 0) or self.array.ndim < 2:
             return []
-        width, counts = self.array.shape[-1], loaded("numpy").int64(0)
+        width = self.array.shape[-1]
+        counts = loaded("numpy").int64(0)
         if not 1 < width <= CHUNK:
             return []
         for _, part in chunks(self.array):
@@ -112,7 +115,8 @@ def _held_values(obj: Any) -> Any:
 
 def as_array(obj: Any) -> Any:
     """An object's values as a NumPy array, sharing its memory where that is possible; or None."""
-    np, names = loaded("numpy"), ancestry(obj)
+    np = loaded("numpy")
+    names = ancestry(obj)
     if np is None:
         return None
     if "ndarray" in names:

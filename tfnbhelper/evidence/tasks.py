@@ -66,14 +66,17 @@ def score(task: Task | None, y: Any, outputs: Any, known: Any) -> Score | None:
     if not task or not is_numeric(y) or not is_numeric(outputs) or not y.ndim or not outputs.ndim:
         return None
     np = loaded("numpy")
-    y, outputs = y.astype("float64"), outputs.astype("float64")
+    y = y.astype("float64")
+    outputs = outputs.astype("float64")
     with np.errstate(all="ignore"):
         if task == "numbers":
             return _explained_variance(y, outputs)
         if task == "classes" and outputs.ndim > 1 and outputs.shape[-1] > 1:
             ids = y.argmax(axis=-1).reshape(-1) if y.shape == outputs.shape else y.reshape(-1)
             return _accuracy(ids, outputs.argmax(axis=-1).reshape(-1), outputs.shape[-1], ids >= 0)
-        values, y, outputs = np.unique(known), y.reshape(-1), outputs.reshape(-1)
+        values = np.unique(known)
+        y = y.reshape(-1)
+        outputs = outputs.reshape(-1)
         if len(values) != 2:
             return _accuracy(y, outputs.round(), len(values), np.isfinite(y))
         borders = {0.5, float(values.mean())} | ({0.0} if outputs.min() < 0 else set())
@@ -98,7 +101,8 @@ def _accuracy(ids: Any, guesses: Any, classes: int, counted: Any) -> Score | Non
         return None
     ids, guesses = ids[counted], guesses[counted]
     present, counts = np.unique(ids, return_counts=True)
-    plain, largest = float((ids == guesses).mean()), float(counts.max() / len(ids))
+    plain = float((ids == guesses).mean())
+    largest = float(counts.max() / len(ids))
     is_constant = len(present) > 1 and len(np.unique(guesses)) == 1
     if len(present) > _MOST_BALANCED_CLASSES:
         return Score(say("accuracy"), plain, max((plain - largest) / (1 - largest), 0), len(ids), is_constant)

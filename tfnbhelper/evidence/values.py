@@ -111,7 +111,8 @@ class Value:
     def picture_shape(self) -> Shape | None:
         """That of the array which a picture of PIL would give."""
         own = fields(self.live) if package(type(self.live)) == "PIL" else {}
-        size, mode = plain_shape(own.get("_size")), own.get("_mode", own.get("mode"))
+        size = plain_shape(own.get("_size"))
+        mode = own.get("_mode", own.get("mode"))
         if not size or type(mode) is not str:
             return None
         return (*size[::-1], len(mode)) if mode in ("RGB", "RGBA", "LA", "CMYK") else size[::-1]

@@ -70,7 +70,8 @@ def _layer_cells(use: Use) -> tuple[str, ...]:
 
 
 def model_view(name: str, value: Value, case: Case) -> View:
-    model, calls = Model(value.live), case.calls_behind()
+    model = Model(value.live)
+    calls = case.calls_behind()
     walked = list(_walk(model, 0, set())) or [(Use(model, [], Layer(value.live).outputs), 0)]
     times = Counter(use.layer for use, _ in walked)
     rows, previous = [], None
@@ -83,7 +84,8 @@ def model_view(name: str, value: Value, case: Case) -> View:
             Row(cells, depth, "shared" if times[use.layer] > 1 else "", weight_of(o.shape for o in use.outputs))
         )
         previous = use.layer
-    facts, table = (("parameters", f"{model.parameters:,}"),), Table(COLUMNS, scaled(rows), flow=True)
+    facts = (("parameters", f"{model.parameters:,}"),)
+    table = Table(COLUMNS, scaled(rows), flow=True)
     return View(name, facts=facts, table=table, note="" if model.outputs else _NO_FLOW)
 
 
@@ -108,10 +110,12 @@ def _stage_rows(stage: Stage, calls: list[Ref], depth: int) -> list[Row]:
     rows: list[Row] = []
     while len(rows) < _MOST_STAGES:
         index = next((i for i in reversed(range(len(calls))) if short_name(calls[i]) == stage.method), None)
-        made, calls = loader if index is None else calls[index], calls[:index]
+        made = loader if index is None else calls[index]
+        calls = calls[:index]
         leaves, inputs = stage.element.leaves, stage.inputs
         sources = ", ".join(f"input {n + 1}" for n in range(len(inputs))) if len(inputs) > 1 else ""
-        dtypes, place = ", ".join(leaf.dtype or "" for leaf in leaves), place_text(made.location if made else None)
+        dtypes = ", ".join(leaf.dtype or "" for leaf in leaves)
+        place = place_text(made.location if made else None)
         cells = (_stage_label(stage), structure_text(stage.element), dtypes, sources, place)
         rows.insert(0, Row(cells, depth, weight=weight_of(leaf.shape for leaf in leaves), starts=len(inputs) != 1))
         if len(inputs) != 1 or depth > _DEEPEST:

@@ -76,8 +76,10 @@ def followed_view(objects: dict[str, Value], follow: Follow) -> View:
         raise CannotFollow(f"a call of it fails ({flow.stopped_by.rstrip('.')})")
     steps = _named(Layer(value.live), flow)
     stopped = next((step for step in reversed(steps) if step.gives is None), None)
-    rows, whole = scaled(_rows(steps, stopped)), steps[0]
-    facts, notes = [("input", shapes_text(whole.takes))], []
+    rows = scaled(_rows(steps, stopped))
+    whole = steps[0]
+    facts = [("input", shapes_text(whole.takes))]
+    notes = []
     if not flow.stopped_by:
         facts += [("output", shapes_text(whole.gives or ())), ("parameters", count_text(whole.parameters))]
     if stopped:

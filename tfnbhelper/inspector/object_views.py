@@ -42,7 +42,8 @@ def views_of(
 
 def _array_of_nest(nest: object) -> Any:
     """Nested lists of plain numbers or texts as an array, or None if they hold anything else or differ in length."""
-    np, level = loaded("numpy"), [nest]
+    np = loaded("numpy")
+    level = [nest]
     shape: list[int] = []
     while level and {type(member) for member in level} <= {list, tuple} and len(shape) < 32:
         rows = [sequence(member) for member in level]

@@ -42,7 +42,8 @@ def _number_facts(numbers: Census) -> dict[str, str]:
 
 
 def _facts(found: Statistics) -> dict[str, str]:
-    facts, distinct = _number_facts(found.numbers), len(found.text_counts)
+    facts = _number_facts(found.numbers)
+    distinct = len(found.text_counts)
     if distinct:
         facts["distinct"] = f"more than {MOST_DISTINCT:,}" if distinct > MOST_DISTINCT else f"{distinct:,}"
     if found.missing:
@@ -118,7 +119,8 @@ def _histogram(array: Any, low: Any, high: Any) -> Bars | None:
     """A stride could miss a whole channel, so a sample is drawn at random."""
     if low is None or not 1e-12 * max(abs(low), 1e-280) < high - low < 1e300:
         return None
-    np, title = loaded("numpy"), "histogram"
+    np = loaded("numpy")
+    title = "histogram"
     if array.size > _MOST_IN_HISTOGRAM:
         picked = np.random.default_rng(0).integers(array.size, size=_MOST_IN_HISTOGRAM)  # not the user's generator
         array = array[np.unravel_index(np.sort(picked), array.shape)]

@@ -50,7 +50,10 @@ def memory_of(value: Value) -> int | None:
 
 def _memory_inside(container: object) -> int:
     """A tensor that is there twice counts once."""
-    array, total, seen, pending = fields(loaded("numpy")).get("ndarray"), 0, {id(container)}, [container]
+    array = fields(loaded("numpy")).get("ndarray")
+    total = 0
+    seen = {id(container)}
+    pending = [container]
     while pending:
         holder = pending.pop()
         for member in sequence(holder) or mapping(holder).values():
@@ -126,10 +129,12 @@ def _flow_text(layer: Model) -> str:
 
 
 def _cells(name: str, value: Value) -> tuple[str, ...]:
-    shape, dtype = shape_text(value.shape), value.dtype or ""
+    shape = shape_text(value.shape)
+    dtype = value.dtype or ""
     if value.kind == "dataset":
         element = element_of(value)
-        shape, dtype = structure_text(element), ", ".join(dict.fromkeys(leaf.dtype or "" for leaf in element.leaves))
+        shape = structure_text(element)
+        dtype = ", ".join(dict.fromkeys(leaf.dtype or "" for leaf in element.leaves))
     elif value.kind in ("model", "layer"):
         shape = _flow_text(Model(value.live))
     elif value.kind in _CONTAINERS:

@@ -20,7 +20,9 @@ class Arguments:
     """Of the `positional` parameters, the first `kept` are still in their places today."""
 
     def __init__(self, call: Ref, positional: Sequence[str] = (), kept: int = 0) -> None:
-        self.call, self.given, self._kept = call, call.bound(positional if call.placed == call.args else ()), kept
+        self.call = call
+        self.given = call.bound(positional if call.placed == call.args else ())
+        self._kept = kept
         self._names: dict[str, str | None] = {name: name for name in self.given}
         self._values: dict[str, str] = {}
 
@@ -47,7 +49,8 @@ class Arguments:
         return sorted(renamed, key=lambda old: old not in self.call.keywords)
 
     def edits(self) -> list[Edit]:
-        changes, dropped = [], list[Ref]()
+        changes = []
+        dropped = list[Ref]()
         for place, (old, ref) in enumerate(self.given.items()):
             if (new := self._names[old]) is None:
                 dropped.append(ref)

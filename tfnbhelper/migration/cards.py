@@ -89,7 +89,9 @@ class Sight:
     def plan(self, cause: Note) -> FixPlan | None:
         self._cause = cause
         upgrade = self._upgrader.run()
-        made, title, changes = upgrade.made, cause.rewriter.title, tuple(upgrade.edits)
+        made = upgrade.made
+        title = cause.rewriter.title
+        changes = tuple(upgrade.edits)
         if not any(note.rewriter is cause.rewriter and note.location == cause.location for note in made):
             return None
         others = len({note.location for note in made if note.rewriter is not cause.rewriter} - {cause.location})

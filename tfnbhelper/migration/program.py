@@ -145,7 +145,8 @@ class Program:
     def _starred(self, unit: SourceText, name: str, depth: int = 0) -> str:
         for star in reversed(self.star_imports(unit)):
             module = imported_name(star).removesuffix(".*")
-            full, own = unversioned(f"{module}.{name}"), self.history.module(module)
+            full = unversioned(f"{module}.{name}")
+            own = self.history.module(module)
             is_known = (
                 name in listed_names(f"tensorflow.{full.rpartition('.')[0]}") or full in RENAMED or full in BLOCKS
             )
@@ -206,7 +207,8 @@ class Program:
         return "other" if self.qualified(made) else ""
 
     def _kind_of_result(self, call: Ref) -> str:
-        own, name = callee(call), self.qualified(call)
+        own = callee(call)
+        name = self.qualified(call)
         if own and isinstance(own.node, ast.ClassDef):
             return _kind_made_by(self.library_base(own))
         if call.word in _MAKES_MODEL and (not name or is_ours(name)):

@@ -145,7 +145,8 @@ class Diagnosis:
 
     @property
     def advice_in_full(self) -> str | None:
-        fix, place = next(iter(self.standing_fixes), None), self.origin
+        fix = next(iter(self.standing_fixes), None)
+        place = self.origin
         if not fix:
             return self.remarks or None
         if not place:

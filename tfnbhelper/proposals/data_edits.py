@@ -83,7 +83,8 @@ def one_hot(case: Case, classes: int | None, is_column: bool) -> Change:
 def template(case: Case, change: Change, whole: Value | None, role: Role = "x") -> str:
     """The code of a change for this kind of value."""
     kind = whole.kind if whole else "array"
-    uses_np, uses_tf = "{np}" in change.array, "{tf}" in change.tensor + change.array
+    uses_np = "{np}" in change.array
+    uses_tf = "{tf}" in change.tensor + change.array
     code = change.code(kind in ("array", "table", "list"), case.np if uses_np else "", case.tf if uses_tf else "")
     if whole and kind == "dataset":
         element = element_of(whole)

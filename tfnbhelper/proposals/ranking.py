@@ -67,7 +67,8 @@ def _weighed(case: Case, need: Requirement, proposal: Proposal) -> Proposal:
 
 def _edited_texts(case: Case, proposal: Proposal) -> frozenset[tuple[str, str]]:
     """Empty if the edits change nothing, or claim the same text."""
-    changes, texts = proposal.plan.edits, set()
+    changes = proposal.plan.edits
+    texts = set()
     for unit in filter(None, {case.history.unit(edit.unit) for edit in changes}):
         try:
             texts |= {(unit.key, apply(unit.text, [edit for edit in changes if edit.unit == unit.key]))}

@@ -21,11 +21,13 @@ class Correction(NamedTuple):
 
 
 def correct(case: Case, ref: Ref, size: int, also: tuple[Ref, ...] = ()) -> Correction:
-    home, old = place_to_correct(case, ref, also), case.integer(ref)
+    home = place_to_correct(case, ref, also)
+    old = case.integer(ref)
     is_counted = isinstance(home.node, (ast.Call, ast.Attribute, ast.Subscript)) and home == resolve(ref)
     if is_counted and old == size - 1:
         return Correction(home, edits.fill(home, "{} + 1"))
-    left, right = home.child("left"), home.child("right")
+    left = home.child("left")
+    right = home.child("right")
     if left and right and case.integer(left) == size and isinstance(right.literal, int):
         return Correction(home, edits.replace(home, left.text))
     return Correction(home, edits.replace(home, str(size)))
@@ -55,7 +57,8 @@ def correct_shape(case: Case, ref: Ref, old: Shape, new: Shape) -> Correction:
         return correct_all(
             case, {item: size for item, was, size in zip(items, old, new, strict=True) if size and size != was}
         )
-    spare, texts = dict(zip(items, old, strict=True)), []
+    spare = dict(zip(items, old, strict=True))
+    texts = []
     for size in new:
         match = next((item for item in spare if spare[item] == size), None)
         texts.append(match.text if match else str(size))

@@ -59,7 +59,8 @@ def _parameter_names(case: Case, call: Ref) -> dict[Ref, str]:
     for ref, name in zip(
         call.args, [p for p in entered.parameters if p not in ("self", "cls")] if entered else [], strict=False
     ):
-        given, held = case.value(ref), entered and entered.value(name)
+        given = case.value(ref)
+        held = entered and entered.value(name)
         if given and held and (given.same_as(held) or in_words(given) == in_words(held)):
             names[ref] = name
     return names
@@ -78,7 +79,8 @@ def refused_argument(case: Case) -> tuple[Ref, Ref, Value] | None:
     """The call, its argument and that one's value, if the message points at one argument more than at any other."""
     if not case.evidence.frames or not case.site or not case.site.is_call or callee(case.site):
         return None
-    call, message = case.site, f"{gist(case.message)} {case.message[:600]}"
+    call = case.site
+    message = f"{gist(case.message)} {case.message[:600]}"
     names = _parameter_names(case, call)
     values = {ref: value for ref in arguments_of(call) if (value := case.value(ref))}
     weights = {ref: _evidence_against(message, names.get(ref, ""), value) for ref, value in values.items()}

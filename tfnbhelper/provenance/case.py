@@ -202,7 +202,8 @@ class Case:
 
     def _named(self, ref: Ref) -> Value | None:
         name = ref.name or ""
-        found, scope = definition(ref), local_scope(ref, name)
+        found = definition(ref)
+        scope = local_scope(ref, name)
         in_clause = bool(found and isinstance(found.target.parent.node, ast.comprehension))
         for frame, site in reversed(list(zip(self.frames, self.sites, strict=True))):
             alive = scope.contains(site) if scope else in_clause or (site.top is ref.top and not ref.function)
@@ -286,5 +287,6 @@ def _entered(function: Ref, outer: Ref) -> tuple[tuple[ast.AST, Ref | None], ...
 
 def _same_call(ref: Ref, site: Ref) -> bool:
     """Whether both lie in the same run of their function, as far as is known."""
-    mine, theirs = dict(ref.via), dict(site.via)
+    mine = dict(ref.via)
+    theirs = dict(site.via)
     return all(call is None or theirs.get(function, call) in (None, call) for function, call in mine.items())

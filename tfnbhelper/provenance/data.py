@@ -114,7 +114,8 @@ def run_call(case: Case) -> Ref | None:
 
 def run_data(case: Case, role: Role) -> Data | None:
     """The inputs or labels of the failing `fit`, `evaluate` or `predict`."""
-    run, call = case.run, run_call(case)
+    run = case.run
+    call = run_call(case)
     if not run:
         return Data(_quoted_data(case, call, role), None, case.evidence.step.get(role), role) if call else None
     ref = call and (given(call, role, run.validating) or given(call, role))
@@ -162,7 +163,8 @@ def _alike(case: Case, data: Data, other: Ref | Value) -> bool:
     whole = case.value(other) if isinstance(other, Ref) else other
     if not whole or not data.whole:
         return False
-    mine, theirs = part_of(data.whole, data.role), part_of(whole, data.role)
+    mine = part_of(data.whole, data.role)
+    theirs = part_of(whole, data.role)
     if not mine or not theirs or (whole.kind == "dataset") != data.is_dataset:
         return False
     if mine.shape is None or theirs.shape is None:

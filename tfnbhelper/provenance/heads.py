@@ -94,7 +94,8 @@ def _backwards(training: Training, layer: Layer) -> Iterator[Layer | Activation 
 
 
 def head_of(training: Training) -> Head | None:
-    model, output = training.model, argument(training.loss_call, "y_pred")
+    model = training.model
+    output = argument(training.loss_call, "y_pred")
     if not model or (training.is_loop and not output):
         return None
     found: list[Activation] = []

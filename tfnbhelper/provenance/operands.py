@@ -99,7 +99,8 @@ def operation_site(case: Case) -> Ref | None:
 def operands_of(case: Case) -> list[Data]:
     if not case.op:
         return []
-    values, site = case.op.operands, operation_site(case)
+    values = case.op.operands
+    site = operation_site(case)
     refs = parts(site) if site and _agrees(case, site, values) else []
     if len(refs) >= len(values):
         return [Data(ref, value, value) for ref, value in zip(refs, values, strict=False)]

@@ -96,7 +96,8 @@ class Recording:
 
     def event_at(self, ref: Ref) -> Event | None:
         """Of the passes through an expression, the one that `ref` means."""
-        events, anchor = self._events.get(ref.node, []), ref.anchor
+        events = self._events.get(ref.node, [])
+        anchor = ref.anchor
         if not events:
             return None
         if not isinstance(anchor, Event):

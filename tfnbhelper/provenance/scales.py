@@ -30,7 +30,8 @@ class Scale:
 
 
 def scale_of(values: Any) -> Scale | None:
-    found, np = census(values), loaded("numpy")
+    found = census(values)
+    np = loaded("numpy")
     if found.low is None or not values.ndim:
         return None
     rows = max(min(_SAMPLED_ROWS, 4_000_000 * len(values) // values.size), 1)

@@ -98,7 +98,8 @@ class Survey(Case):
         origin = rerun_from or origin
         if not isinstance(origin, Ref):
             return None
-        flow, cells = Dataflow(self.history), [ref.top for ref in self.relevant_statements if not ref.unit.file]
+        flow = Dataflow(self.history)
+        cells = [ref.top for ref in self.relevant_statements if not ref.unit.file]
         if origin.unit.file:
             sources = {
                 s

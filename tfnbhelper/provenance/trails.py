@@ -104,13 +104,15 @@ def _shape_of(value: Value | None) -> Shape | None:
 
 
 def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
-    recording, value = recording_of(case.history), case.value(ref)
+    recording = recording_of(case.history)
+    value = case.value(ref)
     event = recording.event_at(ref) if recording else None
     makes_layer = value and value.kind in ("layer", "model") and short_name(ref)[:1].isupper()
     layer = Layer(value.live) if value and makes_layer else layers.get(ref)
     if not layer:
         takes = _shape_of(case.value(operand_of(ref))) or _shape_of(case.value(first_argument(ref)))
-        gives, called = _shape_of(value), case.kind(applied_by(ref))
+        gives = _shape_of(value)
+        called = case.kind(applied_by(ref))
         hands_on = called in ("layer", "model") or bool(callee(ref) or (recording and recording.hands_on(ref)))
         return Step(ref, takes, gives, None, event.moment if event else 0, hands_on)
     if use := recording and recording.use_of(layer.live):
@@ -184,7 +186,8 @@ def _carried_from(step: Step, size: int, from_end: int) -> int | None:
 
 def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Size | Step | None:
     """The argument that gave an axis its size, or else the step after which the value has had it."""
-    size, from_end = shape[axis], axis % len(shape) - len(shape)
+    size = shape[axis]
+    from_end = axis % len(shape) - len(shape)
     for step in steps if size else ():
         if not step.may_shape:
             continue
@@ -197,7 +200,8 @@ def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Siz
             earlier = _carried_from(step, size or 0, from_end)
             if earlier is None:
                 return said[-(from_end == -1 and bool(said[-1].group.items))] if said else step
-            shape, from_end = step.takes or shape, earlier
+            shape = step.takes or shape
+            from_end = earlier
     return None
 
 

@@ -97,7 +97,9 @@ class Training(Survey):
     ) -> None:
         super().__init__(history, namespace)
         self.statement = self.failing = statement
-        self.seen, self._curve, self._flow = seen, curve, Dataflow(history)
+        self.seen = seen
+        self._curve = curve
+        self._flow = Dataflow(history)
         self.step: Ref = training_call(self, statement) or ref_of(history, statement)
         self.is_loop = is_call(self.step, ".gradient")
 
@@ -199,7 +201,8 @@ class Training(Survey):
     @cached_property
     def later(self) -> list[Statement]:
         """The statements that went on to evaluate the model, or to read its predictions."""
-        reached, found = set(self.holders), []
+        reached = set(self.holders)
+        found = []
         for top in (ref.top for ref in self._everything if not ref.unit.file):
             if top.order <= self.statement.order or not top.finished or isinstance(top.node, DEFINITIONS):
                 continue
@@ -219,7 +222,8 @@ class Training(Survey):
         if self._curve:
             return self._curve
         if self.model and is_call(self.step, ".fit"):
-            curve, order = curve_of_fit(self.model), self.statement.order
+            curve = curve_of_fit(self.model)
+            order = self.statement.order
             since = [s.code for cell in self.history.cells[order[0] :] for s in cell.statements if s.order >= order]
             may_be_frozen_since = curve.steps and "trainable" in "".join(since)
             return replace(curve, has_nothing_to_train=False) if may_be_frozen_since else curve
@@ -314,7 +318,8 @@ class Training(Survey):
     def _split(self, purpose: Purpose, call: Ref, x: Ref | None, y: Ref | None) -> Split | None:
         if not x:
             return None
-        inputs, labels = self.value(x), None if y == x else self.value(y)
+        inputs = self.value(x)
+        labels = None if y == x else self.value(y)
         read = self.seen.read if self.seen else rows_in_kernel
         return Split(purpose, call, x, y, read(inputs, labels) if inputs else Rows(y=numbers_of(labels)))
 
@@ -329,7 +334,8 @@ class Training(Survey):
         return [whole, self._split("validation", fit, given(fit, "x", True), given(fit, "y", True))]
 
     def _loop_split(self) -> Split | None:
-        x, y = argument(self.step, "x"), argument(self.step, "y")
+        x = argument(self.step, "x")
+        y = argument(self.step, "y")
         if self.model_calls:
             x = next(iter(self.model_calls)).args[0]
             sides = argument(self.loss_call, "y_true"), argument(self.loss_call, "y_pred")

@@ -55,7 +55,8 @@ def run_eagerly(case: Case) -> FixPlan | None:
     changes = []
     for decorator in graph_decorators(case):
         unit = decorator.unit
-        start, end = unit.line_start(decorator.location.line), unit.line_start(unit.line_at(decorator.end) + 1)
+        start = unit.line_start(decorator.location.line)
+        end = unit.line_start(unit.line_at(decorator.end) + 1)
         changes += edits.between(decorator, start, end, "")
     if case.run and (compiles := building_calls(case, "compile")):
         changes += edits.set_argument(compiles[-1], "run_eagerly", "True")

@@ -20,7 +20,8 @@ def shown(side: Side) -> TensorInfo | None:
 
 def both(need: Requirement, remark: str = "", gaps: tuple[int, ...] | None = None) -> list[TensorInfo | None]:
     """The two sides in columns, with the axes at fault marked."""
-    has, wants = shown(need.has), shown(need.wants) if any(need.wants.sizes) and need.wants.label else None
+    has = shown(need.has)
+    wants = shown(need.wants) if any(need.wants.sizes) and need.wants.label else None
     if need.axes:
         return [mark(has, need.axes[0], remark=remark), mark(wants, need.axes[1])]
     if need.consumer == "reshape" or need.about != "shape":

@@ -14,7 +14,8 @@ def records_differ(case: Case) -> Finding | None:
     if not scan or len(scan.sizes) < 2:
         return None
     usual, odd, *_ = sorted(scan.sizes, key=lambda size: -scan.sizes[size])
-    total, first = sum(scan.sizes.values()), scan.first_of[odd]
+    total = sum(scan.sizes.values())
+    first = scan.first_of[odd]
     many = scan.sizes[usual]
     others = say("{many:,} of {total:,}", many=many, total=total)
     if many == total - 1:

@@ -66,7 +66,8 @@ def _kept_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
 
 def _made_together(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     """The arrays that one statement made with this one, which have as many rows and are used nowhere."""
-    found, shape = definition(ref), case.shape(ref)
+    found = definition(ref)
+    shape = case.shape(ref)
     if not found or not shape or not case.run_call:
         return
     runs = [call for call in following_calls(case, case.run_call) if is_call(call, *RUNS)]
@@ -82,7 +83,8 @@ def _made_together(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
 
 def renamed_keys(keys: list[Ref], names: list[str]) -> tuple[list[Ref], list[Edit]]:
     """The keys of dicts that are none of the model's names, and the edits that give them those which are missing."""
-    strangers, changes = [key for key in keys if isinstance(key.literal, str) and key.literal not in names], []
+    strangers = [key for key in keys if isinstance(key.literal, str) and key.literal not in names]
+    changes = []
     for key in strangers:
         unused = [name for name in names if name not in [other.literal for other in key.parent.children("keys")]]
         for meant in unused if len(unused) == 1 else difflib.get_close_matches(str(key.literal), unused, 1):

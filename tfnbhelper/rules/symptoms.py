@@ -53,7 +53,8 @@ def _tells_of_the_kernel(training: Training, seen: Observation) -> bool:
 
 def symptom(training: Training) -> Message | None:
     """None if the training went well, or was too short to tell."""
-    seen, plain = training.seen, plain_failure(training)
+    seen = training.seen
+    plain = plain_failure(training)
     if plain or not seen or training.curve.sweeps_the_rate:
         return plain
     if seen.is_not_finite:
@@ -69,7 +70,8 @@ def symptom(training: Training) -> Message | None:
 
 
 def _poor_score(seen: Observation) -> Message:
-    (split, worst), trained = seen.worst, seen.scores.get("training")
+    (split, worst) = seen.worst
+    trained = seen.scores.get("training")
     if not worst:
         return say("The loss does not fall.") if seen.is_flat else say("The loss falls little.")
     if trained and trained.skill - worst.skill > _GAP:

@@ -38,7 +38,8 @@ def _literal(unit: SourceText, node: ast.expr, public: Filter) -> str:
     if isinstance(statement, ast.Expr) and isinstance(getattr(node, "value", None), str):  # a docstring
         body = getattr(unit.parents[statement], "body", [])
         return _GONE if isinstance(body, list) and statement in body and len(body) > 1 else "..."
-    filtered, (start, end) = _filtered(node, public, is_typed_data(unit, node)), unit.span(node)
+    filtered = _filtered(node, public, is_typed_data(unit, node))
+    (start, end) = unit.span(node)
     typed = unit.text[start:end]
     # Between the parts of a string that spans lines there may be comments.
     is_same = filtered == ast.unparse(node) and not ("\n" in typed and "#" in typed)

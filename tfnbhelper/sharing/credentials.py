@@ -45,7 +45,8 @@ def _assigned(target: ast.AST, value: ast.AST | None) -> Iterator[tuple[str, ast
 
 
 def _arguments(call: ast.Call, signatures: dict[str, list[str]]) -> Iterator[tuple[str, ast.AST | None]]:
-    word, values = last_word(call), [*call.args, *(keyword.value for keyword in call.keywords)]
+    word = last_word(call)
+    values = [*call.args, *(keyword.value for keyword in call.keywords)]
     yield from ((keyword.arg or "", keyword.value) for keyword in call.keywords)
     yield from zip(signatures.get(word, ()), call.args, strict=False)
     if _SIGNS_IN.search(word):

@@ -74,9 +74,11 @@ def rounded(number: float) -> float:
 def _keras_names(node: ast.AST) -> list[str]:
     """A misspelt one is no public word, and may be the fault."""
     if isinstance(node, ast.keyword):
-        role, given = node.arg or "", [node.value]
+        role = node.arg or ""
+        given = [node.value]
     elif isinstance(node, ast.Call) and root_name(node.func) not in ("re", "regex"):
-        role, given = last_word(node), node.args
+        role = last_word(node)
+        given = node.args
     else:
         return []
     values = [member for value in given for member in getattr(value, "elts", [value])]
@@ -115,7 +117,8 @@ class Filter:
         units: Iterable[SourceText],
         namespace: Mapping[str, Any],
     ) -> None:
-        self._data, self._vocabulary = LiveData(namespace), Vocabulary()
+        self._data = LiveData(namespace)
+        self._vocabulary = Vocabulary()
         self._made_up: dict[tuple[str, str], str] = {}
         self._originals: dict[str, str] = {}
         secrets = credentials_in(unit.tree for unit in units) | self._data.credentials
@@ -208,7 +211,8 @@ class Filter:
 
     def typed_number(self, number: float, is_data: bool = False) -> float:
         """A number in the code. It stays one, so that the code still runs."""
-        digits, is_whole = _digits(str(number)), isinstance(number, int)
+        digits = _digits(str(number))
+        is_whole = isinstance(number, int)
         is_long = digits > _MOST_TYPED_DIGITS and not self.is_known(number)
         if is_whole and (str(number) in self._secrets or (is_long and int(number).bit_count() > 1)):
             return int(self._replace(str(number), "9{:06}"))
@@ -252,7 +256,8 @@ class Filter:
 
     def _said(self, texts: Iterable[str]) -> str:
         """A pattern for them. The data may be English, so a common word counts only where a message puts a value."""
-        texts, columns = set(texts), self._data.columns
+        texts = set(texts)
+        columns = self._data.columns
         capitalised = {text for text in texts if not text.islower()}
         special = texts & (self._secrets | columns | capitalised)
         common = {text for text in special if text.lower() in self._vocabulary.own_words}

@@ -42,7 +42,8 @@ def _leading_to(place: Location, history: History, script: SourceText) -> set[St
     holder = statement_at(history, place)
     if not holder or not place.file:
         return set(script.statements)
-    found, names = {holder} & set(script.statements), set(holder.effects.binds)
+    found = {holder} & set(script.statements)
+    names = set(holder.effects.binds)
     if found and not isinstance(holder.node, (ast.FunctionDef, ast.ClassDef)):
         return found
     candidates = reachable(script.statements, lambda s: statements_in(_imported(history, s)))

@@ -45,9 +45,11 @@ class Programs:
     def __init__(self, case: Case, diagnosis: Diagnosis) -> None:
         assert case.failing
         self._case, self._history, self._failing = case, case.history, case.failing
-        self._flow, self._names = Dataflow(case.history), kernel_state(case).names
+        self._flow = Dataflow(case.history)
+        self._names = kernel_state(case).names
         self._earlier = [s for s in statements_in(case.history.cells) if s < self._failing]
-        self._origin, self._failed_at = statement_at(case.history, diagnosis.origin), diagnosis.failed_at
+        self._origin = statement_at(case.history, diagnosis.origin)
+        self._failed_at = diagnosis.failed_at
         needed = self._flow.slice([self._failing])
         in_files = [statement for kept in self._modules(needed).values() for statement in kept]
         self.public = filter_for(case, diagnosis, [*needed, *in_files])
@@ -62,7 +64,8 @@ class Programs:
         """For each variable that comes from loaded data, or from before the code that we know."""
         values, history = self._case.variables, self._history
         needed = self._flow.read_in(self._flow.slice([self._failing]), late=True) & values.keys()
-        stand_ins, found = StandIns([values[name] for name in needed], self.public), {}
+        stand_ins = StandIns([values[name] for name in needed], self.public)
+        found = {}
         for name in sorted(needed):
             writers = history.writers(name, self._failing.order)
             is_loaded = not writers or any(map(self._loads, writers))
@@ -80,7 +83,8 @@ class Programs:
 
     def __iter__(self) -> Iterator[str]:
         """The one that tells the most with the least first."""
-        stand_ins, seen = self._stand_ins(), set()
+        stand_ins = self._stand_ins()
+        seen = set()
         with_cause = set(stand_ins)
         if self._origin and not self._loads(self._origin):
             with_cause -= self._origin.effects.writes
@@ -137,11 +141,13 @@ class Programs:
         return excerpt(self.public, statement.unit, statement.start, statement.end)
 
     def _path(self, module: SourceText) -> str:
-        name, file = module_name(module), os.path.basename(module.key)
+        name = module_name(module)
+        file = os.path.basename(module.key)
         return self.public.literal("/".join([*(name or "").split(".")[: None if file == "__init__.py" else -1], file]))
 
     def _written(self, module: SourceText, kept: list[Statement]) -> list[str]:
-        path, code = self._path(module), "\n".join(map(self._excerpt, kept))
+        path = self._path(module)
+        code = "\n".join(map(self._excerpt, kept))
         lines = ["import pathlib"]
         if "/" in path:
             lines.append(f"pathlib.Path({os.path.dirname(path)!r}).mkdir(parents=True, exist_ok=True)")

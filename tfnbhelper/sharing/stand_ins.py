@@ -82,10 +82,12 @@ class StandIns:
     def _array(self, array: Any) -> str:
         if array is None:
             raise CannotStandIn
-        shape, dtype = self._shape(array.shape), "str" if array.dtype.kind == "U" else array.dtype.name
+        shape = self._shape(array.shape)
+        dtype = "str" if array.dtype.kind == "U" else array.dtype.name
         if not is_numeric(array):
             return self._objects(array, shape)
-        found, sample = census(array), statistics(array)
+        found = census(array)
+        sample = statistics(array)
         if not found.finite or not sample:
             return f"np.full({shape}, np.nan).astype({dtype!r})"
         if found.not_finite or not sample.whole:
@@ -118,7 +120,8 @@ class StandIns:
         return f"np.array({self._list(list(array))}, dtype=object)"
 
     def _list(self, members: list[Any]) -> str:
-        np, values = loaded("numpy"), [Value.of(member) for member in members[:_MOST_LOOKED_AT]]
+        np = loaded("numpy")
+        values = [Value.of(member) for member in members[:_MOST_LOOKED_AT]]
         if not members:
             return "[]"
         if {value.kind for value in values} in ({"number"}, {"text"}):

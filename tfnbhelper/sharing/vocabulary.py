@@ -40,7 +40,8 @@ class Vocabulary:
         ours = {path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".ini", ".json")}
         self._files = frozenset(filter(Path.is_file, ours | theirs))
         self._phrases: dict[str, bool] = {}
-        self.words, self.own_words = _words_of(self._files), _words_of(frozenset(ours))
+        self.words = _words_of(self._files)
+        self.own_words = _words_of(frozenset(ours))
 
     def has_phrase(self, phrase: str) -> bool:
         if phrase not in self._phrases:

@@ -39,7 +39,8 @@ class CellLog:
 
     def record(self, info: Any) -> None:
         self._add(info.raw_cell, None, getattr(info, "cell_id", None))
-        self._threads.unit, self._threads.started = self.units[-1], time.monotonic()
+        self._threads.unit = self.units[-1]
+        self._threads.started = time.monotonic()
 
     def finish(self, result: Any) -> None:
         if unit := self.own:

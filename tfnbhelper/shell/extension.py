@@ -19,7 +19,8 @@ def _stay_loaded_in_spyder(shell: Any) -> None:
 def load(shell: Any) -> None:
     _stay_loaded_in_spyder(shell)
     shell._tfnbhelper = helper = TFNBHelper(shell)
-    hooks, magics = Hooks(shell, helper), TFNBMagics(shell, helper)
+    hooks = Hooks(shell, helper)
+    magics = TFNBMagics(shell, helper)
     shell.register_magics(magics)
     shell.configurables.append(helper)
 

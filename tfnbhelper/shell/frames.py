@@ -51,7 +51,9 @@ def _tensors_alive(scope: Mapping[str, Any], mentioned: list[str]) -> list[Tenso
 
 def panel_for(case: Case) -> Panel | None:
     """Its links are the inspector's views of the models, datasets and tensors that the failing lines name."""
-    views, watched, cells = [], [], list(case.history.cells)
+    views = []
+    watched = []
+    cells = list(case.history.cells)
     links: dict[str, Callable[[], View]] = {}
     for frame, site in list(zip(case.frames, case.sites, strict=True))[-_MOST_FRAMES:]:
         mentioned = [ref.text for ref in site.statement.walk(ast.Name)]
@@ -59,7 +61,8 @@ def panel_for(case: Case) -> Panel | None:
             home = frame.locals if name in frame.locals else case.namespace
             if kind_of(home.get(name)) in ("model", "dataset", *TENSOR_KINDS):
                 links[name] = partial(_view, name, _watching(home, name), cells, case.namespace)
-        tensors, line = _tensors_alive(frame.locals, mentioned), site.location.line
+        tensors = _tensors_alive(frame.locals, mentioned)
+        line = site.location.line
         lines = list(enumerate(site.unit.lines, 1))[max(line - _CONTEXT - 1, 0) : line + _CONTEXT]
         function = "top level" if frame.function == "<module>" else frame.function
         views.append(FrameView(function, site.location, tuple(lines), tuple(tensors)))

@@ -44,7 +44,8 @@ class TFNBHelper(Settings):
     def __init__(self, shell: Any) -> None:
         super().__init__(parent=shell)
         self.shell = shell
-        self.cells, self.channel = CellLog(shell), Channel(shell)
+        self.cells = CellLog(shell)
+        self.channel = Channel(shell)
         self.patches: dict[str, tuple[Rewrite, ...]] = {}
         self._reporter: Reporter | None = None
         self._undo: Undo | None = None

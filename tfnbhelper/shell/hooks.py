@@ -121,7 +121,8 @@ class Hooks:
 
 def _first_sight(error: BaseException) -> bool:
     """Marked on the exception, since keeping it would keep its frames alive."""
-    marks, frames = fields(error), [entry.tb_frame for entry in traceback_entries(error)]
+    marks = fields(error)
+    frames = [entry.tb_frame for entry in traceback_entries(error)]
     top_levels = [frame for frame in frames if frame.f_code.co_name.startswith("<")]
     raised_at = [id(frame) for frame in top_levels[:1] or frames[-1:]]
     is_first: bool = marks.get(_SEEN) != raised_at

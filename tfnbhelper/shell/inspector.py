@@ -75,7 +75,8 @@ class Inspector:
             self._show(view)
 
     def run_cell(self, cell: str) -> object:
-        shell, unit = self._shell, self._cells.running() if self._cells else None
+        shell = self._shell
+        unit = self._cells.running() if self._cells else None
         assert self._cells and unit
         source = shell.transform_cell(cell)
         filename = shell.compile.cache(source, unit.cell or 0)

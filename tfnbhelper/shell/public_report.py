@@ -47,7 +47,8 @@ def public_report(last: Report, cells: list[SourceText], namespace: dict[str, An
     case = Case(evidence, History(cells), namespace, failing)
     if case.failing:
         programs = Programs(case, diagnosis)
-        public, (program, verdict) = programs.public, _checked(programs, diagnosis, reporter)
+        public = programs.public
+        (program, verdict) = _checked(programs, diagnosis, reporter)
     else:
         public = filter_for(case, diagnosis)
         program, verdict = "", "No program could be made, since the code that failed is not known."

@@ -66,8 +66,11 @@ def _not_python(cell: SourceText) -> str:
 
 
 def _touched(case: Case, statements: list[Statement]) -> list[str]:
-    names, flow = kernel_state(case).names, Dataflow(case.history)
-    bound, trained, changed = set(), set[str](), set[str]()
+    names = kernel_state(case).names
+    flow = Dataflow(case.history)
+    bound = set()
+    trained = set[str]()
+    changed = set[str]()
     for statement in statements:
         bound |= case.history.binds(statement) - statement.effects.scratch
         changed.update(changed_in_place(case.history, statement, case.namespace))

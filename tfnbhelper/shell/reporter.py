@@ -71,7 +71,8 @@ class Report:
     def __init__(self, shell: Any, patches: Patches, outcome: pipeline.Outcome) -> None:
         self._shell, self._patches = shell, patches
         self.diagnosis = replace(outcome.diagnosis, fixes=())  # none is offered that could go out of date unseen
-        self._outdated, self._lock = "", threading.Lock()
+        self._outdated = ""
+        self._lock = threading.Lock()
         self._is_watched = True
         self._cards: list[screen.Card] = []
         self.freshness: Freshness | None = None
@@ -234,7 +235,9 @@ class Reporter:
 
     def _report_of(self, outcome: pipeline.Outcome, examine: Examine | None = None, since: int | None = None) -> Report:
         """Cells that run from the index `since` on, or else from now on, may make its fixes go out of date."""
-        case, fixes, inquiry = outcome.case, outcome.diagnosis.fixes, examine or _investigation(outcome)
+        case = outcome.case
+        fixes = outcome.diagnosis.fixes
+        inquiry = examine or _investigation(outcome)
         report = Report(self._shell, self._patches, outcome)
         searched = [case.failing] if case.failing and inquiry else []
         with skipped_on_error():
@@ -298,7 +301,10 @@ class Reporter:
         cells = self._log.units
         reports = [r for r in (*self._earlier, *self.reports) if r.is_current or not last_cell_only]
         if cells is not self._cells:
-            self._cells, self._offers, self._lapsed, self._taken = cells, deque(), set(), set()
+            self._cells = cells
+            self._offers = deque()
+            self._lapsed = set()
+            self._taken = set()
             for report in reports:
                 report.retire(say("the kernel's variables were reset"))
         history = History(cells)

@@ -42,7 +42,8 @@ def write(text: str) -> None:
 
 def wait(label: str, hidden: bool, is_over: Callable[[], object]) -> None:
     """With a line that counts the seconds. An interrupt ends the wait, and nothing else."""
-    start, shown = time.monotonic(), ""
+    start = time.monotonic()
+    shown = ""
     with suppress(KeyboardInterrupt):
         while not is_over():
             time.sleep(0.02)
@@ -69,7 +70,9 @@ class Output:
     """One output of a notebook, which can be replaced in place, from any thread."""
 
     def __init__(self, shell: Any, past_capture: bool = False) -> None:
-        self._channel, self.id, self._shown = channel_of(shell), uuid.uuid4().hex, False
+        self._channel = channel_of(shell)
+        self.id = uuid.uuid4().hex
+        self._shown = False
         self._publisher = self._channel.publisher if past_capture else shell.display_pub
 
     def publish(self, text: str, html: str) -> None:
@@ -87,7 +90,8 @@ class Card:
 
     def __init__(self, shell: Any, diagnosis: Diagnosis, under_traceback: bool, commands: bool = True) -> None:
         self._output = Output(shell, past_capture=True) if is_notebook(shell) else None
-        self._language, self._commands = language_of(shell), commands
+        self._language = language_of(shell)
+        self._commands = commands
         kernel = getattr(getattr(channel_of(shell).publisher, "session", None), "session", "")
         self._options = {"under_traceback": under_traceback, "on_colab": is_colab(shell), "kernel": kernel}
         self.update(diagnosis)

@@ -22,7 +22,8 @@ class Watch:
         """Whether the cell is worth a closer look."""
         if seconds < _SHORTEST_TRAINING or not (loaded("tensorflow") or loaded("keras")):
             return False
-        by_hand, found = _TRAINS_BY_HAND.search(text), False
+        by_hand = _TRAINS_BY_HAND.search(text)
+        found = False
         one_of_each_type = {id(type(obj)): obj for obj in list(namespace.values())}
         kinds = {key: _kind(obj) for key, obj in one_of_each_type.items()}
         for name, obj in list(namespace.items()):

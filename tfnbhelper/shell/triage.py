@@ -57,7 +57,8 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def note_stop(error: BaseException, cells: list[SourceText], cell: SourceText | None) -> SourceText | None:
     """Record where the failing cell stopped, so that its later lines are not taken to have run."""
-    history, stopped = History(cells), None
+    history = History(cells)
+    stopped = None
     for entry in traceback_entries(error):
         code, line = entry.tb_frame.f_code, entry.tb_lineno
         place = history.locate(code.co_filename, line, "<module>") if scope_name(code.co_name) == "<module>" else None

@@ -78,7 +78,9 @@ class Undo:
 
     def run(self, cells: list[SourceText]) -> str:
         """Undo, and say what was done."""
-        kept, namespace, history = self._kept, self._shell.user_ns, History(cells)
+        kept = self._kept
+        namespace = self._shell.user_ns
+        history = History(cells)
         if not kept:
             if self._declined:
                 return "Nothing was kept to undo, because memory had run out."

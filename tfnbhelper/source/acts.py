@@ -46,7 +46,8 @@ def acts_of(code: Reach, is_indirect: bool = False) -> Iterator[tuple[Act, Ref]]
 
     In those a write is an act too. Code that is plainly called has its files named one by one.
     """
-    pending, seen = [code], set(code.entered)
+    pending = [code]
+    seen = set(code.entered)
     for found in pending:
         if found.is_cut_short:
             yield Act("call", placed(found.scopes[0])), found.scopes[0]

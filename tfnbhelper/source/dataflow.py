@@ -73,10 +73,12 @@ class Dataflow:
     def slice(self, statements: Iterable[Statement]) -> set[Statement]:
         """The statements, and all the earlier ones that they depend on."""
         found = set(statements)
-        pending, seen = list(found), set[tuple[str, Statement]]()
+        pending = list(found)
+        seen = set[tuple[str, Statement]]()
         while pending:
             statement = pending.pop()
-            now, late = self.reads(statement), self.reads(statement, late=True)
+            now = self.reads(statement)
+            late = self.reads(statement, late=True)
             wanted = [(name, statement.order) for name in now] + [(name, END) for name in late - now]
             for name, when in wanted:
                 new = [s for s in self._history.unseen_writers(name, when, seen) if s not in found]

@@ -119,7 +119,8 @@ def remove_items(items: list[Ref]) -> list[Edit]:
         return []
     holder = items[0].parent
     siblings = holder.items or _arguments(holder)
-    kept, end = [ref for ref in siblings if ref not in items], siblings[-1].end
+    kept = [ref for ref in siblings if ref not in items]
+    end = siblings[-1].end
     if not kept:
         comma = re.match(r"\s*,", holder.unit.text[end:])
         return between(holder, siblings[0].start, end + (comma.end() if comma else 0), "")
@@ -211,7 +212,8 @@ def landed(edits: Sequence[Edit]) -> list[Edit]:
 
 def original_offsets(edits: Sequence[Edit]) -> Callable[[int], int]:
     """Gives where a place in the edited text was before. New text stands for the start of what it replaced."""
-    old, new = in_order(edits), landed(edits)
+    old = in_order(edits)
+    new = landed(edits)
 
     def original(offset: int) -> int:
         place = bisect_right(new, offset, key=lambda edit: edit.end)
@@ -228,14 +230,18 @@ def _starting(edits: list[Edit], span: Edit) -> slice:
 
 def composed(text: str, first: Sequence[Edit], second: Sequence[Edit]) -> list[Edit]:
     """The edits of one text that do what `first` does, and then `second`, whose spans are in the edited text."""
-    once, arrived = apply(text, first), landed(first)
+    once = apply(text, first)
+    arrived = landed(first)
     merged: list[Edit] = []
     for edit in sorted([*arrived, *second], key=_START):
         if merged and edit.start <= merged[-1].end:
             merged[-1] = with_fields(merged[-1], end=max(merged[-1].end, edit.end))
         else:
             merged.append(edit)
-    found, shift, earlier, later = [], 0, in_order(first), in_order(second)
+    found = []
+    shift = 0
+    earlier = in_order(first)
+    later = in_order(second)
     for span in merged:
         inner = [shifted(edit, -span.start) for edit in later[_starting(later, span)]]
         grown = growth(earlier[_starting(arrived, span)])

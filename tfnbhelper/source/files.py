@@ -159,7 +159,8 @@ def _overwrite(name: str, data: bytes) -> None:
 
 @contextmanager
 def _changed(name: str, old: bytes, new: bytes) -> Iterator[str]:
-    path, number = Path(name).resolve(), 0
+    path = Path(name).resolve()
+    number = 0
     while os.path.lexists(backup := path.with_name(f"{path.name}.bak{number or ''}")):
         number += 1
     create(backup, old, 0o600)

@@ -42,7 +42,8 @@ def calls_behind(ref: Ref | None, *names: str) -> list[Ref]:
 
 def changers(ref: Ref) -> list[Ref]:
     """The calls and stores that changed a named object in place, between its binding and this use."""
-    name, found = ref.name, definition(ref)
+    name = ref.name
+    found = definition(ref)
     if not name or not found:
         return []
     if scope := local_scope(ref, name):

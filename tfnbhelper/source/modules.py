@@ -27,7 +27,8 @@ def modules_behind(
     units: Iterable[SourceText], find: Callable[[str], SourceText | None]
 ) -> Iterator[tuple[str, SourceText]]:
     """The user's modules that some texts import at any remove, each with its name."""
-    pending, seen = list(units), set[str]()
+    pending = list(units)
+    seen = set[str]()
     while pending:
         for name in sorted(imported_modules(pending.pop().tree) - seen):
             seen.add(name)

@@ -129,7 +129,8 @@ def _changed_in(scope: Ref, names: set[str], depth: int) -> set[str]:
             changed.update(*map(sources, parts), *(stands_for.get(name, {name}) for name in outer_names))
         elif isinstance(node, (ast.Assign, ast.For)):
             targets, value = ([node.target], node.iter) if isinstance(node, ast.For) else (node.targets, node.value)
-            shared, certain = sources(ref.at(value)), ref.parent.node is scope.node
+            shared = sources(ref.at(value))
+            certain = ref.parent.node is scope.node
             for target in _unpacked(targets):
                 if isinstance(target, ast.Name):
                     stands_for[target.id] = shared if certain else shared | stands_for.get(target.id, set())
@@ -143,7 +144,8 @@ def _handed_back(ref: Ref) -> set[str]:
     function = callee(ref)
     if not function or not isinstance(function.node, FUNCTIONS):
         return set()
-    given, found = _arguments(function, ref), set[str]()
+    given = _arguments(function, ref)
+    found = set[str]()
     for result in returned(function):
         for name in views(result.node):
             made = definition(result, name)
@@ -166,7 +168,8 @@ def _changed_by_call(call: Ref, depth: int) -> tuple[list[Ref], set[str]]:
     """The arguments and the receiver that a call changes, and the names from outside the function that it does."""
     if not (called := own_callees(call)):
         return _changed_by_library(call), set()
-    parts, outer_names = [], set()
+    parts = []
+    outer_names = set()
     if depth < _DEEPEST:
         for function in filter(None, map(initializer, called)):
             given = _arguments(function, call)
@@ -186,7 +189,8 @@ def _spares_a_copy(call: Ref) -> bool:
 
 
 def _changed_by_library(call: Ref) -> list[Ref]:
-    word, inplace = short_name(call), call.keywords.get("inplace")
+    word = short_name(call)
+    inplace = call.keywords.get("inplace")
     found = [argument(call, "out"), call.keywords.get("dst")]
     if word in _CHANGE_RECEIVER or (inplace and inplace.literal is not False):
         found.append(call.receiver if call.is_dropped or word.startswith("pop") else None)

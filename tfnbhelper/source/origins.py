@@ -139,7 +139,8 @@ def _definition(ref: Ref, name: str) -> Definition | None:
 
 
 def _local_definition(use: Ref, name: str, scope: Ref) -> Definition | None:
-    parameter, is_own = _parameter(scope, name), scope == use.function
+    parameter = _parameter(scope, name)
+    is_own = scope == use.function
     if target := _last_binding(scope, name, use.start if is_own else sys.maxsize):
         has_rival = parameter or len(_bindings(scope, name)) > 1
         return _assigned(target, is_sure=not (has_rival and _may_not_have_run(target, use)))
@@ -402,7 +403,8 @@ def step_back(ref: Ref, depth: int = 0) -> Ref | None:
 
 
 def _step_back(ref: Ref, depth: int) -> Ref | None:
-    guess, witness = _guessed_step(ref, depth), witness_of(ref)
+    guess = _guessed_step(ref, depth)
+    witness = witness_of(ref)
     return witness.stands_for(ref, guess) if witness else guess
 
 

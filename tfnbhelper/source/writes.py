@@ -53,7 +53,8 @@ def _opened(call: Ref) -> Write | None:
 
 def _mapped(call: Ref) -> Write | None:
     """What is stored in such an array goes to its file."""
-    mode, path = argument(call, "mmap_mode", "mode"), _path(call)
+    mode = argument(call, "mmap_mode", "mode")
+    path = _path(call)
     if not path or (mode.text == "None" if mode else is_call(call, "load")):
         return None
     letters = mode and resolve(mode).literal
@@ -63,7 +64,8 @@ def _mapped(call: Ref) -> Write | None:
 def _moved(call: Ref) -> list[Ref]:
     """From where to where. A table's `rename` and a string's `replace` take other arguments than a path's."""
     if is_call(call, "shutil.move", "os.rename*", "os.replace", "gfile.rename"):
-        source, target = argument(call, "src"), argument(call, "dst")
+        source = argument(call, "src")
+        target = argument(call, "dst")
         return [source, target] if source and target else []
     if not call.receiver or not is_call(call, ".rename", ".replace") or len(call.args) != 1 or call.keywords:
         return []

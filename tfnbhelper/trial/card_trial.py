@@ -41,7 +41,8 @@ class Trial:
         self._coordinator, self._changed, self.inquiry = coordinator, changed, inquiry
         self._snapshot: Snapshot | None = snapshot
         self._first = self.diagnosis = outcome.diagnosis
-        self._plans, self._compares = dict(enumerate(outcome.plans, start=1)), outcome.compares
+        self._plans = dict(enumerate(outcome.plans, start=1))
+        self._compares = outcome.compares
         self.started = self.busy = self.waits_for_word = False
         self.examined = ""  # what the inquiry did, or what stopped it, where it found nothing new
 

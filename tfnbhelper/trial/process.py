@@ -77,7 +77,8 @@ class Worker:
             self._process.stdin.flush()
             reply, reusable = pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.PickleError):
-            reply, reusable = Obstacle(say("the trial's process crashed")), False
+            reply = Obstacle(say("the trial's process crashed"))
+            reusable = False
         finally:
             backstop.cancel()
         if not reusable:

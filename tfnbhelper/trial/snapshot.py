@@ -92,9 +92,11 @@ def pack(
     if isinstance(request, Investigate) and request.searches:
         names |= _small_data(case)
     values = {name: case.namespace[name] for name in sorted(names)}
-    folder, path = os.getcwd(), [entry for entry in sys.path if type(entry) is str]
+    folder = os.getcwd()
+    path = [entry for entry in sys.path if type(entry) is str]
     if isinstance(request, RunAlone):
-        folder, path = tempfile.gettempdir(), [entry for entry in path if is_library(os.path.join(entry, "x"))]
+        folder = tempfile.gettempdir()
+        path = [entry for entry in path if is_library(os.path.join(entry, "x"))]
     return Snapshot(
         state=replace(state, names=_known_of(names, statements, history, state.names)),
         cells=[unit.unparsed() for unit in history.cells],
@@ -167,7 +169,8 @@ def _took_xla_by_itself(case: Case, names: set[str]) -> bool:
 
 def _sizes(case: Case) -> tuple[set[int], set[int | None]]:
     """The batch sizes in the code, and the sizes of its embeddings."""
-    batches, embeddings = set(), set()
+    batches = set()
+    embeddings = set()
     for call in case.relevant_nodes(ast.Call):
         if size := argument(call, "batch_size"):
             batches.add(case.integer(size) or 1)

@@ -30,7 +30,8 @@ def _is_of_backend(program: Program, call: Ref) -> bool:
     needs_keras_3=False,
 )
 def dim_ordering(program: Program, call: Ref) -> Change | None:
-    word, now = short_name(call), "keras.backend.image_data_format()"
+    word = short_name(call)
+    now = "keras.backend.image_data_format()"
     orderings = call.args or call.parent.children("comparators")
     given = _FORMATS.get(str(orderings[0].literal)) if len(orderings) == 1 else None
     if not _is_of_backend(program, call) or (word.startswith("set") and not given):

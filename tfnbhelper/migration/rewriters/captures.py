@@ -83,12 +83,14 @@ def loss_with_symbols(program: Program, call: Ref) -> Change | None:
     given = [resolve(ref) for name in ("loss", "metrics") if (ref := argument(call, name))]
     listed = [resolve(item) for made in given for item in made.items or made.children("values") or [made]]
     captured = [ref for made in listed if isinstance(made.node, FUNCTIONS) for ref in _captured_in(program, made)]
-    changes, tensors = edits.wrap_all(captured, "keras2_value_of(", ")"), list(map(_outside, captured))
+    changes = edits.wrap_all(captured, "keras2_value_of(", ")")
+    tensors = list(map(_outside, captured))
     for more, names in (_through_partial(program, made) for made in listed):
         changes, tensors = changes + more, tensors + names
     if not tensors:
         return None
-    model, tensors = call.owner.text, list(dict.fromkeys(tensors))
+    model = call.owner.text
+    tensors = list(dict.fromkeys(tensors))
     changes += edits.insert_before(call, f"{model} = keras2_exposing({model}, [{', '.join(tensors)}])")
     summary = say(
         "The loss uses the symbolic {tensors}, which Keras 3 no longer fills in while it trains.", tensors=tensors
@@ -110,7 +112,8 @@ def layer_with_symbols(program: Program, owner: Ref) -> Change | None:
     uses = [(name, ref) for name, method in methods.items() for ref in _captured_in(program, method) if ref.name]
     if not uses or "call" not in methods:
         return None
-    names, needing = list(dict.fromkeys(ref.text for _, ref in uses)), {"call": None, **dict(uses)}
+    names = list(dict.fromkeys(ref.text for _, ref in uses))
+    needing = {"call": None, **dict(uses)}
     changes = [edit for method in needing for edit in edits.add_parameters(methods[method], *names)]
     inner = [call for call in owner.walk(ast.Call) if call.is_on_self and call.word in needing]
     applied = program.applications(owner)

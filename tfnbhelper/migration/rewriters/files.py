@@ -138,10 +138,13 @@ def _with_todays_name(program: Program, call: Ref, path: Ref, ending: str) -> Ch
     symptom=_REFUSES,
 )
 def saved_file(program: Program, call: Ref) -> Change | None:
-    path, only_weights = argument(call, "filepath"), _saves_only_weights(program, call)
+    path = argument(call, "filepath")
+    only_weights = _saves_only_weights(program, call)
     if not path or only_weights is None or path.word in (_AT_RUN_TIME, "keras2_model_path"):
         return None
-    literal, arguments, accepted = ending_of(path), Arguments(call).drop("save_format"), [MODEL, ".h5"]
+    literal = ending_of(path)
+    arguments = Arguments(call).drop("save_format")
+    accepted = [MODEL, ".h5"]
     if not is_call(call, "ModelCheckpoint"):
         arguments.drop("save_traces", "signatures", "options")
         accepted.append(".hdf5")

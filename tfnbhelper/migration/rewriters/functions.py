@@ -66,7 +66,8 @@ def tensorflow_keywords(program: Program, call: Ref) -> Change | None:
     needs_keras_3=False,
 )
 def order_before_version_1(program: Program, call: Ref) -> Change | None:
-    name, given = program.plain_name(call), call.args
+    name = program.plain_name(call)
+    given = call.args
     summary = say("{function} took its arguments in another order before TensorFlow 1.0.", function=call.word)
     if (name, len(given)) in (("tensorflow.concat", 2), ("tensorflow.split", 3)) and type(given[0].literal) is int:
         return Change(call, summary, edits.replace(given[0], given[-1].text) + edits.replace(given[-1], given[0].text))

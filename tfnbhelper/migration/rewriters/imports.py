@@ -41,7 +41,8 @@ def _has_rewrites_ahead(program: Program, statement: Ref, name: str) -> bool:
 
 def _item(program: Program, alias: Ref) -> _Item:
     node = cast(ast.alias, alias.node)
-    module, bound = vars(alias.parent.node).get("module"), bound_by(node)
+    module = vars(alias.parent.node).get("module")
+    bound = bound_by(node)
     old = f"{module}.{node.name}" if module else node.name
     stem = old.removesuffix(".*")
     if not is_gone(stem):
@@ -97,7 +98,8 @@ def moved_import(program: Program, statement: Ref) -> Change | None:
     items = [_item(program, alias) for alias in statement.children("names")]
     if not (stale := [item for item in items if item.new != item.old]):
         return next((without_replacement(statement, item.old, item.old) for item in items if item.waits), None)
-    first, code = stale[0], _code(items)
+    first = stale[0]
+    code = _code(items)
     changes = edits.remove_statement(statement)
     if code:
         changes = edits.replace_statement(statement, "\n".join([*re.findall(r"#.*", statement.text), code]))

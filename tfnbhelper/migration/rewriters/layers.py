@@ -98,7 +98,8 @@ def _with_one_kernel(call: Ref, names: dict[str, str | None]) -> tuple[Arguments
     output = ["output_shape"] if call.word.startswith("Deconv") else []
     arguments = Arguments(call, ("nb_filter", "nb_row", "nb_col", *output, "init", "activation"), 3)
     arguments.rename(names).drop("output_shape")
-    rows, columns = arguments.given.get("nb_row"), arguments.given.get("nb_col")
+    rows = arguments.given.get("nb_row")
+    columns = arguments.given.get("nb_col")
     if rows and columns and columns in call.args:
         return arguments, edits.wrap(rows, "(", "") + edits.wrap(columns, "", ")")
     if rows and columns:
@@ -117,7 +118,8 @@ def _with_one_kernel(call: Ref, names: dict[str, str | None]) -> tuple[Arguments
 def keras_1_layer(program: Program, call: Ref) -> Change | None:
     word = class_of(program, call)
     names = next((names for pattern, names in KEYWORDS.items() if re.fullmatch(pattern, word)), {})
-    arguments, pair = Arguments(call).rename(names), list[Edit]()
+    arguments = Arguments(call).rename(names)
+    pair = list[Edit]()
     is_planar = re.fullmatch(r"\w*Conv(olution)?2D\w*", word)
     effect = _kernel_in_two(program, call, bool(arguments.stale)) if is_planar else None
     if effect:
@@ -142,7 +144,8 @@ def _as_first_layer(call: Ref, code: str) -> list[Edit]:
 
 def _sample_shape(arguments: Arguments, word: str) -> str:
     """The code for it, from the keywords that have declared it in the course of time."""
-    length, width = arguments.text("input_length", "None"), arguments.text("input_dim")
+    length = arguments.text("input_length", "None")
+    width = arguments.text("input_dim")
     if shape := arguments.text("input_shape"):
         return shape
     if width and re.fullmatch(rf"{_RECURRENT}|Conv(olution)?1D", word):
@@ -183,7 +186,8 @@ def _input_edits(arguments: Arguments, word: str) -> list[Edit]:
     symptom=REFUSED,
 )
 def input_of_layer(program: Program, call: Ref) -> Change | None:
-    word, arguments = class_of(program, call) if call.keywords else "", Arguments(call)
+    word = class_of(program, call) if call.keywords else ""
+    arguments = Arguments(call)
     if word in ("", "Input") or call.keywords.keys() & _ONLY_OLD:
         return None
     if "time_major" in call.keywords and arguments.literal("time_major") is not False:

@@ -103,7 +103,8 @@ def moved_name(program: Program, ref: Ref) -> Change | None:
     old = program.qualified(ref) if ref.is_whole_name else ""
     if not old or not is_gone(old):
         return None
-    block, word = BLOCKS.get(unversioned(old)), "|".join(old.split(".")[1:])
+    block = BLOCKS.get(unversioned(old))
+    word = "|".join(old.split(".")[1:])
     if _is_namespace(ref, old):
         return _namespace(program, ref, old, word)
     if block and (ref.parent.is_call or unversioned(old) != "keras.layers.merge"):
@@ -178,11 +179,17 @@ def neighbouring_name(program: Program, ref: Ref) -> Change | None:
         and not ref.arguments
         and program.calls("read_csv", "read_excel", "read_table", "DataFrame")
     ):
-        old, new, changes = "as_matrix", "to_numpy", edits.rename(ref, "to_numpy")
+        old = "as_matrix"
+        new = "to_numpy"
+        changes = edits.rename(ref, "to_numpy")
     elif "newshape" in ref.keywords and is_call(ref, "numpy.reshape"):
-        old, new, changes = "newshape", "shape", edits.rename_keyword(ref, "newshape", "shape")
+        old = "newshape"
+        new = "shape"
+        changes = edits.rename_keyword(ref, "newshape", "shape")
     elif ref.is_call and name_of(ref) == "xrange":
-        old, new, changes = "xrange", "range", edits.rename(ref, "range")
+        old = "xrange"
+        new = "range"
+        changes = edits.rename(ref, "range")
     else:
         return None
     return Change(ref, renamed(old, new), changes, effect="foreign")

@@ -62,7 +62,8 @@ def _bound(program: Program, call: Ref, word: str) -> Arguments:
 def rate_and_decay(program: Program, call: Ref) -> Change | None:
     if not (word := _class_of(program, call)):
         return None
-    arguments, consequence = _bound(program, call, word).drop("decay", "schedule_decay"), None
+    arguments = _bound(program, call, word).drop("decay", "schedule_decay")
+    consequence = None
     if "lr" in call.keywords:
         arguments.rename({"lr": "learning_rate"})
     if arguments.text("epsilon") == "None":
@@ -125,7 +126,8 @@ def version_1_optimizer(program: Program, call: Ref) -> Change | None:
     if has_eager_off(program) or not program.qualified(call).startswith("tensorflow.train"):
         return None
     word, positional, defaults = OF_VERSION_1[short_name(call)]
-    new, arguments = f"keras.optimizers.{word}", Arguments(call, positional, 1).drop("use_locking")
+    new = f"keras.optimizers.{word}"
+    arguments = Arguments(call, positional, 1).drop("use_locking")
     arguments.rename({"beta1": "beta_1", "beta2": "beta_2", "decay": "rho", "use_nesterov": "nesterov"})
     for name in defaults.keys() - arguments.given.keys():
         arguments.set(name, defaults[name])

@@ -61,9 +61,11 @@ def _cost(arguments: Arguments) -> Message | None:
 def generator_method(program: Program, call: Ref) -> Change | None:
     if not program.may_be_model(call):
         return None
-    old, arguments = call.word, Arguments(call, GENERATOR_METHODS[call.word], 1).rename(KEYWORDS)
+    old = call.word
+    arguments = Arguments(call, GENERATOR_METHODS[call.word], 1).rename(KEYWORDS)
     for samples, steps, source in SAMPLE_COUNTS:
-        count, batches = arguments.text(samples), arguments.given.get(source)
+        count = arguments.text(samples)
+        batches = arguments.given.get(source)
         if count and batches and resolve(batches).items:
             arguments.drop(samples)  # arrays are validated whole
         elif count and batches:
@@ -118,12 +120,14 @@ def fractional_steps(program: Program, call: Ref) -> Change | None:
     needs_keras_3=False,
 )
 def class_predictions(program: Program, call: Ref) -> Change | None:
-    old, changes = call.word, edits.rename(call, "predict")
+    old = call.word
+    changes = edits.rename(call, "predict")
     if not program.may_be_model(call):
         return None
     if old == "predict_proba":
         return Change(call, taken_over(old, "predict"), changes, word=old) if program.kind(call.owner) else None
-    outputs, code = program.outputs_of(call.owner), "keras2_classes({})"
+    outputs = program.outputs_of(call.owner)
+    code = "keras2_classes({})"
     if outputs and outputs[0].shape and (width := outputs[0].shape[-1]):
         code = '({} > 0.5).astype("int32")' if width == 1 else "{}.argmax(axis=-1)"
     summary = say("predict_classes was removed; the classes now come from the output of predict.")

@@ -75,7 +75,8 @@ def _runs_in_the_default_graph(program: Program) -> bool:
 def graph_mode(program: Program, alias: Ref) -> Change | None:
     if not _imports_tensorflow(alias):
         return None
-    module, name = alias.defined_name, vars(alias.node)["asname"] or "tensorflow"
+    module = alias.defined_name
+    name = vars(alias.node)["asname"] or "tensorflow"
     summary = say("This is code for TensorFlow 1's graphs and sessions, and TensorFlow 2 computes eagerly.")
     if program.age.has_sessions and module == "tensorflow":
         changes = edits.replace(alias, f"{V1} as {name}") + edits.insert_after(alias, f"{name}.disable_v2_behavior()")

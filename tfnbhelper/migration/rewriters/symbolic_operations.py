@@ -102,7 +102,8 @@ def operation_on_symbols(program: Program, call: Ref) -> Change | None:
     if not _is_foreign(program, call) or not _is_outermost(program, call):
         return None
     calls, tensors = _parts(program, call)
-    twins, summary = [_twin(program, inner) for inner in calls], not_for_symbols(tensors[0], calls[-1])
+    twins = [_twin(program, inner) for inner in calls]
+    summary = not_for_symbols(tensors[0], calls[-1])
     if all(twins):
         return Change(call, summary, sum(twins, []))
     cost = say("A saved model then holds code, and loads only with safe_mode=False.")

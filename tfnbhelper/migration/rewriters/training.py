@@ -142,7 +142,8 @@ def _is_history_key(ref: Ref) -> bool:
 
 
 def _todays_key(program: Program, ref: Ref, old: str) -> Change | None:
-    new, names = HISTORY_KEYS[old], _metric_names(program, ref)
+    new = HISTORY_KEYS[old]
+    names = _metric_names(program, ref)
     key = str(ref.literal).removeprefix("val_")
     if new not in names or old in names or (key != old and program.mentions(key)) or ref.enclosing(ast.JoinedStr):
         return None
@@ -175,7 +176,8 @@ def history_key(program: Program, ref: Ref) -> Change | None:
     fails_there=False,
 )
 def callbacks_key(program: Program, ref: Ref) -> Change | None:
-    text, found = str(ref.literal), None
+    text = str(ref.literal)
+    found = None
     if vars(ref.parent.node).get("arg") == "monitor":
         found = _OLD_KEY.fullmatch(text)
     elif "{epoch" in text and program.mentions("ModelCheckpoint") and ref.parent.word != "format":

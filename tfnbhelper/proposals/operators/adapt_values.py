@@ -67,12 +67,14 @@ def _keeping(places: Sequence[int], of: int) -> Change:
 
 
 def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Proposal]:
-    has, wants = need.has.width or 0, need.wants.width or 0
+    has = need.has.width or 0
+    wants = need.wants.width or 0
     origin = next(reversed(calls_behind(loader_part(data) or data.origin or data.ref, *_READERS)), data.origin)
     value = readable_values(case, data)
     if value and value.statistics and value.statistics.one_hot:
         if value.statistics.columns_used == (1, wants) and has == wants + 1:
-            changes, title = change_data(case, data, _keeping(range(1, has), has)), say("Drop the empty column")
+            changes = change_data(case, data, _keeping(range(1, has), has))
+            title = say("Drop the empty column")
             because = say("The class ids start at 1, so the first column is empty.")
             cost = say("Predicted classes are then counted from 0 instead of {low}.", low=1)
             yield Proposal(COMPELLING, Action.SELECT, title, changes, data.origin, because, cost, fits=True)
@@ -87,10 +89,8 @@ def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Prop
     elif has_unread_channels(case, need):
         changes = change_data(case, data, _keeping(range(wants), has), keep=True)
         title = say("Keep only the first channel") if wants == 1 else say("Keep only the first three channels")
-        cost, likelihood = (
-            say("Whatever the other channels hold is lost."),
-            COMPELLING if data.role == "y" else PLAUSIBLE,
-        )
+        cost = say("Whatever the other channels hold is lost.")
+        likelihood = COMPELLING if data.role == "y" else PLAUSIBLE
         yield Proposal(likelihood, Action.DISCARD, title, changes, origin, None, cost, fits=True)
 
 
@@ -102,7 +102,8 @@ def _adapted_images(case: Case, need: Requirement, data: Data) -> Iterator[Propo
     if len(wants) != 4 or index is None or need.flaw or need.has.model:
         return
     height, width, channels = (*(has if is_one else has[1:]), 1)[:3]
-    code, steps = "{}" + index, [say("make it a batch of one")] if is_one else []
+    code = "{}" + index
+    steps = [say("make it a batch of one")] if is_one else []
     costs: list[Message | None] = []
     if not fits((height, width), wants[1:3]):
         code = f"{{tf}}.image.resize({code}, {wants[1:3]})"
@@ -115,7 +116,8 @@ def _adapted_images(case: Case, need: Requirement, data: Data) -> Iterator[Propo
         steps.append(colours[1])
         costs.append(colours[2])
     if costs and min(height or 0, width or 0) >= 4:
-        changes, title = change_data(case, data, Change(code), keep=True), capitalized(joined(", ", steps))
+        changes = change_data(case, data, Change(code), keep=True)
+        title = capitalized(joined(", ", steps))
         origin = _made_unlike(need.has, need.wants) or data.origin
         yield Proposal(
             PLAUSIBLE, Action.TRANSFORM, title, changes, origin, None, sentences(*costs) or None, len(has) == 4

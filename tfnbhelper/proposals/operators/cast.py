@@ -66,7 +66,8 @@ def _maker_of_dtype(case: Case, made: Ref, dtype: str | None) -> Ref | None:
 
 
 def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal]:
-    made, dtype = resolve(wrong), need.alike[0].dtype
+    made = resolve(wrong)
+    dtype = need.alike[0].dtype
     variables = [call for call in calls_in_unit(made, "Variable") if call.args and not argument(call, "dtype")]
     of_numbers = [call for call in variables if type(call.args[0].literal) in (int, float)]
     if made in of_numbers and "float" in dtype:
@@ -78,7 +79,9 @@ def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal
 
 
 def _as_one_array(case: Case, need: Requirement) -> Proposal:
-    changes, title, cost = [], say("Make it an array"), None
+    changes = []
+    title = say("Make it an array")
+    cost = None
     declared = [
         value.shape[1] or 0
         for value in (case.run.model.inputs[:1] if case.run else [])
@@ -88,12 +91,11 @@ def _as_one_array(case: Case, need: Requirement) -> Proposal:
         rows = data.value or Value("list")
         code = f"{case.np}.array({{}})" if rows.kind == "list" else f"{case.np}.array(list({{}}))"
         if len(rows.lengths) > 1:
-            longest, numbers = max([*declared, *rows.lengths]), rows.items[0].statistics if rows.items else None
+            longest = max([*declared, *rows.lengths])
+            numbers = rows.items[0].statistics if rows.items else None
             dtype = "" if numbers and numbers.whole else ', dtype="float32"'
-            code, title = (
-                f"{case.keras}.utils.pad_sequences({{}}, maxlen={longest}{dtype})",
-                say("Pad the rows to one length"),
-            )
+            code = f"{case.keras}.utils.pad_sequences({{}}, maxlen={longest}{dtype})"
+            title = say("Pad the rows to one length")
             cost = say(
                 "Rows shorter than {longest} get zeros in front, which the model sees unless it masks them.",
                 longest=longest,

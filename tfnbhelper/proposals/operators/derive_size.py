@@ -62,7 +62,8 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
             because = say(
                 "{call} assumes a full batch of {full}, but the last batch has only {rows} samples.", **fields
             )
-        title, changes = say("Take the size from the batch itself"), _in_all_alike(case, size, list(sizes), rows)
+        title = say("Take the size from the batch itself")
+        changes = _in_all_alike(case, size, list(sizes), rows)
         proposal = Proposal(COMPELLING if batch else PLAUSIBLE, Action.DERIVE_SIZE, title, changes, size, because)
         yield replace(proposal, fits=is_short or not case.evidence.in_framework, follows_batch=True)
 
@@ -74,7 +75,8 @@ def _batch_size_in(case: Case, size: Ref) -> Ref | None:
 
 def _in_all_alike(case: Case, size: Ref, calls: list[Ref], rows: int) -> list[Edit]:
     """On the trail, and in the same function or loop."""
-    scope, changes = size.enclosing(ast.FunctionDef, ast.For), []
+    scope = size.enclosing(ast.FunctionDef, ast.For)
+    changes = []
     for call in [*calls, *(scope.calls() if scope else [])]:
         if (first := _first_size(call)) and first.text == size.text:
             changes += _taken_from_batch(case, call, first, rows)
@@ -143,18 +145,22 @@ def _names_samples(case: Case, declared: Ref) -> bool:
 
 def _leave_samples_out(case: Case, need: Requirement) -> Iterator[Proposal]:
     """The declared input describes all the data, and not one sample."""
-    has, wants, declared = need.has, need.wants, need.has.declaration or need.wants.declaration
+    has = need.has
+    wants = need.wants
+    declared = need.has.declaration or need.wants.declaration
     if need.consumer == "model":
         is_longer = has.rank > 1 and fits(has.sizes[1:], wants.sizes[2:]) and is_call(run_call(case), "fit*", "train*")
         is_sure = wants.sizes[1:2] == (None,)
     else:
-        data, value = model_input(case), case.value(declared)
+        data = model_input(case)
+        value = case.value(declared)
         is_longer = (
             need.flaw == "rank" and has.rank == wants.rank + 1 and (not has.shaper or has.shaper.calls("Embedding"))
         )
         is_sure = bool(data and data.shape and value and (value.as_shape or ())[1:] == data.shape[1:])
     if declared and is_longer and (is_sure or _names_samples(case, declared)):
-        items, whole = shape_items(declared), resolve(declared)
+        items = shape_items(declared)
+        whole = resolve(declared)
         changes = _without_first(items) if items else edits.wrap(whole, "", "[1:]")
         yield Proposal(
             COMPELLING, Action.DERIVE_SIZE, say("Leave the number of samples out"), changes, whole, fits=True
@@ -186,7 +192,8 @@ def _other_axes(case: Case, need: Requirement, size: Ref, likelihood: Likelihood
     because = say("{whole} is {shape}, with the samples first.", whole=whole, shape=shape)
     for text in _other_indices(need, index, shape):
         changes = edits.replace(index, text) if index else edits.wrap(size, "", f"[{text}]")
-        title, trust = say("Use {whole}[{text}]", whole=whole, text=text), POSSIBLE if text == "0" else likelihood
+        title = say("Use {whole}[{text}]", whole=whole, text=text)
+        trust = POSSIBLE if text == "0" else likelihood
         yield Proposal(trust, Action.SET_SIZE, title, changes, size, because, fits=need.consumer == "weight")
     if index and index.literal == 0 and size.parent.items[:1] == [size]:
         title = say("Leave the number of samples out")

@@ -37,15 +37,11 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     elif need.flaw == "text":
         yield _numbered(case, labels)
     elif need.flaw in ("class ids", "one-hot"):
-        title, change = (
-            say("Turn {labels} into class ids", labels=labels),
-            Change("{np}.argmax({}, axis=-1)", "{tf}.argmax({}, axis=-1)"),
-        )
+        title = say("Turn {labels} into class ids", labels=labels)
+        change = Change("{np}.argmax({}, axis=-1)", "{tf}.argmax({}, axis=-1)")
         if need.flaw == "class ids":
-            title, change = (
-                say("One-hot encode {labels}", labels=labels),
-                one_hot(case, need.wants.width, need.has.rank == need.wants.rank),
-            )
+            title = say("One-hot encode {labels}", labels=labels)
+            change = one_hot(case, need.wants.width, need.has.rank == need.wants.rank)
         changes = change_data(case, labels, change, keep=True)
         yield Proposal(
             LIKELY if need.has_worked else PLAUSIBLE, Action.ENCODE, title, changes, labels.origin, fits=True
@@ -54,9 +50,11 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _against_scores(case: Case, need: Requirement) -> Iterator[Proposal]:
     """The user's own code sets class ids against a score for each class."""
-    labels, model = run_data(case, "y") if case.run else None, failing_model(case)
+    labels = run_data(case, "y") if case.run else None
+    model = failing_model(case)
     if labels and model and len(model.outputs) == 1 and labels.ref in (*need.has.roots, *need.wants.roots):
-        ids, scores = side_of(case, labels), Side(case, "", model.outputs[0].shape)
+        ids = side_of(case, labels)
+        scores = Side(case, "", model.outputs[0].shape)
         if holds_ids_of(ids, scores):
             changes = change_data(case, labels, one_hot(case, scores.width, ids.width == 1), keep=True)
             because = say(
@@ -79,16 +77,16 @@ def _changed(case: Case, need: Requirement, labels: Data, code: str, keep: bool)
 
 def _numbered_from_0(case: Case, need: Requirement, labels: Data) -> Iterator[Proposal]:
     """There are as many classes as outputs, and only their numbers are off."""
-    (low, high), classes, numbers = need.told, need.wants.width or 0, need.numbers
+    (low, high) = need.told
+    classes = need.wants.width or 0
+    numbers = need.numbers
     origin = need.site if need.consumer == "encoder" else labels.origin
     if numbers and not numbers.whole:
         return
     if classes == 2 and low in (0, high) and (numbers.distinct == 2 if numbers else high in _WHITES):
         readers = calls_behind(loader_part(labels) or labels.ref, *_READERS) if need.consumer == "loss" else []
-        changes, title = (
-            _changed(case, need, labels, f"{{}} // {high}", keep=True),
-            say("Read {high} as class 1", high=high),
-        )
+        changes = _changed(case, need, labels, f"{{}} // {high}", keep=True)
+        title = say("Read {high} as class 1", high=high)
         yield Proposal(COMPELLING, Action.ENCODE, title, changes, next(reversed(readers), origin), fits=True)
     elif low and high - low == classes - 1:
         changes = _changed(case, need, labels, f"{{}} - {low}" if low > 0 else f"{{}} + {-low}", keep=False)
@@ -97,13 +95,16 @@ def _numbered_from_0(case: Case, need: Requirement, labels: Data) -> Iterator[Pr
             COMPELLING, Action.ENCODE, say("Shift the ids to start at 0"), changes, origin, None, cost, fits=True
         )
     elif numbers and numbers.distinct == classes and need.consumer == "loss":
-        title, cost = say("Number the classes from 0"), say("Predictions are then positions in class_ids.")
+        title = say("Number the classes from 0")
+        cost = say("Predictions are then positions in class_ids.")
         yield Proposal(COMPELLING, Action.ENCODE, title, _ranked(case, labels), origin, None, cost, fits=True)
 
 
 def _ranked(case: Case, labels: Data) -> list[Edit]:
     """Where the ids are used, if they are an array there, or else where they are made."""
-    used, made, ranks = labels.ref, labels.origin, f"{case.np}.searchsorted(class_ids, {{}})"
+    used = labels.ref
+    made = labels.origin
+    ranks = f"{case.np}.searchsorted(class_ids, {{}})"
     if used and made and not used.function and used.top != made.top and case.kind(used) in ("array", "table"):
         table = edits.insert_before(case.top or used, f"class_ids = {case.np}.unique({used.text})")
         return table + change_data(case, labels, ranks, keep=True)
@@ -127,7 +128,8 @@ def _in_datasets(case: Case, labels: Data) -> list[Ref]:
 
 def _numbered(case: Case, labels: Data) -> Proposal:
     """With the same numbers for every split."""
-    places, changes = _in_datasets(case, labels) if labels.is_dataset else uses(case, labels), []
+    places = _in_datasets(case, labels) if labels.is_dataset else uses(case, labels)
+    changes = []
     known = list(dict.fromkeys(use.text for use in places if case.value(use) or use == places[0]))
     if places:
         every = known[0] if len(known) == 1 else f"{case.np}.concatenate([{', '.join(known)}])"

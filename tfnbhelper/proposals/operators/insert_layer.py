@@ -59,10 +59,12 @@ def _bridge(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[
     for likelihood, code, title in _bridges(side.sizes, other.sizes, is_pooled):
         because, fits_then = None, False
         if need.consumer == "layer" and side is need.has and need.site:
-            place, fits_then = need.site, need.flaw == "rank"
+            place = need.site
+            fits_then = need.flaw == "rank"
             changes = insert_layer(case, place, layer_named(case, place, code))
         elif dense and not code.startswith(("Reshape", "Permute")):
-            place, fits_then = dense[-1].ref, need.flaw == "positions" or need.consumer == "merge"
+            place = dense[-1].ref
+            fits_then = need.flaw == "positions" or need.consumer == "merge"
             changes = insert_layer(case, place, layer_named(case, place, code))
             because = say("{layer} acts on the last axis only.", layer=dense[-1])
         elif not side.layers:
@@ -71,7 +73,8 @@ def _bridge(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[
             place, fits_then = need.site, True
             changes = edits.wrap(side.ref, layer_named(case, side.layers[0].ref, code) + "(", ")")
         else:
-            place, likelihood = side.layers[0].ref, Likelihood(likelihood - 1)
+            place = side.layers[0].ref
+            likelihood = Likelihood(likelihood - 1)
             changes = append_layer(place, layer_named(case, place, code))
         yield Proposal(likelihood, Action.INSERT_LAYER, title, changes, place, because, NEW_ARCHITECTURE, fits_then)
 
@@ -85,7 +88,8 @@ def _rounding(side: Side) -> tuple[Step | None, Message | None]:
     """The layer that rounded a size while it made the maps smaller, so that growing them does not bring it back."""
     maps = [step for step in side.layers[::-1] if step.takes and step.gives and len(step.gives) == side.rank]
     for step in maps:
-        takes, gives = (step.takes or ())[1:-1], (step.gives or ())[1:-1]
+        takes = (step.takes or ())[1:-1]
+        gives = (step.gives or ())[1:-1]
         if any((size or 0) % _stride(step) for size in takes):
             factor = math.prod(map(_stride, maps))
             rounds = say("{layer} rounds {takes} to {gives}.", layer=step, takes=takes, gives=gives)
@@ -106,16 +110,15 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
         return
     rounded, because = _rounding(side)
     grows = any(step.calls("UpSampling*", "*Transpose") for step in side.layers)
-    likelihood, fits_then = PLAUSIBLE if rounded and grows else LAST_RESORT, need.consumer in ("merge", "loss")
+    likelihood = PLAUSIBLE if rounded and grows else LAST_RESORT
+    fits_then = need.consumer in ("merge", "loss")
     origin = (rounded or _last_resizing(side)).ref
     surplus = [(own or 0) - (wanted or 0) for own, wanted in zip(has, wants, strict=True)]
     if need.consumer == "loss" and all(0 < extra <= 8 for extra in surplus):
         borders = tuple((extra // 2, extra - extra // 2) for extra in surplus)
         code = layer_named(case, last, f"Cropping{len(has)}D({borders if borders[1:] else borders[0]})")
-        title, cost = (
-            say("Crop the output to the targets' size"),
-            say("The architecture changes: the decoder's border is cut off."),
-        )
+        title = say("Crop the output to the targets' size")
+        cost = say("The architecture changes: the decoder's border is cut off.")
         yield Proposal(
             likelihood, Action.INSERT_LAYER, title, append_layer(last, code), origin, because, cost, fits_then
         )
@@ -123,7 +126,8 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
         changes = append_layer(last, layer_named(case, last, f"Resizing{wants}"))
         if need.consumer == "merge":
             changes = _resized_like(case, side, other)
-        title, cost = say("Resize the maps to match"), say("The architecture changes: those maps are interpolated.")
+        title = say("Resize the maps to match")
+        cost = say("The architecture changes: those maps are interpolated.")
         yield Proposal(likelihood, Action.INSERT_LAYER, title, changes, origin, because, cost, fits_then and grows)
 
 

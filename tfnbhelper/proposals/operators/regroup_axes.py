@@ -68,7 +68,8 @@ def _regroupings(has: Shape) -> Iterator[_Regrouping]:
 
 
 def _that_may_fit(need: Requirement, side: Side, other: Side) -> Iterator[_Regrouping]:
-    has, is_known = side.sizes, other.shape is not None and need.consumer != "operation"
+    has = side.sizes
+    is_known = other.shape is not None and need.consumer != "operation"
     keeps_rows = (side.data and side.data.is_dataset) or need.of_labels or need.flaw in ("lacks ones", "order")
     for way in _regroupings(has) if side.shape is not None else ():
         if (not is_known or need.would_hold(side, way.shape)) and (not keeps_rows or way.shape[:1] == has[:1]):
@@ -90,7 +91,8 @@ def _shapes_of_the_same_values(need: Requirement, side: Side, other: Side) -> li
 def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Proposal:
     """With its twins of the other splits. One sample, and labels, stay as they are for other code."""
     assert side.data and side.ref
-    origin, is_one = side.data.origin, way.shape[:1] == (1,) or count(way.shape[1:]) == count(side.sizes)
+    origin = side.data.origin
+    is_one = way.shape[:1] == (1,) or count(way.shape[1:]) == count(side.sizes)
     if is_one and origin and origin.function != side.ref.function:
         origin = side.ref
     if way.action is Action.RESHAPE and need.consumer == "samples":
@@ -136,7 +138,8 @@ def _of_product(case: Case, need: Requirement) -> Iterator[Proposal]:
     # The left operand usually holds the samples, whose axes are the least likely to be wrong.
     for side, factor, letter, likelihood in ((need.wants, right, "b", COMPELLING), (need.has, left, "a", LIKELY)):
         if need.would_hold(side, (*side.sizes[:-2], *side.sizes[:-3:-1])):
-            title, changes = say("Transpose {a}", a=factor), _transposed(case, site, factor, letter)
+            title = say("Transpose {a}", a=factor)
+            changes = _transposed(case, site, factor, letter)
             yield Proposal(likelihood, Action.SWAP_AXES, title, changes, site, fits=True)
 
 
@@ -144,7 +147,8 @@ def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A layer inside the model refuses, so the data and the declared input get other axes together."""
     if need.consumer != "layer":
         return
-    data, declared = model_input(case) or Data(None, None, None), need.has.declaration
+    data = model_input(case) or Data(None, None, None)
+    declared = need.has.declaration
     given = data.shape[1:] if data.shape else None
     sample = (case.value(declared) or Value("none")).as_shape or given
     if need.flaw == "lacks ones":

@@ -48,7 +48,8 @@ def _layer(need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
     for step in (step for step in side.layers if step.calls(*_WITHOUT_WEIGHTS)):
         takes_axes = side.rank < other.rank and step.calls("Flatten", "Global*")
         fits_then = takes_axes and need.flaw == "rank" and step == side.shaper
-        title, changes = say("Leave {step} out", step=short_name(step.ref)), remove_layer(step.ref)
+        title = say("Leave {step} out", step=short_name(step.ref))
+        changes = remove_layer(step.ref)
         likelihood = LIKELY if takes_axes else POSSIBLE
         yield Proposal(
             likelihood, Action.REMOVE_STEP, title, changes, step.ref, step.effect, NEW_ARCHITECTURE, fits_then
@@ -121,7 +122,8 @@ def _listed_value(case: Case, side: Side, other: Side) -> Iterator[Proposal]:
     shapes = [value.shape for value in whole.items] if whole else map(case.shape, listed)
     for item, shape in zip(listed, shapes, strict=False):
         if shape == side.shape and len(listed) > 1:
-            title, because = say("Leave {step} out", step=item), say("{item} is {shape}.", item=item, shape=shape)
+            title = say("Leave {step} out", step=item)
+            because = say("{item} is {shape}.", item=item, shape=shape)
             yield Proposal(
                 LIKELY, Action.REMOVE_STEP, title, edits.remove_item(item), item, because, fits=not side.data
             )

@@ -141,10 +141,8 @@ def _with_learned_columns(case: Case, call: Ref) -> Iterator[Proposal]:
         earlier = [other for other in calls_in_history(case, "get_dummies") if other != call]
         for table in [target for other in earlier for target in other.statement.children("targets") if target.name][:1]:
             changes = edits.wrap(call, "", f".reindex(columns={table.text}.columns, fill_value=0)")
-            title, because = (
-                say("Give it the columns of {name}", name=table),
-                say("get_dummies makes a column only for each value that this table has."),
-            )
+            title = say("Give it the columns of {name}", name=table)
+            because = say("get_dummies makes a column only for each value that this table has.")
             yield Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because)
 
 

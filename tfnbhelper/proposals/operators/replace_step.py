@@ -47,7 +47,8 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _layers_for_this_rank(case: Case, need: Requirement) -> Iterator[Proposal]:
     """The 1D, 2D and 3D versions of a layer take 3, 4 and 5 axes. All of a kind change together."""
-    made, new = need.site, f"{need.has.rank - 2}D"
+    made = need.site
+    new = f"{need.has.rank - 2}D"
     old = re.search(r"\dD", short_name(made))
     if need.consumer != "layer" or not made or not old or new not in {"1D", "2D", "3D"} - {old[0]}:
         return
@@ -74,7 +75,8 @@ def _swapped(first: int, second: int, call: Ref) -> list[Edit]:
 
 
 def _reshaped(shape: Shape, call: Ref) -> list[Edit]:
-    sizes, text = _sizes(call), ", ".join(["-1", *map(str, shape[1:])])
+    sizes = _sizes(call)
+    text = ", ".join(["-1", *map(str, shape[1:])])
     return [Edit(call.unit.key, sizes[0].span[0], sizes[-1].span[1], text)] if sizes and call.contains(sizes[0]) else []
 
 

@@ -125,7 +125,8 @@ def _set(call: Ref, keyword: str, code: str) -> list[Edit]:
 
 def _proposal(likelihood: Likelihood, calls: list[Ref], keyword: str, code: str) -> Proposal:
     """The first call is the cause."""
-    given, name = argument(calls[0], keyword), short_name(calls[0])
+    given = argument(calls[0], keyword)
+    name = short_name(calls[0])
     title = say("Give {step} {keyword}={code}", step=name, keyword=keyword, code=code)
     because = say("{step} is not given {keyword}.", step=name, keyword=keyword)
     if given:

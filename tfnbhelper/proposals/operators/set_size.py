@@ -99,7 +99,9 @@ def _declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.consumer == "model" and _may_take_its_data(case, need):
         has, wants, declared = need.has.sizes, need.wants.sizes, need.wants.declaration
     elif need.flaw == "lacks ones" and (data := model_input(case)) and len(data.shape or ()) == need.wants.rank:
-        has, wants, declared = data.shape or (), need.has.sizes, need.has.declaration
+        has = data.shape or ()
+        wants = need.has.sizes
+        declared = need.has.declaration
     else:
         return
     sample = has[1:]
@@ -223,7 +225,8 @@ def _setting(
 ) -> Iterator[Proposal]:
     """At the constant that it comes from, and where it is used."""
     first, new = next(iter(sizes.items()))
-    home, step = resolve(first.ref), first.step
+    home = resolve(first.ref)
+    step = first.step
     if is_call(home, "len") and (step.calls("range") or not step.ref.is_call):
         return  # a shorter run through the data would leave samples out
     if not isinstance(home.node, (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp)) and not step.calls("Embedding"):
@@ -282,7 +285,9 @@ def _in_parallel_steps(case: Case, sizes: dict[Size, int]) -> list[Edit]:
 def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.consumer != "reshape" or not need.site or not case.evidence.in_framework:
         return
-    has, wants, is_layer = need.has.sizes, need.wants.sizes, need.name != "reshape"
+    has = need.has.sizes
+    wants = need.wants.sizes
+    is_layer = need.name != "reshape"
     shapes = nearest_shapes((1, *has[1:]), wants[1:])[:1] if is_layer else nearest_shapes(has, wants)[:2]
     if is_layer and len(has) > len(wants) and None not in has[1:]:
         # Neighbouring axes that become one keep the others apart, as when maps are read as steps.
@@ -297,7 +302,8 @@ def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
             ref: new for ref, old, new in zip(sizes, wants[-len(sizes) :], shape, strict=True) if new and old != new
         }
         origin, changes = correct_all(case, wrong)
-        title, likelihood = say("Reshape to {shape}", shape=shape), PLAUSIBLE if is_layer else LIKELY
+        title = say("Reshape to {shape}", shape=shape)
+        likelihood = PLAUSIBLE if is_layer else LIKELY
         yield Proposal(
             likelihood, Action.SET_SIZE, title, changes, need.site if caveat else origin, None, caveat, fits=True
         )

@@ -58,7 +58,8 @@ def _unread(scope: Ref, kind: type[ast.AST]) -> list[Ref]:
 
 def _local(case: Case, site: Ref, name: str) -> Data:
     """Where the frames are gone, the graph still has what their statements gave."""
-    value, found = case.variable(name), definition(site, name)
+    value = case.variable(name)
+    found = definition(site, name)
     if (
         case.op
         and case.op.live is not None
@@ -172,10 +173,13 @@ def _other_values(case: Case, use: Ref, value: Value) -> dict[str, Shape]:
 
 
 def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) -> Iterator[Proposal]:
-    value, opposite = case.value(use), [ref.text for ref in _uses(other)]
+    value = case.value(use)
+    opposite = [ref.text for ref in _uses(other)]
     if not value or _family(value) not in ("values", "dataset", "layer", "model"):
         return
-    now, split, other_split = _shape(value), split_of(use.text), next(filter(None, map(split_of, opposite)), "")
+    now = _shape(value)
+    split = split_of(use.text)
+    other_split = next(filter(None, map(split_of, opposite)), "")
     for name, shape in _other_values(case, use, value).items():
         would_fit = _would_fit(need, side, other, now, shape)
         if name in opposite[:1] or (len(shape) != len(now) and not would_fit):
@@ -198,7 +202,8 @@ def _changed_places(case: Case, need: Requirement, call: Ref) -> Iterator[Propos
     listed = call.args[0].items if call.args and call == need.site else []
     for group in (group for group in (unpacked, given, listed) if len(group) <= 4):
         for a, b in combinations(group, 2):
-            title, because = say("Swap {a} and {b}", a=a, b=b), say("{a} stands before {b}.", a=a, b=b)
+            title = say("Swap {a} and {b}", a=a, b=b)
+            because = say("{a} stands before {b}.", a=a, b=b)
             yield Proposal(
                 POSSIBLE if a.literal is not None else PLAUSIBLE, Action.USE_SIBLING, title, swapped(a, b), a, because
             )

@@ -50,7 +50,8 @@ def read_dtype(case: Case) -> Requirement | None:
     site = operation_site(case) or next(reversed(case.candidates(ast.BinOp, ast.Call)), case.site)
     operands = _operands(case, site)
     if refused and (refused[1] or refused[2]) in _OF_INDICES:
-        wanted, wrong = "int32", [data for data in operands if data.dtype.startswith("float")][-1:]
+        wanted = "int32"
+        wrong = [data for data in operands if data.dtype.startswith("float")][-1:]
     else:
         wanted = _common_dtype(operands, must_be_float=bool(refused))
         wrong = [data for data in operands if data.dtype != wanted]
@@ -110,7 +111,8 @@ def _converted(case: Case) -> list[Data]:
         refs = resolve(pair).items if (pair := argument(call, "validation_data")) else []
     else:
         call = case.call("from_tensor_slices", "constant", "convert_to_tensor") or next(reversed(case.calls()), None)
-        found, refs = [], list(filter(None, [first_argument(call)]))
+        found = []
+        refs = list(filter(None, [first_argument(call)]))
         refs = refs[0].items if refs and isinstance(refs[0].node, ast.Tuple) else refs
     found += [Data(ref, case.value(ref), case.value(ref), role) for ref, role in zip(refs, ROLES, strict=False)]
     return list(filter(None, found))

@@ -43,12 +43,14 @@ def read_labels(case: Case) -> Requirement | None:
 def read_encoder(case: Case) -> Requirement | None:
     said = case.match_message(r"index (\d+) is out of bounds for axis 1 with size (\d+)")
     call = case.call("to_categorical") if said and case.evidence.in_framework else None
-    labels, size = first_argument(call), argument(call, "num_classes")
+    labels = first_argument(call)
+    size = argument(call, "num_classes")
     if not said or not labels or not size:
         return None
     inner = [frame.value(name) for frame in case.evidence.frames if frame.function == "to_categorical" for name in "xy"]
     value = next((value for value in (case.value(labels), *inner) if value and value.statistics), None)
-    has, wants = side_of(case, Data(labels, value, value, "y")), Side(case, "", (int(said[2]),), declaration=size)
+    has = side_of(case, Data(labels, value, value, "y"))
+    wants = Side(case, "", (int(said[2]),), declaration=size)
     numbers = value.statistics if value else None
     need = Requirement("encoder", "to_categorical", has, wants, call)
     return _of_range(need, [int(said[1])], numbers if numbers and not numbers.sampled else None)
@@ -58,7 +60,9 @@ def read_embedding(case: Case) -> Requirement | None:
     said = case.match_message(r"indices\[[\d,]*\] = (-?\d+) is not in \[0, (\d+)\)")
     if not said or (case.op and case.op.direct):
         return None
-    token, rows, model = int(said[1]), int(said[2]), failing_model(case)
+    token = int(said[1])
+    rows = int(said[2])
+    model = failing_model(case)
     layers = [call.layer for call in case.evidence.layer_calls[-1:]] + (model.layers if model else [])
     tables = [layer for layer in layers if layer.is_a("Embedding") and layer.setting("input_dim") == rows]
     tables.sort(key=lambda layer: not case.op or layer.name not in case.op.node.split("/"))

@@ -41,12 +41,14 @@ def read_layer(case: Case) -> Requirement | None:
     if not calls:
         return _in_the_message(case) if case.evidence.in_framework else None
     call = next((call for call in calls if call.layer.core != call.layer or call.layer.is_a("RNN")), calls[-1])
-    layer, applied = call.layer, applying_call(case, call.layer, case.at(call.caller))
+    layer = call.layer
+    applied = applying_call(case, call.layer, case.at(call.caller))
     if not call.inputs or call.inputs[0].shape is None or (layer.custom and case.op and case.op.direct):
         return None
     if layer.is_a("Merge", "_Merge") and len(call.inputs) > 1:
         return _of_merge(case, call, applied)
-    made, called = constructor(case, layer.core), applied and applied.child("func")
+    made = constructor(case, layer.core)
+    called = applied and applied.child("func")
     if is_call(called, layer.core.cls):
         made = called  # it is made where it is called, which is surer than its place among its like
     has = side_at(case, first_argument(applied), call.inputs[0])
@@ -106,10 +108,12 @@ def _lacks_last_axis(case: Case, has: Side, rank: int) -> bool:
 def _in_the_message(case: Case) -> Requirement | None:
     shapes = shapes_in(case.message)
     if len(shapes) > 1 and case.match_message(_RESHAPED):
-        has, wants = Side(case, say("its input"), (None, *shapes[0])), Side(case, "", (None, *shapes[1]))
+        has = Side(case, say("its input"), (None, *shapes[0]))
+        wants = Side(case, "", (None, *shapes[1]))
         return Requirement("reshape", "Reshape", has, wants, None)
     if len(shapes) > 1 and case.match_message(_MERGED):
-        one, other = Side(case, say("one input"), shapes[0]), Side(case, say("another"), shapes[1])
+        one = Side(case, say("one input"), shapes[0])
+        other = Side(case, say("another"), shapes[1])
         return Requirement("merge", say("the layer"), one, other, None)
     named = case.match_message(r"layer ['\"]?([\w-]+)['\"]? is incompatible with the layer")
     name = named[1] if named else say("the next layer")

@@ -50,7 +50,8 @@ def labels_and_output(case: Case) -> Requirement | None:
     found = None if case.op and case.op.direct else _shapes_in_fit(case)
     if not found:
         return None
-    model, labels = failing_model(case) if case.run else None, run_data(case, "y") or Data(None, None, None, "y")
+    model = failing_model(case) if case.run else None
+    labels = run_data(case, "y") or Data(None, None, None, "y")
     loss, index = found, 0
     if model and len(model.outputs) > 1 and loss.output:
         outputs = [batched(output.shape or ()) for output in model.outputs]
@@ -65,8 +66,11 @@ def _shapes_in_fit(case: Case) -> LossCall | None:
     """In a running graph the frames are gone, and only the failing node tells the loss from a metric."""
     if not case.run:
         return case.loss or _in_the_message(case)
-    model, labels, op = case.run.model, run_data(case, "y"), case.op
-    target, output = labels.value if labels else None, next(iter(model.outputs), None)
+    model = case.run.model
+    labels = run_data(case, "y")
+    op = case.op
+    target = labels.value if labels else None
+    output = next(iter(model.outputs), None)
     if case.loss:
         is_flattened = case.loss.is_metric and len(model.outputs) == 1 and target and target.shape
         return replace(case.loss, target=target, output=output) if is_flattened else case.loss
@@ -108,7 +112,8 @@ def _in_own_call(case: Case, loss: LossCall) -> Requirement:
     calls = [call for call in case.calls(site=case.at(loss.caller)) if len(call.args) + len(call.keywords) > 1]
     call = next((call for call in calls if len(calls) == 1 or _is_loss_call(case, call)), None)
     given_in_order = [*(call.args if call else []), None, None]
-    labels, predictions = argument(call, "y_true") or given_in_order[0], argument(call, "y_pred") or given_in_order[1]
+    labels = argument(call, "y_true") or given_in_order[0]
+    predictions = argument(call, "y_pred") or given_in_order[1]
     applied = [case.model_at(step.child("func")) for step in reversed(calls_behind(predictions))]
     model = next(filter(None, applied), failing_model(case))
     output = Side(case, say("model output"), roots=model_roots(case) if case.run else [predictions], model=model)
@@ -138,7 +143,8 @@ def _of_labels(case: Case, loss: LossCall, labels: Data, output: Side, site: Ref
 
 def _head(case: Case, output: Side, index: int) -> Ref | None:
     """The constructor of the layer whose size is the output's last axis."""
-    model, calls = output.model, [call for root in output.roots for call in calls_behind(root)]
+    model = output.model
+    calls = [call for root in output.roots for call in calls_behind(root)]
     if not model:
         return next((call for call in reversed(calls) if is_call(call, "Dense")), None)
     layers = model.layers[::-1]

@@ -38,7 +38,8 @@ def read_input(case: Case) -> Requirement | None:
     is_scalar = case.run and case.run.x and case.run.x.shape == ()
     if case.loss or not (is_scalar or case.match_message(_SHAPE_TROUBLE)):
         return None
-    data, call = run_data(case, "x"), run_call(case)
+    data = run_data(case, "x")
+    call = run_call(case)
     if case.run and data and (case.run.stepped or is_scalar):
         if found := _first_misfit(case, data, case.run.model, call and call.receiver):
             return found
@@ -61,7 +62,8 @@ def _in_the_message(case: Case) -> Requirement | None:
     shapes = shapes_in(" ".join(filter(None, said.groups()))) if said else []
     if not said or len(shapes) != 2 or case.match_message(r"Error when checking (model )?target|^State \d"):
         return None
-    (wants, has), call = shapes, run_call(case)
+    (wants, has) = shapes
+    call = run_call(case)
     if said[1] and len(has) > 1 and is_call(call, "fit", "evaluate"):
         has = batched(has)  # the message has the size of a batch, and not of the data
     elif has and len(wants) > 1 and fits(batched(has), wants[1:]):
@@ -90,7 +92,8 @@ def _declared_shapes(model: Model, values: list[Value]) -> list[Shape | None]:
     """A subclassed model declares none. It may take other lengths than it first got, but no other rank or width."""
     if model.inputs or len(values) != 1:
         return [wanted.shape for wanted in model.inputs]
-    first, has = Held("", "", model.live).first_input, values[0].shape
+    first = Held("", "", model.live).first_input
+    has = values[0].shape
     if isinstance(first, tuple) and has and (len(has) != len(first) or has[-1] not in (None, first[-1])):
         return [first]
     return []

@@ -59,12 +59,14 @@ def read_selection(case: Case) -> Requirement | None:
     if index and case.op and case.op.direct:
         site = case.call("gather", "embedding_lookup") or next(reversed(case.candidates(ast.Subscript)), None)
     elif case.op and case.op.direct and case.match_message(_NO_SUCH_AXIS):
-        site, flaw = operation_site(case) or next(reversed(case.calls()), None), "no such axis"
+        site = operation_site(case) or next(reversed(case.calls()), None)
+        flaw = "no such axis"
     subject = operand_of(site) if site else None
     operands = [value for value in (case.value(subject), *(case.op.operands if case.op else [])) if value]
     if not site or not subject or not operands or operands[0].shape is None:
         return None
-    has, picks = side_at(case, subject, operands[0]), argument(site, "indices", "mask")
+    has = side_at(case, subject, operands[0])
+    picks = argument(site, "indices", "mask")
     has.own_steps = [Step(site, has.shape)]
     told = (int(index[1]),) if index and index[1] else ()
     wants = side_at(case, picks, case.value(picks))
@@ -112,7 +114,8 @@ def read_operation(case: Case) -> Requirement | None:
 
 def _of_pair(case: Case, need: Requirement) -> Requirement:
     """With what the operation asks of its two operands, where that is known."""
-    site, operation = need.site, op_name(case)
+    site = need.site
+    operation = op_name(case)
     is_of_a_loss = not case.is_live and case.match_message(r"(?:node|name:) (?:\w+/)*(?:loss|metrics)\w*/")
     if is_of_a_loss or (case.op and case.op.frames and not case.op.direct and not need.has.ref):
         return need

@@ -45,16 +45,19 @@ def is_in_dataset(case: Case) -> bool:
 
 
 def read_reshape(case: Case) -> Requirement | None:
-    op, elided = case.op, case.match_message(_ELIDED)
+    op = case.op
+    elided = case.match_message(_ELIDED)
     said = next(filter(None, map(case.match_message, _SAID)), elided)
     in_a_layer = op and any(frame.user for frame in op.frames) and not op.direct and not op.in_dataset
     if not said or branches_on_many(case) or (in_a_layer and not elided):
         return None
-    values, needs = int(said["has"]), int(said["needs"] or 0)
+    values = int(said["has"])
+    needs = int(said["needs"] or 0)
     call = _failing_reshape(case, needs, is_sure=not elided)
     if not call and (elided or not case.evidence.in_framework):
         return None
-    source, wants = operand(call), _requested(case, call) or (needs,)
+    source = operand(call)
+    wants = _requested(case, call) or (needs,)
     known = [*(op.operands[:1] if op else []), case.value(source)]
     value = next((value for value in known if value and value.size == values), Value("tensor", (values,)))
     has = side_at(case, source, value, say("the tensor"))

@@ -41,7 +41,8 @@ def _parameters_behind(ref: Ref | None) -> set[int]:
 
 def side_of(case: Case, data: Data) -> Side:
     """Behind the parameters of a loss stand the labels and the model, and behind a layer's the model and its input."""
-    roots, places = [data.ref], _parameters_behind(data.ref)
+    roots = [data.ref]
+    places = _parameters_behind(data.ref)
     labels = run_data(case, "y")
     if places and labels and case.run and (case.loss or not case.evidence.layer_calls):
         roots += [labels.ref] if 0 in places else []

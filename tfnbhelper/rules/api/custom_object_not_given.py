@@ -71,5 +71,6 @@ def _passing(case: Case, call: Ref, name: str) -> list[Edit]:
 
 
 def _is_users(case: Case, call: Ref, name: str) -> bool:
-    found, value = definition(call, name), case.variable(name)
+    found = definition(call, name)
+    value = case.variable(name)
     return bool(found and found.value and value and value.kind in ("function", "class"))

@@ -78,7 +78,8 @@ def _misses(case: Case, refs: list[Ref]) -> Iterator[_Miss]:
 
 def _keys(case: Case, record: Ref) -> list[str]:
     """Those of a training history, or of the logs that a callback gets. Empty for anything else."""
-    value, owner = case.value(record), case.value(record.receiver)
+    value = case.value(record)
+    owner = case.value(record.receiver)
     is_history = owner and owner.is_a("History")
     return value.keys if value and (is_history or (case.run and "loss" in value.keys)) else []
 

@@ -51,7 +51,8 @@ def find(case: Case) -> Finding | None:
 
 
 def _passing_on(init: Ref) -> list[Edit]:
-    supers, signature = calls_in(init, "__init__"), init.child("args")
+    supers = calls_in(init, "__init__")
+    signature = init.child("args")
     if not signature or len(supers) > 1 or any(call.keywords for call in supers):
         return []
     end = max(ref.end for ref in signature.walk(ast.arg, ast.expr))

@@ -95,7 +95,8 @@ def _nearest(word: str, names: list[str]) -> str | None:
 
 def _finding(owner: Ref | str, word: str, meant: str, origin: Ref, changes: list[Edit]) -> Finding:
     summary = say("{owner} has no {word}; the nearest name is {meant}.", owner=owner, word=word, meant=meant)
-    title, changes = say("Write {meant}", meant=meant), list(dict.fromkeys(changes))
+    title = say("Write {meant}", meant=meant)
+    changes = list(dict.fromkeys(changes))
     # AdamW beside Adam, or EfficientNetV2B0 beside EfficientNetB0, may be a name of a newer version.
     is_longer = meant.lower() in word.lower() and not re.fullmatch(f"{meant}s?", word, re.I)
     if is_longer or re.findall(r"\d", word) != re.findall(r"\d", meant):

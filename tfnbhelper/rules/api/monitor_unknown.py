@@ -46,9 +46,11 @@ def find(case: Case) -> Finding | None:
         for call in case.relevant_nodes(ast.Call)
         if resolve(argument(call, "monitor") or call).literal == name and not argument(call, "mode")
     ]
-    mode, cost = 'mode="max"', say("This takes a higher value to be better.")
+    mode = 'mode="max"'
+    cost = say("This takes a higher value to be better.")
     if re.search(_LOWER_IS_BETTER, name, re.I):
-        mode, cost = 'mode="min"', say("This takes a lower value to be better.")
+        mode = 'mode="min"'
+        cost = say("This takes a lower value to be better.")
     offer = fix if re.search(f"{_LOWER_IS_BETTER}|{_HIGHER_IS_BETTER}", name, re.I) else choice
     changes = [edit for call in callbacks for edit in edits.add_argument(call, mode)]
     plan = offer(say("Say which way is better"), changes, cost, does=Action.SET_ARGUMENT)

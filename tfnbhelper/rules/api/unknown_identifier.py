@@ -45,7 +45,8 @@ def find(case: Case) -> Finding | None:
     said = case.match_message(_SAID)
     if not said or case.call("load_model"):
         return None
-    role, name = said[1], said[2].strip()
+    role = said[1]
+    name = said[2].strip()
     summary = say("Keras knows no {role} named {name!r}.", role=role, name=name)
     written = [ref for ref in case.relevant_nodes(ast.Constant) if ref.literal == name]
     if not written:

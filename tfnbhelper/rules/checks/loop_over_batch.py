@@ -48,7 +48,8 @@ _NOT_VECTORISED = re.compile(
 
 def check(survey: Survey) -> Iterator[Finding]:
     for call in survey.all_calls("map_fn", "while_loop"):
-        function, data = argument(call, "fn", "body"), argument(call, "elems")
+        function = argument(call, "fn", "body")
+        data = argument(call, "elems")
         if package_of(call) != "tensorflow" or not function or not _is_vectorisable(resolve(function)):
             continue
         value = survey.value(data)
@@ -72,12 +73,17 @@ def _without_loop(tf: str, loop: Ref) -> str | None:
     """The code for a while_loop that counts from 0 to a limit, and only writes one result for each count."""
     test, body, start = (resolve(argument(loop, name) or loop) for name in ("cond", "body", "loop_vars"))
     try:
-        (below,), (result,), (first, array) = returned(test), returned(body), start.items
-        (_, limit), (step, write) = parts(below), map(resolve, result.items)
+        (below,) = returned(test)
+        (result,) = returned(body)
+        (first, array) = start.items
+        (_, limit) = parts(below)
+        (step, write) = map(resolve, result.items)
         index, value = write.args
     except ValueError:  # the loop has another form
         return None
-    first, value, counter = resolve(first), resolve(value), index.text
+    first = resolve(first)
+    value = resolve(value)
+    counter = index.text
     counts_up = (first_argument(first) or first).literal == 0 and step.text == f"{counter} + 1"
     stops = is_call(below, "less") or " < " in below.text
     needs_only_counter = {ref.text for ref in value.walk(ast.Name) if local_scope(ref, ref.text) == body} == {counter}

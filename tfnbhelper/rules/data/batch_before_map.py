@@ -34,7 +34,8 @@ def find(case: Case) -> Finding | None:
     if not unequal and not case.match_message(_ONE_AT_A_TIME):
         return None
     for mapping in reversed(pipeline_calls(case, ".map")):
-        batches, function = calls_behind(mapping.receiver, ".batch"), first_argument(mapping)
+        batches = calls_behind(mapping.receiver, ".batch")
+        function = first_argument(mapping)
         if batches and (not unequal or calls_behind(function, "resize*", "random_crop")):
             batch = batches[-1]
             summary = say(

@@ -83,7 +83,8 @@ def _guessed(case: Case, dtype: Ref, fitting: list[str], need: Requirement) -> F
 
 
 def find(case: Case) -> Finding | None:
-    need, scan = read_reshape(case), case.evidence.records
+    need = read_reshape(case)
+    scan = case.evidence.records
     if not need or -1 in need.wants.sizes or (scan and len(scan.sizes) > 1):
         return None
     dtype = argument(next(reversed(calls_behind(need.has.ref, "decode_raw")), None), "out_type")

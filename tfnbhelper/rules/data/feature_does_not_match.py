@@ -55,7 +55,8 @@ def find(case: Case) -> Finding | None:
     if "types" in said[2] or not scan or not shape or not value or value.as_shape is None:
         summary = say("The feature {key!r} is stored with another length or type than the parser asks for.", key=key)
         return Finding(summary, feature)
-    wants, stored = value.as_shape, tuple(scan.sizes)
+    wants = value.as_shape
+    stored = tuple(scan.sizes)
     summary = say(
         "The records store {length} values under {key!r}, but the parser asks for {wants}.",
         length=stored[0],

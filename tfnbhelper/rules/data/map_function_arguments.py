@@ -48,9 +48,11 @@ def _adapted(case: Case, function: Ref) -> FixPlan | None:
     """For a function of one parameter that is mapped over pairs, here and further on."""
     name = edits.operand(function)
     if _takes_apart(resolve(function)):
-        title, code = say("Pass it the whole element"), f"lambda x, y: {name}((x, y))"
+        title = say("Pass it the whole element")
+        code = f"lambda x, y: {name}((x, y))"
     else:
-        title, code = say("Apply it to the inputs, and keep the labels"), f"lambda x, y: ({name}(x), y)"
+        title = say("Apply it to the inputs, and keep the labels")
+        code = f"lambda x, y: ({name}(x), y)"
     mapped = [first_argument(call) for call in following_calls(case, function) if is_call(call, ".map")]
     changes = [edit for ref in mapped if ref and ref.text == function.text for edit in edits.replace(ref, code)]
     return fix(title, changes, does=Action.REPLACE_CALL)

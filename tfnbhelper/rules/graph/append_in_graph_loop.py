@@ -38,7 +38,8 @@ ONLY_IN_A_GRAPH = True
 
 
 def _as_tensor_array(case: Case, rows: Ref, dtype: str) -> list[Edit]:
-    name, start = rows.text, resolve(rows)
+    name = rows.text
+    start = resolve(rows)
     if not rows.name or start.text != "[]" or start.scope != rows.scope:
         return []
     changes = edits.replace(start, f"{case.tf}.TensorArray({case.tf}.{dtype}, size=0, dynamic_size=True)")

@@ -31,7 +31,8 @@ def find(case: Case) -> Finding | None:
     if not case.match_message(r"\(None\)|'NoneType'|None values not supported"):
         return None
     for gradient in reversed(case.calls_behind("gradient")):
-        source, made = argument(gradient, "sources"), tape_of(gradient)
+        source = argument(gradient, "sources")
+        made = tape_of(gradient)
         if not source or not source.name or not made or case.kind(source) not in ("tensor", "symbolic"):
             continue
         tape, block = gradient.owner.text, made.statement

@@ -54,7 +54,8 @@ def _has_length(case: Case, ref: Ref) -> bool:
 
 def _as_passed(case: Case, subject: Ref) -> Ref | None:
     """The array that `fit` was given, if `subject` is the input of the model's `call`."""
-    data, function = run_data(case, "x"), subject.function
+    data = run_data(case, "x")
+    function = subject.function
     is_input = function and parameters_for(function)[:1] == (subject.text,)
     return data.ref if data and is_input and not data.is_dataset else subject
 
@@ -62,7 +63,8 @@ def _as_passed(case: Case, subject: Ref) -> Ref | None:
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"(?i)iterating over (a symbolic )?`tf.Tensor` is not allowed|only iterable when eager"):
         return None
-    outcome, tensors = say("Python cannot iterate over it."), _iterated(case)
+    outcome = say("Python cannot iterate over it.")
+    tensors = _iterated(case)
     if not tensors:
         return without_values(case, None, outcome, run_eagerly(case))
     subject, changes = tensors[0], []

@@ -31,7 +31,8 @@ ONLY_IN_A_GRAPH = True
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"len is not well defined for (a )?symbolic"):
         return None
-    failing, changes = case.call("len"), []
+    failing = case.call("len")
+    changes = []
     if failing:
         for call in calls_in(failing.scope, "len"):
             given = first_argument(call)

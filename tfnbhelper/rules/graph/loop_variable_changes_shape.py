@@ -48,7 +48,8 @@ def find(case: Case) -> Finding | None:
         before=before,
         after=after,
     )
-    first, second = say("{name} before", name=name), say("{name} after one pass", name=name)
+    first = say("{name} before", name=name)
+    second = say("{name} after one pass", name=name)
     shown = compare(tensor(first, before), tensor(second, after), say("this size changes"))
     loop = graph_loop(case.site) if case.site else None
     stores = [ref for ref in loop.walk(ast.Name) if ref.name == name and ref.is_store] if loop else []

@@ -37,7 +37,8 @@ from tfnbhelper.source.refs import Ref
 
 def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
     """The steps to the loss that come after the tape's block, and those ahead of it that run the model."""
-    tape, sources = tape_of(gradient), argument(gradient, "sources")
+    tape = tape_of(gradient)
+    sources = argument(gradient, "sources")
     if not tape or not sources or not (body := tape.statement.children("body")):
         return None
     models = {ref.name for ref in lineage(sources) if ref.name}

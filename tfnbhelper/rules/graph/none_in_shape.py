@@ -66,7 +66,8 @@ def _at_run_time(case: Case, ref: Ref, owner: Ref) -> list[Edit]:
 
 
 def _static_shape(case: Case) -> Finding | None:
-    function, owners = case.site and case.site.function, {}
+    function = case.site and case.site.function
+    owners = {}
     for ref in case.backward_slice:
         owner = _measured(ref) if function and ref.function == function else None
         if owner and not _measured(ref.parent.parent) and _holds_none(case, ref, owner):

@@ -32,7 +32,8 @@ ONLY_IN_A_GRAPH = True
 def find(case: Case) -> Finding | None:
     if not case.match_message(r"'(Symbolic)?Tensor' object cannot be interpreted as an integer"):
         return None
-    outcome, call = say("Python cannot count with it."), case.call("range")
+    outcome = say("Python cannot count with it.")
+    call = case.call("range")
     if not call or not call.args:
         return without_values(case, None, outcome, run_eagerly(case))
     converted = with_autograph(case) if isinstance(call.parent.node, ast.For) else None

@@ -36,7 +36,8 @@ ONLY_IN_A_GRAPH = True
 
 def find(case: Case) -> Finding | None:
     for write in writes_behind(case):
-        loop, index = graph_loop(write), argument(write, "index")
+        loop = graph_loop(write)
+        index = argument(write, "index")
         if not loop or not index or write.is_dropped:
             continue
         if not isinstance(resolve(index).literal, int) or index.name in effects_of(loop.node).binds:

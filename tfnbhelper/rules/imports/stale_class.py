@@ -35,7 +35,8 @@ def find(case: Case) -> Finding | None:
     owner = named and named.enclosing(ast.ClassDef)
     if not named or not owner or named.name != owner.defined_name:
         return None
-    name, instance = named.text, case.frames[-1].value("self")
+    name = named.text
+    instance = case.frames[-1].value("self")
     if (
         instance
         and instance.kind not in ("layer", "model", "metric")

@@ -25,7 +25,8 @@ from tfnbhelper.rules.mismatch_words import worded
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if not need.of_labels or need.about != "range":
         return None
-    (low, high), units = need.told, need.wants.width or 0
+    (low, high) = need.told
+    units = need.wants.width or 0
     fields = {
         "labels": need.has,
         "low": low,

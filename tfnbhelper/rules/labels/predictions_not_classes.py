@@ -43,7 +43,8 @@ _TAKE_SCORES = (
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets")
     call = next(reversed(case.calls("sklearn.*")), None) if said else None
-    truth, guess = argument(call, "y_true"), argument(call, "y_pred")
+    truth = argument(call, "y_true")
+    guess = argument(call, "y_pred")
     runs = [run for ref in (truth, guess) for run in calls_behind(ref, "predict") if is_model(case, run.receiver)]
     if not said or not call or not truth or not guess or not runs:
         return None

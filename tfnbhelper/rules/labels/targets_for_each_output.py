@@ -39,7 +39,8 @@ def _is_about_targets(case: Case, run: Run) -> bool:
 
 
 def find(case: Case) -> Finding | None:
-    call, data = run_call(case), run_data(case, "y")
+    call = run_call(case)
+    data = run_data(case, "y")
     if not case.run or not data or not data.value:
         is_said = call and case.match_message("y_true") and case.match_message(_SAID)
         return Finding(say("The targets do not match the model's outputs one for one."), call) if is_said else None

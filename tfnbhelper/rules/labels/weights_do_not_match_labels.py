@@ -56,7 +56,8 @@ def _of_classes(case: Case, weights: Ref) -> Finding | None:
 
 
 def _of_samples(case: Case, weights: Ref) -> Finding | None:
-    value, labels = case.value(weights), run_data(case, "y")
+    value = case.value(weights)
+    labels = run_data(case, "y")
     if not value or not labels or not labels.shape or value.length in (None, labels.shape[0]):
         return None
     summary = say(

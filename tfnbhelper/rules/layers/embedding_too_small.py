@@ -24,7 +24,8 @@ from tfnbhelper.rules.mismatch_words import worded
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.consumer != "embedding" or need.about != "range":
         return None
-    (low, high), rows = need.told, need.wants.width or 0
+    (low, high) = need.told
+    rows = need.wants.width or 0
     if low < 0:
         summary = say("The Embedding gets the negative id {token}; it takes token ids, not scaled numbers.", token=low)
         return worded(need, summary, origin=need.has.origin or need.site)

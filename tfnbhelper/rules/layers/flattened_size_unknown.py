@@ -39,7 +39,8 @@ def find(case: Case) -> Finding | None:
                 tensor(say("input of {name}", name="Flatten"), has),
                 *(i for i, size in enumerate(has) if i and not size),
             )
-            made, changes = constructor(case, flatten), []
+            made = constructor(case, flatten)
+            changes = []
             if made and has[-1] and 3 <= len(has) <= 5:
                 changes = edits.replace(made, layer_named(case, made, f"GlobalAveragePooling{len(has) - 2}D()"))
             cost = say("The architecture changes: positions are not told apart.")

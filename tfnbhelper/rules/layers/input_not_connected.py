@@ -27,7 +27,8 @@ def find(case: Case) -> Finding | None:
     if not case.match_message(r"Graph disconnected|is not connected to `inputs`"):
         return None
     call = case.call("Model")
-    inputs, needed = argument(call, "inputs"), calls_behind(argument(call, "outputs"), "Input")
+    inputs = argument(call, "inputs")
+    needed = calls_behind(argument(call, "outputs"), "Input")
     listed = {resolve(ref): ref.text for ref in resolve(inputs).items or [inputs]} if inputs else {}
     missing = [made for made in needed if made not in listed]
     if not inputs or not missing or not all(is_call(made, "Input") for made in listed):

@@ -84,7 +84,8 @@ def _whole_batch(case: Case) -> Finding | None:
 
 
 def _of_data(case: Case, takes: int, gets: int) -> Finding:
-    model, data = failing_model(case), model_input(case) or run_data(case, "x") or Data(None, None, None)
+    model = failing_model(case)
+    data = model_input(case) or run_data(case, "x") or Data(None, None, None)
     inputs = dict(zip(model.input_names, model.inputs, strict=False)) if model else {}
     shown = [tensor(say("input {n}", n=name), value) for name, value in inputs.items()]
     if not takes:

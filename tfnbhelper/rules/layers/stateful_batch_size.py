@@ -37,7 +37,8 @@ def _batch_shape(case: Case) -> Shape | None:
 
 
 def find(case: Case) -> Finding | None:
-    wants, call = _batch_shape(case), case.run_call
+    wants = _batch_shape(case)
+    call = case.run_call
     data = run_data(case, "x") if wants else None
     if (
         not wants
@@ -49,7 +50,9 @@ def find(case: Case) -> Finding | None:
         or not fits(data.shape[1:], wants[1:])
     ):
         return None
-    size, rows, given = wants[0], data.shape[0], argument(call, "batch_size")
+    size = wants[0]
+    rows = data.shape[0]
+    given = argument(call, "batch_size")
     shown = compare(tensor(data.label, data.value), tensor(say("input of {name}", name=call.receiver), wants))
     if rows % size and not argument(call, "validation_split"):
         summary = say(

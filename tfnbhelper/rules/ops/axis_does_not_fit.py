@@ -25,7 +25,8 @@ from tfnbhelper.rules.mismatch_words import worded
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.flaw != "no such axis":
         return None
-    axis, order = argument(need.site, "axis"), argument(need.site, "perm")
+    axis = argument(need.site, "axis")
+    order = argument(need.site, "perm")
     fields = {"axis": axis or 0, "pieces": argument(need.site, "num_or_size_splits"), "perm": order, **need.words}
     if order:
         summary = say("{data} is {has}, and {perm} does not order just those axes.", **fields)

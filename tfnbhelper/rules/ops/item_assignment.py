@@ -55,19 +55,20 @@ def find(case: Case) -> Finding | None:
 
 def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[FixPlan | None]:
     statement, name, tf = target.statement, subject.text, case.tf
-    index, value = target.child("slice") or target, statement.child("value") or statement
+    index = target.child("slice") or target
+    value = statement.child("value") or statement
     operator = statement.unit.text[target.span[1] : value.span[0]].strip(" (")[:-1]
     new = f"{target.text} {operator} {edits.operand(value)}" if operator else value.text
     typed = f"{tf}.cast({new}, {name}.dtype)"
-    title, code = say("Build a changed copy"), _SCATTER.format(tf=tf, name=name, index=index.text, value=new)
+    title = say("Build a changed copy")
+    code = _SCATTER.format(tf=tf, name=name, index=index.text, value=new)
     if isinstance(resolve(index).node, ast.Compare):
         where = f"{tf}.where({index.text}, {typed}, {name})"
-        title, code = (
-            say("Choose with tf.where"),
-            f"{name}.assign({where})" if type_name == "Variable" else f"{name} = {where}",
-        )
+        title = say("Choose with tf.where")
+        code = f"{name}.assign({where})" if type_name == "Variable" else f"{name} = {where}"
     elif type_name == "Variable":
-        title, code = say("Use assign"), f"{target.text}.assign({tf}.broadcast_to({typed}, {tf}.shape({target.text})))"
+        title = say("Use assign")
+        code = f"{target.text}.assign({tf}.broadcast_to({typed}, {tf}.shape({target.text})))"
     elif type_name == "EagerTensor" and subject.name and not case.evidence.layer_calls:
         if not any(site.enclosing(ast.With) for site in case.sites):  # a tape may be watching
             cost = say("No gradient flows through the copy.")
@@ -77,7 +78,9 @@ def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[Fi
 
 def _on_a_copy(case: Case, subject: Ref) -> list[Edit]:
     """From before the outermost loop that does not make the tensor, to the last assignment to it."""
-    first, found, name = subject.statement, definition(subject), subject.text
+    first = subject.statement
+    found = definition(subject)
+    name = subject.text
     while (loop := first.enclosing(ast.For, ast.While)) and not (found and loop.contains(found.target)):
         first = loop
     stores = [

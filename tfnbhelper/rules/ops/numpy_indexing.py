@@ -34,7 +34,8 @@ def _is_positions(case: Case, index: Ref) -> bool:
 
 
 def _gathered(case: Case, pick: Ref) -> list[Edit]:
-    subject, index = pick.child("value"), pick.child("slice")
+    subject = pick.child("value")
+    index = pick.child("slice")
     if not subject or not index:
         return []
     parts = index.items if isinstance(index.node, ast.Tuple) else [index]
@@ -59,7 +60,8 @@ def find(case: Case) -> Finding | None:
     pick = next((ref for ref in case.candidates(ast.Subscript) if _gathered(case, ref)), None)
     if not pick:
         return Finding(say("A tensor cannot be indexed with an array of positions."), case.site)
-    subject, index = pick.child("value"), pick.child("slice") or pick
+    subject = pick.child("value")
+    index = pick.child("slice") or pick
     summary = say(
         "{subject} is a tensor, which cannot be indexed with the positions in {index}.", subject=subject, index=index
     )

@@ -30,10 +30,12 @@ from tfnbhelper.rules.records import records_differ
 
 
 def _of_records(case: Case, need: Requirement) -> Message:
-    scan, function = case.evidence.records, need.site and need.site.function
+    scan = case.evidence.records
+    function = need.site and need.site.function
     mapped = case.match_message(r"Dataset_map_(\w+?)_\d+")
     name = getattr(function and function.node, "name", None) or (mapped[1] if mapped else say("the map function"))
-    values, needs = known_count(need.has.sizes), known_count(need.wants.sizes)
+    values = known_count(need.has.sizes)
+    needs = known_count(need.wants.sizes)
     side = math.isqrt(values)
     return say(
         "{which} holds {values} values{square}, but {name} reshapes it to {target}.",

@@ -46,7 +46,8 @@ def find(case: Case) -> Finding | None:
 
 
 def _for_a_tensor(case: Case, shape: Shape, dtype: str) -> Finding:
-    size, layer = _in_words((count(shape) or 0) * _BYTES.get(dtype, 4) / 2**20), _failing_layer(case)
+    size = _in_words((count(shape) or 0) * _BYTES.get(dtype, 4) / 2**20)
+    layer = _failing_layer(case)
     summary = say("There is no room for a tensor of shape {shape}, which takes {size}.", shape=shape, size=size)
     if layer:
         summary = say(

@@ -46,7 +46,8 @@ def _undoing(case: Case, title: str, statements: list[Statement]) -> FixPlan | N
 
 def _added_twice(case: Case) -> Finding | None:
     """A cell of `model.add` calls, run again on the model that it had already built."""
-    failing, call = case.failing, case.call(".add", site=case.top)
+    failing = case.failing
+    call = case.call(".add", site=case.top)
     if not failing or not call or not case.evidence.in_framework:
         return None
     binder, *changers = case.history.writers(call.owner.text, failing.order) or [failing]

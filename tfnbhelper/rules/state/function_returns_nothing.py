@@ -49,7 +49,8 @@ def _builder(case: Case) -> Finding | None:
 
 def _traced(case: Case) -> Finding | None:
     for call in building_calls(case):
-        owner, loss = callee(call), argument(call, "loss")
+        owner = callee(call)
+        loss = argument(call, "loss")
         function = resolve(loss) if loss and is_call(call, "compile") else owner and owner.methods.get("call")
         # A model with its own train_step may leave call as a stub.
         if function and (body := _silent_body(function)) and any(body[-1].walk(ast.Call)):

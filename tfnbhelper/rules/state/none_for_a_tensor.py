@@ -35,7 +35,8 @@ def find(case: Case) -> Finding | None:
     made = made_by(given)
     if is_call(made, "latest_checkpoint") or (given != suspects[0] and made.text == "None"):
         return None
-    summary, function = say("{argument} is None.", argument=given), callee(made)
+    summary = say("{argument} is None.", argument=given)
+    function = callee(made)
     if not function or returned(function):
         return Finding(summary, made, basis=Basis.SYMPTOM)
     summary = sentences(summary, say("{function} has no return.", function=made.func))

@@ -35,7 +35,8 @@ _APPLYING = (".apply_gradients", ".apply", ".minimize")
 
 def _shared(case: Case, use: Ref, is_compiled: bool) -> Finding:
     summary = say("{name} was built for the variables of another model, and cannot be used for new ones.", name=use)
-    made, own = resolve(use), say("Give each model its own optimizer")
+    made = resolve(use)
+    own = say("Give each model its own optimizer")
     if not made.is_call or made == use:
         return Finding(summary, use)
     users = [call.owner for call in calls_in(use.scope, *_APPLYING) if call.owner.text == use.name]

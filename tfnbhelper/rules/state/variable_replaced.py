@@ -46,7 +46,8 @@ def _is_lost(case: Case, name: str) -> bool:
 
 
 def find(case: Case) -> Finding | None:
-    is_refused, site = case.match_message(_REFUSED), case.site
+    is_refused = case.match_message(_REFUSED)
+    site = case.site
     if not site or not (is_refused or case.match_message(_LOST)):
         return None
     made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Variable")]

@@ -65,7 +65,8 @@ def change_splits(training: Training, role: Role, change: Change, first: str = "
     places: dict[Ref, str] = {}
     for ref in filter(None, (split.ref(role) for split in training.splits)):
         whole = training.value(ref)
-        data, name = Data(ref, whole, part_of(whole, role), role), global_name(training, ref)
+        data = Data(ref, whole, part_of(whole, role), role)
+        name = global_name(training, ref)
         code = template(training, change, whole, role)
         if whole and whole.kind == "other":
             if not (part := loader_part(data)):

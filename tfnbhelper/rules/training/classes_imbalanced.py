@@ -28,7 +28,8 @@ _LOPSIDED = 0.8
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    fit, classes = training.step, classes_in(training, training.data)
+    fit = training.step
+    classes = classes_in(training, training.data)
     score = training.seen and training.seen.worst[1]
     if not classes or not score or not is_call(fit, ".fit") or argument(fit, "sample_weight"):
         return

@@ -40,7 +40,8 @@ def _standardised(training: Training, role: Role) -> list[Edit]:
     array = whole_array(training, role)
     if not array:
         return []
-    mean, spread = unused_name(training, f"{role}_mean"), unused_name(training, f"{role}_std")
+    mean = unused_name(training, f"{role}_mean")
+    spread = unused_name(training, f"{role}_std")
     values = f'{training.np}.asarray({array}, "float32")'
     axis = "axis=0" if training.data.values(role).ndim == 2 else ""
     measuring = f"{mean} = {values}.mean({axis})\n{spread} = {values}.std({axis}) + 1e-7"
@@ -66,15 +67,18 @@ def _inputs(training: Training, scale: Scale) -> Iterator[Finding]:
     if _TINY <= scale.size <= _LARGE and not is_offset:
         return
     if scale.low >= 0 and 30 < scale.high <= 255 and (x.ndim > 2 or x.shape[-1] >= 64):
-        title, changes = say("Scale the pixels to 0 to 1"), _pixels(training)
+        title = say("Scale the pixels to 0 to 1")
+        changes = _pixels(training)
     else:
-        title, changes = say("Standardise the inputs"), _standardised(training, "x")
+        title = say("Standardise the inputs")
+        changes = _standardised(training, "x")
     consequence = say("Data for later predictions must be scaled in the same way.")
     yield _suspected(training, "x", scale, fix(title, changes, consequence, does=Action.TRANSFORM))
 
 
 def _scaled_twice(training: Training, scale: Scale, layer: Layer) -> Iterator[Finding]:
-    factor, made = layer.setting("scale"), training.maker_of(layer)
+    factor = layer.setting("scale")
+    made = training.maker_of(layer)
     if made and isinstance(factor, float) and scale.size * factor < _TINY:
         changes = [] if argument(made, "input_shape") else remove_layer(made)
         found = _suspected(training, "x", scale, fix(say("Scale it only once"), changes, does=Action.REMOVE_STEP))
@@ -86,7 +90,8 @@ def examine(training: Training) -> Iterator[Finding]:
     if not training.seen:
         return
     rows = training.data.rows
-    inputs, targets = scale_of(rows.x), scale_of(rows.y)
+    inputs = scale_of(rows.x)
+    targets = scale_of(rows.y)
     scalers = [layer for layer in training.layers[:3] if layer.is_a(*_SCALE_BY_THEMSELVES)]
     if inputs:
         yield from _scaled_twice(training, inputs, scalers[0]) if scalers else _inputs(training, inputs)

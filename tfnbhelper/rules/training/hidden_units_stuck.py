@@ -27,7 +27,8 @@ _DEAD = 0.75
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    seen, hidden = training.seen, hidden_layers(training)
+    seen = training.seen
+    hidden = hidden_layers(training)
     if not seen:
         return
     for name, fewest in (("softmax", 1), ("sigmoid", 2)):

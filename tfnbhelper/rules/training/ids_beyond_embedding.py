@@ -26,11 +26,13 @@ from tfnbhelper.rules.training._model import first_embedding
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    data, embedding = training.data, first_embedding(training)
+    data = training.data
+    embedding = first_embedding(training)
     size = argument(embedding, "input_dim")
     if not size:
         return
-    rows, high = training.layers[0].setting("input_dim"), census(training.x).high
+    rows = training.layers[0].setting("input_dim")
+    high = census(training.x).high
     if high is None or high < rows:
         return
     changes = correct(training, size, int(high) + 1).edits

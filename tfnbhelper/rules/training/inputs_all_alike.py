@@ -36,14 +36,17 @@ _ALMOST_ALL = 0.97
 
 def _undone(step: Ref) -> list[Edit]:
     if isinstance(step.node, ast.BinOp) and isinstance(step.node.op, ast.FloorDiv):
-        left, right = step.at(step.node.left), step.at(step.node.right)
+        left = step.at(step.node.left)
+        right = step.at(step.node.right)
         return edits.replace(step, f"{edits.operand(left)} / {edits.operand(right)}")
     dtype = argument(step, "dtype")
     return edits.replace(dtype, '"float32"') if dtype and "int" in dtype.text else []
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    data, x, embedding = training.data.x, training.x, first_embedding(training)
+    data = training.data.x
+    x = training.x
+    embedding = first_embedding(training)
     if not is_numeric(x):
         return
     if embedding and not is_whole(x) and not census(x).not_finite:

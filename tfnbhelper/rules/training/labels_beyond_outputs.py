@@ -36,14 +36,16 @@ from tfnbhelper.source.refs import Ref
 
 
 def _renumbered(training: Training, y: Any, found: Census, last: int) -> FixPlan | None:
-    title, is_binary = say("Number the classes from 0"), training.family == "binary"
+    title = say("Number the classes from 0")
+    is_binary = training.family == "binary"
     if is_whole(y) and found.high - found.low == last:
         change = Change(f"{{}} {'-' if found.low > 0 else '+'} {abs(found.low):g}")
     elif is_binary and ((y == found.low) | (y == found.high)).all():
         is_high = f"{{}} == {found.high:g}"
         change = Change(f'({is_high}).astype("float32")', f'{{tf}}.cast({is_high}, "float32")')
     elif is_binary and found.low >= 0 and 100 < found.high <= 255:
-        title, change = say("Scale the targets to 0 to 1"), in_floats("{} / 255")
+        title = say("Scale the targets to 0 to 1")
+        change = in_floats("{} / 255")
     else:
         return None
     changes = change_splits(training, "y", change)
@@ -63,14 +65,17 @@ def examine(training: Training) -> Iterator[Finding]:
     labels, y, width = training.data.y, training.y, training.width
     if training.family not in ("sparse", "binary") or not width or not is_numeric(y):
         return
-    head, loss = head_of(training), loss_of(training)
+    head = head_of(training)
+    loss = loss_of(training)
     ignored = training.integer(argument(loss.call, "ignore_class")) if loss else None
     if ignored is not None:
         y = y[y != ignored]
-    found, last = census(y), 1 if training.family == "binary" else width - 1
+    found = census(y)
+    last = 1 if training.family == "binary" else width - 1
     if found.low is None or 0 <= found.low <= found.high <= last or (training.task == "numbers" and not is_whole(y)):
         return
-    origin, mended = line_of(labels, "y"), _renumbered(training, y, found, last)
+    origin = line_of(labels, "y")
+    mended = _renumbered(training, y, found, last)
     if head and not mended and found.low >= 0 and training.task == "classes":
         origin = head.activations[0].call
         if loss and (units := argument(origin, "units", "filters")):

@@ -59,7 +59,9 @@ def _set_to(training: Training, optimizer: str, place: Ref, rate: float) -> FixP
 
 
 def _better_rates(seen: Observation, rate: float, optimizer: str) -> list[float]:
-    usual, is_plain, first_loss = _USUAL[optimizer], optimizer == "SGD", seen.losses[0]
+    usual = _USUAL[optimizer]
+    is_plain = optimizer == "SGD"
+    first_loss = seen.losses[0]
     if rate >= 20 * usual:
         return [3 * usual, usual]
     runs_away = (seen.is_not_finite and math.isfinite(first_loss)) or seen.last_loss > 2 * abs(first_loss)

@@ -59,7 +59,9 @@ def _probabilities_expected(training: Training, head: Head, loss: Loss) -> Findi
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss, is_binary = head_of(training), loss_of(training), training.family == "binary"
+    head = head_of(training)
+    loss = loss_of(training)
+    is_binary = training.family == "binary"
     if not head or not loss or training.family == "regression" or (training.task == "numbers" and not is_binary):
         return
     if loss.from_logits and head.last.name in ("softmax", "sigmoid"):

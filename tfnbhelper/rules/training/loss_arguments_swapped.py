@@ -25,7 +25,8 @@ from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source.origins import resolve
 
-_OUTPUT, _TARGET = re.compile("(?i)pred|out|logit|hat"), re.compile("(?i)true|truth|target|label|^y$")
+_OUTPUT = re.compile("(?i)pred|out|logit|hat")
+_TARGET = re.compile("(?i)true|truth|target|label|^y$")
 
 
 def examine(training: Training) -> Iterator[Finding]:
@@ -42,7 +43,8 @@ def examine(training: Training) -> Iterator[Finding]:
                 summary, first, fix(say("Swap the parameters"), swapped(first, second), does=Action.SET_ARGUMENT)
             )
     call = training.loss_call
-    truth, guess = argument(call, "y_true"), argument(call, "y_pred")
+    truth = argument(call, "y_true")
+    guess = argument(call, "y_pred")
     if not truth or not guess or training.family == "regression":
         return
     if training.is_output(truth) and not training.is_output(guess):

@@ -44,7 +44,9 @@ def _is_certain(training: Training, family: str, are_shares: bool) -> bool:
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss, family = head_of(training), loss_of(training), fitting_family(training)
+    head = head_of(training)
+    loss = loss_of(training)
+    family = fitting_family(training)
     if not loss or not family or family == training.family:
         return
     y = training.y

@@ -30,7 +30,9 @@ from tfnbhelper.source.origins import resolve
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    given, fitting, data = argument(training.compile_call, "metrics"), fitting_family(training), training.data
+    given = argument(training.compile_call, "metrics")
+    fitting = fitting_family(training)
+    data = training.data
     if not given or not fitting:
         return
     for metric in resolve(given).items:

@@ -74,7 +74,8 @@ def _left_out(training: Training, role: Role) -> FixPlan | None:
     x, y, bad = (whole_array(training, side) for side in (*ROLES, role))
     if not x or not y or not bad:
         return None
-    np, mask = training.np, unused_name(training, "is_finite")
+    np = training.np
+    mask = unused_name(training, "is_finite")
     code = (
         f"{mask} = {np}.isfinite({np}.asarray({bad}, float).reshape(len({bad}), -1)).all(axis=1)\n"
         f"{x}, {y} = {x}[{mask}], {y}[{mask}]"
@@ -84,7 +85,8 @@ def _left_out(training: Training, role: Role) -> FixPlan | None:
 
 
 def _fixes(training: Training, role: Role, is_masked: bool) -> list[FixPlan | None]:
-    title, zeros = say("Fill them with zeros"), change_splits(training, role, _ZEROS)
+    title = say("Fill them with zeros")
+    zeros = change_splits(training, role, _ZEROS)
     if is_masked:
         meaning = say(
             "The loss must then leave out the zeros, as it meant to leave out NaN; "
@@ -100,7 +102,8 @@ def examine(training: Training) -> Iterator[Finding]:
     if not training.is_not_finite:
         return
     for role in ROLES:
-        ref, found = training.data.ref(role), census(training.data.values(role))
+        ref = training.data.ref(role)
+        found = census(training.data.values(role))
         if not ref or not found.first_not_finite:
             continue
         # The worker may have only some of the rows, and validation_split holds others back.
@@ -111,5 +114,6 @@ def examine(training: Training) -> Iterator[Finding]:
         if training.data.rows.is_whole:
             summary = sentences(summary, _place(training, role, found.first_not_finite))
         is_masked = role == "y" and training.family == "other"  # a loss of the user's own may leave them out
-        origin, shown = _computed_at(training) or line_of(ref, role), [tensor(ref, training.value(ref))]
+        origin = _computed_at(training) or line_of(ref, role)
+        shown = [tensor(ref, training.value(ref))]
         yield Finding(summary, origin, shown, _fixes(training, role, is_masked), is_suspicion=is_masked)

@@ -31,8 +31,10 @@ _SHARE_OUTSIDE = 0.15
 
 
 def _for_numbers(training: Training, last: Activation) -> Iterator[Finding]:
-    y, is_own_loss = training.y, training.family == "other"
-    (low, high), found = _RANGES[last.name], census(y)
+    y = training.y
+    is_own_loss = training.family == "other"
+    (low, high) = _RANGES[last.name]
+    found = census(y)
     if found.low is None:
         return
     margin = _MARGIN * min(found.high - found.low, 1)
@@ -46,16 +48,21 @@ def _for_numbers(training: Training, last: Activation) -> Iterator[Finding]:
         )
         is_unsure = is_own_loss or bool(outside < _SHARE_OUTSIDE)
     elif last.name == "softmax" and not is_one_hot(y):
-        summary, is_unsure = say("The outputs of a softmax add up to 1, and the targets do not."), is_own_loss
+        summary = say("The outputs of a softmax add up to 1, and the targets do not.")
+        is_unsure = is_own_loss
     elif last.name == "relu":
-        summary, is_unsure = say("The last relu passes no gradient where its input is negative."), True
+        summary = say("The last relu passes no gradient where its input is negative.")
+        is_unsure = True
     else:
         return
     yield Finding(summary, last.place, fixes=[end_in(training, last, "linear", "regression")], is_suspicion=is_unsure)
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    head, loss, task, family = head_of(training), loss_of(training), training.task, training.family
+    head = head_of(training)
+    loss = loss_of(training)
+    task = training.task
+    family = training.family
     if not head or not head.applied or head.is_softmax_of_one:
         return
     last, name = head.last, head.last.name

@@ -31,13 +31,16 @@ def examine(training: Training) -> Iterator[Finding]:
     if not training.seen or not is_numeric(x) or x.ndim < 2 or not any(layer.core.is_a(*RECURRENT) for layer in layers):
         return
     first = next(layer for layer in layers if layer.core.is_a("Embedding", "Masking", *RECURRENT))
-    made, share = training.maker_of(first), (x == 0).mean()
+    made = training.maker_of(first)
+    share = (x == 0).mean()
     if not made or first.is_a("Masking") or first.setting("mask_zero") or share < 0.3 or (x[:, -1] == 0).mean() < 0.7:
         return
     if first.is_a("Embedding"):
-        changes, action = edits.set_argument(made, "mask_zero", "True"), Action.SET_ARGUMENT
+        changes = edits.set_argument(made, "mask_zero", "True")
+        action = Action.SET_ARGUMENT
     else:
-        changes, action = insert_layer(training, made, layer_named(training, made, "Masking()")), Action.INSERT_LAYER
+        changes = insert_layer(training, made, layer_named(training, made, "Masking()"))
+        action = Action.INSERT_LAYER
     summary = say(
         "{share:.0%} of {data} is padding, which the recurrent layer reads after the data.",
         share=share,

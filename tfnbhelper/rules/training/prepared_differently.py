@@ -48,11 +48,13 @@ def _last_beyond(steps: list[Preparation], others: list[Preparation]) -> Prepara
 
 def _repeated(training: Training, lacking: Preparation, split: Split) -> list[Edit]:
     """A variable is bound again ahead of its first use, so that later cells follow suit."""
-    data, kind = split.x, training.kind(split.x)
+    data = split.x
+    kind = training.kind(split.x)
     for maker in calls_behind(data, "ImageDataGenerator"):
         if not is_call(lacking.step.parent.parent, "ImageDataGenerator"):
             return []
-        setting, own = lacking.step.parent, argument(maker, "preprocessing_function")
+        setting = lacking.step.parent
+        own = argument(maker, "preprocessing_function")
         if own and not argument(setting.parent, "preprocessing_function"):
             return edits.replace(own.parent, setting.text)
         return edits.set_argument(maker, "rescale", lacking.step.text)
@@ -77,17 +79,20 @@ def _made_after(step: Ref, data: Ref, trained: Ref) -> Ref:
 
 def _other_scale(training: Training, split: Split) -> Iterator[Finding]:
     trained, data = training.data.x, split.x
-    own, other = scale_of(training.x), scale_of(split.rows.x)
+    own = scale_of(training.x)
+    other = scale_of(split.rows.x)
     if not own or not other or own.mean.shape != other.mean.shape:
         return
     if not 0 < _TIMES_APART * min(own.size, other.size) <= max(own.size, other.size):
         return
-    ours, theirs = scalings(training, trained), scalings(training, data)
+    ours = scalings(training, trained)
+    theirs = scalings(training, data)
     if other.size < own.size and (surplus := _last_beyond(theirs, ours)):
         origin = surplus.step
         mended = fix(say("Scale it as the training data was"), surplus.removal, does=Action.REMOVE_STEP)
     elif lacking := _last_beyond(ours, theirs):
-        origin, changes = _made_after(lacking.step, data, trained), _repeated(training, lacking, split)
+        origin = _made_after(lacking.step, data, trained)
+        changes = _repeated(training, lacking, split)
         mended = prepared_as(trained, lacking.step, data, changes, origin).plan if changes else None
     else:
         return
@@ -105,7 +110,8 @@ def _other_scale(training: Training, split: Split) -> Iterator[Finding]:
 def _fitted_by_a_helper(training: Training, split: Split) -> Iterator[Finding]:
     """One function prepares both, and fits its own encoder each time that it is called."""
     scores = training.seen.scores if training.seen else {}
-    trained, judged = scores.get("training"), scores.get(split.purpose)
+    trained = scores.get("training")
+    judged = scores.get(split.purpose)
     if not trained or not judged or trained.skill - judged.skill < _GAP:
         return
     ours, theirs = ({callee(call): call for call in calls_behind(data)} for data in (training.data.x, split.x))

@@ -42,7 +42,8 @@ _SCALING = ("preprocess_input", "Rescaling", "Normalization", "Lambda")
 
 
 def _unprepared(training: Training, scale: Scale, base: Ref, module: str) -> Finding:
-    data, is_fraction = training.data.x, scale.high <= 1
+    data = training.data.x
+    is_fraction = scale.high <= 1
     code = "{} * 255" if is_fraction else "{} * 1.0"
     if module:
         code = f"{training.keras}.applications.{module}.preprocess_input({code})"

@@ -35,7 +35,8 @@ _SHARE = 0.1
 
 
 def _reshuffled(data: Split, split: Split) -> Finding | None:
-    ours, theirs = calls_behind(data.x, ".take", ".skip"), calls_behind(split.x, ".take", ".skip")
+    ours = calls_behind(data.x, ".take", ".skip")
+    theirs = calls_behind(split.x, ".take", ".skip")
     has_skip = any(is_call(call, ".skip") for call in ours + theirs)
     if not ours or not theirs or ours == theirs or not has_skip or calls_behind(split.x, ".cache"):
         return None
@@ -60,7 +61,8 @@ def _shared_rows(data: Split, split: Split) -> Finding | None:
     if is_whole(ours) and ours[0].size < 32:
         return None  # few whole numbers are alike by chance
     known, judged = ({row.tobytes() for row in rows} for rows in (ours, theirs))
-    shared, rows = sum(row.tobytes() in known for row in theirs), len(theirs)
+    shared = sum(row.tobytes() in known for row in theirs)
+    rows = len(theirs)
     # The training data itself, or a part of it, is evaluated on purpose.
     if not _SHARE * rows <= shared < rows or known <= judged or len(judged) < rows / 2:
         return None

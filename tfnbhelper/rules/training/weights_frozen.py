@@ -70,7 +70,9 @@ def _frozen(training: Training, switches: list[Ref], is_pretrained: bool) -> Fin
 
 
 def examine(training: Training) -> Iterator[Finding]:
-    switches, futile, seen = _switches(training), training.futile_steps, training.seen
+    switches = _switches(training)
+    futile = training.futile_steps
+    seen = training.seen
     trained = {c.receiver.text for c in training.later_calls if c.receiver and is_call(c, ".train_on_batch")}
     if switches and futile and futile[0].receiver and len(trained) > 1:
         yield _frozen_for_another_model(futile, futile[0].receiver, switches[-1])

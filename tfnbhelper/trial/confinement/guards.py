@@ -23,7 +23,9 @@ from tfnbhelper.trial.confinement.redirects import (
     redirect_tensorflow,
 )
 
-_FILES, _NETWORK, _PROGRAM = say("it changes files"), say("it uses the network"), say("it starts another program")
+_FILES = say("it changes files")
+_NETWORK = say("it uses the network")
+_PROGRAM = say("it starts another program")
 _FORBIDDEN = {
     **dict.fromkeys(("os.link", "os.symlink", "os.chown", "os.chflags", "winreg.CreateKey", "winreg.SetValue"), _FILES),
     **dict.fromkeys(("winreg.DeleteKey", "winreg.DeleteValue", "_winapi.CreateJunction"), _FILES),

@@ -91,7 +91,8 @@ class _Entry:
     """A file of the trial's in a listing, under the path that the user's code knows."""
 
     def __init__(self, entry: Any, folder: Any) -> None:
-        self._entry, self.path = entry, os.path.join(folder, entry.name)
+        self._entry = entry
+        self.path = os.path.join(folder, entry.name)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._entry, name)
@@ -117,11 +118,15 @@ class Overlay:
         return bool(self._root)
 
     def begin(self, folder: str) -> None:
-        self._root, self._deleted, self._bytes_moved, self.blocked = in_ascii(folder), set(), 0, ""
+        self._root = in_ascii(folder)
+        self._deleted = set()
+        self._bytes_moved = 0
+        self.blocked = ""
 
     def observe(self) -> None:
         """Note changes and blocked calls from here on."""
-        self.changes, self.blocked = Changes(), ""
+        self.changes = Changes()
+        self.blocked = ""
 
     def block(self, reason: str) -> NoReturn:
         self.blocked = reason
@@ -242,7 +247,8 @@ class Overlay:
     def move(self, source: Any, target: Any) -> None:
         if not self.exists(source):
             raise refusal(errno.ENOENT, source)
-        source, target = _absolute(source), _absolute(target)
+        source = _absolute(source)
+        target = _absolute(target)
         if _as_prefix(source) == _as_prefix(target):
             return
         if _as_prefix(target).startswith(_as_prefix(source)):

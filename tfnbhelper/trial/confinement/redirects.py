@@ -298,9 +298,12 @@ def redirect_tensorflow(tf: Any, overlay: Overlay) -> None:
         is_numbered = args or kwargs.get("checkpoint_number") is not None
         return file_prefix if type(file_prefix) is str and tf.executing_eagerly() and not is_numbered else saved
 
-    write, read = of_tensor(writable, True), of_tensor(overlay.readable, False)
-    prefix, write_prefix = of_tensor(overlay.matching, False), of_tensor(in_folder, True)
-    write_logs, write_model = of_tensor(as_folder, True), functools.partial(as_folder, is_made_first=True)
+    write = of_tensor(writable, True)
+    read = of_tensor(overlay.readable, False)
+    prefix = of_tensor(overlay.matching, False)
+    write_prefix = of_tensor(in_folder, True)
+    write_logs = of_tensor(as_folder, True)
+    write_model = functools.partial(as_folder, is_made_first=True)
     files = _module("tensorflow.python.lib.io._pywrap_file_io")
     patch(files, "WritableFile", open_file)
     _redirect_gfile(tf, overlay, files)

@@ -29,7 +29,8 @@ def as_arrays(nest: Any) -> Any:
 
 
 def _rows_of(inputs: Any, targets: Any) -> Rows:
-    inputs, targets = as_arrays(inputs), tf.nest.flatten(as_arrays(targets))
+    inputs = as_arrays(inputs)
+    targets = tf.nest.flatten(as_arrays(targets))
     return Rows(next(iter(tf.nest.flatten(inputs)), None), targets[0] if len(targets) == 1 else None, inputs)
 
 
@@ -56,12 +57,16 @@ def _batches(source: Value) -> Iterator[Rows]:
 
 def _read(source: Value, seeks_nan: bool) -> Rows:
     kept: list[Rows] = []
-    began, rows, values, is_whole = time.monotonic(), 0, 0, True
+    began = time.monotonic()
+    rows = 0
+    values = 0
+    is_whole = True
     for batch in _batches(source):
         seconds = time.monotonic() - began
         if rows < _MOST_ROWS and values < _MOST_VALUES and (seconds < _SECONDS or not kept):
             kept.append(batch)
-            rows, values = rows + len(batch.x), values + batch.x.size
+            rows = rows + len(batch.x)
+            values = values + batch.x.size
             continue
         is_whole = False
         if seeks_nan and (census(batch.x).not_finite or census(batch.y).not_finite):

@@ -34,7 +34,8 @@ class Bounds:
 
     @contextmanager
     def at_depth(self, depth: Depth) -> Iterator[None]:
-        outer, was_eager = self._depth, tf.config.functions_run_eagerly()
+        outer = self._depth
+        was_eager = tf.config.functions_run_eagerly()
         self._depth, self.ran_eagerly = depth, self.ran_eagerly or depth != "graph"
         tf.config.run_functions_eagerly(was_eager or depth != "graph")
         try:
@@ -67,7 +68,8 @@ class Bounds:
         return self._passes(iterable) if self.training or isinstance(iterable, tf.data.Dataset) else iterable
 
     def _passes(self, iterable: Any) -> Iterator[Any]:
-        since, is_dataset = math.inf, isinstance(iterable, tf.data.Dataset)
+        since = math.inf
+        is_dataset = isinstance(iterable, tf.data.Dataset)
         runs_to_its_end = is_dataset and 0 <= int(iterable.cardinality()) <= _FEW_BATCHES and self._depth != "one step"
         work = self._gradients + self.steps
         for done, item in enumerate(iterable):
@@ -112,7 +114,8 @@ class Bounds:
     def on_fit(self, fit: Any, model: Any, given: dict[str, Any]) -> Any:
         if self.is_spent:
             return fit(model, given)
-        first, last = given.get("initial_epoch", 0), given.get("epochs", 1)
+        first = given.get("initial_epoch", 0)
+        last = given.get("epochs", 1)
         most = 1 if self._depth == "one step" or self._is_lightened(model) else 2
         if last > first + most:
             given["epochs"], self.cut_short = first + most, True

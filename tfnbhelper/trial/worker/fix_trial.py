@@ -31,7 +31,8 @@ _MOST_FURTHER_FIXES = 2
 
 
 def try_fix(replay: Replay, request: TryFix) -> Tried:
-    state, cell = replay.snapshot.state, SourceText(request.fix.code, len(replay.past.cells))
+    state = replay.snapshot.state
+    cell = SourceText(request.fix.code, len(replay.past.cells))
     # A failure in a model's first trace does damage that one in a later trace does not.
     error = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
     trial = _Trial(replay, request, cell, signature_of(error))
@@ -46,7 +47,8 @@ class _Trial:
     def __init__(self, replay: Replay, request: TryFix, cell: SourceText, signature: str) -> None:
         self._replay, self._request, self._cell, self._signature = replay, request, cell, signature
         self._plan, self._rewrites = request.plan, request.fix.rewrites
-        self._built, self._checks = replay.build(request.plan), MeaningChecks()
+        self._built = replay.build(request.plan)
+        self._checks = MeaningChecks()
         self._selection = self._built.plan.selection
         self.history = replay.history(cell)
         from_failing = replay.failing.unit.statements[replay.failing.order[1] :]
@@ -60,7 +62,8 @@ class _Trial:
         BOUNDS.begin(math.inf if replay.snapshot.whole else BOUNDS.ticks + 1)
         replay.session.rewrites = self._rewrites
         replay.overlay.observe()
-        before, tail = dict(replay.namespace), statements[-len(self._selection.tail) :]
+        before = dict(replay.namespace)
+        tail = statements[-len(self._selection.tail) :]
         with watched_by(self._checks):
             for statement in statements:
                 if statement is tail[0]:
@@ -82,7 +85,8 @@ class _Trial:
             raise Obstacle(say("it failed on part of the data"), needs_whole=True)
         if replay.is_about_the_cut(stop.error):
             return Tried("untried", say("it needs the whole of the data"))
-        error, got_further = in_brief(stop.error), stop.statement.order > self.resumes_at.order
+        error = in_brief(stop.error)
+        got_further = stop.statement.order > self.resumes_at.order
         withdrawn = Tried("withdrawn", say("it failed with {error}", error=error))
         self._cell.stopped_at = stop.statement.start
         outcome = pipeline.judge(replay.case(stop, replay.history(self._cell)))
@@ -143,7 +147,8 @@ class _Trial:
         source = replay.revised(self._plan.edits)
         reached, changed = reached_by_edits(source, self._selection.start)
         ran = {(s.order[:2], s.code) for s in self._selection.chosen}
-        due, by_value = [s for s in reached if (s.order[:2], s.code) not in ran], replay.parcels.keys() - changed
+        due = [s for s in reached if (s.order[:2], s.code) not in ran]
+        by_value = replay.parcels.keys() - changed
         if not due or replay.share_of_time_used > 1 / 3:
             return None
         if not (stop := replay.run_afresh(replay.plan(source, due, by_value))):

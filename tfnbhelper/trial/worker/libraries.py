@@ -2,4 +2,5 @@
 
 from tfnbhelper.evidence.introspection import loaded
 
-tf, np = loaded("tensorflow"), loaded("numpy")
+tf = loaded("tensorflow")
+np = loaded("numpy")

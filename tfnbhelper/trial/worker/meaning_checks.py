@@ -20,7 +20,8 @@ from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import expands_both, fits
 from tfnbhelper.trial.worker.arrays import Weights, is_on_tape, tapes
 
-_TARGETS, _MOVED = say("each sample meets its own target"), say("the weights move")
+_TARGETS = say("each sample meets its own target")
+_MOVED = say("the weights move")
 
 
 def mixes_axes(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
@@ -72,7 +73,8 @@ class MeaningChecks:
     def on_loss_object(self, call: Any, loss: Any, y_true: Any, y_pred: Any, *args: Any, **kwargs: Any) -> Any:
         result = call(loss, y_true, y_pred, *args, **kwargs)
         family = loss_family(callable_name(getattr(loss, "fn", loss)))
-        target, output = _shape(y_true), _shape(y_pred)
+        target = _shape(y_true)
+        output = _shape(y_pred)
         if family != "other" and target and output:
             wanted = output[:-1] if family == "sparse" else output
             self._saw_targets(not fits(_without_trailing_ones(target), _without_trailing_ones(wanted)), output, target)
@@ -136,7 +138,8 @@ class MeaningChecks:
             self._found(say("no reshape mixes axes"), mixes_axes(old, new), mixed)
 
     def saw_slice(self, after: object, before: object) -> None:
-        whole, part = as_array(before), as_array(after)
+        whole = as_array(before)
+        part = as_array(after)
         if whole is None or part is None or whole.ndim < 2 or part.size >= whole.size:
             return
         with suppress(ValueError):
@@ -148,6 +151,7 @@ class MeaningChecks:
                 self._found(say("no information is dropped"), lost, dropped)
 
     def saw_operation(self, result: object, left: object, right: object) -> None:
-        a, b = _shape(left), _shape(right)
+        a = _shape(left)
+        b = _shape(right)
         if expands_both(a, b):
             self.objection = self.objection or say("it sets every row of {a} against every row of {b}", a=a, b=b)

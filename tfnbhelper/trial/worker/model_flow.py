@@ -88,7 +88,8 @@ class _Follower:
         self._open[-1].inner.append(_Call(None, Value.of(operands).leaves, gives, event))
 
     def run(self, model: Any, arguments: Arguments) -> tuple[list[_Call], Exception | None]:
-        self._open, self._known = [root := _Call(None, [])], set()
+        self._open = [root := _Call(None, [])]
+        self._known = set()
         RECORDER.count_afresh()
         try:
             model(*arguments[0], **arguments[1])
@@ -132,7 +133,8 @@ def _steps(calls: list[_Call], recording: Recording, family: list[Layer]) -> lis
     makers: dict[int, int] = {}
 
     def add(call: _Call, depth: int) -> None:
-        layer, place = call.layer, len(steps)
+        layer = call.layer
+        place = len(steps)
         made = recording.ref_of(call.event) if call.event else recording.maker_of(layer and layer.live)
         inner = call.inner if layer and (layer.is_model or layer.custom) else []
         if not all(step.is_symbolic for step in inner):  # Keras may build a layer by a symbolic call of its own

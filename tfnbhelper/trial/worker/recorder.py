@@ -100,8 +100,11 @@ class Recorder:
     def recording_of(self, history: History, converts: bool) -> Iterator[None]:
         """Afterwards the history answers from the recording."""
         history.witnessed_by(None)
-        self.recording, self._history = Recording(history), history
-        self._converts, self._passes, self._threads = converts, Counter(), threading.local()
+        self.recording = Recording(history)
+        self._history = history
+        self._converts = converts
+        self._passes = Counter()
+        self._threads = threading.local()
         try:
             yield
         finally:
@@ -119,7 +122,8 @@ class Recorder:
         return compile(tree, loader.path, "exec", dont_inherit=True)
 
     def on_layer_call(self, call: Any, layer: Any, /, *args: Any, **kwargs: Any) -> Any:
-        recording, takes = self.recording, _first_shape([args, kwargs])
+        recording = self.recording
+        takes = _first_shape([args, kwargs])
         assert recording
         recording.note_layer_use(layer, takes, None)
         result = call(layer, *args, **kwargs)
@@ -131,7 +135,8 @@ class Recorder:
 
     def instrumented(self, unit: SourceText, node: ast.AST, filename: str) -> Any:
         """A copy of a statement or a module that reports to this recorder."""
-        twin, number = copy.deepcopy(node), {}
+        twin = copy.deepcopy(node)
+        number = {}
         for original, copied in zip(ast.walk(node), ast.walk(twin), strict=True):
             number[copied] = len(self._places)
             self._places.append(_Place(unit, original, unit.parents.get(original)))

@@ -78,12 +78,15 @@ def scan(case: Case, seconds: float) -> RecordScan | None:
     pipeline = stages(case.evidence.dataset) if case.evidence.dataset else []
     node = case.op.node if case.op else ""
     maps = [stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)]
-    reshape, key = values_wanted_by_reshape(case), case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
+    reshape = values_wanted_by_reshape(case)
+    key = case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
     if len(maps) != 1 or not (key or reshape):
         return None
     source = maps[0].live._input_dataset
     decoded = _decoded(source, maps[0].function) if reshape else b""
-    deadline, counts, firsts = time.monotonic() + seconds, Counter[int](), dict[int, str]()
+    deadline = time.monotonic() + seconds
+    counts = Counter[int]()
+    firsts = dict[int, str]()
     for file, raw in _shards(stages(Value.of(source))) or [("", source)]:
         if reshape:
             sizes = _reshape_sizes(raw.map(maps[0].function), reshape)

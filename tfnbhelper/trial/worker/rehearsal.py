@@ -45,7 +45,8 @@ def run_alone(replay: Replay, request: RunAlone) -> Tried:
     stop, _ = _run_last_cell(replay)
     if not stop:
         return Tried("withdrawn", "it runs without an error")
-    first, found = request.first, _card(replay, stop)
+    first = request.first
+    found = _card(replay, stop)
     is_same_kind = found and found.kind == first.kind != UNKNOWN and found.error_type == first.error_type
     is_last = stop.statement is stop.statement.unit.statements[-1]
     if is_last and (is_same_kind or signature_of(stop.error) == replay.snapshot.signature):

@@ -54,7 +54,8 @@ class Screen:
 
     def _run(self, plan: FixPlan, depth: Depth, current_only: bool = False) -> Screening:
         """`current_only` leaves out the code of earlier experiments."""
-        replay, checks = self._replay, MeaningChecks()
+        replay = self._replay
+        checks = MeaningChecks()
         room = int(_SHARE_OF_MEMORY * min(replay.snapshot.limits.memory_mb << 20, memory.available()))
         try:
             source = replay.revised(plan.edits)

@@ -32,7 +32,8 @@ _MEMORY_LEFT_TO_THE_USER = 300 << 20
 class Server:
     def __init__(self, scratch: str, overlay: Overlay, confines: bool) -> None:
         self._scratch, self._overlay, self._confines = scratch, overlay, confines
-        self._requests, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._requests = os.fdopen(os.dup(0), "rb")
+        self._replies = os.fdopen(os.dup(1), "wb")
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):  # so a flood of output costs nothing
             os.dup2(nowhere, descriptor)

@@ -41,7 +41,8 @@ class _LoopsAndProbes(ast.NodeTransformer):
 class Session:
     def __init__(self, overlay: Overlay, folder: str, path: list[str]) -> None:
         self.overlay = overlay
-        self._modules, self._path = dict(sys.modules), list(sys.path)
+        self._modules = dict(sys.modules)
+        self._path = list(sys.path)
         os.chdir(folder)
         sys.path[:] = [*path, *sys.path]
         sys.path_importer_cache.clear()

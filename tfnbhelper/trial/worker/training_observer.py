@@ -161,12 +161,14 @@ class Observer:
         if list(map(is_on_tape, sides)) == [False, True] and (name or self._pair is None):
             y, outputs = map(as_array, sides)
             if y is not None and outputs is not None and y.ndim and y.shape[:1] == outputs.shape[:1]:
-                self._pair, self._family = Rows(outputs, y, outputs), loss_family(name) if name else "regression"
+                self._pair = Rows(outputs, y, outputs)
+                self._family = loss_family(name) if name else "regression"
         return self._one_level_down(call, *args, **kwargs)
 
     def on_gradient(self, gradient: Any, tape: Any, target: Any, sources: Any, *args: Any, **kwargs: Any) -> Any:
         result = gradient(tape, target, sources, *args, **kwargs)
-        seen, weights = self._seen, tf.nest.flatten(sources)
+        seen = self._seen
+        weights = tf.nest.flatten(sources)
         if not self._is_training or not weights or kind_of(weights[0]) != "variable":
             return result
         seen.differentiated.update(map(id, weights))
@@ -239,7 +241,8 @@ def _outputs_and_targets(model: Any, rows: Rows) -> Rows:
 
 
 def _splits_of(given: dict[str, Any]) -> dict[str, Rows]:
-    rows, validation = _rows_given(given), given.get("validation_data")
+    rows = _rows_given(given)
+    validation = given.get("validation_data")
     if isinstance(validation, (tuple, list)):
         return {"training": rows, "validation": read_rows(Value.of(validation[0]), Value.of(validation[1]))}
     if validation is not None:
