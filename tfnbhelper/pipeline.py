@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from tfnbhelper._guard import noting_troubles, skipped_on_error, time_left, time_limit
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -104,7 +105,7 @@ def judge_together(cases: list[Case]) -> Outcome | None:
 
 def open_case(failure: Failure, history: History, namespace: Mapping[str, Any]) -> Case:
     evidence = gather(failure.error, lambda *place: bool(history.locate(*place)), failure.reload_of)
-    failing = next(iter(failure.cell.statements), None) if failure.reload_of and failure.cell else None
+    failing = first_of(failure.cell.statements) if failure.reload_of and failure.cell else None
     failing = failing or failing_statement(evidence, history)
     if not failing and failure.cell:  # %run and Spyder leave the cell's own frame out of the traceback
         failing = next((s for s in reversed(failure.cell.statements) if history.script_of(s)), None)
@@ -114,7 +115,7 @@ def open_case(failure: Failure, history: History, namespace: Mapping[str, Any]) 
     if failing and not failure.reload_of:
         for site in case.sites:
             if site.unit.file and not site.function:
-                site.unit.stopped_at = site.span[0]
+                site.unit.stopped_at = site.start
     return case
 
 
@@ -270,7 +271,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
         needs_graph=not searches and (not rule or rule.needs_graph),
     )
     if not failing and not case.is_live:
-        outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, list(filter(None, finding.fixes))))
+        outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, present(finding.fixes)))
     if not failing or not (any(finding.fixes) or outcome.wanted_from_worker or searches):
         return outcome
     built = []
@@ -289,7 +290,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
 def _built(case: Case, finding: Finding, build_cell: Callable[[FixPlan], Cell]) -> list[tuple[FixPlan, Cell]]:
     """A fix that loses work gives way to one that loses nothing and leaves the meaning alone."""
     built = []
-    for plan in list(filter(None, finding.fixes))[:_MOST_FIXES]:
+    for plan in present(finding.fixes)[:_MOST_FIXES]:
         with skipped_on_error(), suppress(CannotBuild):
             whole = completed(case, plan)
             built.append((whole, build_cell(whole)))

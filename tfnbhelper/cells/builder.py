@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.cells.carried_weights import keeping_lines
 from tfnbhelper.cells.cheapest_way import Plan, Planner, revised
 from tfnbhelper.cells.costs import Cost, listed
@@ -70,7 +71,7 @@ def build(history: History, failing: Statement, state: KernelState, fix_plan: Fi
         continues_from=resumed,
         rewrites=source.rewrites if fix_plan.in_place else (),
         rerun=rerun,
-        rerun_ids=tuple(next((u.cell_id for u in history.cells if u.cell == number), None) for number in rerun),
+        rerun_ids=tuple(first_of(u.cell_id for u in history.cells if u.cell == number) for number in rerun),
         choice=fix_plan.choice,
         id=fix_id,
         edit_consequence=own or None,

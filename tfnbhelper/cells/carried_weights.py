@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.cells.heading import note
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
@@ -59,7 +60,7 @@ def edited_nodes(revision: Revision) -> list[Ref]:
 
 
 def enclosing_method(ref: Ref) -> Ref | None:
-    return next((f for f in ref.outwards(ast.FunctionDef) if isinstance(f.parent.node, ast.ClassDef)), None)
+    return first_of(f for f in ref.outwards(ast.FunctionDef) if isinstance(f.parent.node, ast.ClassDef))
 
 
 def may_alter_network(selection: Selection) -> bool:

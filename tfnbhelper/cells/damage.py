@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.cells.inventory import Inventory, SavedInventory, inventory_of
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.evidence.holdings import Held, holdings
@@ -104,7 +105,7 @@ def with_cache_cleared(case: Case, plan: FixPlan) -> FixPlan:
     if not case.run or not (cache := case.run.model.stale_cache):
         return plan
     model = case.run.model.live
-    name = next((name for name, obj in case.namespace.items() if obj is model and not name.startswith("_")), None)
+    name = first_of((name for name, obj in case.namespace.items() if obj is model and not name.startswith("_")))
     line = name and f"{name}.{cache} = None  # Keras 2 kept the validation data of the fit that failed"
     if line and line in plan.prelude:
         return plan

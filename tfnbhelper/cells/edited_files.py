@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper._walks import reachable
+from tfnbhelper._walks import present, reachable
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.modules import imported_modules, module_name
@@ -68,7 +68,7 @@ def is_affected_by_edit(revision: Revision, statement: Statement, name: str) -> 
 
 
 def reloaded_modules(revision: Revision) -> list[SourceText]:
-    return list(filter(None, map(revision.module, _stale_modules(revision))))
+    return present(map(revision.module, _stale_modules(revision)))
 
 
 def importers(revision: Revision, module: SourceText) -> list[Statement]:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfnbhelper._walks import present
 from tfnbhelper.cells.carried_weights import edited_nodes, enclosing_method
 from tfnbhelper.cells.heading import note
 from tfnbhelper.cells.selection import Selection
@@ -41,7 +42,7 @@ def _class_code(cls: Ref) -> str | None:
 def _mended_methods(selection: Selection, holders: list[str], makers: set[Statement]) -> list[Ref]:
     """Empty if an edit lies elsewhere, or in code that ran while the objects were made."""
     edited = [ref for ref in edited_nodes(selection.revision) if ref.unit.file or ref.top.order < selection.start]
-    methods = list(filter(None, map(enclosing_method, edited)))
+    methods = present(map(enclosing_method, edited))
     functions = [ref.top.node for ref in edited if not enclosing_method(ref)]
     while_made = _entered(selection, (s for s in makers if s.effects.binds.intersection(holders)))
     if not all(isinstance(node, ast.FunctionDef) and node not in while_made for node in functions):

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit, Rewrite
 from tfnbhelper.source.edits import apply, edits_in, original_offsets
 from tfnbhelper.source.history import History
@@ -75,7 +76,7 @@ class Revision(History):
         if statement not in self.changed or statement.unit.file:
             return None
         peers = [s for s in self.changed if s.unit is statement.unit and s.position == statement.position]
-        old = next((s for s in self.removed if not s.unit.file and s.position == statement.position), None)
+        old = first_of(s for s in self.removed if not s.unit.file and s.position == statement.position)
         alike = [s for s in peers if old and s.effects.writes == old.effects.writes]
         return old if alike and statement is max(alike) else None
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from tfnbhelper import pipeline
 from tfnbhelper._guard import time_limit
+from tfnbhelper._walks import first_of
 from tfnbhelper.cli.tracebacks import Pasted, Place, errors_in
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import FRAMEWORK
@@ -84,7 +85,7 @@ class _SavedHistory(History):
 
     def _cell_of(self, place: Place) -> tuple[SourceText, int] | None:
         """A cell's file name is a hash, so the cell is told by its number, or by the code on that line."""
-        found = next(filter(None, (_line_in(unit, place) for unit in reversed(self.cells))), None)
+        found = first_of(_line_in(unit, place) for unit in reversed(self.cells))
         if found or not place.code:
             return found
         # The cell was edited, or ran again under another number.

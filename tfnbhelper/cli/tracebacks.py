@@ -6,6 +6,7 @@ import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.messages import ANSI
 
 _LONGEST_LINE = 20_000
@@ -80,7 +81,7 @@ class Pasted:
 
 
 def _frame(line: str) -> Place | None:
-    match = next(filter(None, (pattern.match(line[:700]) for pattern in _FRAMES)), None)
+    match = first_of(pattern.match(line[:700]) for pattern in _FRAMES)
     if not match:
         return None
     part = defaultdict(str, match.groupdict(""))

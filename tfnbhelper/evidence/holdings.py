@@ -9,6 +9,7 @@ from itertools import islice
 from types import FunctionType, MethodType
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import (
     FRAMEWORK,
     ancestry,
@@ -143,7 +144,7 @@ class Held:
 def _specified(spec: object) -> object:
     """Keras 2 keeps a subclassed model's input as tensor specifications."""
     shapes = [leaf.shape for leaf in Value.of(spec).leaves]
-    return shapes if sequence(spec) else next(iter(shapes), None)
+    return shapes if sequence(spec) else first_of(shapes)
 
 
 def _attributes(held: Held) -> Iterator[Held]:

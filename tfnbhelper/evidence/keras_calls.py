@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import ancestry, fields, mapping, sequence
 from tfnbhelper.evidence.models import Layer, Model, callable_name
 from tfnbhelper.evidence.operations import Operation
@@ -99,7 +100,7 @@ def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:
         scope = frame.locals
         arguments = sequence(scope.get("original_args") or scope.get("args"))
         arguments += mapping(scope.get("kwargs")).values()
-        given = Value.of(scope["inputs"]) if "inputs" in scope else Value.of(next(iter(arguments), None))
+        given = Value.of(scope["inputs"]) if "inputs" in scope else Value.of(first_of(arguments))
         calls.append(LayerCall((Model if kind == "model" else Layer)(layer), given, _caller(frames, index)))
     return calls
 

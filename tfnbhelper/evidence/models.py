@@ -8,6 +8,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
+from tfnbhelper._walks import last_of, unique
 from tfnbhelper.evidence.introspection import (
     FRAMEWORK,
     ancestry,
@@ -96,7 +97,7 @@ class Layer:
     @property
     def _last_node(self) -> Any:
         own = fields(self.live)
-        return next(reversed(sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value")))), None)
+        return last_of(sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value"))))
 
     @property
     def inputs(self) -> list[Value]:
@@ -175,13 +176,13 @@ class Layer:
         found = own.get("_operations") or own.get("_layers") or own.get("_self_tracked_trackables")
         leaves = [leaf for item in sequence(found) for leaf in flatten(item)]
         inner = [x for x in leaves if kind_of(x) in ("layer", "model") or "Operation" in ancestry(x)]
-        return list(dict.fromkeys(map(Layer, inner)))
+        return unique(map(Layer, inner))
 
     @cached_property
     def layers(self) -> list[Layer]:
         """All the layers inside, with nested models opened."""
         inner = (layer for child in self.children for layer in child.family)
-        return list(dict.fromkeys(layer for layer in inner if not layer.is_model and layer != self))
+        return unique(layer for layer in inner if not layer.is_model and layer != self)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tfnbhelper._walks import only_one
 from tfnbhelper.evidence import graphs
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.introspection import loaded
@@ -123,7 +124,7 @@ def _fits_message(node: Any, message: str) -> bool:
 def _the_one(candidates: list[Operation]) -> Operation | None:
     if len(candidates) > 1:  # a node whose shapes are all known would have failed while tracing
         candidates = [c for c in candidates if any(v.size is None for v in c.operands)]
-    return candidates[0] if len(candidates) == 1 else None
+    return only_one(candidates)
 
 
 def find_operation(message: str, frames: list[Frame], pipeline: list[Stage], is_user: IsUser) -> Operation | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.introspection import FRAMEWORK, classes, fields, flatten, mapping, members, package, sequence
@@ -133,7 +134,7 @@ def numbers_of(value: Value | None) -> Any:
 def rows_in_kernel(x: Value, y: Value | None) -> Rows:
     """A dataset is read only if it hands on the arrays that it holds."""
     if x.kind != "dataset":
-        first = x if numbers_of(x) is not None else next(iter(x.leaves), None)
+        first = x if numbers_of(x) is not None else first_of(x.leaves)
         return Rows(numbers_of(first), numbers_of(y))
     made = stages(x)
     held = made[0].tensors if not any(s.function or s.method in ("zip", "take", "skip") for s in made) else []
@@ -167,7 +168,7 @@ def curve_of_fit(model: Model) -> Curve:
     zero = _ZERO_OF_CROSSENTROPY if any("crossentropy" in loss.lower() for loss in model.losses) else 0
     return Curve(
         losses,
-        next(reversed(_floats(log.get(name))), None),
+        last_of(_floats(log.get(name))),
         steps_taken(model.optimizer),
         bool(losses) and all(0 <= loss <= zero for loss in losses) and not _has_own_step(model),
         are_spoiled(telling_weights(model)),

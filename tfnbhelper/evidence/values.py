@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import (
     ancestry,
     class_name,
@@ -86,7 +87,7 @@ class Value:
     @classmethod
     def of(cls, obj: object) -> Value:
         if "PerReplica" in ancestry(obj):
-            obj = next(iter(sequence(read(obj, "_values"))), None)
+            obj = first_of(sequence(read(obj, "_values")))
         kind = kind_of(obj)
         if kind not in TENSOR_KINDS:
             return cls(kind, live=obj)

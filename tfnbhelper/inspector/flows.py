@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import present
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.models import Layer, Model, Use, describe, made_by
 from tfnbhelper.evidence.values import Value
@@ -18,7 +19,7 @@ from tfnbhelper.model.views import Row, Table, View
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in
 from tfnbhelper.source.refs import Ref
 
 COLUMNS = ("layer", "type", "input", "output", "parameters", "fed by", "made at")
@@ -76,7 +77,7 @@ def model_view(name: str, value: Value, case: Case) -> View:
     times = Counter(use.layer for use, _ in walked)
     rows, previous = [], None
     for use, depth in walked:
-        sources = list(filter(None, map(made_by, use.inputs)))
+        sources = present(map(made_by, use.inputs))
         jumps = sources not in ([], [previous]) and not (depth and sources[0].is_a("InputLayer"))
         fed_by = ", ".join(source.name for source in sources) if jumps else ""
         cells = (*_layer_cells(use), fed_by, _made_at(use.layer, model, case, calls))
@@ -100,7 +101,7 @@ def _branches(call: Ref | None, count: int) -> list[list[Ref]]:
         return [[]] * count
     parts = []
     for given in filter(None, [call.receiver, *call.args] if is_call(call, "concatenate") else call.args):
-        parts += resolve(given).items or [given]
+        parts += listed_in(given) or [given]
     return list(map(calls_behind, parts)) if len(parts) == count else [[]] * count
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import ancestry, loaded, sequence
 from tfnbhelper.evidence.models import Layer
@@ -69,7 +70,7 @@ def _view(name: str, value: Value, cells: list[SourceText], namespace: Mapping[s
         return tensor_view(name, value)
     if value.kind in ("model", "layer", "dataset"):
         asked = SourceText(name, len(cells))
-        case = Case(Evidence("", ""), History([*cells, asked]), namespace, next(iter(asked.statements), None))
+        case = Case(Evidence("", ""), History([*cells, asked]), namespace, first_of(asked.statements))
         return (dataset_view if value.kind == "dataset" else model_view)(name, value, case)
     if view := container_view(name, value):
         return view

@@ -18,6 +18,7 @@ import re
 from functools import cache
 from itertools import accumulate
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.names import canonical, last_part, positional_parameters, usual_meaning
 from tfnbhelper.source.effects import DEFINITIONS, root_name
 from tfnbhelper.source.origins import callee, definition, imported_name, initializer, parameters_for, resolve
@@ -133,14 +134,14 @@ def bind(call: Ref | None) -> dict[str, Ref]:
 def argument(call: Ref | None, *names: str) -> Ref | None:
     """What a call gives the first of these parameters that it gives anything."""
     given = bind(call)
-    return next((given[key] for name in names for key in (name, _SYNONYMS.get(name)) if key in given), None)
+    return first_of(given[key] for name in names for key in (name, _SYNONYMS.get(name)) if key in given)
 
 
 def first_argument(call: Ref | None) -> Ref | None:
     """What a call gives its first parameter, whatever that is called."""
     if not call or not call.is_call:
         return None
-    return next(iter(call.placed), None) or argument(call, *_parameters(call)[:1])
+    return first_of(call.placed) or argument(call, *_parameters(call)[:1])
 
 
 def operand(call: Ref | None) -> Ref | None:

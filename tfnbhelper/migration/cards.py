@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.rounds import Note, Upgrader
@@ -84,7 +85,7 @@ class Sight:
                 if note.subject.unit.key == place.unit.key and place.start <= note.subject.start < place.end:
                     return note
         is_behind = (n for n in notes if n.statement in self._relevant or n.location.file)
-        return next((note for note in is_behind if not note.rewriter.fails_there), None)
+        return first_of(note for note in is_behind if not note.rewriter.fails_there)
 
     def plan(self, cause: Note) -> FixPlan | None:
         self._cause = cause

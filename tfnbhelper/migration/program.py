@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_named
@@ -67,7 +68,7 @@ class Texts(History):
         return self._modules.get(name)
 
     def file(self, path: str) -> SourceText | None:
-        return next((unit for unit in self._modules.values() if unit.file == path), None)
+        return first_of(unit for unit in self._modules.values() if unit.file == path)
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.names import INNER_MODULE, last_part, with_plain_keras
 from tfnbhelper.migration.today import exists, same_function
 
@@ -155,4 +156,4 @@ def new_home(dotted: str) -> str | None:
         homes = sorted(KERAS_HOMES, key=lambda home: last_part(home) not in old.split(".")[1:])
         moved = [f"{home}.{old.rpartition('.')[2]}" for home in homes if not old.startswith("keras.backend.")]
         options = [option for name in (old, *moved) for option in _in_keras(name)]
-    return next((option for option in options if option != dotted and not is_gone(option)), None)
+    return first_of(option for option in options if option != dotted and not is_gone(option))

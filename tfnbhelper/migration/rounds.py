@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from tfnbhelper._guard import skipped_on_error
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.system import has_keras_3
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.change import Change, Rewriter
@@ -96,7 +97,7 @@ class Upgrader:
         start = original_offsets(self._edits.get(ref.unit.key, []))(ref.start)
         statement = unit.statement_at(start)
         nodes = ref_of(self.history, statement).walk(type(ref.node)) if statement else ()
-        return next((self.live(old) for old in nodes if old.start == start and old.text == ref.text), None)
+        return first_of(self.live(old) for old in nodes if old.start == start and old.text == ref.text)
 
     @cached_property
     def age(self) -> Age:

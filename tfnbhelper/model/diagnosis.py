@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say, sentences
 
 SCHEMA = 1
@@ -145,7 +146,7 @@ class Diagnosis:
 
     @property
     def advice_in_full(self) -> str | None:
-        fix = next(iter(self.standing_fixes), None)
+        fix = first_of(self.standing_fixes)
         place = self.origin
         if not fix:
             return self.remarks or None

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from itertools import combinations, pairwise, permutations
 
+from tfnbhelper._walks import unique
 from tfnbhelper.model.diagnosis import Shape, TensorInfo
 
 
@@ -80,7 +81,7 @@ def nearest_shapes(has: Shape, wants: Shape) -> list[Shape]:
         if rest * size ** len(axes) == values and (fixed[axes[0]] > 1 or size <= 4):
             shape = tuple(size if axis in axes else was for axis, was in enumerate(wants))
             options.append((_distance(has, wants, axes, size), shape))
-    return list(dict.fromkeys(shape for _, shape in sorted(options, key=lambda option: option[0])))
+    return unique((shape for _, shape in sorted(options, key=lambda option: option[0])))
 
 
 def _distance(has: Shape, wants: Shape, axes: tuple[int, ...], size: int) -> int:

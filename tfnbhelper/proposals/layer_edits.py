@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import is_call, is_named
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.provenance.case import Case
@@ -32,9 +33,9 @@ def insert_layer(case: Case, before: Ref, code: str) -> list[Edit]:
         return edits.wrap(before, code + (f",\n{indent}" if own_line else ", "), "")
     if is_call(holder, "add") and holder.receiver:
         return edits.insert_before(holder, f"{holder.receiver.text}.add({code})")
-    if holder.is_call and holder.child("func") == before and holder.args:
+    if holder.is_call and holder.func == before and holder.args:
         return edits.wrap(holder.args[0], f"{code}(", ")")
-    target = next(iter(holder.children("targets")), None)
+    target = first_of(holder.targets)
     owner = before.enclosing(ast.ClassDef)
     uses = [c for c in (owner.calls() if owner else []) if target and c.text.startswith(target.text + "(") and c.args]
     if len(uses) != 1:
@@ -51,7 +52,7 @@ def append_layer(after: Ref, code: str) -> list[Edit]:
         return edits.wrap(after, "", f", {code}")
     if is_call(holder, "add") and holder.receiver:
         return edits.insert_after(holder, f"{holder.receiver.text}.add({code})")
-    return edits.wrap(holder, f"{code}(", ")") if holder.is_call and holder.child("func") == after else []
+    return edits.wrap(holder, f"{code}(", ")") if holder.is_call and holder.func == after else []
 
 
 def remove_layer(made: Ref) -> list[Edit]:
@@ -60,7 +61,7 @@ def remove_layer(made: Ref) -> list[Edit]:
         return edits.remove_item(made)
     if is_call(holder, "add"):
         return edits.remove_statement(holder)
-    if holder.is_call and holder.child("func") == made and holder.args:
-        same = [target.text for target in holder.parent.children("targets")] == [holder.args[0].text]
+    if holder.is_call and holder.func == made and holder.args:
+        same = [target.text for target in holder.parent.targets] == [holder.args[0].text]
         return edits.remove_statement(holder) if same else edits.replace(holder, holder.args[0].text)
     return []

@@ -68,7 +68,7 @@ def swap_loss(case: Case, need: Requirement, family: str) -> list[Edit]:
     metrics = loss_names(argument(need.site, "metrics"))
     if not is_call(need.site, "compile"):
         made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "*Accuracy", "*Crossentropy")]
-        metrics = [func for call in made if (func := call.child("func"))]
+        metrics = [call.func for call in made if call.is_call]
     return changes + swap(case, metrics, need.family, family)
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tfnbhelper._walks import first_of, unique
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import place_to_correct, shape_items
@@ -36,7 +37,7 @@ def correct(case: Case, ref: Ref, size: int, also: tuple[Ref, ...] = ()) -> Corr
 def correct_all(case: Case, sizes: Mapping[Ref, int]) -> Correction:
     """A constant may be changed where all the sizes that it gives change alike."""
     parts = [correct(case, ref, size, tuple(r for r in sizes if sizes[r] == size)) for ref, size in sizes.items()]
-    changes = list(dict.fromkeys(edit for part in parts for edit in part.edits))
+    changes = unique(edit for part in parts for edit in part.edits)
     return Correction(parts[0].origin if parts else None, changes)
 
 
@@ -60,7 +61,7 @@ def correct_shape(case: Case, ref: Ref, old: Shape, new: Shape) -> Correction:
     spare = dict(zip(items, old, strict=True))
     texts = []
     for size in new:
-        match = next((item for item in spare if spare[item] == size), None)
+        match = first_of(item for item in spare if spare[item] == size)
         texts.append(match.text if match else str(size))
         spare = {item: was for item, was in spare.items() if item != match}
     return Correction(items[0].parent, edits.replace(items[0].parent, tuple_text(texts)))

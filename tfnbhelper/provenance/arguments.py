@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.message import say
@@ -55,7 +56,7 @@ def _parameter_names(case: Case, call: Ref) -> dict[Ref, str]:
     frames = case.evidence.frames
     inner = frames[max((i for i, frame in enumerate(frames) if frame.user), default=-1) + 1 :]
     names = {ref: name for name, ref in call.keywords.items()}
-    entered = next((frame for frame in inner if set(frame.parameters) - {"self", "cls"}), None)
+    entered = first_of(frame for frame in inner if set(frame.parameters) - {"self", "cls"})
     for ref, name in zip(
         call.args, [p for p in entered.parameters if p not in ("self", "cls")] if entered else [], strict=False
     ):

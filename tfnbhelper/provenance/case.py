@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import fields, loaded
@@ -104,7 +105,7 @@ class Case:
     def backward_slice(self) -> list[Ref]:
         """The expressions that went into the failing one, oldest first."""
         root = self.site and self.site.expression
-        return lineage(root) if root else []
+        return lineage(root)
 
     def calls_behind(self, *words: str) -> list[Ref]:
         return [ref for ref in self.backward_slice if ref.is_call and (not words or is_named(ref, *words))]
@@ -128,7 +129,7 @@ class Case:
         return [call for call in self.candidates(ast.Call, site=site) if not words or is_named(call, *words)]
 
     def call(self, *words: str, site: Ref | None = None) -> Ref | None:
-        return next(iter(self.calls(*words, site=site)), None)
+        return first_of(self.calls(*words, site=site))
 
     def in_statement(self, *types: type[ast.AST]) -> list[Ref]:
         """The nodes of the whole statement that failed."""
@@ -198,7 +199,7 @@ class Case:
     def variable(self, name: str) -> Value | None:
         """A variable of the innermost frame that has it, or a global."""
         scopes = [*(frame.locals for frame in reversed(self.frames)), self.namespace]
-        return next((Value.of(scope[name]) for scope in scopes if name in scope), None)
+        return first_of(Value.of(scope[name]) for scope in scopes if name in scope)
 
     def _named(self, ref: Ref) -> Value | None:
         name = ref.name or ""

@@ -46,7 +46,7 @@ def _stored_values(training: Training) -> list[Ref]:
     stores = [
         ref.statement for loop in _loops_around(training.step) for ref in loop.walk(ast.Attribute) if ref.is_store
     ]
-    return [value for store in stores if (value := store.child("value"))]
+    return [value for store in stores if (value := store.value)]
 
 
 def _headers(loop: Ref, part: str) -> list[Ref]:

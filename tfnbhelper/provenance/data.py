@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.datasets import element_of, stages
 from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.evidence.values import Value
@@ -16,7 +17,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import aliases, callee, definition, resolve, returned
+from tfnbhelper.source.origins import aliases, callee, definition, listed_in, resolve, returned
 from tfnbhelper.source.refs import Ref, ref_of
 
 Role = Literal["x", "y"]
@@ -93,7 +94,7 @@ def part_of(whole: Value | None, role: Role) -> Value | None:
     element = element_of(whole)
     if element.kind != "tuple":
         return element if role == "x" else None
-    return next(iter(element.items[role == "y" :]), None)
+    return first_of(element.items[role == "y" :])
 
 
 def given(call: Ref, role: Role, validation: bool = False) -> Ref | None:
@@ -101,7 +102,7 @@ def given(call: Ref, role: Role, validation: bool = False) -> Ref | None:
     if not validation:
         return argument(call, "x") if role == "x" else argument(call, "y") or argument(call, "x")
     pair = argument(call, "validation_data")
-    items = resolve(pair).items if pair else []
+    items = listed_in(pair)
     return items[role == "y"] if len(items) > 1 else pair
 
 
@@ -109,7 +110,7 @@ def run_call(case: Case) -> Ref | None:
     """The user's call of `fit` or its kin, also where only the text of the error is known."""
     if case.run:
         return case.run_call
-    return next(filter(None, (case.call(*RUNS, site=site) for site in [*case.sites[::-1], case.site])), None)
+    return first_of(case.call(*RUNS, site=site) for site in [*case.sites[::-1], case.site])
 
 
 def run_data(case: Case, role: Role) -> Data | None:
@@ -145,8 +146,8 @@ def _shows_validation(case: Case) -> bool:
 def following_calls(case: Case, start: Ref) -> list[Ref]:
     """The calls from a statement to the end of its function, cell or script."""
     scope = start.function
-    tops = [scope] if scope else [ref_of(case.history, s) for s in start.unit.statements if s.end >= start.span[0]]
-    return [call for top in tops for call in top.calls() if call.span[1] >= start.statement.span[0]]
+    tops = [scope] if scope else [ref_of(case.history, s) for s in start.unit.statements if s.end >= start.start]
+    return [call for top in tops for call in top.calls() if call.end >= start.statement.start]
 
 
 def calls_in_unit(ref: Ref, *names: str) -> list[Ref]:
@@ -182,10 +183,10 @@ def uses(case: Case, data: Data) -> list[Ref]:
         if is_call(call, *RUNS) and not (data.role == "y" and is_call(call, "predict*")):
             others = [given(call, data.role), given(call, data.role, validation=True)]
         else:
-            model = case.value(call.child("func")) if data.role == "x" else None
+            model = case.value(call.func) if data.role == "x" else None
             others = [first_argument(call)] if model and model.kind == "model" else []
         found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
-    return list(dict.fromkeys(found))
+    return unique(found)
 
 
 def split_of(name: str) -> str:
@@ -208,9 +209,9 @@ def twins(case: Case, data: Data, name: str) -> list[str]:
 def loader_batches(data: Data) -> list[Ref]:
     """What the user's own generator yields, or their `Sequence` returns."""
     made = aliases(data.ref) if data.ref else []
-    loader = next(filter(None, (callee(ref) for ref in reversed(made) if ref.is_call)), None)
+    loader = first_of(callee(ref) for ref in reversed(made) if ref.is_call)
     if loader and isinstance(loader.node, ast.ClassDef):
-        loader = next((m for m in loader.children("body") if getattr(m.node, "name", "") == "__getitem__"), None)
+        loader = first_of(m for m in loader.children("body") if getattr(m.node, "name", "") == "__getitem__")
     return returned(loader) if loader and data.whole and data.whole.kind == "other" else []
 
 
@@ -224,7 +225,7 @@ def _mapped_from(call: Ref, role: Role) -> Ref | None:
     """What shapes the inputs or labels in the function of a `map` or a generator."""
     function = resolve(call.args[0])
     results = returned(function) if isinstance(function.node, FUNCTIONS) else []
-    part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else next(iter(results), None)
+    part = results[-1].items[role == "y"] if results and len(results[-1].items) > 1 else first_of(results)
     if is_call(call, "from_generator"):
         return part
     if shaping := [step for step in calls_behind(part, *_SHAPES_DATA) if step.function]:
@@ -238,7 +239,7 @@ def _selected_by(call: Ref, role: Role) -> Ref | None:
         return call.receiver
     if not call.args:
         return None
-    parts = resolve(call.args[0]).items
+    parts = listed_in(call.args[0])
     if is_call(call, "from_tensor_slices") and len(parts) > 1 and isinstance(parts[0].parent.node, ast.Tuple):
         return parts[role == "y"]
     if is_call(call, "map", "from_generator"):
@@ -249,7 +250,7 @@ def _selected_by(call: Ref, role: Role) -> Ref | None:
 def _selected_from(ref: Ref, role: Role) -> Ref | None:
     """The data of which `ref` is only some rows, a split, a batch or a pipeline."""
     if isinstance(ref.node, ast.Subscript):
-        return ref.child("value") if isinstance(ref.node.slice, ast.Slice) else None
+        return ref.value if isinstance(ref.node.slice, ast.Slice) else None
     if ref.is_call:
         return _selected_by(ref, role)
     found = definition(ref)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, Data, following_calls, given, part_of, run_data
@@ -12,9 +13,7 @@ def model_input(case: Case) -> Data | None:
     """The data that the model is given, or will be given further on in the cell."""
     if case.run:
         return run_data(case, "x")
-    outer = next(
-        (call for call in case.evidence.layer_calls if call.inputs and call.inputs[0].kind != "symbolic"), None
-    )
+    outer = first_of(call for call in case.evidence.layer_calls if call.inputs and call.inputs[0].kind != "symbolic")
     if outer and (site := applying_call(case, outer.layer, case.at(outer.caller))):
         return Data(first_argument(site), outer.given, outer.given)
     for site in reversed(case.sites):

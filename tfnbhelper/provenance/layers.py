@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import first_of, last_of, present
 from tfnbhelper.evidence.holdings import Held
 from tfnbhelper.evidence.models import MAIN_SETTINGS, Layer, Model, made_by
 from tfnbhelper.library.calls import argument, is_call, is_named, short_name
@@ -26,7 +27,7 @@ def failing_model(case: Case) -> Model | None:
         return case.run.model
     models = [call.layer for call in case.evidence.layer_calls if isinstance(call.layer, Model)]
     owners = [frame.value("self") for frame in case.evidence.frames if frame.in_keras]
-    return next(iter(models or [Model(owner.live) for owner in owners if owner and owner.kind == "model"]), None)
+    return first_of(models or [Model(owner.live) for owner in owners if owner and owner.kind == "model"])
 
 
 def is_model(case: Case, ref: Ref | None) -> bool:
@@ -82,7 +83,7 @@ def _matches(case: Case, call: Ref, layer: Layer) -> bool:
     name = case.value(argument(call, "name"))
     if name and name.text and name.text != layer.name:
         return False
-    setting = next((s for s in MAIN_SETTINGS if isinstance(layer.setting(s), int)), None)
+    setting = first_of(s for s in MAIN_SETTINGS if isinstance(layer.setting(s), int))
     given = case.integer(argument(call, setting)) if setting and not layer.custom else None
     repeated = bool(call.enclosing(ast.For, ast.ListComp))
     return given is None or repeated or given == layer.setting(setting or "")
@@ -90,7 +91,7 @@ def _matches(case: Case, call: Ref, layer: Layer) -> bool:
 
 def layers_before(case: Case, layer: Layer) -> list[Layer]:
     """The layers that lead to a layer, nearest first, as long as they form one chain."""
-    call = next((c for c in case.evidence.layer_calls if c.layer == layer), None)
+    call = first_of(c for c in case.evidence.layer_calls if c.layer == layer)
     chain: list[Layer] = []
     inputs = call.inputs if call else layer.inputs
     while len(inputs) == 1 and (earlier := made_by(inputs[0])) and earlier not in chain:
@@ -105,8 +106,8 @@ def layers_before(case: Case, layer: Layer) -> list[Layer]:
 def applying_call(case: Case, layer: Layer, site: Ref | None) -> Ref | None:
     """The call `layer(x)` at a site."""
     calls = case.calls(site=site) if site else []
-    named = [call for call in calls if layer.value.same_as(case.value(call.child("func")))]
-    inline = [call for call in calls if (func := call.child("func")) and func.is_call and _makes(func, layer)]
+    named = [call for call in calls if layer.value.same_as(case.value(call.func))]
+    inline = [call for call in calls if call.func.is_call and _makes(call.func, layer)]
     if not named and not inline:
         named = _earlier_applications(case, layer)
     return next(iter(named or inline), site if site and site.is_call and not site.receiver else None)
@@ -115,9 +116,9 @@ def applying_call(case: Case, layer: Layer, site: Ref | None) -> Ref | None:
 def _earlier_applications(case: Case, layer: Layer) -> list[Ref]:
     """In a functional model, the user's own call of a layer was made when the model was built."""
     if recording := recording_of(case.history):
-        return list(filter(None, [recording.application_of(layer.live)]))
+        return present([recording.application_of(layer.live)])
     made = constructor(case, layer) if layer.inputs and not layer.is_model else None
-    calls = [call for call in case.relevant_nodes(ast.Call) if made and resolve(call.child("func") or call) == made]
+    calls = [call for call in case.relevant_nodes(ast.Call) if made and resolve(call.func) == made]
     return calls if len(calls) == 1 else []
 
 
@@ -128,7 +129,7 @@ def _recorded_constructor(case: Case, layer: Layer, model: Model | None) -> Ref 
     if made := recording.maker_of(layer.live):
         return made if made.is_call else None
     around = [*(model.layers if model else []), *(call.layer for call in case.evidence.layer_calls)]
-    wrapper = next((recording.maker_of(outer.live) for outer in around if outer.core == layer != outer), None)
+    wrapper = first_of(recording.maker_of(outer.live) for outer in around if outer.core == layer != outer)
     return resolve(inner) if wrapper and (inner := argument(wrapper, "layer")) else None
 
 
@@ -139,7 +140,7 @@ def constructor(case: Case, layer: Layer, model: Model | None = None, calls: lis
     calls = building_calls(case) if calls is None else calls
     fitting = [c for c in calls if _makes(c, layer) and _matches(case, c, layer)]
     if len({call.node for call in fitting}) < 2:
-        return fitting[-1] if fitting else None
+        return last_of(fitting)
     failing = case.evidence.layer_calls[-1].layer if case.evidence.layer_calls else None
     order = model.layers if model else [*layers_before(case, failing)[::-1], failing] if failing else []
     order = [inner for outer in order for inner in dict.fromkeys([outer, outer.core])]
@@ -161,5 +162,5 @@ def input_declaration(case: Case, calls: list[Ref] | None = None, index: int = 0
         elif short_name(call)[:1].isupper():
             width = None if is_call(call, "Embedding") else argument(call, "input_dim")
             found.append(argument(call, "input_shape") or width)
-    declared = list(filter(None, found))
+    declared = present(found)
     return declared[index] if index < len(declared) else None

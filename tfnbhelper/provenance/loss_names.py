@@ -17,5 +17,5 @@ def spelling(ref: Ref) -> str:
 
 def loss_names(root: Ref | None) -> list[Ref]:
     """The strings and imported names behind an expression that name a loss or a metric."""
-    behind = [ref for ref in (lineage(root) if root else []) if loss_family(spelling(ref)) != "other"]
+    behind = [ref for ref in (lineage(root)) if loss_family(spelling(ref)) != "other"]
     return [ref for ref in behind if isinstance(ref.node, ast.Constant) or (package_of(ref) and not ref.is_call)]

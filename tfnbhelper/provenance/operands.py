@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import only_one
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in
 from tfnbhelper.source.refs import Ref
 
 _OPERATORS: dict[str, tuple[type[ast.AST], ...]] = {
@@ -62,7 +63,7 @@ def parts(ref: Ref) -> list[Ref]:
     given = [*ref.args, *(value for name, value in ref.keywords.items() if name not in _NOT_DATA)]
     given = [part for part in given if not isinstance(part.literal, str)]
     joins = is_call(ref, "concat", "concatenate", "stack", "add_n") and given
-    return resolve(given[0]).items if joins else given
+    return listed_in(given[0]) if joins else given
 
 
 def _is_written_as(ref: Ref, name: str) -> bool:
@@ -93,7 +94,7 @@ def operation_site(case: Case) -> Ref | None:
     named = [ref for ref in written if _is_written_as(ref, op_name(case))]
     if len(named) > 1:
         named = [ref for ref in named if _agrees(case, ref, case.op.operands)]
-    return named[0] if len(named) == 1 else None
+    return only_one(named)
 
 
 def operands_of(case: Case) -> list[Data]:

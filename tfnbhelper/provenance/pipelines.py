@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import present, unique
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, is_call
@@ -25,13 +26,13 @@ def dataset_ref(case: Case) -> Ref | None:
 def pipeline_calls(case: Case, *words: str) -> list[Ref]:
     """The calls that built the pipeline, and those in the functions that it maps, oldest first."""
     roots = [dataset_ref(case), *(site.expression for site in case.sites)]
-    return list(dict.fromkeys(call for root in roots for call in calls_behind(root, *words)))
+    return unique(call for root in roots for call in calls_behind(root, *words))
 
 
 def sibling_pipelines(case: Case) -> list[Ref]:
     """The failing dataset, and those beside it for validation and testing."""
     data = run_data(case, "x")
-    return uses(case, data) if data and data.ref else list(filter(None, [dataset_ref(case)]))
+    return uses(case, data) if data and data.ref else present([dataset_ref(case)])
 
 
 def is_batched(dataset: Value) -> bool:
@@ -59,7 +60,7 @@ def thrown_away(case: Case, scopes: list[Ref]) -> list[Ref]:
     """The calls on a named dataset that stand alone. A `take` at the end of a cell is only a look."""
     found = []
     for statement in dict.fromkeys(ref for scope in scopes for ref in scope.walk(ast.Expr)):
-        call = root = statement.child("value")
+        call = root = statement.value
         while root and is_call(root, *_TRANSFORMS):
             root = root.receiver
         if not call or not root or root == call or not root.name:

@@ -11,6 +11,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import sequence
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.source.history import History
@@ -104,14 +105,14 @@ class Recording:
             calls = {function: call.node for function, call in ref.via if call}
             entry = self.event_at(call) if ref.via and (call := ref.via[-1][1]) else None
             earlier = [event for event in events if not entry or event.moment <= entry.moment]
-            return next((event for event in reversed(earlier) if _came_through(event.invocation, calls)), None)
+            return first_of(event for event in reversed(earlier) if _came_through(event.invocation, calls))
         if anchor.node is ref.node and anchor.value is not UNFINISHED:
             return anchor
         index = bisect_right(events, anchor.moment, key=lambda event: event.moment)
         place = Ref(ref.history, anchor.unit, anchor.node)
-        comes_later = ref.statement == place.statement and ref.span[1] >= place.span[1] and not place.contains(ref)
+        comes_later = ref.statement == place.statement and ref.end >= place.end and not place.contains(ref)
         comes_later |= ref.node is anchor.node
-        return next(iter(events[index:] if comes_later or not index else events[index - 1 :]), None)
+        return first_of(events[index:] if comes_later or not index else events[index - 1 :])
 
     def pass_of(self, ref: Ref) -> object:
         return self.event_at(ref)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Source
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
@@ -25,7 +26,7 @@ def _source(case: Case, side: Side, axis: int | None) -> Source | None:
         )
     if maker:
         return Source(label, maker.ref.location, side.label)
-    shaping = next((step for step in side.steps if step.gives and not step.hands_on and step.changes_shape), None)
+    shaping = first_of(step for step in side.steps if step.gives and not step.hands_on and step.changes_shape)
     if axis is None and shaping and shaping.may_shape and fits((shaping.gives or ())[1:], shape[1:]):
         return Source(label, shaping.ref.location, side.label)
     made = None if side.model else side.origin

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import argument, is_call, is_method, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import aliases, resolve
@@ -56,7 +57,7 @@ def is_batch_size(case: Case, ref: Ref) -> bool:
         return True
     for call in case.relevant_nodes(ast.Call):
         strides = call.args[2:] if is_call(call, "builtins.range") else []
-        given = argument(call, "batch_size") or next(iter(strides), None)
+        given = argument(call, "batch_size") or first_of(strides)
         if given and size is not None and case.integer(given) == size:
             return True
         if is_call(call, "fit", "predict", "evaluate") and not given and size == 32:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.models import Model
@@ -61,7 +62,7 @@ class Survey(Case):
     @property
     def site(self) -> Ref | None:
         cells = [ref for ref in self.relevant_statements if not ref.unit.file]
-        return cells[-1] if cells else None
+        return last_of(cells)
 
     def all_calls(self, *words: str) -> list[Ref]:
         return [call for call in self.relevant_nodes(ast.Call) if is_call(call, *words)]
@@ -81,8 +82,8 @@ class Survey(Case):
         if (value := self.value(ref)) and value.is_tensor:
             return value
         made = resolve(ref)
-        if made.is_call and (model := self.model_at(made.child("func"))):
-            return next(iter(model.outputs), None)
+        if made.is_call and (model := self.model_at(made.func)):
+            return first_of(model.outputs)
         if is_call(made, "cast") and made.args:
             return self.outline(made.args[0])
         found = definition(made)
@@ -90,7 +91,7 @@ class Survey(Case):
         if found and dataset and dataset.kind == "dataset":
             names = found.target.items or found.target.parent.items
             parts = element_of(dataset).items
-            return next((part for name, part in zip(names, parts, strict=False) if name.text == made.text), None)
+            return first_of((part for name, part in zip(names, parts, strict=False) if name.text == made.text))
         return None
 
     def last_affected_by(self, origin: object, rerun_from: Ref | None) -> Statement | None:
@@ -114,4 +115,4 @@ class Survey(Case):
         users = [s for s in cells if sources & flow.slice([s])]
         trainings = [s for s in users if flow.trains(s)]
         callers = [s for s in users if s not in sources and s.effects.calls] if origin.function else []
-        return next(reversed(trainings or callers[:1] or sorted(sources, key=lambda s: s.order)), None)
+        return last_of(trainings or callers[:1] or sorted(sources, key=lambda s: s.order))

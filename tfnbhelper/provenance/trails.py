@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.models import Layer, Model, describe
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, bind, first_argument, is_call, is_named, operand, short_name
@@ -89,7 +90,7 @@ class Size:
 
 def operand_of(ref: Ref) -> Ref | None:
     """The value that a function, a method or a subscript works on."""
-    return operand(ref) if ref.is_call else ref.child("value")
+    return operand(ref) if ref.is_call else ref.value
 
 
 def applied_by(call: Ref) -> Ref | None:
@@ -117,14 +118,14 @@ def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
         return Step(ref, takes, gives, None, event.moment if event else 0, hands_on)
     if use := recording and recording.use_of(layer.live):
         return Step(ref, use.takes, use.gives, layer, use.moment)
-    takes = next((given.shape for given in layer.inputs), None)
+    takes = first_of(given.shape for given in layer.inputs)
     return Step(ref, takes, layer.output_shape, layer, event.moment if event else 0)
 
 
 def _is_step(case: Case, ref: Ref) -> bool:
     if ref.is_call:
         return not is_call(ref, *_SHAPE_NOTHING)
-    picks = isinstance(ref.node, ast.Subscript) and case.kind(ref.child("value")) not in ("tuple", "shape", "dict")
+    picks = isinstance(ref.node, ast.Subscript) and case.kind(ref.value) not in ("tuple", "shape", "dict")
     return (picks or (is_named(ref, ".T"))) and not ref.is_store
 
 
@@ -156,11 +157,11 @@ def _numbers(case: Case, given: Ref) -> Iterator[tuple[Ref, int]]:
 
 def sizes_of(case: Case, step: Step) -> list[Size]:
     named = {ref: name for name, ref in bind(step.ref).items()}
-    written = [*step.ref.args, step.ref.child("slice"), *(ref.child("value") for ref in step.ref.children("keywords"))]
+    written = [*step.ref.args, step.ref.child("slice"), *(ref.value for ref in step.ref.children("keywords"))]
     given = [(named.get(ref, ""), ref) for ref in written if ref]
     found = []
     for keyword, value in (pair for pair in given if not _NEVER_SIZES.fullmatch(pair[0])):
-        spread = value.child("value") if isinstance(value.node, ast.Starred) else None
+        spread = value.value if isinstance(value.node, ast.Starred) else None
         for ref, number in _numbers(case, spread or value):
             if type(ref.literal) is not bool:
                 found.append(Size(ref, number, step, ref.parent if ref.parent.items else step.ref, keyword))
@@ -181,7 +182,7 @@ def _carried_from(step: Step, size: int, from_end: int) -> int | None:
         return None
     if len(takes) == len(step.gives or ()) and (step.is_layer or takes[from_end] == size):
         return from_end if takes[from_end] == size else None
-    return next((axis - len(takes) for axis, other in enumerate(takes) if other == size), None)
+    return first_of((axis - len(takes) for axis, other in enumerate(takes) if other == size))
 
 
 def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Size | Step | None:

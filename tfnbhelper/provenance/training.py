@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from tfnbhelper._walks import first_of, last_of, only_one, present, unique
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.models import Layer, Model, steps_taken
 from tfnbhelper.evidence.tasks import Task, task_of
@@ -131,7 +132,7 @@ class Training(Survey):
     def class_of(self, layer: Layer) -> Ref | None:
         """The definition of a layer or model of the user's own."""
         classes = self.relevant_nodes(ast.ClassDef) if layer.custom else []
-        return next((cls for cls in reversed(classes) if cls.defined_name == layer.cls), None)
+        return first_of(cls for cls in reversed(classes) if cls.defined_name == layer.cls)
 
     @cached_property
     def behind(self) -> list[Ref]:
@@ -139,7 +140,7 @@ class Training(Survey):
         root = self.step if self.is_loop else self.step.receiver
         classes = filter(None, map(self.class_of, filter(None, [self.model, *self.layers])))
         inside = [ref for cls in classes for ref in cls.walk(ast.expr)]
-        return list(dict.fromkeys(lineage(root or self.step) + inside))
+        return unique(lineage(root or self.step) + inside)
 
     @cached_property
     def making(self) -> list[Ref]:
@@ -172,12 +173,12 @@ class Training(Survey):
     def model(self) -> Model | None:
         """Of several in a loop, the one whose output the loss gets."""
         if self.is_loop:
-            return next(reversed(self.model_calls.values()), None)
+            return last_of(self.model_calls.values())
         if self.seen and self.seen.model is not None:
             return Model(self.seen.model)
         made = [self.variables[name] for name in sorted(self.statement.effects.binds & self.variables.keys())]
         made = [value.attribute("model") if value.is_a("History") else value for value in made]
-        return self.model_at(self.step.receiver) or next((Model(v.live) for v in made if v.kind == "model"), None)
+        return self.model_at(self.step.receiver) or first_of(Model(v.live) for v in made if v.kind == "model")
 
     @cached_property
     def layers(self) -> list[Layer]:
@@ -261,7 +262,7 @@ class Training(Survey):
     def loss_call(self) -> Ref | None:
         """The one call of a ready-made loss in a loop."""
         calls = [c for c in self.taped_calls if loss_family(_name_called(c)) != "other" and argument(c, "y_pred")]
-        return calls[0] if len(calls) == 1 else None
+        return only_one(calls)
 
     @cached_property
     def loss_name(self) -> str:
@@ -313,7 +314,7 @@ class Training(Survey):
             if model and model == self.model and call not in self.taped_calls:
                 labels = given(call, "y") if is_call(call, ".evaluate") else None
                 found.append(self._split("test" if labels else "prediction", call, given(call, "x"), labels))
-        return list(filter(None, found)) if found[0] else []
+        return present(found) if found[0] else []
 
     def _split(self, purpose: Purpose, call: Ref, x: Ref | None, y: Ref | None) -> Split | None:
         if not x:
@@ -339,7 +340,7 @@ class Training(Survey):
         if self.model_calls:
             x = next(iter(self.model_calls)).args[0]
             sides = argument(self.loss_call, "y_true"), argument(self.loss_call, "y_pred")
-            y = next((side for side in sides if side and not self.is_output(side)), None)
+            y = first_of(side for side in sides if side and not self.is_output(side))
         kept = Rows(numbers_of(self.value(made_at(x, "x"))), numbers_of(self.value(made_at(y, "y"))))
         return Split("training", self.step, x, y, self.seen.batches if self.seen else kept) if x else None
 

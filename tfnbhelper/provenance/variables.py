@@ -14,8 +14,7 @@ def created_inside(case: Case) -> Ref | None:
     """The constructor call, inside the traced code, of the variable, layer or optimizer at fault."""
     site = case.site
     for call in case.calls(site=site and site.statement):
-        func = call.child("func")
-        for made in filter(None, (call, func and resolve(func), call.receiver and resolve(call.receiver))):
+        for made in filter(None, (call, resolve(call.func), call.receiver and resolve(call.receiver))):
             constructs = (
                 made.is_call
                 and short_name(made)[:1].isupper()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.library.calls import is_call, is_named
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
@@ -17,12 +18,12 @@ from tfnbhelper.source.refs import Ref
 
 
 def graph_decorator(function: Ref) -> Ref | None:
-    return next((ref for ref in function.children("decorator_list") if is_named(ref, "function")), None)
+    return first_of(ref for ref in function.children("decorator_list") if is_named(ref, "function"))
 
 
 def graph_decorators(case: Case) -> list[Ref]:
     """Each `@tf.function` that the failure passed through, outermost first."""
-    return list(filter(None, dict.fromkeys(graph_decorator(site.scope) for site in case.sites)))
+    return present(dict.fromkeys(graph_decorator(site.scope) for site in case.sites))
 
 
 def in_map(case: Case) -> bool:
@@ -74,7 +75,7 @@ def with_autograph(case: Case) -> FixPlan | None:
 
 
 def graph_loop(ref: Ref) -> Ref | None:
-    return next(iter(ref.outwards(ast.For, ast.While)), None)
+    return first_of(ref.outwards(ast.For, ast.While))
 
 
 def tape_of(gradient: Ref) -> Ref | None:

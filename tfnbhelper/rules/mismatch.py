@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import sentences
 from tfnbhelper.proposals.ranking import Screen, offered, ranked
 from tfnbhelper.provenance.case import Case
@@ -22,7 +23,7 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
     proposals = []
     if not records_differ(case):  # no one size would mend them
         proposals = offered([found for found in ranked(case, need) if suits_backend(case, found.plan)], screen)
-    best = next(iter(proposals), None)
+    best = first_of(proposals)
     answers = [(rule, words) for rule in all_rules() if rule.word and (words := rule.word(need, best))]
     if not answers:
         return None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
@@ -87,4 +88,4 @@ def all_rules() -> list[Rule]:
 
 
 def rule_named(kind: str) -> Rule | None:
-    return next((rule for rule in all_rules() if rule.kind == kind), None)
+    return first_of(rule for rule in all_rules() if rule.kind == kind)

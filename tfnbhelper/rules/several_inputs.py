@@ -17,7 +17,7 @@ from tfnbhelper.provenance.data import RUNS, calls_in_history, following_calls, 
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import definition, resolve
+from tfnbhelper.source.origins import definition, listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 _PACKERS = ("array", "asarray", "stack", "constant", "convert_to_tensor")
@@ -35,7 +35,7 @@ def as_several(case: Case, ref: Ref | None, wanted: int, otherwise: Finding) -> 
 
 def _declared_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     declared = argument(resolve(ref), "Tout")
-    if declared and not resolve(declared).items:
+    if declared and not listed_in(declared):
         because = say("Tout declares one result, and {count} are unpacked.", count=wanted)
         yield declared, because, say("Declare each result"), f"[{', '.join([declared.text] * wanted)}]"
 
@@ -44,7 +44,7 @@ def _like_training(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     """The list that `fit` was given, with each name changed to this split."""
     model = case.run_call.receiver if case.run_call else None
     for call in reversed([*calls_in_history(case, "fit"), *case.calls("fit")]):
-        names = [in_split(item.text, split_of(ref.text)) for item in resolve(given(call, "x") or call).items]
+        names = [in_split(item.text, split_of(ref.text)) for item in listed_in(given(call, "x") or call)]
         is_own = model and call.receiver and call.receiver.text == model.text
         if (
             is_own
@@ -58,7 +58,7 @@ def _like_training(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
 
 def _kept_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     for call in reversed(calls_behind(ref, *_PACKERS)):
-        parts = resolve(call.args[0]).items if len(call.args) == 1 and "axis" not in call.keywords else []
+        parts = listed_in(call.args[0]) if len(call.args) == 1 and "axis" not in call.keywords else []
         if len(parts) == wanted and all(part.literal is None for part in parts):
             code = f"tuple({call.args[0].text})" if call.args[0].name else tuple_text([part.text for part in parts])
             yield call, say("{call} packs them into one array.", call=call), say("Keep the inputs apart"), code

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tfnbhelper._walks import first_of, only_one
 from tfnbhelper.evidence.messages import clip, gist, innermost
 from tfnbhelper.library.calls import (
     bind,
@@ -90,7 +91,7 @@ def _applies(row: Row, case: Case, fields: dict[str, str]) -> bool:
 
 def _fits_traceback(row: Row, case: Case) -> bool:
     frames = case.evidence.frames
-    last = next((frame for frame in reversed(frames) if "importlib" not in frame.filename), None)
+    last = first_of(frame for frame in reversed(frames) if "importlib" not in frame.filename)
     if row.raised_in and (not last or last.user or not _shows(row.raised_in, last.filename)):
         return False
     lines = [site.statement.text for site in case.sites[-2:]]
@@ -124,7 +125,7 @@ def _the_call(case: Case, name: str) -> Ref | None:
     if behind := case.calls_behind(name):
         return behind[-1]
     calls = [call for call in case.relevant_nodes(ast.Call) if is_call(call, name)]
-    return calls[0] if len(calls) == 1 else None
+    return only_one(calls)
 
 
 def _the_argument(case: Case, names: list[str]) -> Ref | None:
@@ -132,7 +133,7 @@ def _the_argument(case: Case, names: list[str]) -> Ref | None:
     for call in library_calls(case):
         given = bind(call) | {str(position): ref for position, ref in enumerate(call.placed)}
         if names == ["None"]:
-            return next((ref for ref in call.arguments if case.kind(ref) == "none"), None)
+            return first_of(ref for ref in call.arguments if case.kind(ref) == "none")
         for name in names:
             if name in given:
                 return given[name]

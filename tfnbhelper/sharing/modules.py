@@ -7,7 +7,7 @@ import importlib.util
 import re
 from collections.abc import Collection
 
-from tfnbhelper._walks import reachable
+from tfnbhelper._walks import present, reachable
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.sharing.card import statement_at
 from tfnbhelper.source.effects import IMPORTS
@@ -27,7 +27,7 @@ def _imported(history: History, statement: Statement) -> list[SourceText]:
             base = importlib.util.resolve_name("." * dots + (node.module or ""), package)
             names |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
     parents = {name.rsplit(".", depth)[0] for name in names for depth in range(name.count(".") + 1)}
-    return list(filter(None, [history.script_of(statement), *map(history.module, sorted(parents))]))
+    return present([history.script_of(statement), *map(history.module, sorted(parents))])
 
 
 def _mentioned(statement: Statement) -> set[str]:

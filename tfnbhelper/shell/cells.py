@@ -7,6 +7,7 @@ import threading
 import time
 from typing import Any
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.source.units import SourceText
 
 
@@ -28,7 +29,7 @@ class CellLog:
     @property
     def own(self) -> SourceText | None:
         """The latest cell of this thread. That which loaded us is the last of all."""
-        return getattr(self._threads, "unit", self.units[-1] if self.units else None)
+        return getattr(self._threads, "unit", last_of(self.units))
 
     def running(self) -> SourceText | None:
         """The cell that is running, with its number."""

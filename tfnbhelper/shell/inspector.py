@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tfnbhelper._walks import unique
 from tfnbhelper.display.controls import Controls
 from tfnbhelper.display.view_text import text_view
 from tfnbhelper.evidence.messages import gist, message_of
@@ -58,7 +59,7 @@ class Inspector:
         def look(order: str, opened: bool) -> View:
             return namespace_view(self._shell.user_ns, order, opened).filtered(words)
 
-        self._show(look(order, opened), look, list(dict.fromkeys([order, *ORDERS])), opened)
+        self._show(look(order, opened), look, unique([order, *ORDERS]), opened)
 
     def show_expressions(self, line: str, words: str) -> None:
         if self._cells:

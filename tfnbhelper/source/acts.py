@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.library.packages import only_computes
 from tfnbhelper.model.message import Message, say
@@ -132,7 +133,7 @@ def came_before(ref: Ref, stack: list[Ref]) -> bool:
     way = [*(call for _, call in ref.via if call), ref]
     for site in stack:
         loop = site.enclosing(ast.For, ast.While, ast.ListComp, ast.DictComp, ast.GeneratorExp)
-        step = next((s for s in way if s.unit is site.unit and s.function == site.function), None)
+        step = first_of(s for s in way if s.unit is site.unit and s.function == site.function)
         if not step or (loop and loop.contains(step) and loop.function == site.function):
             return True
         waits_for_it = step is ref and _with_call(step).span != site.span and _with_call(step).contains(site)
@@ -145,4 +146,4 @@ def came_before(ref: Ref, stack: list[Ref]) -> bool:
 
 def _with_call(ref: Ref) -> Ref:
     """`f(x)` for its `f`."""
-    return ref.parent if ref.parent.func == ref else ref
+    return ref.parent if ref.is_called else ref

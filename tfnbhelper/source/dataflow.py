@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
-from tfnbhelper._walks import reachable, unique
+from tfnbhelper._walks import first_of, reachable, unique
 from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import END, History, asked_once
 from tfnbhelper.source.mutation import changed_indirectly
@@ -98,4 +98,4 @@ def _users(history: History, name: str) -> list[Statement]:
 @asked_once
 def last_change_in_place(history: History, name: str) -> Statement | None:
     flow = Dataflow(history)
-    return next((s for s in reversed(flow.users(name)) if s.started and name in flow.changes_in_place(s)), None)
+    return first_of(s for s in reversed(flow.users(name)) if s.started and name in flow.changes_in_place(s))

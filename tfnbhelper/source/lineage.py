@@ -23,9 +23,9 @@ _MOST_NODES = 6000
 _DEEPEST = 250
 
 
-def lineage(ref: Ref) -> list[Ref]:
+def lineage(ref: Ref | None) -> list[Ref]:
     """The expressions behind `ref`, oldest first, through names, calls to the user's functions and classes."""
-    return list(ref.history.remembered(_traced, ref.key, ref))
+    return list(ref.history.remembered(_traced, ref.key, ref)) if ref else []
 
 
 def _traced(ref: Ref) -> list[Ref]:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import cast
 
 from tfnbhelper._guard import check_time
+from tfnbhelper._walks import first_of
 from tfnbhelper.source.effects import (
     COMPREHENSIONS,
     DEFINITIONS,
@@ -110,7 +111,7 @@ def _binders_in(history: History, unit: SourceText) -> dict[str, list[Statement]
 
 
 def _parameter(function: Ref, name: str) -> Ref | None:
-    return next((function.at(p) for p in parameters(cast(Function, function.node)) if p.arg == name), None)
+    return first_of(function.at(p) for p in parameters(cast(Function, function.node)) if p.arg == name)
 
 
 def local_scope(ref: Ref, name: str) -> Ref | None:
@@ -441,6 +442,11 @@ def aliases(ref: Ref, depth: int = 0) -> list[Ref]:
 
 def resolve(ref: Ref, depth: int = 0) -> Ref:
     return aliases(ref, depth)[-1]
+
+
+def listed_in(ref: Ref | None) -> list[Ref]:
+    """The members of the list or tuple that an expression stands for."""
+    return resolve(ref).items if ref else []
 
 
 def _result(call: Ref, depth: int) -> Ref | None:

@@ -10,6 +10,7 @@ from itertools import takewhile
 from types import CodeType
 from typing import Protocol, cast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.source.effects import FUNCTIONS, Function, last_word
 from tfnbhelper.source.history import END, History
@@ -86,6 +87,11 @@ class Ref:
     def func(self) -> Ref:
         """What a call calls. Any other node stands for itself."""
         return self.child("func") or self
+
+    @property
+    def is_called(self) -> bool:
+        """The `f` of `f(x)`."""
+        return self.parent.child("func") == self
 
     @property
     def is_dropped(self) -> bool:
@@ -295,4 +301,4 @@ def function_at(history: History, code: CodeType) -> Ref | None:
     if not place or not statement:
         return None
     functions = [*statement.walk(*FUNCTIONS)][::-1] + [*filter(None, [statement.function])]
-    return next((f for f in functions if (f.defined_name or "<lambda>") == code.co_name), None)
+    return first_of(f for f in functions if (f.defined_name or "<lambda>") == code.co_name)

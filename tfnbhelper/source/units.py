@@ -14,6 +14,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.effects import Effects, effects_of
 
@@ -233,7 +234,7 @@ class SourceText:
 
     def statement_at(self, offset: int) -> Statement | None:
         place = bisect_left(self.statements, offset, key=lambda statement: statement.end)
-        return next((s for s in self.statements[place : place + 1] if s.start <= offset), None)
+        return first_of(s for s in self.statements[place : place + 1] if s.start <= offset)
 
     @property
     def name(self) -> str:

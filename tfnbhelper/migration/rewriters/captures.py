@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import unique
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.migration.arguments import Arguments
 from tfnbhelper.migration.change import Change, rewrites
@@ -90,7 +91,7 @@ def loss_with_symbols(program: Program, call: Ref) -> Change | None:
     if not tensors:
         return None
     model = call.owner.text
-    tensors = list(dict.fromkeys(tensors))
+    tensors = unique(tensors)
     changes += edits.insert_before(call, f"{model} = keras2_exposing({model}, [{', '.join(tensors)}])")
     summary = say(
         "The loss uses the symbolic {tensors}, which Keras 3 no longer fills in while it trains.", tensors=tensors
@@ -112,7 +113,7 @@ def layer_with_symbols(program: Program, owner: Ref) -> Change | None:
     uses = [(name, ref) for name, method in methods.items() for ref in _captured_in(program, method) if ref.name]
     if not uses or "call" not in methods:
         return None
-    names = list(dict.fromkeys(ref.text for _, ref in uses))
+    names = unique((ref.text for _, ref in uses))
     needing = {"call": None, **dict(uses)}
     changes = [edit for method in needing for edit in edits.add_parameters(methods[method], *names)]
     inner = [call for call in owner.walk(ast.Call) if call.is_on_self and call.word in needing]

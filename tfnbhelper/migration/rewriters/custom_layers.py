@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import calls_in, first_argument, is_call
 from tfnbhelper.migration.arguments import REFUSED, Arguments
 from tfnbhelper.migration.change import Change, renamed, rewrites
@@ -68,7 +69,7 @@ def output_shape_method(program: Program, method: Ref) -> Change | None:
 
 def _names_of_call(program: Program, func: Ref) -> Sequence[str]:
     """The parameters of the layer that an expression stands for, if that is plain."""
-    made = next((call for call in reversed(calls_behind(func)) if call.word[:1].isupper()), None)
+    made = first_of(call for call in reversed(calls_behind(func)) if call.word[:1].isupper())
     if is_call(made, "SimpleRNNCell", "GRUCell", "LSTMCell"):
         return ("inputs", "states", "training")
     if is_call(made, *_TAKE_ONE_TENSOR):

@@ -6,6 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
+from tfnbhelper._walks import present
 from tfnbhelper.library.calls import argument, first_argument, is_call
 from tfnbhelper.migration.arguments import Arguments
 from tfnbhelper.migration.change import Change, Effect, rewrites
@@ -62,7 +63,7 @@ def _saves_only_weights(program: Program, call: Ref) -> bool | None:
 
 
 def _loaded_paths(program: Program, *names: str) -> list[Ref]:
-    return list(filter(None, map(first_argument, program.calls(*names))))
+    return present(map(first_argument, program.calls(*names)))
 
 
 def _readers(program: Program, literal: Ref | None, *names: str) -> list[Ref]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import cast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.migration.blocks import BLOCKS, DIFFERENCES
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
@@ -97,7 +98,7 @@ def moved_import(program: Program, statement: Ref) -> Change | None:
         return None  # code that catches the error knows of both versions
     items = [_item(program, alias) for alias in statement.children("names")]
     if not (stale := [item for item in items if item.new != item.old]):
-        return next((without_replacement(statement, item.old, item.old) for item in items if item.waits), None)
+        return first_of(without_replacement(statement, item.old, item.old) for item in items if item.waits)
     first = stale[0]
     code = _code(items)
     changes = edits.remove_statement(statement)

@@ -15,7 +15,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.source import edits
 from tfnbhelper.source.history import asked_once
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 _OF_WEIGHTS: dict[str, str | None] = {
@@ -252,4 +252,4 @@ def distributed_dense(program: Program, call: Ref) -> Change | None:
 @asked_once
 def _takes_any_length(program: Program) -> bool:
     shapes = (call.keywords.get(name) for call in program.of_type(ast.Call) for name in ("input_shape", "shape"))
-    return any(first.text == "None" for shape in shapes if shape for first in resolve(shape).items[:1])
+    return any(first.text == "None" for shape in shapes if shape for first in listed_in(shape)[:1])

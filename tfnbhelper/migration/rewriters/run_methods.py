@@ -12,7 +12,7 @@ from tfnbhelper.migration.program import Program
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import callee, resolve, returned
+from tfnbhelper.source.origins import callee, listed_in, resolve, returned
 from tfnbhelper.source.refs import Ref
 
 _QUEUE = ("max_queue_size", "workers", "use_multiprocessing")
@@ -66,7 +66,7 @@ def generator_method(program: Program, call: Ref) -> Change | None:
     for samples, steps, source in SAMPLE_COUNTS:
         count = arguments.text(samples)
         batches = arguments.given.get(source)
-        if count and batches and resolve(batches).items:
+        if count and batches and listed_in(batches):
             arguments.drop(samples)  # arrays are validated whole
         elif count and batches:
             size = Arguments(batches).text("batch_size")

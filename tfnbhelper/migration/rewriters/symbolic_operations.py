@@ -6,6 +6,7 @@ import ast
 import builtins
 import re
 
+from tfnbhelper._walks import unique
 from tfnbhelper.migration.change import Change, not_for_symbols, rewrites
 from tfnbhelper.migration.program import Program
 from tfnbhelper.migration.symbolic import has_symbolic, is_symbolic, operands
@@ -75,7 +76,7 @@ def _twin(program: Program, call: Ref) -> list[Edit]:
 
 def _in_a_layer(program: Program, call: Ref, tensors: list[Ref]) -> list[Edit]:
     """The very same code, run by a layer. Its variables are bound now, since a loop may change them."""
-    given = list(dict.fromkeys(ref.text for ref in tensors))
+    given = unique(ref.text for ref in tensors)
     others = [ref for ref in call.walk(ast.Name) if not any(tensor.contains(ref) for tensor in tensors)]
     name = next(name for name in ("t", "tensor", "tensor_") if all(ref.name != name for ref in others))
     codes = {text: f"{name}[{place}]" if len(given) > 1 else name for place, text in enumerate(given)}

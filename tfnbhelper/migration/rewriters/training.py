@@ -12,7 +12,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.source import edits
 from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.lineage import lineage
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 IDENTIFIERS = {"kullback_leibler_divergence": "kl_divergence", "logcosh": "log_cosh", "huber_loss": "huber"}
@@ -48,7 +48,7 @@ def _output_count(program: Program, model: Ref) -> int | None:
 )
 def metrics_for_each_output(program: Program, call: Ref) -> Change | None:
     metrics = argument(call, "metrics")
-    listed = resolve(metrics).items if metrics and _is_of_a_model(program, call) else []
+    listed = listed_in(metrics) if metrics and _is_of_a_model(program, call) else []
     if not metrics or not listed or any(item.items or item.text == "None" for item in listed):
         return None
     if (count := _output_count(program, call.owner)) in (None, 1):

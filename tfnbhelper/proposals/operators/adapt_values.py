@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
+from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.channels import informative_channels
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument
@@ -80,7 +81,7 @@ def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Prop
             yield Proposal(COMPELLING, Action.SELECT, title, changes, data.origin, because, cost, fits=True)
     elif informative := informative_channels(value):
         if len(informative) == wants or (len(informative) < wants and need.has.rank == 4):
-            places = sorted(list(dict.fromkeys([*informative, *range(has)]))[:wants])
+            places = sorted(unique([*informative, *range(has)])[:wants])
             changes = change_data(case, data, _keeping(places, has), keep=True)
             noun = say("channels") if need.has.rank == 4 else say("columns")
             title = say("Drop the {noun} that hold nothing new", noun=noun)
@@ -126,6 +127,6 @@ def _adapted_images(case: Case, need: Requirement, data: Data) -> Iterator[Propo
 
 def _made_unlike(side: Side, other: Side) -> Ref | None:
     """The step that gave a value the size which the other side lacks."""
-    maker = side.maker_of(next((size for size in side.sizes[1:] if size not in other.sizes[1:]), None))
+    maker = side.maker_of(first_of(size for size in side.sizes[1:] if size not in other.sizes[1:]))
     step = maker.step if isinstance(maker, Size) else maker
     return step.ref if step else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
@@ -14,7 +15,7 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposa
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in, resolve
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -36,7 +37,7 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 
 def _swapping(need: Requirement, title: Message, changes: list[Edit]) -> Proposal:
-    proposal = Proposal(LIKELY, Action.CHANGE_LOSS, title, changes, next(iter(where_named(need)), None), fits=True)
+    proposal = Proposal(LIKELY, Action.CHANGE_LOSS, title, changes, first_of(where_named(need)), fits=True)
     if need.consumer == "loss" and need.has_worked and is_call(need.site, "compile"):
         cost = say("Training that gave this loss the other kind of labels would then fail.")
         return replace(proposal, likelihood=PLAUSIBLE, consequence=cost)
@@ -62,8 +63,8 @@ def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _accuracy_by_name(need: Requirement) -> Iterator[Proposal]:
     listed = argument(need.site, "metrics")
-    exact = [metric for metric in (resolve(listed).items if listed else []) if is_call(resolve(metric), "Accuracy")]
+    exact = [metric for metric in (listed_in(listed)) if is_call(resolve(metric), "Accuracy")]
     changes = [edit for metric in exact for edit in edits.replace(metric, '"accuracy"')]
     yield Proposal(
-        LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, next(iter(exact), None), fits=True
+        LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, first_of(exact), fits=True
     )

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, operand, package_of
 from tfnbhelper.model.diagnosis import Edit, Shape
@@ -39,7 +40,7 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _first_size(call: Ref) -> Ref | None:
     if is_call(call, "reshape"):
-        return next(iter(reshape_sizes(call)), None)
+        return first_of(reshape_sizes(call))
     shape = argument(call, "shape", "size", "dims") or first_argument(call)
     if not is_call(call, *MAKE_VALUES) or is_call(call, "*range"):
         return None
@@ -70,7 +71,7 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _batch_size_in(case: Case, size: Ref) -> Ref | None:
     parts = [part for link in aliases(size) for part in link.walk(ast.Name, ast.Attribute, ast.Subscript)]
-    return next((part for part in (size, *parts[::-1]) if case.integer(part) and is_batch_size(case, part)), None)
+    return first_of(part for part in (size, *parts[::-1]) if case.integer(part) and is_batch_size(case, part))
 
 
 def _in_all_alike(case: Case, size: Ref, calls: list[Ref], rows: int) -> list[Edit]:
@@ -100,7 +101,7 @@ def _short_rows(need: Requirement, full: int, is_batch: bool) -> int | None:
         return None
     if full in both:
         return sum(both) - full
-    return next((rows % full for rows in both if rows % full), None) if is_batch and both[1] <= 2 * full else None
+    return first_of(rows % full for rows in both if rows % full) if is_batch and both[1] <= 2 * full else None
 
 
 def _taken_from_batch(case: Case, call: Ref, size: Ref, rows: int) -> list[Edit]:
@@ -125,7 +126,7 @@ def _names_in_scope(place: Ref) -> list[Ref]:
     """Those that may hold the batch: parameters, and what is unpacked from them, before the other locals."""
     scope = place.enclosing(ast.FunctionDef, ast.For)
     bound = [ref for ref in scope.walk(ast.arg, ast.Name) if ref.span < place.span] if scope else []
-    packed = {ref.text for ref in bound if any(target.items for target in ref.parent.children("targets"))}
+    packed = {ref.text for ref in bound if any(target.items for target in ref.parent.targets)}
     names = [ref for ref in bound if (ref.is_store or not ref.name) and ref.text not in ("self", *packed)]
     return sorted((ref for ref in names if ref.text.isidentifier()), key=lambda ref: ref.span)
 
@@ -184,7 +185,7 @@ def _read_another_axis(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _other_axes(case: Case, need: Requirement, size: Ref, likelihood: Likelihood) -> Iterator[Proposal]:
     index = size.child("slice")
-    whole = index and size.child("value") or size
+    whole = index and size.value or size
     value = case.value(whole) if "shape" in whole.text.lower() and not whole.items else None
     shape = value.as_shape if value else None
     if not shape or len(shape) < 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper._walks import unique
 from tfnbhelper.library.calls import argument, first_argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
@@ -19,7 +20,7 @@ from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import aliases, definition, resolve
+from tfnbhelper.source.origins import aliases, definition, listed_in
 from tfnbhelper.source.refs import Ref
 
 _READERS = ("open", "imread", "load_img", "decode_png", "decode_image")
@@ -108,7 +109,7 @@ def _ranked(case: Case, labels: Data) -> list[Edit]:
     if used and made and not used.function and used.top != made.top and case.kind(used) in ("array", "table"):
         table = edits.insert_before(case.top or used, f"class_ids = {case.np}.unique({used.text})")
         return table + change_data(case, labels, ranks, keep=True)
-    names = [target.name for target in made.statement.children("targets")] if made else []
+    names = [target.name for target in made.statement.targets] if made else []
     if not made or len(names) != 1 or not names[0]:
         return []
     return edits.insert_after(made, f"class_ids = {case.np}.unique({names[0]})\n{names[0]} = {ranks.format(names[0])}")
@@ -117,7 +118,7 @@ def _ranked(case: Case, labels: Data) -> list[Edit]:
 def _in_datasets(case: Case, labels: Data) -> list[Ref]:
     """The labels that the datasets are sliced from, if all of them are there before the first is made."""
     sources = [call for use in uses(case, labels) for call in calls_behind(use, "from_tensor_slices")[-1:]]
-    chains = [aliases(pair[1]) for call in sources if len(pair := resolve(first_argument(call) or call).items) == 2]
+    chains = [aliases(pair[1]) for call in sources if len(pair := listed_in(first_argument(call) or call)) == 2]
     found = {next((ref for ref in chain if not ref.function), chain[0]) for chain in chains}
     places = sorted(found, key=lambda ref: (ref.top.order, ref.span))
     is_early = all(
@@ -130,7 +131,7 @@ def _numbered(case: Case, labels: Data) -> Proposal:
     """With the same numbers for every split."""
     places = _in_datasets(case, labels) if labels.is_dataset else uses(case, labels)
     changes = []
-    known = list(dict.fromkeys(use.text for use in places if case.value(use) or use == places[0]))
+    known = unique(use.text for use in places if case.value(use) or use == places[0])
     if places:
         every = known[0] if len(known) == 1 else f"{case.np}.concatenate([{', '.join(known)}])"
         name = "sorted_class_names" if "class_names" in case.variables else "class_names"

@@ -64,7 +64,7 @@ def _adds_axes(ref: Ref) -> bool:
 
 def _dropped(ref: Ref) -> list[Edit]:
     kept = operand_of(ref)
-    if kept and [target.text for target in ref.parent.children("targets")] == [kept.text]:
+    if kept and [target.text for target in ref.parent.targets] == [kept.text]:
         return edits.remove_statement(ref)
     return edits.replace(ref, edits.operand(kept)) if kept else []
 

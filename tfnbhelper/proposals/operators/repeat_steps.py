@@ -139,7 +139,7 @@ def _with_learned_columns(case: Case, call: Ref) -> Iterator[Proposal]:
             yield as_fitted(call, call.receiver)
     elif is_call(call, "get_dummies"):
         earlier = [other for other in calls_in_history(case, "get_dummies") if other != call]
-        for table in [target for other in earlier for target in other.statement.children("targets") if target.name][:1]:
+        for table in [target for other in earlier for target in other.statement.targets if target.name][:1]:
             changes = edits.wrap(call, "", f".reindex(columns={table.text}.columns, fill_value=0)")
             title = say("Give it the columns of {name}", name=table)
             because = say("get_dummies makes a column only for each value that this table has.")

@@ -55,9 +55,7 @@ def _layers_for_this_rank(case: Case, need: Requirement) -> Iterator[Proposal]:
     changes = []
     for call in calls_in(made.function or made.statement.parent, f"*{old[0]}*"):
         if call.span >= made.span:
-            changes += edits.replace(
-                call.child("func") or call, layer_named(case, call, call.word.replace(old[0], new))
-            )
+            changes += edits.replace(call.func, layer_named(case, call, call.word.replace(old[0], new)))
             pairs = [ref for ref in arguments_of(call) if ref.items and ref != argument(call, "input_shape")]
             changes += [edit for ref in pairs for edit in edits.replace(ref, ref.items[0].text)]
     title = say("Use {word}", word=made.word.replace(old[0], new))
@@ -77,7 +75,7 @@ def _swapped(first: int, second: int, call: Ref) -> list[Edit]:
 def _reshaped(shape: Shape, call: Ref) -> list[Edit]:
     sizes = _sizes(call)
     text = ", ".join(["-1", *map(str, shape[1:])])
-    return [Edit(call.unit.key, sizes[0].span[0], sizes[-1].span[1], text)] if sizes and call.contains(sizes[0]) else []
+    return [Edit(call.unit.key, sizes[0].start, sizes[-1].end, text)] if sizes and call.contains(sizes[0]) else []
 
 
 def _as_slice(position: int, pick: Ref) -> list[Edit]:

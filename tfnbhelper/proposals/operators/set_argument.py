@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tfnbhelper._walks import first_of, unique
 from tfnbhelper.library.calls import argument, calls_in, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
@@ -90,7 +91,7 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     relevant = {"", *need.differences, "labels" if need.of_labels else ""}
     for side, other in need.sides:
         for option in (option for option in _OPTIONS if option.moves in relevant):
-            calls = list(dict.fromkeys(step.ref for step in side.steps if step.calls(*option.callees)))
+            calls = unique(step.ref for step in side.steps if step.calls(*option.callees))
             for call in calls[: 1 if option.in_all_calls else _MOST_OF_A_KIND]:
                 for value in option.values:
                     yield from _with_option(case, need, other, call, option, value)
@@ -172,7 +173,7 @@ def _peers(case: Case, need: Requirement, call: Ref, callees: tuple[str, ...]) -
 def _sequence_or_last_step(need: Requirement) -> Iterator[Proposal]:
     """The latest recurrent layer decides whether there is an axis of time."""
     side, other = need.sides[need.of_labels]
-    last = next((step for step in side.layers if not step.calls(*ON_LAST_AXIS)), None)
+    last = first_of(step for step in side.layers if not step.calls(*ON_LAST_AXIS))
     if not last or not last.calls(*RECURRENT) or not (need.of_labels or need.flaw == "rank"):
         return
     steps = last.takes[1] if last.takes and len(last.takes) == 3 else None
@@ -250,7 +251,7 @@ def _padding(case: Case, need: Requirement) -> Iterator[Proposal]:
 def _room_for_the_window(case: Case, need: Requirement) -> Iterator[Proposal]:
     scope = need.site and need.site.function
     further = scope.calls() if scope else [call for site in case.sites[:1] for call in following_calls(case, site)]
-    calls = list(dict.fromkeys([*building_calls(case), *further]))
+    calls = unique([*building_calls(case), *further])
     of_keras_1 = [
         c for c in calls if is_call(c, "Conv2D") and [size.literal for size in c.args[1:]] in ([3, 3], [5, 5])
     ]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations
 
+from tfnbhelper._walks import first_of, last_of, unique
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.model.diagnosis import Shape
@@ -97,15 +98,14 @@ def _unused_local(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _unused_layer(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A model of the user's calls one layer twice, and another never."""
-    called = next((func for call in case.calls()[-1:] if (func := call.child("func"))), None)
+    called = last_of([call.func for call in case.calls()])
     owner = called.enclosing(ast.ClassDef) if called and need.flaw == "width" and need.consumer == "layer" else None
     if not called or not owner or not need.site:
         return
-    calls = [func for call in owner.calls() if (func := call.child("func")) and func.text == called.text]
+    calls = [call.func for call in owner.calls() if call.func.text == called.text]
     for spare in _unread(owner, ast.Attribute):
-        made = next(
-            (call for call in spare.statement.calls() if is_call(call, short_name(need.site)) and call != need.site),
-            None,
+        made = first_of(
+            call for call in spare.statement.calls() if is_call(call, short_name(need.site)) and call != need.site
         )
         if made and len(calls) > 1:
             because = say("{layer} is called twice, while {spare} is never used.", layer=called, spare=spare)
@@ -125,7 +125,7 @@ def _uses(side: Side) -> list[Ref]:
     found: list[Ref | None] = [link for root in side.roots[:4] if root for link in aliases(root)]
     for step in side.steps:
         found += [operand_of(step.ref), *step.ref.args[:2], applied_by(step.ref)]
-    return list(dict.fromkeys(ref for ref in found if ref and ref.name))
+    return unique(ref for ref in found if ref and ref.name)
 
 
 def _in_scope(case: Case, use: Ref) -> dict[str, Value | None]:
@@ -197,7 +197,7 @@ def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) 
 
 def _changed_places(case: Case, need: Requirement, call: Ref) -> Iterator[Proposal]:
     """Two arguments, or two names that a result is unpacked into."""
-    unpacked = [name for target in call.parent.children("targets") for name in target.items]
+    unpacked = [name for target in call.parent.targets for name in target.items]
     given = [ref for ref in call.args if case.shape(ref) is not None]
     listed = call.args[0].items if call.args and call == need.site else []
     for group in (group for group in (unpacked, given, listed) if len(group) <= 4):

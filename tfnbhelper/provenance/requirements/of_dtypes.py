@@ -6,6 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
+from tfnbhelper._walks import last_of, present
 from tfnbhelper.evidence.models import default_float, describe
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call
@@ -16,7 +17,7 @@ from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.operands import operands_of, operation_site, parts
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_of
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in
 from tfnbhelper.source.refs import Ref
 
 _MIXED = (
@@ -108,14 +109,14 @@ def _converted(case: Case) -> list[Data]:
     call = run_call(case)
     if call or case.run:
         found = [run_data(case, role) for role in (ROLES[:1] if is_call(call, "predict*") else ROLES)]
-        refs = resolve(pair).items if (pair := argument(call, "validation_data")) else []
+        refs = listed_in(pair) if (pair := argument(call, "validation_data")) else []
     else:
-        call = case.call("from_tensor_slices", "constant", "convert_to_tensor") or next(reversed(case.calls()), None)
+        call = case.call("from_tensor_slices", "constant", "convert_to_tensor") or last_of(case.calls())
         found = []
-        refs = list(filter(None, [first_argument(call)]))
+        refs = present([first_argument(call)])
         refs = refs[0].items if refs and isinstance(refs[0].node, ast.Tuple) else refs
     found += [Data(ref, case.value(ref), case.value(ref), role) for ref, role in zip(refs, ROLES, strict=False)]
-    return list(filter(None, found))
+    return present(found)
 
 
 def _in_the_message(case: Case) -> list[tuple[Flaw, Data]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of, last_of, present
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.library.calls import argument, first_argument
@@ -48,7 +49,7 @@ def read_encoder(case: Case) -> Requirement | None:
     if not said or not labels or not size:
         return None
     inner = [frame.value(name) for frame in case.evidence.frames if frame.function == "to_categorical" for name in "xy"]
-    value = next((value for value in (case.value(labels), *inner) if value and value.statistics), None)
+    value = first_of(value for value in (case.value(labels), *inner) if value and value.statistics)
     has = side_of(case, Data(labels, value, value, "y"))
     wants = Side(case, "", (int(said[2]),), declaration=size)
     numbers = value.statistics if value else None
@@ -66,7 +67,7 @@ def read_embedding(case: Case) -> Requirement | None:
     layers = [call.layer for call in case.evidence.layer_calls[-1:]] + (model.layers if model else [])
     tables = [layer for layer in layers if layer.is_a("Embedding") and layer.setting("input_dim") == rows]
     tables.sort(key=lambda layer: not case.op or layer.name not in case.op.node.split("/"))
-    made = constructor(case, tables[0]) if tables else next(reversed(building_calls(case, "Embedding")), None)
+    made = constructor(case, tables[0]) if tables else last_of(building_calls(case, "Embedding"))
     size = argument(made, "input_dim")
     if not tables and not case.match_message("(?i)embedding") and case.integer(size) != rows:
         return None
@@ -77,7 +78,7 @@ def read_embedding(case: Case) -> Requirement | None:
 
 def _highest_id(case: Case, data: Data, token: int) -> int:
     """Of all the data that the cell gives the model, as far as it can be told from that of other tables."""
-    wholes = list(filter(None, map(case.value, uses(case, data)))) or filter(None, [data.whole])
+    wholes = present(map(case.value, uses(case, data))) or filter(None, [data.whole])
     values = [
         v for whole in wholes for v in (stages(whole)[0].tensors[:1] if whole.kind == "dataset" else whole.leaves)
     ]

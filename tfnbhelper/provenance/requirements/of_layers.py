@@ -6,6 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.keras_calls import LayerCall
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import Layer, describe
@@ -22,7 +23,7 @@ from tfnbhelper.provenance.requirements.of_operations import is_about_shapes, nu
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import model_and_input_roots, side_at
 from tfnbhelper.provenance.trails import Step
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 _SHAPE = r"([(\[].*?[)\]])"
@@ -48,7 +49,7 @@ def read_layer(case: Case) -> Requirement | None:
     if layer.is_a("Merge", "_Merge") and len(call.inputs) > 1:
         return _of_merge(case, call, applied)
     made = constructor(case, layer.core)
-    called = applied and applied.child("func")
+    called = applied and applied.func
     if is_call(called, layer.core.cls):
         made = called  # it is made where it is called, which is surer than its place among its like
     has = side_at(case, first_argument(applied), call.inputs[0])
@@ -118,7 +119,7 @@ def _in_the_message(case: Case) -> Requirement | None:
     named = case.match_message(r"layer ['\"]?([\w-]+)['\"]? is incompatible with the layer")
     name = named[1] if named else say("the next layer")
     kind = re.sub(r"_\d+$|_", "", name)
-    made = next((call for call in reversed(building_calls(case)) if short_name(call).lower() == kind), None)
+    made = first_of(call for call in reversed(building_calls(case)) if short_name(call).lower() == kind)
     name = short_name(made) or name
     need = _of_layer(case, name, Side(case, say("input of {name}", name=name)), made, None)
     return need if need.flaw else None
@@ -130,7 +131,7 @@ def _with_other_arguments(case: Case, need: Requirement, layer: Layer, applied: 
         need.wants.shape = wanted = (None, layer.setting("units"))
         states = [value for value in (case.value(state) or Value("none")).leaves if value.shape]
         states.sort(key=lambda value: fits(value.shape or (), wanted))
-        has = side_at(case, state, next(iter(states), None))
+        has = side_at(case, state, first_of(states))
         return replace(need, has=replace(has, data=None), flaw="state")
     others = [Data(ref, case.value(ref), case.value(ref)) for ref in (parts(applied)[1:] if applied else [])]
     others = [data for data in others if data.shape]
@@ -140,7 +141,7 @@ def _with_other_arguments(case: Case, need: Requirement, layer: Layer, applied: 
 
 def _of_merge(case: Case, call: LayerCall, applied: Ref | None) -> Requirement:
     listed = first_argument(applied)
-    refs = resolve(listed).items if listed else []
+    refs = listed_in(listed)
     first, *others = (
         side_at(case, refs[index] if len(refs) == len(call.inputs) else None, value, say("input {n}", n=index + 1))
         for index, value in enumerate(call.inputs)
@@ -164,7 +165,7 @@ def read_weight(case: Case) -> Requirement | None:
     in_table = any(call.layer.is_a("Embedding") for call in case.evidence.layer_calls[-1:])
     if in_table or case.match_message("weight shape"):
         tables = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Embedding")]
-        return next(filter(None, (_of_matrix(case, table) for table in tables)), None)
+        return first_of(_of_matrix(case, table) for table in tables)
     return None
 
 

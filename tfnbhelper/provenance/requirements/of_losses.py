@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.keras_calls import LossCall
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.messages import shapes_in
@@ -59,7 +60,7 @@ def labels_and_output(case: Case) -> Requirement | None:
         index = outputs.index(wanted) if wanted in outputs else 0
         labels = _one_of(labels, index, model.output_names[index])
     output = Side(case, say("model output"), roots=model_roots(case), model=model)
-    return _of_labels(case, loss, labels, output, next(reversed(building_calls(case, "compile")), None), index)
+    return _of_labels(case, loss, labels, output, last_of(building_calls(case, "compile")), index)
 
 
 def _shapes_in_fit(case: Case) -> LossCall | None:
@@ -70,7 +71,7 @@ def _shapes_in_fit(case: Case) -> LossCall | None:
     labels = run_data(case, "y")
     op = case.op
     target = labels.value if labels else None
-    output = next(iter(model.outputs), None)
+    output = first_of(model.outputs)
     if case.loss:
         is_flattened = case.loss.is_metric and len(model.outputs) == 1 and target and target.shape
         return replace(case.loss, target=target, output=output) if is_flattened else case.loss
@@ -104,17 +105,17 @@ def _one_of(labels: Data, index: int, name: str) -> Data:
     keys = [key.literal for key in made.children("keys")] if made else []
     position = keys.index(name) if name in keys else index
     refs = (made.children("values") or made.items) if made else []
-    value = next(iter(labels.value.items[position:]), None) if labels.value else None
-    return Data(next(iter(refs[position:]), None), value, value, "y")
+    value = first_of(labels.value.items[position:]) if labels.value else None
+    return Data(first_of(refs[position:]), value, value, "y")
 
 
 def _in_own_call(case: Case, loss: LossCall) -> Requirement:
     calls = [call for call in case.calls(site=case.at(loss.caller)) if len(call.args) + len(call.keywords) > 1]
-    call = next((call for call in calls if len(calls) == 1 or _is_loss_call(case, call)), None)
+    call = first_of(call for call in calls if len(calls) == 1 or _is_loss_call(case, call))
     given_in_order = [*(call.args if call else []), None, None]
     labels = argument(call, "y_true") or given_in_order[0]
     predictions = argument(call, "y_pred") or given_in_order[1]
-    applied = [case.model_at(step.child("func")) for step in reversed(calls_behind(predictions))]
+    applied = [case.model_at(step.func) for step in reversed(calls_behind(predictions))]
     model = next(filter(None, applied), failing_model(case))
     output = Side(case, say("model output"), roots=model_roots(case) if case.run else [predictions], model=model)
     named = case.value(labels)
@@ -123,7 +124,7 @@ def _in_own_call(case: Case, loss: LossCall) -> Requirement:
 
 
 def _is_loss_call(case: Case, call: Ref) -> bool:
-    called = case.value(call.receiver if is_call(call, "update_state") else call.child("func"))
+    called = case.value(call.receiver if is_call(call, "update_state") else call.func)
     return bool(called and called.is_a("Loss", "Metric")) or loss_family(short_name(call)) != "other"
 
 
@@ -146,7 +147,7 @@ def _head(case: Case, output: Side, index: int) -> Ref | None:
     model = output.model
     calls = [call for root in output.roots for call in calls_behind(root)]
     if not model:
-        return next((call for call in reversed(calls) if is_call(call, "Dense")), None)
+        return first_of(call for call in reversed(calls) if is_call(call, "Dense"))
     layers = model.layers[::-1]
     if len(model.outputs) > 1:
         layers = [layer for layer in layers if layer.name == model.output_names[index]]

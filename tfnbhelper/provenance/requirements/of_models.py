@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.holdings import Held
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import Model
@@ -22,7 +23,7 @@ from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Si
 from tfnbhelper.provenance.requirements.sides import side_at, side_of
 from tfnbhelper.provenance.trails import applied_by
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 _SHAPE_TROUBLE = r"(?i)shape|dimension|ndim|rank|size-incompatible|input depth|channels"
@@ -52,7 +53,7 @@ def _in_a_call(case: Case) -> Requirement | None:
         if isinstance(call.layer, Model) and not was_run:
             site = applying_call(case, call.layer, case.at(call.caller))
             data = Data(first_argument(site), call.given, call.given)
-            if found := _first_misfit(case, data, call.layer, site and site.child("func")):
+            if found := _first_misfit(case, data, call.layer, site and site.func):
                 return found
     return None
 
@@ -104,7 +105,7 @@ def _first_misfit(case: Case, data: Data, model: Model, named: Ref | None) -> Re
     declared = _declared_shapes(model, values)
     if len(values) != len(declared):
         return None
-    items = resolve(data.ref).items if data.ref and not data.is_dataset else []
+    items = listed_in(data.ref) if data.ref and not data.is_dataset else []
     for index, (value, wants) in enumerate(zip(values, declared, strict=True)):
         if value.shape is None or wants is None:
             continue
@@ -153,18 +154,18 @@ def read_samples(case: Case) -> Requirement | None:
         for y in (side_of(case, data) for data in others):
             if y.sizes[0] != x.sizes[0]:
                 return Requirement("samples", "", y, x, case.site, axes=(0, 0))
-    told = list(dict.fromkeys(map(int, re.findall(r"\d+", case.message.partition("sizes")[2]))))[:4]
+    told = unique(map(int, re.findall(r"\d+", case.message.partition("sizes")[2])))[:4]
     return Requirement("samples", "", Side(case, ""), Side(case, ""), case.site, told=tuple(told)) if told else None
 
 
 def _arrays(case: Case, ref: Ref | None, role: Role) -> list[Data]:
     """An argument, or each of the arrays that it lists."""
-    refs = (resolve(ref).items or resolve(ref).children("values") or [ref]) if ref else []
+    refs = (listed_in(ref) or resolve(ref).children("values") or [ref]) if ref else []
     return [Data(part, value, value, role) for part in refs if (value := case.value(part)) and value.shape]
 
 
 def _arrays_that_go_together(case: Case, slicing: Ref | None) -> Iterator[list[Data]]:
-    if slicing and len(pair := resolve(first_argument(slicing) or slicing).items) > 1:
+    if slicing and len(pair := listed_in(first_argument(slicing) or slicing)) > 1:
         yield _arrays(case, pair[0], "x") + _arrays(case, pair[1], "y")
     yield [data for role in ROLES if (data := run_data(case, role)) and data.shape]
     if case.run_call:

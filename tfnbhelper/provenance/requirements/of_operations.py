@@ -6,6 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.evidence.messages import gist, shapes_in
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
@@ -57,9 +58,9 @@ def read_selection(case: Case) -> Requirement | None:
     flaw: Flaw = "no such index"
     site = case.call("boolean_mask") if case.match_message(r"Shapes \(.*\) and \(.*\) are incompatible") else None
     if index and case.op and case.op.direct:
-        site = case.call("gather", "embedding_lookup") or next(reversed(case.candidates(ast.Subscript)), None)
+        site = case.call("gather", "embedding_lookup") or last_of(case.candidates(ast.Subscript))
     elif case.op and case.op.direct and case.match_message(_NO_SUCH_AXIS):
-        site = operation_site(case) or next(reversed(case.calls()), None)
+        site = operation_site(case) or last_of(case.calls())
         flaw = "no such axis"
     subject = operand_of(site) if site else None
     operands = [value for value in (case.value(subject), *(case.op.operands if case.op else [])) if value]
@@ -90,9 +91,7 @@ def _operands(case: Case, site: Ref | None) -> list[Data]:
 
 
 def read_operation(case: Case) -> Requirement | None:
-    site = operation_site(case) or next(
-        reversed(case.candidates(ast.BinOp, ast.Call, ast.Subscript, ast.Compare)), None
-    )
+    site = operation_site(case) or last_of(case.candidates(ast.BinOp, ast.Call, ast.Subscript, ast.Compare))
     is_of_keras = is_call(site, *RUNS) and (case.run or not case.is_live)
     site = None if is_of_keras else site
     operands = _operands(case, site) if is_about_shapes(case) else []

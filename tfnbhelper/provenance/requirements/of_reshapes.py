@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import only_one
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_call, operand
@@ -84,7 +85,7 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
     if needs and (len(calls) > 1 or not is_sure):
         shapes = {call: _sizes(case, call) or (None,) for call in calls}
         calls = [call for call, shape in shapes.items() if known_count(shape) == needs or is_sure and None in shape]
-    return calls[0] if len(calls) == 1 else None
+    return only_one(calls)
 
 
 def feeds_a_model(need: Requirement) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_dtypes import read_conversion, read_dtype
 from tfnbhelper.provenance.requirements.of_ids import read_embedding, read_encoder, read_labels
@@ -28,4 +29,4 @@ def requirement_of(case: Case) -> Requirement | None:
 
 
 def _read(case: Case) -> Requirement | None:
-    return next(filter(None, (read(case) for read in _READERS)), None)
+    return first_of(read(case) for read in _READERS)

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import Literal
 
+from tfnbhelper._walks import last_of, unique
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.statistics import Statistics
@@ -104,7 +105,7 @@ class Side:
 
     @property
     def width(self) -> int | None:
-        return self.sizes[-1] if self.sizes else None
+        return last_of(self.sizes)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -239,7 +240,7 @@ class Requirement:
     def differing_sizes(self, side: Side, other: Side) -> list[tuple[int, int]]:
         """Each size that `side` has, with what it would have to be. The likeliest pairs come first."""
         pairs = self._paired_sizes(side, other)
-        return list(dict.fromkeys((old, new) for old, new in pairs if old and new and old != new and min(old, new) > 0))
+        return unique(((old, new) for old, new in pairs if old and new and old != new and min(old, new) > 0))
 
     def _paired_sizes(self, side: Side, other: Side) -> Sequence[tuple[int | None, int | None]]:
         own, wanted = side.sizes, other.sizes

@@ -20,7 +20,7 @@ def model_roots(case: Case) -> list[Ref | None]:
     if call := run_call(case):
         return [call.receiver]
     applied = [applying_call(case, call.layer, case.at(call.caller)) for call in case.evidence.layer_calls[:1]]
-    return [call.child("func") for call in applied if call] or [site.expression for site in case.sites[-1:]]
+    return [call.func for call in applied if call] or [site.expression for site in case.sites[-1:]]
 
 
 def model_and_input_roots(case: Case) -> list[Ref | None]:
@@ -31,7 +31,7 @@ def model_and_input_roots(case: Case) -> list[Ref | None]:
 def _parameters_behind(ref: Ref | None) -> set[int]:
     """The places of those that no call of the user's has filled."""
     places = set()
-    for name in lineage(ref) if ref else []:
+    for name in lineage(ref):
         found = definition(name)
         if found and not found.value and isinstance(found.target.node, ast.arg):
             parameters = [parameter for parameter in found.target.parent.args if parameter.text != "self"]

@@ -19,6 +19,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tfnbhelper._walks import only_one
 from tfnbhelper.library.calls import (
     first_argument,
     is_call,
@@ -88,7 +89,7 @@ def _meant(key: str, keys: list[str]) -> str | None:
     name = key.removeprefix("val_")
     names = next((group for group in _SYNONYMS if re.fullmatch(group, name, re.I)), re.escape(name))
     found = [other for other in keys if re.fullmatch(rf"{key.removesuffix(name)}({names})(_\d+)?", other, re.I)]
-    return found[0] if len(found) == 1 else None
+    return only_one(found)
 
 
 def _under_another_name(case: Case, failing: _Miss) -> Finding | None:

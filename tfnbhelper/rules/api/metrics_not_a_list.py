@@ -13,6 +13,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import (
     argument,
 )
@@ -33,7 +34,7 @@ def find(case: Case) -> Finding | None:
     )
     if not said:
         return None
-    metrics = argument(next(reversed(building_calls(case, "compile")), None), "metrics")
+    metrics = argument(last_of(building_calls(case, "compile")), "metrics")
     if said[1]:
         return Finding(say("The model has several outputs, and metrics needs an entry for each of them."), metrics)
     plan = fix(say("Make it a list"), edits.wrap(metrics, "[", "]") if metrics else [], does=Action.SET_ARGUMENT)

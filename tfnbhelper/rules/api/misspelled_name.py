@@ -16,6 +16,7 @@ import ast
 import difflib
 import re
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.system import names_in, offers, parameters_of
 from tfnbhelper.library.calls import (
     is_call,
@@ -81,7 +82,7 @@ def _member(case: Case, word: str) -> Finding | None:
 
 def _full_name(case: Case, ref: Ref) -> str:
     """A model may lack an attribute of the user's own, so only its methods count."""
-    is_method = ref.parent.func == ref and case.kind(ref.receiver) == "model"
+    is_method = ref.is_called and case.kind(ref.receiver) == "model"
     return "tensorflow.keras.Sequential." + ref.word if is_method else imported_name(ref)
 
 
@@ -96,7 +97,7 @@ def _nearest(word: str, names: list[str]) -> str | None:
 def _finding(owner: Ref | str, word: str, meant: str, origin: Ref, changes: list[Edit]) -> Finding:
     summary = say("{owner} has no {word}; the nearest name is {meant}.", owner=owner, word=word, meant=meant)
     title = say("Write {meant}", meant=meant)
-    changes = list(dict.fromkeys(changes))
+    changes = unique(changes)
     # AdamW beside Adam, or EfficientNetV2B0 beside EfficientNetB0, may be a name of a newer version.
     is_longer = meant.lower() in word.lower() and not re.fullmatch(f"{meant}s?", word, re.I)
     if is_longer or re.findall(r"\d", word) != re.findall(r"\d", meant):

@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import json
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import (
     is_call,
 )
@@ -47,7 +48,7 @@ def find(case: Case) -> Finding | None:
         )
         return Finding(summary, call)
     summary = say("{model} was compiled without metrics, so evaluate gives only the loss.", model=call.receiver)
-    meant = [next((_METRICS[word] for word in _METRICS if word in name), None) for name in names[1:]]
+    meant = [first_of(_METRICS[word] for word in _METRICS if word in name) for name in names[1:]]
     changes = edits.set_argument(compiles[-1], "metrics", json.dumps(meant)) if all(meant) else []
     cost = say("Compiling again resets the optimizer's state; the weights stay.")
     plan = fix(say("Compile it with {metrics}", metrics=meant), changes, cost, does=Action.SET_ARGUMENT)

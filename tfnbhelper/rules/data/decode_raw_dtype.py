@@ -14,6 +14,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.channels import holds_floats
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
@@ -87,13 +88,13 @@ def find(case: Case) -> Finding | None:
     scan = case.evidence.records
     if not need or -1 in need.wants.sizes or (scan and len(scan.sizes) > 1):
         return None
-    dtype = argument(next(reversed(calls_behind(need.has.ref, "decode_raw")), None), "out_type")
+    dtype = argument(last_of(calls_behind(need.has.ref, "decode_raw")), "out_type")
     if not dtype or not (width := _WIDTHS.get(dtype.word)):
         return None
     size = width * known_count(need.has.sizes)
     fitting = [name for name in _WIDTHS if _WIDTHS[name] * known_count(need.wants.sizes) == size]
     written = _written_dtypes(case)
-    if new := next((name for name in written if name in fitting), None):
+    if new := first_of(name for name in written if name in fitting):
         return _as_written(dtype, new, need)
     if not fitting or width in map(_WIDTHS.get, written):
         return None

@@ -14,6 +14,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
@@ -60,4 +61,4 @@ def find(case: Case) -> Finding | None:
         title = say("Pad each batch to its largest element")
         cost = say("The model sees the added zeros, unless it masks them.")
     plan = choice(title, changes, cost, does=Action.TRANSFORM)
-    return Finding(summary, next(iter(batches), None), shown, [plan], basis=Basis.SYMPTOM)
+    return Finding(summary, first_of(batches), shown, [plan], basis=Basis.SYMPTOM)

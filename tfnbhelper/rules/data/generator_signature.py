@@ -14,6 +14,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
@@ -36,7 +37,7 @@ def find(case: Case) -> Finding | None:
     said = case.match_message(_SAID)
     if not said:
         return None
-    generator = next(reversed(pipeline_calls(case, "from_generator")), None)
+    generator = last_of(pipeline_calls(case, "from_generator"))
     if not said[1]:
         summary = say("The generator yields elements of another structure or dtype than its signature declares.")
         return Finding(summary, generator)
@@ -45,7 +46,7 @@ def find(case: Case) -> Finding | None:
     shown = compare(tensor(say("yielded"), has), tensor(say("declared"), wants))
     specs = calls_behind(argument(generator, "output_signature"), "TensorSpec")
     sizes = {ref: tuple(map(case.integer, shape_items(ref))) for spec in specs if (ref := argument(spec, "shape"))}
-    failing = next((ref for ref in sizes if sizes[ref] == wants), None)
+    failing = first_of(ref for ref in sizes if sizes[ref] == wants)
     plan = None
     if failing and has and wants and has[1:] == wants[1:]:
         firsts = [shape_items(ref)[0] for ref in sizes if sizes[ref][:1] == wants[:1]]

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
@@ -64,7 +65,7 @@ def find(case: Case) -> Finding | None:
         return None
     name, takes, parts = said.groups()
     given = filter(None, map(first_argument, case.calls("map", "filter")))
-    function = next((ref for ref in given if (ref.word or "<lambda>") == name), None)
+    function = first_of(ref for ref in given if (ref.word or "<lambda>") == name)
     summary = say("{name} takes more arguments than the dataset's elements have parts.", name=name)
     if parts:
         summary = say(

@@ -21,6 +21,7 @@ from __future__ import annotations
 import ast
 import textwrap
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -68,7 +69,7 @@ def find(case: Case) -> Finding | None:
             names = [ref for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))]
             models = [ref.text for ref in names if case.kind(ref) in ("model", "layer", "variable")]
             return _outside_tape(gradient, behind) or cut_at(behind, models)
-    loss = argument(next(reversed(building_calls(case, "compile")), None), "loss")
-    behind = lineage(loss) if loss else []
+    loss = argument(last_of(building_calls(case, "compile")), "loss")
+    behind = lineage(loss)
     predictions = [name for ref in behind if ref.function for name in parameters_for(ref.function)[-1:]]
     return cut_at(behind, [*predictions, "y_pred"])

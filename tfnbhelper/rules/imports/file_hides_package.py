@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import os
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Basis, Finding
@@ -38,4 +39,4 @@ def find(case: Case) -> Finding | None:
         "Your file {package}.py is imported instead of the {package} package; rename it and restart the kernel.",
         package=package,
     )
-    return Finding(summary, next(iter(case.sites), None), basis=Basis.STATE)
+    return Finding(summary, first_of(case.sites), basis=Basis.STATE)

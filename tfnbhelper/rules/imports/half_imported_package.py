@@ -18,6 +18,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action, Move
@@ -49,10 +50,10 @@ def find(case: Case) -> Finding | None:
         for ref in ref_of(case.history, statement).walk(*IMPORTS)
         if any(name.partition(".")[0] == package for name in imported_modules(ref.node))
     ]
-    failed = next((ref for ref in imports if ref.unit.error and ref.top.started and not ref.top.finished), None)
+    failed = first_of(ref for ref in imports if ref.unit.error and ref.top.started and not ref.top.finished)
     if failed:
         summary = sentences(summary, say("That import failed with {error}", error=failed.unit.error))
-    origin = failed or next(iter(imports), None)
+    origin = failed or first_of(imports)
     if package in ("tensorflow", "keras", "numpy"):
         return Finding(sentences(summary, say("Restart the kernel.")), origin, basis=Basis.STATE)
     afresh = FixPlan(

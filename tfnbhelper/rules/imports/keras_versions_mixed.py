@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -37,7 +38,7 @@ _SAID = (
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(_SAID)
-    own = next((frame.package for frame in reversed(case.evidence.frames) if frame.in_keras), None)
+    own = first_of(frame.package for frame in reversed(case.evidence.frames) if frame.in_keras)
     if not said or not own or said[1] == own:
         return None
     own = _PRIVATE if own == "tensorflow" else own

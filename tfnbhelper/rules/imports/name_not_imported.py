@@ -17,6 +17,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.system import offers
 from tfnbhelper.migration.renames import new_home
 from tfnbhelper.model.message import say
@@ -42,7 +43,7 @@ def find(case: Case) -> Finding | None:
     said = case.match_message(r"^name '(\w+)' is not defined")
     if not said or case.error != "NameError" or not case.top:
         return None
-    failing = next((ref for ref in case.candidates(ast.Name) if ref.name == said[1]), None)
+    failing = first_of(ref for ref in case.candidates(ast.Name) if ref.name == said[1])
     if not failing or not _import_for(failing):
         return None
     scope = case.globals_of(failing.unit)

@@ -15,6 +15,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.message import say
@@ -32,7 +33,7 @@ def find(case: Case) -> Finding | None:
         error=case.error,
         gist=gist(case.message),
     )
-    origin: Ref | Location | None = next(reversed(case.sites), None)
+    origin: Ref | Location | None = last_of(case.sites)
     if case.evidence.syntax_at:
         path, line = case.evidence.syntax_at
         unit = case.history.file(path)

@@ -14,6 +14,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.proposals.loss_edits import where_named
 from tfnbhelper.proposals.proposal import Proposal
@@ -30,4 +31,4 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
         units=need.wants.width,
         **need.words,
     )
-    return worded(need, summary, origin=next(iter(where_named(need)), None))
+    return worded(need, summary, origin=first_of(where_named(need)))

@@ -13,6 +13,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
@@ -42,7 +43,7 @@ _TAKE_SCORES = (
 
 def find(case: Case) -> Finding | None:
     said = case.match_message(r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets")
-    call = next(reversed(case.calls("sklearn.*")), None) if said else None
+    call = last_of(case.calls("sklearn.*")) if said else None
     truth = argument(call, "y_true")
     guess = argument(call, "y_pred")
     runs = [run for ref in (truth, guess) for run in calls_behind(ref, "predict") if is_model(case, run.receiver)]

@@ -34,7 +34,7 @@ def _brackets(case: Case, call: Ref) -> str | None:
         return "[]"
     if not all(map(case.shape, call.args)):
         return None
-    if is_call(resolve(call.child("func") or call), *MERGES) or is_call(call, *map(str.lower, MERGES)):
+    if is_call(resolve(call.func), *MERGES) or is_call(call, *map(str.lower, MERGES)):
         return "[]"
     return "()" if is_call(call, "from_tensor_slices") else None
 
@@ -45,18 +45,11 @@ def find(case: Case) -> Finding | None:
     for call in case.calls():
         if brackets := _brackets(case, call):
             group = say("list") if brackets == "[]" else say("tuple")
-            summary = say(
-                "{call} takes these in one {group}, not as separate arguments.", call=call.child("func"), group=group
-            )
+            summary = say("{call} takes these in one {group}, not as separate arguments.", call=call.func, group=group)
             changes = edits.wrap(call.args[0], brackets[0], "") + edits.wrap(call.args[-1], "", brackets[1])
             return Finding(summary, call, fixes=[fix(say("Add the brackets"), changes, does=Action.CAST)])
     for made in [*case.calls(), *map(resolve, case.candidates(ast.Name))]:
-        if (
-            is_call(made, *MERGES)
-            and len(made.args) == 1
-            and len(made.args[0].items) > 1
-            and made.parent.child("func") != made
-        ):
+        if is_call(made, *MERGES) and len(made.args) == 1 and len(made.args[0].items) > 1 and not made.is_called:
             summary = say("{made} gives the tensors to the layer's class; the layer must be called on them.", made=made)
             changes = edits.remove_item(made.args[0]) + edits.wrap(made, "", f"({made.args[0].text})")
             return Finding(

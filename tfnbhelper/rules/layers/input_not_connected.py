@@ -20,7 +20,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import definition, resolve
+from tfnbhelper.source.origins import definition, listed_in, resolve
 
 
 def find(case: Case) -> Finding | None:
@@ -29,11 +29,11 @@ def find(case: Case) -> Finding | None:
     call = case.call("Model")
     inputs = argument(call, "inputs")
     needed = calls_behind(argument(call, "outputs"), "Input")
-    listed = {resolve(ref): ref.text for ref in resolve(inputs).items or [inputs]} if inputs else {}
+    listed = {resolve(ref): ref.text for ref in listed_in(inputs) or [inputs]} if inputs else {}
     missing = [made for made in needed if made not in listed]
     if not inputs or not missing or not all(is_call(made, "Input") for made in listed):
         return Finding(say("The model's outputs depend on an Input that is not among its inputs."), call)
-    names = [target for made in missing for target in made.parent.children("targets")[:1]]
+    names = [target for made in missing for target in made.parent.targets[:1]]
     summary = say(
         "The outputs depend on {names}, which the model is not given as an input.",
         names=list({ref.label: ref for ref in names or missing}),

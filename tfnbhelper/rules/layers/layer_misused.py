@@ -60,7 +60,7 @@ def _layer_for_a_tensor(case: Case) -> Finding | None:
     for use in case.candidates(ast.Name):
         made = resolve(use)
         has_its_tensors = is_call(made, *MERGES) and made.args
-        is_uncalled = case.kind(use) == "layer" and use.parent.child("func") != use
+        is_uncalled = case.kind(use) == "layer" and not use.is_called
         if is_uncalled and is_call(made, "keras.layers.*") and not has_its_tensors:
             summary = say(
                 "{layer} is never called on a tensor, so {name} is a layer and not its output.", layer=made, name=use
@@ -71,8 +71,8 @@ def _layer_for_a_tensor(case: Case) -> Finding | None:
 
 def _called_on_the_tensor_before(made: Ref) -> FixPlan | None:
     for statement in reversed(made.statement.parent.children("body")):
-        names = [target for target in statement.children("targets") if target.name]
-        if names and statement.span < made.statement.span and calls_behind(statement.child("value"), "Input"):
+        names = [target for target in statement.targets if target.name]
+        if names and statement.span < made.statement.span and calls_behind(statement.value, "Input"):
             changes = edits.wrap(made, "", f"({names[0].text})")
             return fix(say("Call it on {source}", source=names[0]), changes, does=Action.ADD_STEP)
     return None

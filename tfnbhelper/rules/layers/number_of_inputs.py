@@ -49,7 +49,8 @@ def _separate_arguments(case: Case, takes: int) -> Finding | None:
     """`model(a, b)`, and the other calls of that model in its cell."""
     for call in reversed(case.evidence.layer_calls):
         site = applying_call(case, call.layer, case.at(call.caller))
-        if call.layer.is_model and site and (model := site.child("func")) and len(site.args) == takes > 1:
+        if call.layer.is_model and site and len(site.args) == takes > 1:
+            model = site.func
             others = calls_in_unit(site, name_of(site))
             alike = [
                 other.args for other in others if other.text.startswith(f"{model.text}(") and len(other.args) == takes
@@ -75,7 +76,7 @@ def _whole_batch(case: Case) -> Finding | None:
                 "{argument} holds {count} tensors, which is not the number of inputs that {layer} takes.",
                 argument=site.args[0],
                 count=len(call.inputs),
-                layer=site.child("func"),
+                layer=site.func,
             )
             return Finding(
                 summary, site, [tensor(say("part {n}", n=n), value) for n, value in enumerate(call.inputs, start=1)]
@@ -89,7 +90,7 @@ def _of_data(case: Case, takes: int, gets: int) -> Finding:
     inputs = dict(zip(model.input_names, model.inputs, strict=False)) if model else {}
     shown = [tensor(say("input {n}", n=name), value) for name, value in inputs.items()]
     if not takes:
-        keys = [key for ref in (lineage(data.ref) if data.ref else []) for key in ref.children("keys")]
+        keys = [key for ref in (lineage(data.ref)) for key in ref.children("keys")]
         strangers, changes = renamed_keys(resolve(data.ref).children("keys") or keys if data.ref else [], list(inputs))
         names = list(inputs) or re.findall(r"Missing data for input ['\"](\w+)", case.message)
         summary = say("The model's inputs are named {names}, but the data has other keys.", names=names)

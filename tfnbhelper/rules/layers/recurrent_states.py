@@ -31,8 +31,8 @@ def find(case: Case) -> Finding | None:
     if not case.site or not case.match_message(_UNPACKING):
         return None
     statement = case.site.statement
-    names = [name for target in statement.children("targets") for name in target.items]
-    outer = resolve((statement.child("value") or statement).child("func") or statement)
+    names = [name for target in statement.targets for name in target.items]
+    outer = resolve((statement.value or statement).func)
     made = resolve(first_argument(outer) or outer) if is_call(outer, "Bidirectional") else outer
     if not names or not is_call(made, "LSTM", "GRU", "SimpleRNN"):
         return None

@@ -49,7 +49,7 @@ def find(case: Case) -> Finding | None:
         return None
     changes = []
     for ref in dict.fromkeys([*failing, *every]):
-        slash = ref.unit.text.index("/", (ref.child("left") or ref).span[1])
+        slash = ref.unit.text.index("/", (ref.child("left") or ref).end)
         changes.append(Edit(ref.unit.key, slash, slash + 1, "//"))
     value = case.value(failing[0])
     cost = None if value and (value.number or 0.5) % 1 == 0 else say("A remainder is rounded down.")

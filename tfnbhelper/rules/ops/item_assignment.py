@@ -18,6 +18,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
@@ -42,8 +43,8 @@ def find(case: Case) -> Finding | None:
     )
     if not said:
         return None
-    target = next((ref for ref in case.in_statement(ast.Subscript) if ref.is_store), None)
-    subject = target.child("value") if target else None
+    target = first_of(ref for ref in case.in_statement(ast.Subscript) if ref.is_store)
+    subject = target.value if target else None
     summary = say("{subject} is a tensor, and tensors cannot be changed in place.", subject=subject or say("This"))
     if said[1] == "Variable":
         summary = say(
@@ -56,8 +57,8 @@ def find(case: Case) -> Finding | None:
 def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[FixPlan | None]:
     statement, name, tf = target.statement, subject.text, case.tf
     index = target.child("slice") or target
-    value = statement.child("value") or statement
-    operator = statement.unit.text[target.span[1] : value.span[0]].strip(" (")[:-1]
+    value = statement.value or statement
+    operator = statement.unit.text[target.end : value.start].strip(" (")[:-1]
     new = f"{target.text} {operator} {edits.operand(value)}" if operator else value.text
     typed = f"{tf}.cast({new}, {name}.dtype)"
     title = say("Build a changed copy")

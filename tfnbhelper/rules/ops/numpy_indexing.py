@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -34,7 +35,7 @@ def _is_positions(case: Case, index: Ref) -> bool:
 
 
 def _gathered(case: Case, pick: Ref) -> list[Edit]:
-    subject = pick.child("value")
+    subject = pick.value
     index = pick.child("slice")
     if not subject or not index:
         return []
@@ -57,10 +58,10 @@ def find(case: Case) -> Finding | None:
         r"Only integers, slices \(`:`\), ellipsis.{0,100}valid indices, got (array|<tf.Tensor|\[|range|Index)"
     ):
         return None
-    pick = next((ref for ref in case.candidates(ast.Subscript) if _gathered(case, ref)), None)
+    pick = first_of(ref for ref in case.candidates(ast.Subscript) if _gathered(case, ref))
     if not pick:
         return Finding(say("A tensor cannot be indexed with an array of positions."), case.site)
-    subject = pick.child("value")
+    subject = pick.value
     index = pick.child("slice") or pick
     summary = say(
         "{subject} is a tensor, which cannot be indexed with the positions in {index}.", subject=subject, index=index
@@ -69,7 +70,7 @@ def find(case: Case) -> Finding | None:
     same = [
         ref for ref in around if ref.unit is pick.unit and not ref.is_store and ref.text.endswith(f"[{index.text}]")
     ]
-    of_tensors = [ref for ref in same if case.kind(ref.child("value")) in ("tensor", "variable", "symbolic")]
+    of_tensors = [ref for ref in same if case.kind(ref.value) in ("tensor", "variable", "symbolic")]
     changes = [edit for ref in dict.fromkeys([pick, *of_tensors]) for edit in _gathered(case, ref)]
     shown = [tensor(ref, case.value(ref)) for ref in (subject, index)]
     return Finding(summary, pick, shown, [fix(say("Use tf.gather"), changes, does=Action.REPLACE_CALL)])

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -52,14 +53,14 @@ def find(case: Case) -> Finding | None:
     said = case.match_message(r"(EagerTensor|SymbolicTensor|Tensor|ResourceVariable)'? object has no attribute '(\w+)'")
     if not said or said[2] not in (*_FUNCTIONS, *_OTHERS) or "KerasTensor" in case.message:
         return None
-    use = next((ref for ref in case.in_statement(ast.Attribute) if ref.word == said[2]), None)
+    use = first_of(ref for ref in case.in_statement(ast.Attribute) if ref.word == said[2])
     subject = use.receiver if use else None
     summary = say(
         "{subject} is a tensor, and {word} belongs to NumPy arrays.", subject=subject or say("This"), word=said[2]
     )
     if not use or not subject:
         return Finding(summary, case.site)
-    call = use.parent if use.parent.child("func") == use else use
+    call = use.parent if use.is_called else use
     plans = [
         fix(say("Use TensorFlow's function"), _with_function(case, call, subject, said[2]), does=Action.REPLACE_CALL)
     ]

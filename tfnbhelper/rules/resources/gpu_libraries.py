@@ -18,6 +18,7 @@ After:
 
 from __future__ import annotations
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding
@@ -44,4 +45,4 @@ _CAUSES = {
 
 
 def find(case: Case) -> Finding | None:
-    return next((Finding(_CAUSES[pattern], case.site) for pattern in _CAUSES if case.match_message(pattern)), None)
+    return first_of(Finding(_CAUSES[pattern], case.site) for pattern in _CAUSES if case.match_message(pattern))

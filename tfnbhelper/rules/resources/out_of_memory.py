@@ -18,6 +18,7 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.library.calls import (
@@ -79,4 +80,4 @@ def _failing_layer(case: Case) -> Layer | None:
         for layer in model.layers:
             if re.search(rf"(^|/){re.escape(layer.name)}(_1)?(/|$)", case.op.node):
                 return layer
-    return next((call.layer for call in reversed(case.evidence.layer_calls)), None)
+    return first_of(call.layer for call in reversed(case.evidence.layer_calls))

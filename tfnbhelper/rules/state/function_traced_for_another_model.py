@@ -21,6 +21,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -48,7 +49,7 @@ def find(case: Case) -> Finding | None:
     summary = say(
         "{name} was already traced, so it may not create the variables of a new model or optimizer.", name=name
     )
-    call = next((call for site in case.sites for call in case.calls(site=site) if call.func.name == name), None)
+    call = first_of(call for site in case.sites for call in case.calls(site=site) if call.func.name == name)
     if not call or not (made := _made_beside(case, call)):
         return Finding(summary, decorators[0], fixes=[make_anew(name)])
     fresh = f"own_{name}" if call.function else name

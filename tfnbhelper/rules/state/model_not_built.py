@@ -19,6 +19,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -54,7 +55,7 @@ def find(case: Case) -> Finding | None:
     if not case.is_live:
         return Finding(say("The model has not been built yet, so it has no weights or shapes."), case.site)
     uses = [ref for ref in case.in_statement(ast.Attribute) if ref.word not in ("layers", "get_layer")]
-    name = next((ref.owner for ref in uses if case.model_at(ref.owner)), None)
+    name = first_of(ref.owner for ref in uses if case.model_at(ref.owner))
     if not name or not (model := case.model_at(name)):
         return None
     ends = [ref for ref in uses if ref.word in ("input", "output") and ref.owner.text == name.text]

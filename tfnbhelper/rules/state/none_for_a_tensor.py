@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.provenance.arguments import made_by
@@ -29,7 +30,7 @@ def find(case: Case) -> Finding | None:
     if not case.evidence.in_framework or not call or not call.is_call or callee(call):
         return None
     suspects = call.arguments if case.match_message(r"\bNone") else call.args[:1]
-    given = next((ref for ref in suspects if case.kind(ref) == "none" and not isinstance(ref.node, ast.Constant)), None)
+    given = first_of(ref for ref in suspects if case.kind(ref) == "none" and not isinstance(ref.node, ast.Constant))
     if not given:
         return None
     made = made_by(given)

@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
@@ -58,5 +59,5 @@ def find(case: Case) -> Finding | None:
         return None
     if applying := case.call(*_APPLYING):
         return _shared(case, applying.owner, is_compiled=False)
-    use = argument(next(reversed(building_calls(case, "compile")), None), "optimizer")
+    use = argument(last_of(building_calls(case, "compile")), "optimizer")
     return _shared(case, use, is_compiled=True) if use else None

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
@@ -53,7 +54,7 @@ def find(case: Case) -> Finding | None:
     made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Variable")]
     variables = {target.text for call in made for target in call.parent.targets}
     updated = [ref for ref in site.scope.walk(ast.Name, ast.Attribute) if ref.text in variables and _in_place(ref)]
-    lost = next((ref for ref in updated if _is_lost(case, ref.text)), None)
+    lost = first_of(ref for ref in updated if _is_lost(case, ref.text))
     first = site.statement.child("target") if is_refused else lost
     if not first:
         return None

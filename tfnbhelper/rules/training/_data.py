@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.tasks import class_ids
@@ -36,7 +37,7 @@ def classes_in(training: Training, split: Split) -> Classes | None:
 
 
 def unused_name(training: Training, name: str) -> str:
-    return unused_name(training, f"{name}_") if name in training.namespace else name
+    return unused_name(training, f"{name}_") if training.variable(name) else name
 
 
 def _arrays(training: Training, role: Role) -> list[Ref]:
@@ -47,7 +48,7 @@ def _arrays(training: Training, role: Role) -> list[Ref]:
 
 def whole_array(training: Training, role: Role) -> str | None:
     """The notebook's variable that holds the training's rows."""
-    return next(filter(None, (global_name(training, ref) for ref in _arrays(training, role))), None)
+    return first_of(global_name(training, ref) for ref in _arrays(training, role))
 
 
 def before_training(training: Training, code: str) -> list[Edit]:
@@ -88,7 +89,7 @@ def change_splits(training: Training, role: Role, change: Change, first: str = "
 
 def shuffle_switched_off(calls: list[Ref]) -> Ref | None:
     flags = (argument(call, "shuffle") for call in calls)
-    return next((flag for flag in flags if flag and resolve(flag).literal is False), None)
+    return first_of(flag for flag in flags if flag and resolve(flag).literal is False)
 
 
 def shuffle_rows(training: Training) -> tuple[Ref, list[Edit]]:

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.heads import activation_of
@@ -36,7 +37,7 @@ def examine(training: Training) -> Iterator[Finding]:
         if len(layers) >= fewest:
             summary = say("The {name} in the hidden layers lets little gradient through.", name=name)
             yield with_relu(training, summary, layers, Level.EFFECT)
-    dead = next((layer for layer in hidden if seen.dead_share.get(layer, 0) >= _DEAD), None)
+    dead = first_of(layer for layer in hidden if seen.dead_share.get(layer, 0) >= _DEAD)
     if dead and not seen.is_not_finite:
         activation = activation_of(training, dead)
         summary = say(

@@ -16,6 +16,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.census import census, is_numeric
 from tfnbhelper.evidence.tasks import is_whole
 from tfnbhelper.library.calls import argument, name_of
@@ -60,7 +61,7 @@ def examine(training: Training) -> Iterator[Finding]:
         yield Finding(summary, embedding, fixes=[passed])
     if not training.seen or (x == 0).mean() < _ALMOST_ALL:
         return
-    ours = list(dict.fromkeys(filter(_undone, lineage(data))))
+    ours = unique(filter(_undone, lineage(data)))
     theirs = dict.fromkeys(ref for split in training.other_splits for ref in lineage(split.x) if ref not in ours)
     for step in ours[-2:][::-1]:
         twins = [ref for ref in theirs if name_of(ref) == name_of(step)]

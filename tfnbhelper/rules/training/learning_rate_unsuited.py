@@ -17,6 +17,7 @@ import ast
 import math
 from collections.abc import Iterator
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.training import Observation
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.fix_plan import FixPlan
@@ -44,7 +45,7 @@ def _optimizer(training: Training) -> tuple[str, Ref | None]:
                 return name, argument(made, "learning_rate") or made
     steps = [call for call in training.later_calls if is_call(call, ".assign_sub")]
     factors = [ref for step in steps for ref in step.walk(ast.expr) if isinstance(ref.parent.node, ast.BinOp)]
-    return "SGD", next((ref for ref in factors if number_at(training, ref)), None)
+    return "SGD", first_of(ref for ref in factors if number_at(training, ref))
 
 
 def _set_to(training: Training, optimizer: str, place: Ref, rate: float) -> FixPlan | None:

@@ -26,7 +26,7 @@ from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.finding import Finding, Level, fix
 from tfnbhelper.rules.training._model import fitting_family, written_name
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in
 
 
 def examine(training: Training) -> Iterator[Finding]:
@@ -35,7 +35,7 @@ def examine(training: Training) -> Iterator[Finding]:
     data = training.data
     if not given or not fitting:
         return
-    for metric in resolve(given).items:
+    for metric in listed_in(given):
         name = written_name(metric)
         if not re.fullmatch(r"(?i)(?!.*top).*acc(uracy)?", name):
             continue

@@ -17,6 +17,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import argument, is_call, is_method, operand
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
@@ -59,10 +60,10 @@ def _in_one_order(shuffler: Ref) -> list[Edit]:
 
 
 def _out_of_order(training: Training, prediction: Split) -> Iterator[Finding]:
-    call = next((call for call in training.later_calls if _compares(call, prediction)), None)
+    call = first_of(call for call in training.later_calls if _compares(call, prediction))
     if not call:
         return
-    shuffler = next(iter(calls_behind(prediction.x, ".flow*", "*_from_directory", ".shuffle")), None)
+    shuffler = first_of(calls_behind(prediction.x, ".flow*", "*_from_directory", ".shuffle"))
     changes = _in_one_order(shuffler) if shuffler and shuffler not in lineage(training.data.x) else []
     summary = say(
         "{data} gives its samples in a new order each time, "

@@ -19,6 +19,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import argument, calls_in, is_call, name_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
@@ -43,7 +44,7 @@ _FITS = (".adapt", ".fit_on_texts", ".fit", ".fit_transform")
 
 def _last_beyond(steps: list[Preparation], others: list[Preparation]) -> Preparation | None:
     extra = Counter(step.template for step in steps) - Counter(step.template for step in others)
-    return next((step for step in reversed(steps) if step.template in extra), None)
+    return first_of(step for step in reversed(steps) if step.template in extra)
 
 
 def _repeated(training: Training, lacking: Preparation, split: Split) -> list[Edit]:

@@ -29,7 +29,7 @@ from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import suspicion
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.origins import listed_in
 from tfnbhelper.source.refs import Ref
 
 _INDICES = re.compile("(?i)idx|ind(ex|ice)|order|perm")
@@ -51,7 +51,7 @@ def _undone(training: Training, call: Ref) -> list[Edit]:
 def _sides(split: Split) -> list[Ref]:
     """The inputs and the labels, from just before they were last paired."""
     pairings = reversed(calls_behind(split.x, "zip", "from_tensor_slices"))
-    pairs = (resolve(call.args[0]).items or call.args for call in pairings if call.args)
+    pairs = (listed_in(call.args[0]) or call.args for call in pairings if call.args)
     return next((pair for pair in pairs if len(pair) == 2), [split.x, split.y or split.x])
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from tfnbhelper._walks import first_of, only_one
 from tfnbhelper.evidence.census import census
 from tfnbhelper.evidence.training import Rows, numbers_of
 from tfnbhelper.evidence.values import Value
@@ -31,7 +32,7 @@ def as_arrays(nest: Any) -> Any:
 def _rows_of(inputs: Any, targets: Any) -> Rows:
     inputs = as_arrays(inputs)
     targets = tf.nest.flatten(as_arrays(targets))
-    return Rows(next(iter(tf.nest.flatten(inputs)), None), targets[0] if len(targets) == 1 else None, inputs)
+    return Rows(first_of(tf.nest.flatten(inputs)), only_one(targets), inputs)
 
 
 def joined(batches: list[Rows]) -> Rows:
