@@ -206,8 +206,10 @@ def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome
     survey = Survey(history, namespace)
     outcomes: dict[object, Outcome] = {}
     for rule in all_rules():
+        if not rule.check:
+            continue
         with skipped_on_error():
-            for finding in rule.check(survey) if rule.check else ():
+            for finding in rule.check(survey):
                 case = Case(
                     survey.evidence, history, namespace, survey.last_affected_by(finding.origin, finding.rerun_from)
                 )

@@ -30,8 +30,10 @@ def causes(training: Training) -> list[tuple[Rule, Finding]]:
     """
     found: list[tuple[Rule, Finding]] = []
     for rule in all_rules():
+        if not rule.examine:
+            continue
         with skipped_on_error():
-            for finding in rule.examine(training) if rule.examine else ():
+            for finding in rule.examine(training):
                 anew = _made_anew(training) if _went_into_weights(finding) else []
                 fixes = [replace(plan, again=(*plan.again, *anew)) for plan in finding.fixes if plan]
                 found.append((rule, replace(finding, fixes=fixes)))

@@ -81,7 +81,9 @@ class Inventory(Names):
             yield Act("iterator", held.label)
         elif contents.may_write(held) or not all(map(self._is_own, makers)):
             yield Act("handle", held.label)
-        for code in contents.code_of(held, is_called_unnamed) if makers or own_classes(held.live) else ():
+        if not makers and not own_classes(held.live):
+            return
+        for code in contents.code_of(held, is_called_unnamed):
             if function := function_at(self.history, code):
                 yield from (act for act, _ in acts_of(reach_of(function), is_indirect=True) if not act.is_change)
 

@@ -60,7 +60,8 @@ class Statistics:
         """How often each text or whole number occurs. Empty if more than `most` of them differ."""
         np = loaded("numpy")
         found = self.text_counts.copy()
-        for _, part in chunks(self.array) if self.whole else ():
+        parts = chunks(self.array) if self.whole else ()
+        for _, part in parts:
             values, times = np.unique(part[np.isfinite(part)], return_counts=True)
             found.update(dict(zip(values.tolist(), times.tolist(), strict=True)))
             if len(found) > most:

@@ -188,8 +188,10 @@ def _carried_from(step: Step, size: int, from_end: int) -> int | None:
 def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Size | Step | None:
     """The argument that gave an axis its size, or else the step after which the value has had it."""
     size = shape[axis]
+    if not size:
+        return None
     from_end = axis % len(shape) - len(shape)
-    for step in steps if size else ():
+    for step in steps:
         if not step.may_shape:
             continue
         said = [given for given in sizes_of(case, step) if given.value == size]
@@ -198,7 +200,7 @@ def maker_of_size(case: Case, steps: list[Step], shape: Shape, axis: int) -> Siz
             if said:
                 return said[0]
         elif _gives_such(step, shape, len(shape) + from_end) and -from_end <= len(step.gives):
-            earlier = _carried_from(step, size or 0, from_end)
+            earlier = _carried_from(step, size, from_end)
             if earlier is None:
                 return said[-(from_end == -1 and bool(said[-1].group.items))] if said else step
             shape = step.takes or shape

@@ -61,7 +61,9 @@ def _regroupings(has: Shape) -> Iterator[_Regrouping]:
     ones = [axis for axis, size in enumerate(has) if size == 1]
     for axes in (axes for dropped in (1, 2) for axes in combinations(ones, dropped)):
         yield _Regrouping(Action.DROP_AXIS, say("Drop the axis of size 1"), drop_axes(axes), without(has, axes))
-    for order in sorted(permutations(range(rank)), key=breaks_in)[1:] if rank < 6 else []:
+    if rank > 5:
+        return
+    for order in sorted(permutations(range(rank)), key=breaks_in)[1:]:
         moved = tuple(has[axis] for axis in order)
         keeps_samples = order[0] == 0 or rank == 2
         yield _Regrouping(Action.SWAP_AXES, say("Transpose the data"), transpose(order), moved, keeps_samples)
@@ -71,7 +73,8 @@ def _that_may_fit(need: Requirement, side: Side, other: Side) -> Iterator[_Regro
     has = side.sizes
     is_known = other.shape is not None and need.consumer != "operation"
     keeps_rows = (side.data and side.data.is_dataset) or need.of_labels or need.flaw in ("lacks ones", "order")
-    for way in _regroupings(has) if side.shape is not None else ():
+    ways = _regroupings(has) if side.shape is not None else ()
+    for way in ways:
         if (not is_known or need.would_hold(side, way.shape)) and (not keeps_rows or way.shape[:1] == has[:1]):
             yield way
     for goal in _shapes_of_the_same_values(need, side, other):

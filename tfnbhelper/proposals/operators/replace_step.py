@@ -122,7 +122,9 @@ def _with_sizes_swapped(
     case: Case, need: Requirement, step: Step, usual: Proposal
 ) -> Iterator[tuple[Proposal, Callable[[Ref], list[Edit]]]]:
     sizes = _sizes(step.ref)
-    for first, second in combinations(range(len(sizes)), 2) if len(sizes) <= 4 else ():
+    if len(sizes) > 4:
+        return
+    for first, second in combinations(range(len(sizes)), 2):
         values = {case.integer(sizes[first]), case.integer(sizes[second])}
         # In a reshape only an axis of size 1 moves without scrambling the values.
         is_sound = not step.calls("reshape") or (1 in values and (first or need.consumer == "samples"))

@@ -264,7 +264,7 @@ def _shapes_the_training_data(case: Case, home: Ref) -> bool:
 def _sizes_the_data(case: Case, size: Size) -> bool:
     """Whether data that was made before the failure agrees with a constant."""
     names = {ref.text for ref in aliases(size.ref)[:-1] if not ref.function}
-    for call in case.relevant_nodes(ast.Call) if names else []:
+    for call in case.relevant_nodes(ast.Call):
         is_early = case.failing and not call.function and call.runs_at < case.failing.order
         if is_early and call != size.step.ref and is_call(call, *MAKE_VALUES) and not is_call(call, "range"):
             if any(ref.text in names for ref in call.walk()):

@@ -90,7 +90,8 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
 
 def feeds_a_model(need: Requirement) -> bool:
     case = need.has.case
-    for call in following_calls(case, need.site) if need.site else []:
+    later = following_calls(case, need.site) if need.site else []
+    for call in later:
         if is_call(call, *RUNS) and need.site in calls_behind(given(call, "x")) and is_model(case, call.receiver):
             return True
     taken = [(value.shape or ())[1:] for model in case.models for value in model.inputs]

@@ -25,8 +25,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.flaw != "text" or not need.has.data or need.has.data.role != "y":
         return None
     summary = say("{data} holds strings, but the loss needs class ids.", data=need.has)
-    for text in need.numbers.texts[:1] if need.numbers else ():
-        summary = say(
-            "{data} holds strings such as {text!r}, but the loss needs class ids.", data=need.has, text=text[:30]
-        )
+    if need.numbers and need.numbers.texts:
+        text = need.numbers.texts[0][:30]
+        summary = say("{data} holds strings such as {text!r}, but the loss needs class ids.", data=need.has, text=text)
     return worded(need, summary, origin=need.has.origin or need.site)

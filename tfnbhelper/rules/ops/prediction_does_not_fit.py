@@ -34,12 +34,14 @@ _ABOUT_SHAPES = (
 def find(case: Case) -> Finding | None:
     if case.evidence.in_framework or case.evidence.reload_of or not case.match_message(_ABOUT_SHAPES):
         return None
+    if case.error not in ("ValueError", "TypeError", "IndexError"):
+        return None
     names = [
         ref
         for ref in case.candidates(ast.Name)
         if not ref.is_store and case.kind(ref) in (None, "array", "tensor", "list", "table")
     ]
-    for name in names if case.error in ("ValueError", "TypeError", "IndexError") else []:
+    for name in names:
         if runs := [
             call for call in calls_behind(name, "predict", "predict_on_batch") if is_model(case, call.receiver)
         ]:

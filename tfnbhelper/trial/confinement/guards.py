@@ -60,8 +60,9 @@ class Guards:
             patch(owner, name, lambda *args, _reason=reason, **kwargs: self.overlay.block(_reason))
         # Keras lists folders with a thread pool, whose locks would be files in /dev/shm.
         patch(multiprocessing.context.BaseContext, "Lock", lambda *args: threading.Lock())
-        for keras in keras_packages(tensorflow) if tensorflow else ():
-            patch(keras.utils, "plot_model", self._plot_model)
+        if tensorflow:
+            for keras in keras_packages(tensorflow):
+                patch(keras.utils, "plot_model", self._plot_model)
         sys.addaudithook(self._audit)
 
     def _plot_model(self, original: Any, *args: Any, **kwargs: Any) -> None:
