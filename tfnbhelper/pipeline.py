@@ -67,7 +67,6 @@ class Outcome:
     only_on_some_data: bool = False
     searches: bool = False
     needs_graph: bool = False
-    explains_symptom: bool = False  # of a training that has plainly failed
 
 
 @dataclass(frozen=True)

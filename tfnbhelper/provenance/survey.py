@@ -10,7 +10,6 @@ from typing import Any
 from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.failure import Evidence
-from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.provenance.case import Case
@@ -73,9 +72,6 @@ class Survey(Case):
             if not name.startswith("_") and (value := Value.of(obj)).kind == kind and self.history.binder(name):
                 asked = SourceText(name, len(self.history.cells))
                 yield ref_of(self.history, asked.statements[0]).at(asked.tree.body[0].value), value  # type: ignore[attr-defined]
-
-    def named_models(self) -> list[tuple[Ref, Model]]:
-        return [(name, Model(value.live)) for name, value in self.named("model")]
 
     def outline(self, ref: Ref) -> Value | None:
         """An expression's shape, also where it is a model's output or a dataset's batch."""
