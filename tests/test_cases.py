@@ -34,6 +34,12 @@ QUICK = (
     *("method-of-trained-wrapper", "trained-models-in-a-dict", "unseeded-split-under-trained-model"),
     "sweep-with-checkpoints",
 )
+# In these, a wrong edit runs too, or the first card has only a row's words.
+CLOSE_CALLS = (
+    *("predict-one-image", "stacked-lstm-no-return-sequences", "residual-shortcut-on-odd-length-signal"),
+    *("numpy-reshape-wrong-image-size", "ctc-output-has-no-blank-class", "squeeze-drops-a-last-batch-of-one"),
+    *("cross-attention-gets-target-padding-mask", "scan-records", "gan-short-last-batch"),
+)
 WATCH = """\
 def _watch():
     import gc, hashlib, inspect, pickle, random, sys, psutil
@@ -86,7 +92,8 @@ def assert_work_is_kept(kernel, case, fix):
 
 def is_in_sample(path):
     """By its name, so that a new case changes the lot of no other."""
-    if os.environ.get("ALL_CASES") or path.parent.name in WHOLE_FAMILIES or path.stem in (*QUICK, *LOST):
+    is_named = path.stem in (*QUICK, *CLOSE_CALLS, *LOST)
+    if os.environ.get("ALL_CASES") or path.parent.name in WHOLE_FAMILIES or is_named:
         return True
     one_in = ONE_TRAINING_IN if path.parent.name in ("silent", "healthy") else ONE_IN
     return zlib.crc32(path.stem.encode()) % one_in == 0

@@ -266,7 +266,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     outcome = Outcome(
         diagnosis,
         case,
-        wanted_from_worker=finding.wanted_from_worker or _wanted_records(case),
+        wanted_from_worker=finding.wanted_from_worker or _wanted_records(case, finding),
         only_on_some_data=finding.only_on_some_data,
         searches=searches,
         needs_graph=not searches and (not rule or rule.needs_graph),
@@ -300,7 +300,10 @@ def _built(case: Case, finding: Finding, build_cell: Callable[[FixPlan], Cell]) 
     return sorted(built, key=lambda pair: bool(pair[0].consequence or pair[0].choice or pair[1].plan.price[0]))
 
 
-def _wanted_records(case: Case) -> Look | None:
+def _wanted_records(case: Case, finding: Finding) -> Look | None:
+    """Not where the kernel already has a cure that assumes nothing. The worker lacks the values behind that."""
+    if finding.basis > Basis.SHAPES and any(not plan.consequence for plan in present(finding.fixes)):
+        return None
     return "records" if case.op and case.op.in_dataset and re.search("Reshape|Parse", case.op.node) else None
 
 

@@ -22,7 +22,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Basis, Finding, fix
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -118,7 +118,8 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
         if origin and not row.edit:
             origin = made_by(origin)
     plan = _edited(origin, row.edit) if origin and row.edit else None
-    return Finding(say(row.say, **known), origin, involved(case), [plan], advice=say(row.advice, **known))
+    basis = Basis.MARKS if row.first or plan else Basis.SYMPTOM  # words alone leave the worker's search open
+    return Finding(say(row.say, **known), origin, involved(case), [plan], advice=say(row.advice, **known), basis=basis)
 
 
 def _the_call(case: Case, name: str) -> Ref | None:

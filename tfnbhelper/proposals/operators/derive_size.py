@@ -65,7 +65,9 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
             )
         title = say("Take the size from the batch itself")
         changes = _in_all_alike(case, size, list(sizes), rows)
-        proposal = Proposal(COMPELLING if batch else PLAUSIBLE, Action.DERIVE_SIZE, title, changes, size, because)
+        edited = {edit.start for edit in changes}
+        origin = first_of(link for link in aliases(size) if link.start in edited) or size
+        proposal = Proposal(COMPELLING if batch else PLAUSIBLE, Action.DERIVE_SIZE, title, changes, origin, because)
         yield replace(proposal, fits=is_short or not case.evidence.in_framework, follows_batch=True)
 
 

@@ -15,7 +15,6 @@ from tfnbhelper.model.shapes import count, nearest_shapes
 from tfnbhelper.proposals.loss_edits import set_activation, swap_loss
 from tfnbhelper.proposals.proposal import (
     COMPELLING,
-    LAST_RESORT,
     LIKELY,
     NEW_ARCHITECTURE,
     PLAUSIBLE,
@@ -27,7 +26,7 @@ from tfnbhelper.proposals.size_edits import correct, correct_all, correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import ROLES, run_data
 from tfnbhelper.provenance.inputs import model_input
-from tfnbhelper.provenance.requirements.of_reshapes import is_in_dataset
+from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model, is_in_dataset
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.sizes import reshape_sizes
 from tfnbhelper.provenance.trails import MAKE_VALUES, Size, Step, parallel_steps, sizes_of
@@ -138,14 +137,16 @@ def _is_of_the_model(side: Side, step: Step) -> bool:
 def _stands_for_data(case: Case, need: Requirement, step: Step) -> bool:
     """Data is what it is, also where the notebook makes it up. Buffers and noise are the author's to size."""
     is_noise = case.failing and step.ref.runs_at >= case.failing.order and not need.of_labels
-    return step.calls(*MAKE_VALUES) and not step.calls(*_BUFFERS) and not is_noise
+    return step.calls(*MAKE_VALUES, "array", "asarray") and not step.calls(*_BUFFERS) and not is_noise
 
 
 def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
     """Layers and weights before data, and the nearest first."""
+    # A reshape that makes one sample for a model repeats the model's sizes, which one sample cannot overrule.
+    is_for_one = need.consumer == "reshape" and need.wants.sizes[:1] == (1,) and feeds_a_model(need)
     places = [
         (not _is_of_the_model(side, step), depth, side, step)
-        for side, _ in need.sides
+        for side, _ in need.sides[: 1 if is_for_one else 2]
         for depth, step in enumerate(side.steps[:_MOST_STEPS])
     ]
     pairs = {side: need.differing_sizes(side, other) for side, other in need.sides}
@@ -168,6 +169,8 @@ def _trust_in_maker(need: Requirement, side: Side, step: Step, is_data: bool) ->
     """For the very number that gave an axis its size: how likely it is the slip, and whether the change fits."""
     if step.calls("Input"):  # it only describes the data
         return PLAUSIBLE, False
+    if need.consumer == "elementwise" and need.differences == {"rows"} and side.rank > 1:
+        return POSSIBLE, False  # nobody means to type in how many rows the data happens to have
     fits_then = _may_give_way(need, side, is_data)
     if fits_then and need.consumer == "model" and step.calls(*_RESIZE_IMAGES):
         return COMPELLING, True  # any size suits them, which cannot be said of a model's layers
@@ -209,14 +212,15 @@ def _may_scale(need: Requirement, size: Size) -> bool:
 def _scaled(size: Size, beside: list[Size], pairs: list[tuple[int, int]]) -> Iterator[dict[Size, int]]:
     """A factor, a stride or a margin that the size was computed from."""
     twins = [other for other in beside if other.value == size.value and other.group == size.group and size.group.items]
+    fewest = 2 if size.step.calls(*_RESIZE_IMAGES) else 1  # a picture keeps its proportions
     for old, new in (pair for pair in pairs if pair[0] != size.value):
         factor = old / new if size.step.calls("*Pool*", "*Conv*D") else new / old
         options = [(size.value * factor, twins or [size])]
         options += [(size.value * new / old, [size]), (size.value * math.sqrt(new / old), twins)]
-        if abs(new - old) <= 4:
+        if abs(new - old) <= 4 and not size.step.calls("*Pool*"):
             options += [(size.value + margin, twins or [size]) for margin in (new - old, old - new)]
         for value, group in options:
-            if group and value >= 1 and math.isclose(value, round(value)):
+            if len(group) >= fewest and value >= 1 and math.isclose(value, round(value)):
                 yield dict.fromkeys(group, round(value))
 
 
@@ -236,10 +240,8 @@ def _setting(
     parallel = _in_parallel_steps(case, sizes)
     origin, changes = correct_all(case, {size.ref: value for size, value in sizes.items()})
     at_home = Proposal(likelihood, Action.SET_SIZE, title, changes + parallel, origin, because, cost, fits_then)
-    if step.is_layer and home != first.ref and _shapes_the_training_data(case, home):
-        meaning = say("The data is then made with {new} too, so the model learns another task.", new=new)
-        yield replace(at_home, likelihood=LAST_RESORT, consequence=meaning, fits=False)
-    elif not _sizes_the_data(case, first):
+    changes_the_task = step.is_layer and home != first.ref and _shapes_the_training_data(case, home)
+    if not changes_the_task and not _sizes_the_data(case, first):
         yield at_home
         fits_then = False
     in_place = [edit for size, value in sizes.items() for edit in edits.replace(size.ref, str(value))]

@@ -151,7 +151,8 @@ def _is_unused(case: Case, use: Ref, name: str) -> bool:
 def _would_fit(need: Requirement, side: Side, other: Side, now: Shape, shape: Shape) -> bool:
     """Whether a sibling has the shape that is wanted, or the wanted size in place of the one that differs."""
     if any(other.sizes) and fits(shape, other.sizes):
-        return True
+        # With other axes it must be the same data, and not a whole set in place of one sample.
+        return len(shape) == len(now) or shape[:1] in ((1,), now[:1])
     changed = {(old, new) for old, new in zip(now, shape, strict=False) if old != new}
     return len(now) == len(shape) and bool(changed) and changed <= {*need.differing_sizes(side, other)}
 

@@ -6,7 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.keras_calls import LayerCall
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import Layer, describe
@@ -82,7 +82,7 @@ def _of_layer(case: Case, name: str, has: Side, made: Ref | None, layer: Layer |
     if wanted:  # TimeDistributed keeps an axis to itself
         wanted = (None,) * (has.rank - len(said)) + wanted
     if not has.ref and (made or layer):
-        building = building_calls(case)
+        building = unique(building_calls(case))  # a call that several frames lead to counts where it first ran
         has.roots = model_and_input_roots(case)
         if made and made in building:  # in a loop, the same line made the layers before it too
             has.later_layers = building[building.index(made) + bool(made.enclosing(ast.For)) :]
