@@ -9,13 +9,7 @@ from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import (
-    Data,
-    Role,
-    loader_part,
-    twins,
-    uses,
-)
+from tfnbhelper.provenance.data import Data, Role, loader_part, twins, uses
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import aliases, definition, local_scope
 from tfnbhelper.source.refs import Ref

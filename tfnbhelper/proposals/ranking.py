@@ -58,7 +58,8 @@ def _weighed(case: Case, need: Requirement, proposal: Proposal) -> Proposal:
     if need.about != "shape":
         return proposal
     if need.has_worked and proposal.origin in need.wants.written:  # then the new data is the likelier side
-        return replace(proposal, likelihood=min(proposal.likelihood, POSSIBLE), fits=False)
+        has_new_classes = need.of_labels and (need.has.width or 0) > (need.wants.width or 0)
+        return replace(proposal, likelihood=min(proposal.likelihood, POSSIBLE), fits=proposal.fits and has_new_classes)
     if has_unread_channels(case, need):
         meaning = say("This is right only if all {has} channels mean something of their own.", has=need.has.width)
         return replace(proposal, choice=True, consequence=proposal.consequence or meaning)

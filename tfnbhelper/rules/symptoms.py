@@ -104,6 +104,9 @@ def comparison(before: Observation, after: Observation) -> Message:
         gain = joined(" ", [PURPOSES.get(split, split), old.name, _figure(old.shown), "→", _figure(new.shown)])
     else:
         gain = say("loss {old} → {new}", old=_figure(before.last_loss), new=_figure(after.last_loss))
+        split, reached = after.worst
+        if reached:
+            gain = joined(", ", [gain, joined(" ", [PURPOSES.get(split, split), reached.name, _figure(reached.shown)])])
     if after.steps == 1:
         return say("{gain} in 1 step", gain=gain)
     return say("{gain} in {steps} steps", gain=gain, steps=after.steps)

@@ -12,10 +12,7 @@ from pathlib import Path
 
 from tfnbhelper._walks import first_of, only_one
 from tfnbhelper.evidence.messages import clip, gist, innermost
-from tfnbhelper.library.calls import (
-    bind,
-    is_call,
-)
+from tfnbhelper.library.calls import bind, is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action

@@ -104,8 +104,13 @@ class TFNBHelper(Settings):
     def cell_ends(self) -> None:
         if self._undo:
             self._undo.cell_ends()
-        if self._reporter and self._reporter.review(last_cell_only=True) and self.cells.own:
-            self.cells.own.forget()  # the few earlier cells that it builds on stay parsed, for the next
+        cell = self.cells.own
+        if not (self._reporter and self._reporter.review(last_cell_only=True) and cell):
+            return
+        if cell.error:
+            self._forget_parsed()
+        else:
+            cell.forget()  # the few earlier cells that it builds on stay parsed, for the next
 
     def cell_succeeded(self) -> None:
         cell = self.cells.own

@@ -8,15 +8,7 @@ from itertools import islice
 from tfnbhelper.library.calls import is_named
 from tfnbhelper.source.effects import FUNCTIONS, effects_of
 from tfnbhelper.source.history import asked_once
-from tfnbhelper.source.origins import (
-    callee,
-    definition,
-    local_scope,
-    own_steps,
-    resolve,
-    returned,
-    step_back,
-)
+from tfnbhelper.source.origins import callee, definition, local_scope, own_steps, resolve, returned, step_back
 from tfnbhelper.source.refs import Ref, ref_of, witness_of
 
 _MOST_NODES = 6000

@@ -20,15 +20,7 @@ from tfnbhelper.source.effects import (
 )
 from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import (
-    callee,
-    definition,
-    initializer,
-    local_scope,
-    own_steps,
-    parameters_for,
-    returned,
-)
+from tfnbhelper.source.origins import callee, definition, initializer, local_scope, own_steps, parameters_for, returned
 from tfnbhelper.source.reach import own_callees
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement

@@ -12,16 +12,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import joined, say, sentences
 from tfnbhelper.pipeline import Outcome
 from tfnbhelper.trial.coordinator import Coordinator
-from tfnbhelper.trial.requests import (
-    Inquiry,
-    Obstacle,
-    Reply,
-    Request,
-    SecondCard,
-    Tried,
-    TryFix,
-    Unexplained,
-)
+from tfnbhelper.trial.requests import Inquiry, Obstacle, Reply, Request, SecondCard, Tried, TryFix, Unexplained
 from tfnbhelper.trial.snapshot import Snapshot
 
 _MOST_FAULTS = 3

@@ -40,7 +40,7 @@ def read_layer(case: Case) -> Requirement | None:
         return None
     calls = [call for call in case.evidence.layer_calls if not call.layer.is_model]
     if not calls:
-        return _in_the_message(case) if case.evidence.in_framework else None
+        return _in_the_message(case) if case.evidence.in_framework or case.match_message(_SHRUNK) else None
     call = next((call for call in calls if call.layer.core != call.layer or call.layer.is_a("RNN")), calls[-1])
     layer = call.layer
     applied = applying_call(case, call.layer, case.at(call.caller))

@@ -18,19 +18,14 @@ import re
 
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.system import offers
-from tfnbhelper.library.calls import (
-    argument,
-    is_call,
-)
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    definition,
-)
+from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
 _SAID = (

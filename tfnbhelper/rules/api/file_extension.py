@@ -14,9 +14,7 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.library.calls import (
-    first_argument,
-)
+from tfnbhelper.library.calls import first_argument
 from tfnbhelper.migration.rewriters.files import MODEL, OLD_ENDING, WEIGHTS, body_of, ending_of, with_ending
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action

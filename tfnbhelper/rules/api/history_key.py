@@ -20,10 +20,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfnbhelper._walks import only_one
-from tfnbhelper.library.calls import (
-    first_argument,
-    is_call,
-)
+from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -31,9 +28,7 @@ from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import (
-    resolve,
-)
+from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
 _SYNONYMS = (

@@ -17,18 +17,14 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import (
-    calls_in,
-)
+from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    definition,
-)
+from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
 

@@ -14,9 +14,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper._walks import last_of
-from tfnbhelper.library.calls import (
-    argument,
-)
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case

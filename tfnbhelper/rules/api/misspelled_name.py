@@ -18,10 +18,7 @@ import re
 
 from tfnbhelper._walks import unique
 from tfnbhelper.evidence.system import names_in, offers, parameters_of
-from tfnbhelper.library.calls import (
-    is_call,
-    name_of,
-)
+from tfnbhelper.library.calls import is_call, name_of
 from tfnbhelper.migration.renames import GRAPH_MODE, in_version_1, new_home
 from tfnbhelper.migration.rewriters import old_words
 from tfnbhelper.model.diagnosis import Edit
@@ -30,9 +27,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, choice, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    imported_name,
-)
+from tfnbhelper.source.origins import imported_name
 from tfnbhelper.source.refs import Ref
 
 _REFUSED = (

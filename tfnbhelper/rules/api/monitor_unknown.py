@@ -17,18 +17,14 @@ from __future__ import annotations
 import ast
 import re
 
-from tfnbhelper.library.calls import (
-    argument,
-)
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, choice, fix
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    resolve,
-)
+from tfnbhelper.source.origins import resolve
 
 _LOWER_IS_BETTER = r"loss|err|mae|mse|msle|mape|perplex|ppl|entropy|diverg|dist|[wc]er\b|nll|cost"
 _HIGHER_IS_BETTER = r"acc|auc|f1|fbeta|iou|dice|precision|recall|r2|psnr|ssim|bleu|score"

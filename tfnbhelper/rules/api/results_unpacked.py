@@ -18,9 +18,7 @@ from __future__ import annotations
 import json
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import (
-    is_call,
-)
+from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case

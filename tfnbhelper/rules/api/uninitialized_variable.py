@@ -24,9 +24,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    definition,
-)
+from tfnbhelper.source.origins import definition
 
 _INITIALIZE = """\
 # Only the variables without a value, so that trained ones keep theirs.

@@ -19,11 +19,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfnbhelper.library.calls import (
-    first_argument,
-    is_call,
-    short_name,
-)
+from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.data import RUNS, calls_in_history
@@ -31,9 +27,7 @@ from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
-from tfnbhelper.source.origins import (
-    callee,
-)
+from tfnbhelper.source.origins import callee
 from tfnbhelper.source.refs import Ref, ref_of
 
 

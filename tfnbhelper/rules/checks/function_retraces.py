@@ -22,19 +22,14 @@ from dataclasses import replace
 
 from tfnbhelper.evidence.graphs import traced_arguments
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import (
-    argument,
-)
+from tfnbhelper.library.calls import argument, name_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.rules.graph_mode import graph_decorator
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    parameters_for,
-    resolve,
-)
+from tfnbhelper.source.origins import parameters_for, resolve
 from tfnbhelper.source.refs import Ref
 
 _TOO_MANY = 5
@@ -51,7 +46,7 @@ def check(survey: Survey) -> Iterator[Finding]:
             if values[0].is_tensor:
                 yield _for_each_shape(function, parameter, values)
             else:
-                yield _for_each_value(survey, function, parameter, values)
+                yield _for_each_value(survey, name, parameter, values)
 
 
 def _for_each_shape(function: Ref, parameter: str, values: list[Value]) -> Finding:
@@ -74,7 +69,8 @@ def _for_each_shape(function: Ref, parameter: str, values: list[Value]) -> Findi
     return Finding(summary, decorator, shown, [fix(say("Let the sizes vary"), changes, does=Action.SET_ARGUMENT)])
 
 
-def _for_each_value(survey: Survey, function: Ref, parameter: str, values: list[Value]) -> Finding:
+def _for_each_value(survey: Survey, traced: Ref, parameter: str, values: list[Value]) -> Finding:
+    function = resolve(traced)
     name = function.defined_name
     summary = say(
         "{name} has been traced {count} times, once for each Python value of {argument}.",
@@ -82,7 +78,7 @@ def _for_each_value(survey: Survey, function: Ref, parameter: str, values: list[
         count=len(values),
         argument=parameter,
     )
-    given = [ref for call in survey.all_calls(name) if (ref := argument(call, parameter))]
+    given = [ref for call in survey.all_calls(name_of(traced)) if (ref := argument(call, parameter))]
     in_arithmetic = any(ref.name == parameter and isinstance(ref.parent.node, ast.BinOp) for ref in function.walk())
     end = f", {survey.tf}.float32)" if in_arithmetic and values[0].kind == "number" else ")"
     plan = fix(say("Pass it as a tensor"), edits.wrap_all(given, survey.tf + ".constant(", end), does=Action.CAST)

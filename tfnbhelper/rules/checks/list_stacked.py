@@ -24,9 +24,7 @@ from tfnbhelper.model.shapes import mark
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    returned,
-)
+from tfnbhelper.source.origins import returned
 from tfnbhelper.source.refs import Ref, function_at
 
 

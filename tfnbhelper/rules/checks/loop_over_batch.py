@@ -18,12 +18,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tfnbhelper.library.calls import (
-    argument,
-    first_argument,
-    is_call,
-    package_of,
-)
+from tfnbhelper.library.calls import argument, first_argument, is_call, package_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.operands import parts
@@ -31,13 +26,7 @@ from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.rules.finding import Finding, fix, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
-from tfnbhelper.source.origins import (
-    imported_name,
-    local_scope,
-    parameters_for,
-    resolve,
-    returned,
-)
+from tfnbhelper.source.origins import imported_name, local_scope, parameters_for, resolve, returned
 from tfnbhelper.source.refs import Ref
 
 COMPARES = True

@@ -19,10 +19,7 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-from tfnbhelper.library.calls import (
-    argument,
-    calls_in,
-)
+from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action

@@ -30,6 +30,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
         return worded(need, say("The arrays have different numbers of samples: {sizes}.", sizes=list(need.told)))
     x, y = need.wants, need.has
     summary = say("{x} has {rows} samples, but {y} has {rows_of_y}.", x=x, y=y, rows=x.sizes[0], rows_of_y=y.sizes[0])
-    latest = max(filter(None, (x.origin, y.origin)), key=lambda ref: (ref.top.order, ref.span), default=None)
+    places = [side.ref if side.ref and side.ref.child("slice") else side.origin for side in (x, y)]  # a slice cuts rows
+    latest = max(filter(None, places), key=lambda ref: (ref.top.order, ref.span), default=None)
     are_labels = y.data and y.data.role == "y"  # of several inputs, any may be the short one
     return worded(need, summary, say("the numbers of samples differ"), origin=latest if are_labels else None)

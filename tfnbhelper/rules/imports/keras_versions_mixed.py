@@ -24,10 +24,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Basis, Finding, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    import_behind,
-    imported_name,
-)
+from tfnbhelper.source.origins import import_behind, imported_name
 
 _PRIVATE = "tensorflow.python.keras"
 _SAID = (

@@ -25,9 +25,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Basis, Finding, fix
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import (
-    definition,
-)
+from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
 
 _USUAL = {

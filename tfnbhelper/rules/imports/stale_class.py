@@ -18,9 +18,7 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import (
-    first_argument,
-)
+from tfnbhelper.library.calls import first_argument
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move

@@ -21,9 +21,7 @@ import re
 from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.models import Layer
-from tfnbhelper.library.calls import (
-    argument,
-)
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action

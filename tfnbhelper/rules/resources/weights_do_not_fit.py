@@ -18,10 +18,7 @@ from __future__ import annotations
 import re
 
 from tfnbhelper.evidence.messages import shapes_in
-from tfnbhelper.library.calls import (
-    first_argument,
-    is_call,
-)
+from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say

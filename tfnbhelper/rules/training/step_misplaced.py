@@ -19,7 +19,6 @@ After:
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -48,7 +47,8 @@ def _applied_late(training: Training) -> Iterator[Finding]:
 def _made_in_each_pass(training: Training) -> Iterator[Finding]:
     for found in filter(None, (definition(call.func) for call in training.model_calls)):
         made = found.target.statement
-        if re.match(r"(?i)for \w*epoch", made.parent.text) and "\n" not in made.text:
+        counter = made.parent.child("target")
+        if counter and "epoch" in counter.text.lower() and "\n" not in made.text:
             moved = edits.insert_before(made.parent, made.text) + edits.remove_statement(made)
             summary = say("{name} is made anew in each epoch, and so forgets what it has learned.", name=found.target)
             yield suspicion(summary, made, fix(say("Make it once, before the loop"), moved, does=Action.MOVE_STEP))
