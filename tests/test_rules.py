@@ -1,9 +1,11 @@
 """Each rule against real errors: ones that it must diagnose and mend, and a near miss that it must leave alone.
 
-In examples/*.txt, `=== KIND` opens a fault, and `=/= KIND -> OTHER` a near miss whose card is of the kind OTHER, or
-`none`. `# %%` separates cells, of which the last fails. `# here` marks the origin; a near miss without one must name
-none. `--- check` holds what must be true once the first fix has run. `(newer Keras)` after the kind marks code that an
-older Keras accepts, and `(newer TensorFlow)` code that brings an older TensorFlow down.
+In examples/*.txt, `=== KIND` opens a fault, and `=/= KIND -> OTHER` a near miss whose card is of the kind OTHER:
+`unknown` if it knows no cause, and `none` if there is no card. An example runs after `PRELUDE` of kernels.py. `# %%`
+separates cells, of which the last fails. `# here` marks the record's `origin`, which may be the failing line itself; a
+near miss without the mark must name none. `--- check` holds what must be true once the first fix has run.
+`(newer Keras)` after the kind marks code that an older Keras accepts, and `(newer TensorFlow)` code that brings an
+older TensorFlow down.
 """
 
 import re
@@ -93,7 +95,7 @@ def test_near_miss(shared, example):
     if not OLDER_KERAS:  # which words many errors differently, or raises others
         assert found["kind"] == example.other, found
         origins = [found["origin"]["code"]] if found["origin"] else []
-        assert origins == re.findall(r"^\s*(.*)  # here$", example.body, re.M), found
+        assert origins == re.findall(r"^\s*(.*)  # here$", example.body, re.M), "the origin is marked with # here"
     assert_order_of_rules_decides_nothing(shared)
 
 

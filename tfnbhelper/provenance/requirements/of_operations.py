@@ -6,7 +6,7 @@ import ast
 import re
 from dataclasses import replace
 
-from tfnbhelper._walks import last_of
+from tfnbhelper._walks import last_of, unique
 from tfnbhelper.evidence.messages import gist, shapes_in
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
@@ -46,9 +46,13 @@ def is_about_shapes(case: Case) -> bool:
     return case.evidence.in_framework or any(case.kind(applied_by(call)) == "model" for call in case.calls_behind())
 
 
+def _complaint(case: Case) -> str:
+    """The message without the account of the node and its inputs, which says nothing of what is wanted."""
+    return re.sub(r"\{\{.*|\[Op:.*|with input shapes.*", "", gist(case.message))
+
+
 def numbers_told(case: Case) -> tuple[int, ...]:
-    words = re.sub(r"\{\{.*|\[Op:.*|with input shapes.*", "", gist(case.message))
-    numbers = [int(number) for number in re.findall(r"(?<![\w.])\d{1,7}(?![\w.])", words)]
+    numbers = [int(number) for number in re.findall(r"(?<![\w.])\d{1,7}(?![\w.])", _complaint(case))]
     return tuple(dict.fromkeys(number for number in numbers if number > 1))[:4]
 
 
@@ -105,7 +109,7 @@ def read_operation(case: Case) -> Requirement | None:
     if others:
         options = [_of_pair(case, Requirement("operation", name, first, other, site)) for other in others]
         return min(options, key=lambda need: need.consumer == "operation" or need.would_hold(first, first.sizes))
-    said = [shape for shape in dict.fromkeys(shapes_in(gist(case.message))) if not fits(shape, first.sizes)]
+    said = [shape for shape in unique(shapes_in(_complaint(case))) if not fits(shape, first.sizes)]
     wanted = said[0] if len(said) == 1 and len(said[0]) == first.rank else None
     wants = Side(case, say("{name} takes", name=name), wanted)
     return Requirement("operation", name, first, wants, site, told=() if wanted else numbers_told(case))

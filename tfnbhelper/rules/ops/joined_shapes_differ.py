@@ -24,11 +24,11 @@ from tfnbhelper.rules.mismatch_words import worded
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.consumer != "join":
         return None
-    return worded(
-        need,
-        say(
-            "{data} is {has} and {other} is {wants}, so they cannot be joined along axis {axis}.",
-            axis=need.free_axis or 0,
-            **need.words,
-        ),
+    if need.free_axis is None:
+        return worded(need, say("{data} is {has} and {other} is {wants}, but {name} needs equal shapes.", **need.words))
+    summary = say(
+        "{data} is {has} and {other} is {wants}, so they cannot be joined along axis {axis}.",
+        axis=need.free_axis,
+        **need.words,
     )
+    return worded(need, summary)
