@@ -53,8 +53,8 @@ def pretrained_bases(training: Training) -> list[Ref]:
 
 
 def first_embedding(training: Training) -> Ref | None:
-    """The call that makes the Embedding which gets the model's one input."""
-    if training.model and len(training.model.inputs) < 2 and training.layers and training.layers[0].is_a("Embedding"):
+    """The call that makes the Embedding which gets the model's one input. A subclass does not tell which."""
+    if training.model and len(training.model.inputs) == 1 and training.layers and training.layers[0].is_a("Embedding"):
         return training.maker_of(training.layers[0])
     return None
 
