@@ -55,3 +55,8 @@ def shapes_in(text: str) -> list[Shape]:
     size = r"(?:-?\d{1,18}|None|\?)"
     found = re.findall(rf"[(\[]({size}(?:, ?{size}){{0,12}},?)[)\]]", text)
     return [tuple(None if s in ("None", "?") else int(s) for s in re.findall(size, shape)) for shape in found]
+
+
+def shape_in(text: str) -> Shape:
+    """The first one, or an empty one."""
+    return next(iter(shapes_in(text)), ())

@@ -147,3 +147,12 @@ def first_argument(call: Ref | None) -> Ref | None:
 def operand(call: Ref | None) -> Ref | None:
     """The `x` of `x.reshape(...)` and of `np.reshape(x, ...)`."""
     return call.receiver if call and is_method(call) else first_argument(call)
+
+
+def is_class(ref: Ref | None) -> bool:
+    """By its capital letter. Of a call, whether it makes an object."""
+    return short_name(ref)[:1].isupper()
+
+
+def is_of_framework(ref: Ref | None) -> bool:
+    return package_of(ref) in ("tensorflow", "keras")

@@ -97,7 +97,7 @@ def change_data(case: Case, data: Data, change: Change | str, keep: bool = False
         return []
     if data.whole and data.whole.kind == "other" and isinstance(change, Change):
         part = loader_part(data)
-        return edits.fill(part, template(case, change, None)) if part else []
+        return edits.fill(part, template(case, change, None))
     code = change if isinstance(change, str) else template(case, change, data.whole, data.role)
     changes: list[Edit] = []
     names: list[str] = []

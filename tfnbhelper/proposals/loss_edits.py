@@ -67,7 +67,7 @@ def swap_loss(case: Case, need: Requirement, family: str) -> list[Edit]:
         return changes
     metrics = loss_names(argument(need.site, "metrics"))
     if not is_call(need.site, "compile"):
-        made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "*Accuracy", "*Crossentropy")]
+        made = case.all_calls("*Accuracy", "*Crossentropy")
         metrics = [call.func for call in made if call.is_call]
     return changes + swap(case, metrics, need.family, family)
 

@@ -45,6 +45,7 @@ class Case:
         self.failing = failing
         self.error, self.message = evidence.error, evidence.message
         self.op, self.run, self.loss = evidence.operation, evidence.run, evidence.loss
+        self.in_framework, self.layer_calls = evidence.in_framework, evidence.layer_calls
         self._sites: dict[Frame, Ref] = {}
         self._depth = 0
         self._unknown_from: dict[object, int] = {}  # the depth at which a look-up has already failed
@@ -152,6 +153,10 @@ class Case:
 
     def relevant_nodes(self, *types: type[ast.AST]) -> list[Ref]:
         return [ref for statement in self.relevant_statements for ref in statement.walk(*types)]
+
+    def all_calls(self, *names: str) -> list[Ref]:
+        """Those of the relevant statements."""
+        return [call for call in self.relevant_nodes(ast.Call) if not names or is_named(call, *names)]
 
     def value(self, ref: Ref | None) -> Value | None:
         """What an expression was worth where it stands, if that can be known without running anything."""

@@ -44,9 +44,9 @@ _SPLIT_WORDS = re.compile(r"train(ing)?|test(ing)?|valid(ation)?|val|dev|eval|(?
 class Data:
     """`whole` is what `ref` stands for, and `value` the tensor in it: for a dataset, one batch."""
 
-    ref: Ref | None
-    whole: Value | None
-    value: Value | None
+    ref: Ref | None = None
+    whole: Value | None = None
+    value: Value | None = None
     role: Role = "x"
     name: str = ""  # for one that the user's code does not name
 
@@ -85,6 +85,11 @@ class Data:
             return self.name or (say("the target") if self.role == "y" else say("the input"))
         loader = self.whole and self.whole.kind in ("dataset", "other") and self.role == "y"
         return say("the target in {data}", data=self.ref) if loader else self.ref.label
+
+
+def data_at(case: Case, ref: Ref | None, role: Role = "x") -> Data:
+    value = case.value(ref)
+    return Data(ref, value, value, role)
 
 
 def part_of(whole: Value | None, role: Role) -> Value | None:

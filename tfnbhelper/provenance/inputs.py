@@ -13,8 +13,8 @@ def model_input(case: Case) -> Data | None:
     """The data that the model is given, or will be given further on in the cell."""
     if case.run:
         return run_data(case, "x")
-    outer = first_of(call for call in case.evidence.layer_calls if call.inputs and call.inputs[0].kind != "symbolic")
-    if outer and (site := applying_call(case, outer.layer, case.at(outer.caller))):
+    outer = first_of(call for call in case.layer_calls if call.inputs and call.inputs[0].kind != "symbolic")
+    if outer and (site := applying_call(case, outer)):
         return Data(first_argument(site), outer.given, outer.given)
     for site in reversed(case.sites):
         for call in following_calls(case, site):

@@ -7,8 +7,9 @@ import re
 
 from tfnbhelper._walks import first_of, last_of, present
 from tfnbhelper.evidence.holdings import Held
+from tfnbhelper.evidence.keras_calls import LayerCall
 from tfnbhelper.evidence.models import MAIN_SETTINGS, Layer, Model, made_by
-from tfnbhelper.library.calls import argument, is_call, is_named, short_name
+from tfnbhelper.library.calls import argument, is_call, is_class, is_named, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.source.lineage import calls_behind
@@ -25,7 +26,7 @@ RECURRENT = ("RNN", "LSTM", "GRU", "SimpleRNN")
 def failing_model(case: Case) -> Model | None:
     if case.run:
         return case.run.model
-    models = [call.layer for call in case.evidence.layer_calls if isinstance(call.layer, Model)]
+    models = [call.layer for call in case.layer_calls if isinstance(call.layer, Model)]
     owners = [frame.value("self") for frame in case.evidence.frames if frame.in_keras]
     return first_of(models or [Model(owner.live) for owner in owners if owner and owner.kind == "model"])
 
@@ -65,6 +66,10 @@ def building_calls(case: Case, *words: str) -> list[Ref]:
     return [call for call in reversed(found.values()) if not words or is_call(call, *words)]
 
 
+def compile_call(case: Case) -> Ref | None:
+    return last_of(building_calls(case, "compile"))
+
+
 def _makes(call: Ref, layer: Layer) -> bool:
     """`layers.concatenate(...)` and its kin make the layer of that name."""
     return short_name(call) == layer.cls or is_call(call, layer.cls, f"layers.{layer.cls.lower()}")
@@ -91,7 +96,7 @@ def _matches(case: Case, call: Ref, layer: Layer) -> bool:
 
 def layers_before(case: Case, layer: Layer) -> list[Layer]:
     """The layers that lead to a layer, nearest first, as long as they form one chain."""
-    call = first_of(c for c in case.evidence.layer_calls if c.layer == layer)
+    call = first_of(c for c in case.layer_calls if c.layer == layer)
     chain: list[Layer] = []
     inputs = call.inputs if call else layer.inputs
     while len(inputs) == 1 and (earlier := made_by(inputs[0])) and earlier not in chain:
@@ -103,8 +108,9 @@ def layers_before(case: Case, layer: Layer) -> list[Layer]:
     return chain
 
 
-def applying_call(case: Case, layer: Layer, site: Ref | None) -> Ref | None:
-    """The call `layer(x)` at a site."""
+def applying_call(case: Case, called: LayerCall) -> Ref | None:
+    """The user's own `layer(x)`."""
+    layer, site = called.layer, case.at(called.caller)
     calls = case.calls(site=site) if site else []
     named = [call for call in calls if layer.value.same_as(case.value(call.func))]
     inline = [call for call in calls if call.func.is_call and _makes(call.func, layer)]
@@ -118,7 +124,7 @@ def _earlier_applications(case: Case, layer: Layer) -> list[Ref]:
     if recording := recording_of(case.history):
         return present([recording.application_of(layer.live)])
     made = constructor(case, layer) if layer.inputs and not layer.is_model else None
-    calls = [call for call in case.relevant_nodes(ast.Call) if made and resolve(call.func) == made]
+    calls = [call for call in case.all_calls() if made and resolve(call.func) == made]
     return calls if len(calls) == 1 else []
 
 
@@ -128,7 +134,7 @@ def _recorded_constructor(case: Case, layer: Layer, model: Model | None) -> Ref 
         return None
     if made := recording.maker_of(layer.live):
         return made if made.is_call else None
-    around = [*(model.layers if model else []), *(call.layer for call in case.evidence.layer_calls)]
+    around = [*(model.layers if model else []), *(call.layer for call in case.layer_calls)]
     wrapper = first_of(recording.maker_of(outer.live) for outer in around if outer.core == layer != outer)
     return resolve(inner) if wrapper and (inner := argument(wrapper, "layer")) else None
 
@@ -141,7 +147,7 @@ def constructor(case: Case, layer: Layer, model: Model | None = None, calls: lis
     fitting = [c for c in calls if _makes(c, layer) and _matches(case, c, layer)]
     if len({call.node for call in fitting}) < 2:
         return last_of(fitting)
-    failing = case.evidence.layer_calls[-1].layer if case.evidence.layer_calls else None
+    failing = case.layer_calls[-1].layer if case.layer_calls else None
     order = model.layers if model else [*layers_before(case, failing)[::-1], failing] if failing else []
     order = [inner for outer in order for inner in dict.fromkeys([outer, outer.core])]
     peers = [p for p in order if p.cls == layer.cls and any(_matches(case, call, p) for call in fitting)]
@@ -159,7 +165,7 @@ def input_declaration(case: Case, calls: list[Ref] | None = None, index: int = 0
     for call in building_calls(case) if calls is None else calls:
         if is_call(call, "Input", "InputLayer"):
             found.append(argument(call, "shape", "input_shape"))
-        elif short_name(call)[:1].isupper():
+        elif is_class(call):
             width = None if is_call(call, "Embedding") else argument(call, "input_dim")
             found.append(argument(call, "input_shape") or width)
     declared = present(found)

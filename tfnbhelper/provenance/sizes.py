@@ -6,7 +6,7 @@ import ast
 import re
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import argument, is_call, is_method, short_name
+from tfnbhelper.library.calls import argument, is_call, is_class, is_method
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import aliases, resolve
 from tfnbhelper.source.refs import Ref
@@ -17,7 +17,7 @@ def _uses(case: Case, source: Ref, names: set[str]) -> list[Ref]:
     found = []
     for ref in case.relevant_nodes(ast.Name, ast.Attribute, ast.Subscript):
         holder = ref.parent.parent if isinstance(ref.parent.node, ast.keyword) else ref.parent
-        sized = short_name(holder)[:1].isupper() if holder.is_call else bool(holder.items)
+        sized = is_class(holder) if holder.is_call else bool(holder.items)
         if sized and ref.text in names and isinstance(getattr(ref.node, "ctx", None), ast.Load):
             found += [ref] if resolve(ref) == source else []
     return found
@@ -55,7 +55,7 @@ def is_batch_size(case: Case, ref: Ref) -> bool:
     size = case.integer(ref)
     if size and re.search(r"(?i)batch_?(size|sz)['\"\]]*$", ref.text):
         return True
-    for call in case.relevant_nodes(ast.Call):
+    for call in case.all_calls():
         strides = call.args[2:] if is_call(call, "builtins.range") else []
         given = argument(call, "batch_size") or first_of(strides)
         if given and size is not None and case.integer(given) == size:

@@ -63,9 +63,6 @@ class Survey(Case):
         cells = [ref for ref in self.relevant_statements if not ref.unit.file]
         return last_of(cells)
 
-    def all_calls(self, *words: str) -> list[Ref]:
-        return [call for call in self.relevant_nodes(ast.Call) if is_call(call, *words)]
-
     def named(self, kind: str) -> Iterator[tuple[Ref, Value]]:
         """The notebook's variables of one kind, each as it would be written now."""
         for name, obj in list(self.namespace.items()):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.models import Layer, Model, describe
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, bind, first_argument, is_call, is_named, operand, short_name
+from tfnbhelper.library.calls import argument, bind, first_argument, is_call, is_class, is_named, operand, short_name
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import batched, fits
@@ -49,9 +49,7 @@ class Step:
 
     @property
     def is_layer(self) -> bool:
-        return bool(self.layer) or (
-            short_name(self.ref)[:1].isupper() and self.calls("keras.layers.*", "applications.*")
-        )
+        return bool(self.layer) or (is_class(self.ref) and self.calls("keras.layers.*", "applications.*"))
 
     @property
     def effect(self) -> Message | None:
@@ -108,7 +106,7 @@ def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
     recording = recording_of(case.history)
     value = case.value(ref)
     event = recording.event_at(ref) if recording else None
-    makes_layer = value and value.kind in ("layer", "model") and short_name(ref)[:1].isupper()
+    makes_layer = value and value.kind in ("layer", "model") and is_class(ref)
     layer = Layer(value.live) if value and makes_layer else layers.get(ref)
     if not layer:
         takes = _shape_of(case.value(operand_of(ref))) or _shape_of(case.value(first_argument(ref)))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import partial
 from typing import Literal
 
 from tfnbhelper.evidence.values import Value
@@ -12,6 +14,8 @@ from tfnbhelper.model.diagnosis import Edit, Location, Shape, TensorInfo
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data
 from tfnbhelper.source.refs import Ref
 
 Look = Literal["records", "batch"]
@@ -60,6 +64,20 @@ class Finding:
         return self.basis, any(self.fixes), self.origin is not None, any(self.tensors)
 
 
+Said = re.Match[str]
+Find = Callable[[Case], Finding | None]
+
+
+def when_said(pattern: str, in_framework: bool = False) -> Callable[[Callable[[Case, Said], Finding | None]], Find]:
+    """Asks a rule only about errors with such a message, and perhaps only those that passed through TensorFlow."""
+
+    def ask(find: Callable[[Case, Said], Finding | None], case: Case) -> Finding | None:
+        said = case.match_message(pattern)
+        return find(case, said) if said and (case.in_framework or not in_framework) else None
+
+    return lambda find: partial(ask, find)
+
+
 def fix(
     title: str, edits: Iterable[Edit] | None, consequence: str | None = None, *, does: Action = Action.OTHER
 ) -> FixPlan | None:
@@ -83,6 +101,14 @@ def tensor(name: Ref | str | None, value: Value | Shape | None) -> TensorInfo | 
     if not isinstance(value, Value):
         return TensorInfo(label, value)
     return TensorInfo(label, value.shape, value.dtype, _range(value)) if value.is_tensor else None
+
+
+def tensor_of(data: Data) -> TensorInfo | None:
+    return tensor(data.label, data.value)
+
+
+def tensors_at(case: Case, *refs: Ref | None) -> list[TensorInfo | None]:
+    return [tensor(ref, case.value(ref)) for ref in refs]
 
 
 def _range(value: Value) -> str:

@@ -11,7 +11,7 @@ from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -47,7 +47,7 @@ def is_symbolic(case: Case, ref: Ref | None) -> bool:
 def without_values(case: Case, subject: Ref | None, outcome: Message, *fixes: FixPlan | None) -> Finding:
     """For Python code that needs the values of `subject`."""
     reason = say("{subject} is symbolic inside {tracer}.", subject=subject or say("A tensor"), tracer=tracer(case))
-    return Finding(sentences(reason, outcome), subject or case.site, [tensor(subject, case.value(subject))], fixes)
+    return Finding(sentences(reason, outcome), subject or case.site, tensors_at(case, subject), fixes)
 
 
 def run_eagerly(case: Case) -> FixPlan | None:

@@ -11,7 +11,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.rules.backends import for_its_backend, suits_backend
-from tfnbhelper.rules.finding import Basis, Finding, tensor
+from tfnbhelper.rules.finding import Basis, Finding, tensor_of
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.rules.registry import Rule, all_rules
 
@@ -36,7 +36,7 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
             finding,
             summary=sentences(finding.summary, best.because),
             origin=best.origin,
-            tensors=[*finding.tensors, *(tensor(data.label, data.value) for data in best.shown)],
+            tensors=[*finding.tensors, *(tensor_of(data) for data in best.shown)],
             fixes=[proposal.plan for proposal in proposals],
             only_on_some_data=best.follows_batch,
         )

@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.message import Message
 from tfnbhelper.model.shapes import batched, compare, mark
+from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.rules.finding import Basis, Finding, tensor
 from tfnbhelper.source.refs import Ref
+
+Word = Callable[[Requirement, Proposal | None], Finding | None]
+
+
+def when(**pattern: object) -> Callable[[Callable[[Requirement], Finding | None]], Word]:
+    """Asks a kind only about the requirements whose fields have these values."""
+
+    def ask(word: Callable[[Requirement], Finding | None], need: Requirement, best: Proposal | None) -> Finding | None:
+        return word(need) if all(getattr(need, name) == value for name, value in pattern.items()) else None
+
+    return lambda word: partial(ask, word)
 
 
 def shown(side: Side) -> TensorInfo | None:
@@ -38,6 +53,11 @@ def worded(
 ) -> Finding:
     """For a pattern of the requirement. `origin` is where to look if no proposal names a line."""
     return Finding(summary, origin, both(need, remark, gaps), basis=Basis.SHAPES)
+
+
+def unaligned(need: Requirement, summary: Message) -> Finding:
+    """For a call whose two sides are not meant to line up."""
+    return Finding(summary, need.site, [shown(need.has), shown(need.wants)], basis=Basis.SHAPES)
 
 
 def by_its_fix(need: Requirement, summary: str = "", remark: str = "", gaps: tuple[int, ...] | None = None) -> Finding:

@@ -21,7 +21,7 @@ _SECONDS_FOR_FACTS = 0.3
 def recognise(case: Case, screen: Screen | None = None) -> tuple[Rule | None, Finding] | None:
     """The rule is None where no cause is known. None altogether if the error is not ours."""
     with noting_troubles() as troubles, time_limit(_SHARE_OF_TIME * time_left()):
-        if (case.evidence.in_framework or not case.is_live) and (certain := _from_table(case, only_certain=True)):
+        if (case.in_framework or not case.is_live) and (certain := _from_table(case, only_certain=True)):
             return certain
         found = findings(case, screen)
     # A rule that did not finish might have won.
@@ -32,7 +32,7 @@ def recognise(case: Case, screen: Screen | None = None) -> tuple[Rule | None, Fi
     with time_limit(max(time_left(), _SECONDS_FOR_FACTS)):
         if not troubles and (answer := _from_table(case, only_certain=False)):
             return answer
-        if case.evidence.reload_of or case.evidence.in_framework:
+        if case.evidence.reload_of or case.in_framework:
             return None, bare_finding(case, next(iter(troubles), ""))
     return None
 

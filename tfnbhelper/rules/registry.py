@@ -10,12 +10,10 @@ from functools import cache
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
-from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.survey import Survey
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Find, Finding
+from tfnbhelper.rules.mismatch_words import Word
 
 # The chapters of the catalogue. No result depends on a rule's family, or on the order of the rules.
 FAMILIES = (
@@ -42,8 +40,8 @@ class Rule:
     kind: str
     family: str
     manual: str
-    find: Callable[[Case], Finding | None] | None = None
-    word: Callable[[Requirement, Proposal | None], Finding | None] | None = None
+    find: Find | None = None
+    word: Word | None = None
     check: Callable[[Survey], Iterable[Finding]] | None = None
     examine: Callable[[Training], Iterable[Finding]] | None = None
     compares: bool = False  # its fix must give the same results, faster

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import configparser
 import os
 import re
@@ -83,7 +82,7 @@ def looked_up(case: Case, only_certain: bool = False) -> tuple[Row, Finding] | N
 def _applies(row: Row, case: Case, fields: dict[str, str]) -> bool:
     if row.on_disk:  # which is not known of another machine's path
         return case.is_live and "://" not in fields["path"] and os.path.exists(fields["path"]) == (row.on_disk == "yes")
-    return {"saved": not case.is_live, "framework": case.evidence.in_framework}.get(row.only, True)
+    return {"saved": not case.is_live, "framework": case.in_framework}.get(row.only, True)
 
 
 def _fits_traceback(row: Row, case: Case) -> bool:
@@ -122,7 +121,7 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
 def _the_call(case: Case, name: str) -> Ref | None:
     if behind := case.calls_behind(name):
         return behind[-1]
-    calls = [call for call in case.relevant_nodes(ast.Call) if is_call(call, name)]
+    calls = [call for call in case.all_calls() if is_call(call, name)]
     return only_one(calls)
 
 

@@ -19,7 +19,7 @@ def writes_in(scope: Ref) -> list[Ref]:
 
 
 def writes_behind(case: Case) -> list[Ref]:
-    if not case.evidence.in_framework or not case.match_message(r"(?i)shape|dimension|empty|index|indices|element"):
+    if not case.in_framework or not case.match_message(r"(?i)shape|dimension|empty|index|indices|element"):
         return []
     return [write for made in case.calls_behind("TensorArray") for write in writes_in(made.scope)]
 

@@ -13,7 +13,7 @@ from tfnbhelper.model.message import say, sentences
 from tfnbhelper.provenance.arguments import in_words, made_by, refused_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
-from tfnbhelper.rules.finding import Finding, tensor
+from tfnbhelper.rules.finding import Finding, tensor, tensor_of
 
 _FACTS = "The card shows the shapes that were involved and the lines of your own code that led there."
 ADVICE = say(
@@ -51,8 +51,8 @@ def bare_finding(case: Case, trouble: str = "") -> Finding:
 
 
 def involved(case: Case) -> list[TensorInfo]:
-    found = [tensor(operand.label, operand.value) for operand in operands_of(case)]
-    for call in case.evidence.layer_calls[-1:]:
+    found = [tensor_of(operand) for operand in operands_of(case)]
+    for call in case.layer_calls[-1:]:
         found += [tensor(say("input of {name}", name=call.layer.name), value) for value in call.inputs]
     if case.loss:
         found += [tensor(say("targets"), case.loss.target), tensor(say("model output"), case.loss.output)]

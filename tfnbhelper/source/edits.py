@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace as with_fields
 from itertools import pairwise
 from operator import attrgetter
+from typing import Concatenate, ParamSpec
 
+from tfnbhelper._walks import unique
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.source.refs import Ref
@@ -25,6 +27,21 @@ class Conflict(Exception):
     """Two edits claim the same text."""
 
 
+Places = Ref | Iterable[Ref | None] | None
+P = ParamSpec("P")
+
+
+def _at_each(edit: Callable[Concatenate[Ref, P], list[Edit]]) -> Callable[Concatenate[Places, P], list[Edit]]:
+    """Lets an edit take several places, each once, and None for a place that was not found."""
+
+    def at_each(places: Places, /, *args: P.args, **kwargs: P.kwargs) -> list[Edit]:
+        refs = unique(places) if isinstance(places, Iterable) else [places]
+        return [change for ref in refs if ref for change in edit(ref, *args, **kwargs)]
+
+    return at_each
+
+
+@_at_each
 def replace(ref: Ref, text: str) -> list[Edit]:
     return between(ref, *ref.span, text)
 
@@ -38,6 +55,7 @@ def insert(ref: Ref, place: int, text: str) -> list[Edit]:
     return between(ref, place, place, text) if text else []
 
 
+@_at_each
 def wrap(ref: Ref, before: str, after: str) -> list[Edit]:
     """Put text around an expression. Other edits may still change its inside."""
     bare_tuple = isinstance(ref.node, ast.Tuple) and not ref.text.startswith("(")
@@ -46,6 +64,7 @@ def wrap(ref: Ref, before: str, after: str) -> list[Edit]:
     return insert(ref, ref.start, before) + insert(ref, ref.end, after)
 
 
+@_at_each
 def fill(ref: Ref, template: str) -> list[Edit]:
     """Put an expression in place of the `{}` in `template`."""
     before, _, after = template.partition("{}")
@@ -65,11 +84,13 @@ def wrap_all(refs: Iterable[Ref], before: str, after: str) -> list[Edit]:
     return [edit for ref in refs for edit in wrap(ref, before, after)]
 
 
+@_at_each
 def rename(ref: Ref, word: str) -> list[Edit]:
     """Change the last word of a dotted name, or of what a call calls."""
     return between(ref, ref.func.end - len(ref.word), ref.func.end, word)
 
 
+@_at_each
 def set_string(ref: Ref, value: str) -> list[Edit]:
     """Change a string literal, keeping its kind of quotes."""
     quote = ref.text[-1]
@@ -81,12 +102,14 @@ def _arguments(call: Ref) -> list[Ref]:
     return sorted([*call.args, *call.children("keywords")], key=lambda ref: ref.span)
 
 
+@_at_each
 def set_argument(call: Ref, name: str, text: str) -> list[Edit]:
     if given := argument(call, name):
         return replace(given, text)
     return add_argument(call, f"{name}={text}")
 
 
+@_at_each
 def add_argument(call: Ref, text: str) -> list[Edit]:
     close = call.end - 1
     if not (arguments := _arguments(call)):
@@ -96,6 +119,7 @@ def add_argument(call: Ref, text: str) -> list[Edit]:
     return insert(call, end, f", {text}")
 
 
+@_at_each
 def rename_keyword(call: Ref, old: str, new: str) -> list[Edit]:
     start = call.keywords[old].parent.start
     return between(call, start, start + len(old), new)
@@ -108,6 +132,7 @@ def add_parameters(function: Ref, *names: str) -> list[Edit]:
     return insert(function, last, "".join(f", {name}=None" for name in names))
 
 
+@_at_each
 def remove_item(item: Ref) -> list[Edit]:
     return remove_items([item])
 
@@ -138,12 +163,14 @@ def _starts_its_line(statement: Ref) -> bool:
     return not unit.text[unit.line_start(unit.line_at(statement.start)) : statement.start].strip()
 
 
+@_at_each
 def insert_before(ref: Ref, code: str) -> list[Edit]:
     own_line = _starts_its_line(ref.statement) or ref.is_top_level
     text = f"{_indented(code, ref.indent)}\n{ref.indent}" if own_line else "; ".join([*code.split("\n"), ""])
     return insert(ref, ref.top.start if ref.is_top_level else ref.statement.start, text)
 
 
+@_at_each
 def insert_after(ref: Ref, code: str) -> list[Edit]:
     return insert(ref, ref.unit.line_end(ref.unit.line_at(ref.statement.end)), "\n" + textwrap.indent(code, ref.indent))
 
@@ -152,6 +179,7 @@ def replace_statement(ref: Ref, code: str) -> list[Edit]:
     return replace(ref.statement, _indented(code, ref.indent))
 
 
+@_at_each
 def remove_statement(ref: Ref) -> list[Edit]:
     statement, unit = ref.statement, ref.unit
     block = next(b for b in vars(statement.parent.node).values() if isinstance(b, list) and statement.node in b)
@@ -162,6 +190,7 @@ def remove_statement(ref: Ref) -> list[Edit]:
     return between(ref, unit.line_start(unit.line_at(statement.start)), end, "")
 
 
+@_at_each
 def remove_call(call: Ref) -> list[Edit]:
     """Take one link out of a chain of methods. `x = x.link()` goes altogether."""
     receiver = call.receiver
@@ -251,5 +280,6 @@ def composed(text: str, first: Sequence[Edit], second: Sequence[Edit]) -> list[E
     return found
 
 
+@_at_each
 def as_tuple(ref: Ref) -> list[Edit]:
     return between(ref, ref.start, ref.start + 1, "(") + between(ref, ref.end - 1, ref.end, ")")

@@ -118,6 +118,11 @@ class Ref:
         return isinstance(self.node, ast.Call)
 
     @property
+    def operator(self) -> type[ast.AST] | None:
+        """`ast.Div` for `a / b` and for `a /= b`."""
+        return type(self.node.op) if isinstance(self.node, (ast.BinOp, ast.AugAssign)) else None
+
+    @property
     def literal(self) -> object:
         """The value of a literal, or None."""
         try:

@@ -71,7 +71,7 @@ def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal
     variables = [call for call in calls_in_unit(made, "Variable") if call.args and not argument(call, "dtype")]
     of_numbers = [call for call in variables if type(call.args[0].literal) in (int, float)]
     if made in of_numbers and "float" in dtype:
-        changes = [edit for call in of_numbers for edit in edits.set_argument(call, "dtype", f"{case.tf}.{need.dtype}")]
+        changes = edits.set_argument(of_numbers, "dtype", f"{case.tf}.{need.dtype}")
         yield Proposal(COMPELLING, Action.CAST, say("Make it {wanted}", wanted=need.dtype), changes, made, fits=True)
     changes = [edit for data in need.alike if data.ref for edit in _cast_where_used(case, data.ref, need.dtype)]
     title = say("Cast {wrong} to {wanted}", wrong=wrong, wanted=need.dtype)

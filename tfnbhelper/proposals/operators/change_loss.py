@@ -50,7 +50,7 @@ def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
         return
     if need.numbers and not need.numbers.whole:
         named = [ref for ref in where_named(need) if isinstance(ref.literal, str)]
-        changes = [edit for ref in named for edit in edits.set_string(ref, "mse")]
+        changes = edits.set_string(named, "mse")
         regression = _swapping(
             need, say("Predict the numbers themselves"), changes and changes + set_activation(need.wants, "linear")
         )
@@ -64,7 +64,7 @@ def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
 def _accuracy_by_name(need: Requirement) -> Iterator[Proposal]:
     listed = argument(need.site, "metrics")
     exact = [metric for metric in (listed_in(listed)) if is_call(resolve(metric), "Accuracy")]
-    changes = [edit for metric in exact for edit in edits.replace(metric, '"accuracy"')]
+    changes = edits.replace(exact, '"accuracy"')
     yield Proposal(
         LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, first_of(exact), fits=True
     )

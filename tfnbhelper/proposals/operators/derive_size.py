@@ -68,7 +68,7 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
         edited = {edit.start for edit in changes}
         origin = first_of(link for link in aliases(size) if link.start in edited) or size
         proposal = Proposal(COMPELLING if batch else PLAUSIBLE, Action.DERIVE_SIZE, title, changes, origin, because)
-        yield replace(proposal, fits=is_short or not case.evidence.in_framework, follows_batch=True)
+        yield replace(proposal, fits=is_short or not case.in_framework, follows_batch=True)
 
 
 def _batch_size_in(case: Case, size: Ref) -> Ref | None:

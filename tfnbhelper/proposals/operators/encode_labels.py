@@ -136,5 +136,5 @@ def _numbered(case: Case, labels: Data) -> Proposal:
         every = known[0] if len(known) == 1 else f"{case.np}.concatenate([{', '.join(known)}])"
         name = "sorted_class_names" if "class_names" in case.variables else "class_names"
         changes = edits.insert_before(places[0], f"{name} = {case.np}.unique({every})")
-        changes += [edit for use in places for edit in edits.fill(use, f"{case.np}.searchsorted({name}, {{}})")]
+        changes += edits.fill(places, f"{case.np}.searchsorted({name}, {{}})")
     return Proposal(LIKELY, Action.ENCODE, say("Number the classes"), changes, labels.origin, fits=True)

@@ -113,7 +113,7 @@ def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, wa
     alike = [side.ref]
     if need.consumer == "join" and side.ref.parent.items:
         alike = [item for item in side.ref.parent.items if item == side.ref or case.shape(item) == side.shape]
-    changes = [edit for ref in alike for edit in edits.fill(ref, template(case, way.change, side.data.value))]
+    changes = edits.fill(alike, template(case, way.change, side.data.value))
     title = say("Give {value} the shape {shape}", value=side.ref, shape=way.shape)
     if other.shape is None or need.consumer == "operation":  # that it runs is all that speaks for it
         return Proposal(POSSIBLE, way.action, title, changes, need.site)
@@ -150,7 +150,7 @@ def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A layer inside the model refuses, so the data and the declared input get other axes together."""
     if need.consumer != "layer":
         return
-    data = model_input(case) or Data(None, None, None)
+    data = model_input(case) or Data()
     declared = need.has.declaration
     given = data.shape[1:] if data.shape else None
     sample = (case.value(declared) or Value("none")).as_shape or given

@@ -100,7 +100,7 @@ def as_fitted(call: Ref, encoder: Ref) -> Proposal:
 
 
 def _trained_on(case: Case, need: Requirement, role: Role) -> Ref | None:
-    for call in reversed(case.relevant_nodes(ast.Call)):
+    for call in reversed(case.all_calls()):
         if need.wants.model and is_call(call, ".fit") and case.model_at(call.receiver) == need.wants.model:
             return given(call, role)
     return None

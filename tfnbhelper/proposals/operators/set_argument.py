@@ -165,7 +165,7 @@ def _is_evident(need: Requirement, other: Side, keyword: str, code: str) -> bool
 
 def _peers(case: Case, need: Requirement, call: Ref, callees: tuple[str, ...]) -> list[Ref]:
     """The calls of its kind: on either trail, and further on in its function or else for the cell's other data."""
-    around = call.scope.calls() if Step(call).is_layer else case.relevant_nodes(ast.Call)
+    around = call.scope.calls() if Step(call).is_layer else case.all_calls()
     calls = [call, *(step.ref for side, _ in need.sides for step in side.steps), *around]
     return [other for other in dict.fromkeys(calls) if is_call(other, *callees)]
 

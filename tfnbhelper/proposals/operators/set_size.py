@@ -266,7 +266,7 @@ def _shapes_the_training_data(case: Case, home: Ref) -> bool:
 def _sizes_the_data(case: Case, size: Size) -> bool:
     """Whether data that was made before the failure agrees with a constant."""
     names = {ref.text for ref in aliases(size.ref)[:-1] if not ref.function}
-    for call in case.relevant_nodes(ast.Call):
+    for call in case.all_calls():
         is_early = case.failing and not call.function and call.runs_at < case.failing.order
         if is_early and call != size.step.ref and is_call(call, *MAKE_VALUES) and not is_call(call, "range"):
             if any(ref.text in names for ref in call.walk()):
@@ -285,7 +285,7 @@ def _in_parallel_steps(case: Case, sizes: dict[Size, int]) -> list[Edit]:
 
 
 def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
-    if need.consumer != "reshape" or not need.site or not case.evidence.in_framework:
+    if need.consumer != "reshape" or not need.site or not case.in_framework:
         return
     has = need.has.sizes
     wants = need.wants.sizes

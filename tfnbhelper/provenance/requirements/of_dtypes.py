@@ -12,7 +12,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import ROLES, Data, run_call, run_data
+from tfnbhelper.provenance.data import ROLES, Data, data_at, run_call, run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.operands import operands_of, operation_site, parts
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
@@ -65,7 +65,7 @@ def read_dtype(case: Case) -> Requirement | None:
 
 def _operands(case: Case, site: Ref | None) -> list[Data]:
     seen = operands_of(case)
-    written = [Data(ref, case.value(ref), case.value(ref)) for ref in (parts(site) if site else [])]
+    written = [data_at(case, ref) for ref in (parts(site) if site else [])]
     reduced = [replace(data, ref=first_argument(site)) for data in seen if len(seen) == 1]
     known = ([data for data in found if data.ref and data.dtype] for found in (seen, written, reduced))
     return next(filter(None, known), [])
@@ -83,7 +83,7 @@ def _common_dtype(operands: list[Data], must_be_float: bool) -> str:
 
 def _of_layer(case: Case) -> Requirement | None:
     data = model_input(case)
-    for call in case.evidence.layer_calls[-1:]:
+    for call in case.layer_calls[-1:]:
         if data and "int" in data.dtype and [value.dtype for value in call.inputs] == [data.dtype]:
             need = Requirement("layer", describe(call.layer), side_of(case, data), Side(case, ""), data.origin)
             return None if call.layer.is_a("Embedding") else replace(need, about="dtype", dtype="float32", alike=[data])
@@ -91,7 +91,7 @@ def _of_layer(case: Case) -> Requirement | None:
 
 
 def read_conversion(case: Case) -> Requirement | None:
-    is_refused = case.evidence.in_framework and case.match_message(_UNCONVERTIBLE)
+    is_refused = case.in_framework and case.match_message(_UNCONVERTIBLE)
     if not is_refused and not (case.run and case.match_message(_TAKEN_FOR_INPUTS)):
         return None
     flawed: list[tuple[Flaw, Data]] = [(flaw, data) for data in _converted(case) if (flaw := _flaw(case, data))]
@@ -115,15 +115,15 @@ def _converted(case: Case) -> list[Data]:
         found = []
         refs = present([first_argument(call)])
         refs = refs[0].items if refs and isinstance(refs[0].node, ast.Tuple) else refs
-    found += [Data(ref, case.value(ref), case.value(ref), role) for ref, role in zip(refs, ROLES, strict=False)]
+    found += [data_at(case, ref, role) for ref, role in zip(refs, ROLES, strict=False)]
     return present(found)
 
 
 def _in_the_message(case: Case) -> list[tuple[Flaw, Data]]:
     if not case.is_live and case.match_message(r"Invalid dtype: object|Unsupported object type (int|float|bool)"):
-        return [("objects", Data(None, None, None))]
+        return [("objects", Data())]
     if case.op and re.search("loss|entropy", case.op.node) and case.match_message("Cast string to"):
-        return [("text", Data(None, None, None, "y"))]
+        return [("text", Data(role="y"))]
     return []
 
 

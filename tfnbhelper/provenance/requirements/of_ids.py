@@ -29,7 +29,7 @@ def read_labels(case: Case) -> Requirement | None:
     )
     if not said:
         return None
-    labels = run_data(case, "y") or Data(None, None, None, "y")
+    labels = run_data(case, "y") or Data(role="y")
     need = labels_and_output(case)
     need = need or Requirement("loss", say("the loss"), side_of(case, labels), Side(case, say("model output")), None)
     need.wants.shape = (*(need.wants.sizes[:-1] or (None,)), int(said[2]))
@@ -43,7 +43,7 @@ def read_labels(case: Case) -> Requirement | None:
 
 def read_encoder(case: Case) -> Requirement | None:
     said = case.match_message(r"index (\d+) is out of bounds for axis 1 with size (\d+)")
-    call = case.call("to_categorical") if said and case.evidence.in_framework else None
+    call = case.call("to_categorical") if said and case.in_framework else None
     labels = first_argument(call)
     size = argument(call, "num_classes")
     if not said or not labels or not size:
@@ -64,14 +64,14 @@ def read_embedding(case: Case) -> Requirement | None:
     token = int(said[1])
     rows = int(said[2])
     model = failing_model(case)
-    layers = [call.layer for call in case.evidence.layer_calls[-1:]] + (model.layers if model else [])
+    layers = [call.layer for call in case.layer_calls[-1:]] + (model.layers if model else [])
     tables = [layer for layer in layers if layer.is_a("Embedding") and layer.setting("input_dim") == rows]
     tables.sort(key=lambda layer: not case.op or layer.name not in case.op.node.split("/"))
     made = constructor(case, tables[0]) if tables else last_of(building_calls(case, "Embedding"))
     size = argument(made, "input_dim")
     if not tables and not case.match_message("(?i)embedding") and case.integer(size) != rows:
         return None
-    data = model_input(case) or Data(None, None, None)
+    data = model_input(case) or Data()
     need = Requirement("embedding", "Embedding", side_of(case, data), Side(case, "", (rows,), declaration=size), made)
     return _of_range(need, [token, _highest_id(case, data, token)], None)
 

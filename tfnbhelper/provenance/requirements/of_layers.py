@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.keras_calls import LayerCall
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import shape_in, shapes_in
 from tfnbhelper.evidence.models import Layer, describe
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
@@ -16,7 +16,7 @@ from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, fits
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import Data
+from tfnbhelper.provenance.data import data_at
 from tfnbhelper.provenance.layers import RECURRENT, applying_call, building_calls, constructor, input_declaration
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes, numbers_told
@@ -38,12 +38,12 @@ _MERGED = r"layer requires inputs with matching shapes|Inputs have incompatible 
 def read_layer(case: Case) -> Requirement | None:
     if not is_about_shapes(case) and not case.match_message(f"{_SHRUNK}|total size of"):
         return None
-    calls = [call for call in case.evidence.layer_calls if not call.layer.is_model]
+    calls = [call for call in case.layer_calls if not call.layer.is_model]
     if not calls:
-        return _in_the_message(case) if case.evidence.in_framework or case.match_message(_SHRUNK) else None
+        return _in_the_message(case) if case.in_framework or case.match_message(_SHRUNK) else None
     call = next((call for call in calls if call.layer.core != call.layer or call.layer.is_a("RNN")), calls[-1])
     layer = call.layer
-    applied = applying_call(case, call.layer, case.at(call.caller))
+    applied = applying_call(case, call)
     if not call.inputs or call.inputs[0].shape is None or (layer.custom and case.op and case.op.direct):
         return None
     if layer.is_a("Merge", "_Merge") and len(call.inputs) > 1:
@@ -66,12 +66,12 @@ def _said_of_input(case: Case) -> tuple[Flaw, Shape, Shape | None]:
     """With the shape that the layer got, and the one that it takes."""
     if said := case.match_message(_RANK) or case.match_message(_KERNEL):
         rank = int(said[1]) if said[1].isdigit() else len(shapes_in(said[1])[0])
-        return "rank", next(iter(shapes_in(said[2])), ()), (None,) * rank
+        return "rank", shape_in(said[2]), (None,) * rank
     if said := case.match_message(_WIDTH):
-        has = next(iter(shapes_in(said[2])), ())
+        has = shape_in(said[2])
         return "width", has, (*batched(has)[:-1], int(said[1]))
     said = case.match_message(rf"(?:input shapes: |input[ _]shape[=: ]+|inputs=\S*?shape=){_SHAPE}")
-    return "too small" if case.match_message(_SHRUNK) else "", next(iter(shapes_in(said[1] if said else "")), ()), None
+    return "too small" if case.match_message(_SHRUNK) else "", shape_in(said[1] if said else ""), None
 
 
 def _of_layer(case: Case, name: str, has: Side, made: Ref | None, layer: Layer | None) -> Requirement:
@@ -133,7 +133,7 @@ def _with_other_arguments(case: Case, need: Requirement, layer: Layer, applied: 
         states.sort(key=lambda value: fits(value.shape or (), wanted))
         has = side_at(case, state, first_of(states))
         return replace(need, has=replace(has, data=None), flaw="state")
-    others = [Data(ref, case.value(ref), case.value(ref)) for ref in (parts(applied)[1:] if applied else [])]
+    others = [data_at(case, ref) for ref in (parts(applied)[1:] if applied else [])]
     others = [data for data in others if data.shape]
     need.has.roots[1:1] = [data.ref for data in others]
     return replace(need, told=numbers_told(case), alike=others)
@@ -154,7 +154,7 @@ def _of_merge(case: Case, call: LayerCall, applied: Ref | None) -> Requirement:
 
 
 def read_weight(case: Case) -> Requirement | None:
-    if not case.evidence.in_framework or not case.match_message(r"(?i)shape|int\(\) argument.*NoneType"):
+    if not case.in_framework or not case.match_message(r"(?i)shape|int\(\) argument.*NoneType"):
         return None
     call = case.call("add_weight", "Variable")
     given = argument(call, "shape") or first_argument(call)
@@ -162,9 +162,9 @@ def read_weight(case: Case) -> Requirement | None:
     if call and given and shape and None in shape:
         has = Side(case, given.label, shape, own_steps=[Step(call, None, shape)])
         return Requirement("weight", short_name(call), has, Side(case, ""), call)
-    in_table = any(call.layer.is_a("Embedding") for call in case.evidence.layer_calls[-1:])
+    in_table = any(call.layer.is_a("Embedding") for call in case.layer_calls[-1:])
     if in_table or case.match_message("weight shape"):
-        tables = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Embedding")]
+        tables = case.all_calls("Embedding")
         return first_of(_of_matrix(case, table) for table in tables)
     return None
 

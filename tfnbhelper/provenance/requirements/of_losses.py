@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from tfnbhelper._walks import first_of, last_of
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.keras_calls import LossCall
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.messages import shapes_in
@@ -15,7 +15,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, fits, without_last_ones
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, run_data
-from tfnbhelper.provenance.layers import building_calls, constructor, failing_model
+from tfnbhelper.provenance.layers import building_calls, compile_call, constructor, failing_model
 from tfnbhelper.provenance.loss_names import loss_names, spelling
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import model_roots
@@ -52,7 +52,7 @@ def labels_and_output(case: Case) -> Requirement | None:
     if not found:
         return None
     model = failing_model(case) if case.run else None
-    labels = run_data(case, "y") or Data(None, None, None, "y")
+    labels = run_data(case, "y") or Data(role="y")
     loss, index = found, 0
     if model and len(model.outputs) > 1 and loss.output:
         outputs = [batched(output.shape or ()) for output in model.outputs]
@@ -60,7 +60,7 @@ def labels_and_output(case: Case) -> Requirement | None:
         index = outputs.index(wanted) if wanted in outputs else 0
         labels = _one_of(labels, index, model.output_names[index])
     output = Side(case, say("model output"), roots=model_roots(case), model=model)
-    return _of_labels(case, loss, labels, output, last_of(building_calls(case, "compile")), index)
+    return _of_labels(case, loss, labels, output, compile_call(case), index)
 
 
 def _shapes_in_fit(case: Case) -> LossCall | None:
@@ -181,5 +181,5 @@ def _flaw_of_shape(need: Requirement) -> Flaw:
     if need.family == "sparse" or need.consumer == "metric" or len(output) < 2 or need.would_hold(need.has, target):
         return ""
     if without_last_ones(target) == output[:-1]:  # a saved error does not tell class ids from one number to predict
-        return "width" if need.family == "regression" and need.has.case.is_live else ""
+        return "width" if need.family == "regression" and need.case.is_live else ""
     return "width" if fits(target[:-1], output[:-1]) else ""

@@ -44,14 +44,14 @@ def read_input(case: Case) -> Requirement | None:
     if case.run and data and (case.run.stepped or is_scalar):
         if found := _first_misfit(case, data, case.run.model, call and call.receiver):
             return found
-    return _in_a_call(case) if case.evidence.layer_calls else _in_the_message(case)
+    return _in_a_call(case) if case.layer_calls else _in_the_message(case)
 
 
 def _in_a_call(case: Case) -> Requirement | None:
-    for call in case.evidence.layer_calls:
+    for call in case.layer_calls:
         was_run = case.run and call.layer == case.run.model and not call.layer.custom
         if isinstance(call.layer, Model) and not was_run:
-            site = applying_call(case, call.layer, case.at(call.caller))
+            site = applying_call(case, call)
             data = Data(first_argument(site), call.given, call.given)
             if found := _first_misfit(case, data, call.layer, site and site.func):
                 return found
@@ -70,7 +70,7 @@ def _in_the_message(case: Case) -> Requirement | None:
     elif has and len(wants) > 1 and fits(batched(has), wants[1:]):
         if has[0] is None or has[0] == _DEFAULT_BATCH < (wants[1] or 0):
             has = (wants[1], *has[1:])  # the message shows only the first rows of one sample
-    data = replace(run_data(case, "x") or Data(None, None, None), value=Value("array", has))
+    data = replace(run_data(case, "x") or Data(), value=Value("array", has))
     return _of_input(case, data, wants, None, call and call.receiver, 0)
 
 

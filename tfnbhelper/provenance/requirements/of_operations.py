@@ -13,7 +13,7 @@ from tfnbhelper.library.calls import argument, first_argument, is_call, short_na
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import broadcasts, fits
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, Data
+from tfnbhelper.provenance.data import RUNS, Data, data_at
 from tfnbhelper.provenance.operands import op_name, operands_of, operation_site, parts
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_at, side_of
@@ -43,7 +43,7 @@ def is_about_shapes(case: Case) -> bool:
     """An error of NumPy or scikit-learn is ours where the value that does not fit came from a model."""
     if not case.match_message(_ABOUT_SHAPES):
         return False
-    return case.evidence.in_framework or any(case.kind(applied_by(call)) == "model" for call in case.calls_behind())
+    return case.in_framework or any(case.kind(applied_by(call)) == "model" for call in case.calls_behind())
 
 
 def _complaint(case: Case) -> str:
@@ -83,13 +83,13 @@ def _open_sizes(operands: list[Data]) -> int:
 
 
 def _operands(case: Case, site: Ref | None) -> list[Data]:
-    written = [Data(ref, case.value(ref), case.value(ref)) for ref in (parts(site) if site else [])]
+    written = [data_at(case, ref) for ref in (parts(site) if site else [])]
     written = [data for data in written if data.shape is not None]
     seen = [data for data in operands_of(case) if data.shape is not None]
     # The recording of a graph lacks the sizes that only its run showed.
     tells_more = len(seen) > len(written) or (len(seen) == len(written) and _open_sizes(seen) < _open_sizes(written))
     found = seen if not written or (tells_more and case.op and case.op.direct) else written
-    if not found and not case.evidence.in_framework:
+    if not found and not case.in_framework:
         return [Data(first_argument(site), None, Value("array", shape)) for shape in shapes_in(gist(case.message))[:1]]
     return found[-2:] if op_name(case) == "select" else found
 

@@ -55,7 +55,7 @@ def read_reshape(case: Case) -> Requirement | None:
     values = int(said["has"])
     needs = int(said["needs"] or 0)
     call = _failing_reshape(case, needs, is_sure=not elided)
-    if not call and (elided or not case.evidence.in_framework):
+    if not call and (elided or not case.in_framework):
         return None
     source = operand(call)
     wants = _requested(case, call) or (needs,)
@@ -64,7 +64,7 @@ def read_reshape(case: Case) -> Requirement | None:
     has = side_at(case, source, value, say("the tensor"))
     asked = Side(case, say("requested shape"), wants, own_steps=[Step(call, has.shape, wants)] if call else [])
     need = Requirement("reshape", "reshape", has, asked, call)
-    return need if case.evidence.in_framework or is_about_shapes(case) or feeds_a_model(need) else None
+    return need if case.in_framework or is_about_shapes(case) or feeds_a_model(need) else None
 
 
 def _sizes(case: Case, call: Ref | None) -> Shape:
@@ -81,7 +81,7 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
     """Without the graph of a dataset, the message and the source may still leave just one."""
     calls = case.calls("reshape")
     if not calls and (not is_sure or case.op and case.op.in_dataset and not case.op.direct):
-        calls = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "reshape") and call.function]
+        calls = [call for call in case.all_calls() if is_call(call, "reshape") and call.function]
     if needs and (len(calls) > 1 or not is_sure):
         shapes = {call: _sizes(case, call) or (None,) for call in calls}
         calls = [call for call, shape in shapes.items() if known_count(shape) == needs or is_sure and None in shape]
@@ -89,7 +89,7 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
 
 
 def feeds_a_model(need: Requirement) -> bool:
-    case = need.has.case
+    case = need.case
     later = following_calls(case, need.site) if need.site else []
     for call in later:
         if is_call(call, *RUNS) and need.site in calls_behind(given(call, "x")) and is_model(case, call.receiver):

@@ -15,6 +15,7 @@ from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Shape
+from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import broadcasts, count, expands_both, fits, known_count, without, without_last_ones
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data
@@ -180,15 +181,13 @@ class Requirement:
         return [(self.has, self.wants), (self.wants, self.has)]
 
     @property
-    def words(self) -> dict[str, object]:
-        """The fields that a sentence about it may use."""
-        return {
-            "data": self.has,
-            "has": self.has.shape,
-            "other": self.wants,
-            "wants": self.wants.shape,
-            "name": self.name,
-        }
+    def case(self) -> Case:
+        return self.has.case
+
+    def say(self, template: str, **fields: object) -> Message:
+        """A sentence about it, which may use these fields beside its own."""
+        has, wants = self.has, self.wants
+        return say(template, data=has, has=has.shape, other=wants, wants=wants.shape, name=self.name, **fields)
 
     @property
     def of_labels(self) -> bool:
@@ -202,7 +201,7 @@ class Requirement:
     @cached_property
     def has_worked(self) -> bool:
         """Whether the model has taken other data, and so agrees with that."""
-        case = self.has.case
+        case = self.case
         has_model = self.of_labels or self.consumer == "model"
         return has_model and (is_trained(case, self.wants.model) or bool(case.run and case.run.validating))
 

@@ -19,7 +19,7 @@ def model_roots(case: Case) -> list[Ref | None]:
     """The expressions behind which the failing model was built."""
     if call := run_call(case):
         return [call.receiver]
-    applied = [applying_call(case, call.layer, case.at(call.caller)) for call in case.evidence.layer_calls[:1]]
+    applied = [applying_call(case, call) for call in case.layer_calls[:1]]
     return [call.func for call in applied if call] or [site.expression for site in case.sites[-1:]]
 
 
@@ -44,7 +44,7 @@ def side_of(case: Case, data: Data) -> Side:
     roots = [data.ref]
     places = _parameters_behind(data.ref)
     labels = run_data(case, "y")
-    if places and labels and case.run and (case.loss or not case.evidence.layer_calls):
+    if places and labels and case.run and (case.loss or not case.layer_calls):
         roots += [labels.ref] if 0 in places else []
         roots += model_roots(case) if places != {0} else []
     elif places:

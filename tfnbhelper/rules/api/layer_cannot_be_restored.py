@@ -52,6 +52,4 @@ def _passing_on(init: Ref) -> list[Edit]:
     if not signature or len(supers) > 1 or any(call.keywords for call in supers):
         return []
     end = max(ref.end for ref in signature.walk(ast.arg, ast.expr))
-    return edits.insert(init, end, ", **kwargs") + [
-        edit for call in supers for edit in edits.add_argument(call, "**kwargs")
-    ]
+    return edits.insert(init, end, ", **kwargs") + edits.add_argument(supers, "**kwargs")

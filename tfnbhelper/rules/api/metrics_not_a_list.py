@@ -13,12 +13,11 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.provenance.layers import compile_call
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
@@ -32,8 +31,8 @@ def find(case: Case) -> Finding | None:
     )
     if not said:
         return None
-    metrics = argument(last_of(building_calls(case, "compile")), "metrics")
+    metrics = argument(compile_call(case), "metrics")
     if said[1]:
         return Finding(say("The model has several outputs, and metrics needs an entry for each of them."), metrics)
-    plan = fix(say("Make it a list"), edits.wrap(metrics, "[", "]") if metrics else [], does=Action.SET_ARGUMENT)
+    plan = fix(say("Make it a list"), edits.wrap(metrics, "[", "]"), does=Action.SET_ARGUMENT)
     return Finding(say("metrics must be a list, even of one metric."), metrics or case.site, fixes=[plan])

@@ -52,12 +52,8 @@ def _keyword(case: Case, word: str) -> Finding | None:
         if is_call(call, "layers.*"):
             known += ["input_shape", "input_dim"]
         if (meant := _nearest(word, known)) and meant not in call.keywords:
-            same = [
-                other
-                for other in case.relevant_nodes(ast.Call)
-                if word in other.keywords and name_of(other) == name_of(call)
-            ]
-            changes = [edit for other in (call, *same) for edit in edits.rename_keyword(other, word, meant)]
+            same = [other for other in case.all_calls() if word in other.keywords and name_of(other) == name_of(call)]
+            changes = edits.rename_keyword((call, *same), word, meant)
             return _finding(call.word, word, meant, call.keywords[word], changes)
     return None
 
@@ -70,7 +66,7 @@ def _member(case: Case, word: str) -> Finding | None:
         if meant and not (word in GRAPH_MODE or offers(in_version_1(dotted)) or new_home(dotted)):  # it was never right
             same = [other for other in case.relevant_nodes(ast.Attribute, ast.Name) if other.text == ref.text]
             code = re.sub(rf"\b{word}\b", meant, ref.text)
-            changes = [edit for other in (ref, *same) for edit in edits.replace(other, code)]
+            changes = edits.replace((ref, *same), code)
             return _finding(ref.receiver or owner, word, meant, ref, changes)
     return None
 

@@ -14,14 +14,13 @@ After:
 
 from __future__ import annotations
 
-import ast
 import re
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, choice, fix
+from tfnbhelper.rules.finding import Finding, Said, choice, fix, when_said
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
@@ -30,16 +29,14 @@ _LOWER_IS_BETTER = r"loss|err|mae|mse|msle|mape|perplex|ppl|entropy|diverg|dist|
 _HIGHER_IS_BETTER = r"acc|auc|f1|fbeta|iou|dice|precision|recall|r2|psnr|ssim|bleu|score"
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"received monitor=(\w+),? but Keras isn't able to automatically determine")
-    if not said:
-        return None
+@when_said(r"received monitor=(\w+),? but Keras isn't able to automatically determine")
+def find(case: Case, said: Said) -> Finding | None:
     if under_its_old_name := old_code_finding(case, "history-key"):
         return under_its_old_name
     name = said[1]
     callbacks = [
         call
-        for call in case.relevant_nodes(ast.Call)
+        for call in case.all_calls()
         if resolve(argument(call, "monitor") or call).literal == name and not argument(call, "mode")
     ]
     mode = 'mode="max"'
@@ -48,7 +45,7 @@ def find(case: Case) -> Finding | None:
         mode = 'mode="min"'
         cost = say("This takes a lower value to be better.")
     offer = fix if re.search(f"{_LOWER_IS_BETTER}|{_HIGHER_IS_BETTER}", name, re.I) else choice
-    changes = [edit for call in callbacks for edit in edits.add_argument(call, mode)]
+    changes = edits.add_argument(callbacks, mode)
     plan = offer(say("Say which way is better"), changes, cost, does=Action.SET_ARGUMENT)
     summary = say("Keras cannot tell whether {name} should rise or fall.", name=name)
     return Finding(summary, next(iter(callbacks), case.site), fixes=[plan])

@@ -23,16 +23,16 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
 _METRICS = {"acc": "accuracy", "mae": "mae", "mse": "mse"}
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"^(?:(cannot unpack non-iterable float)|(?:too many|not enough) values to unpack)")
-    if not said or not case.site or case.evidence.in_framework:
+@when_said(r"^(?:(cannot unpack non-iterable float)|(?:too many|not enough) values to unpack)")
+def find(case: Case, said: Said) -> Finding | None:
+    if not case.site or case.in_framework:
         return None
     call = case.site.statement.value
     names = [name.text.lower() for target in case.site.statement.targets for name in target.items]

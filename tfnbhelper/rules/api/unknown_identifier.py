@@ -21,7 +21,7 @@ from tfnbhelper.migration.rewriters.training import IDENTIFIERS
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 
 _LOSSES = (
@@ -35,15 +35,14 @@ _KNOWN = {
     "activation": ("relu", "leaky_relu", "sigmoid", "softmax", "tanh", "linear", "elu", "selu", "gelu", "swish"),
 }
 _OTHER_NAMES = IDENTIFIERS | {"rmse": "root_mean_squared_error"}
-_SAID = (
+
+
+@when_said(
     r"(?:Could not interpret|Unknown) (loss|metric|optimizer|activation)"
     r"(?: function)?(?: identifier)?: ?'?([\w -]{1,60})"
 )
-
-
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said or case.call("load_model"):
+def find(case: Case, said: Said) -> Finding | None:
+    if case.call("load_model"):
         return None
     role = said[1]
     name = said[2].strip()
@@ -53,7 +52,7 @@ def find(case: Case) -> Finding | None:
         return None if case.is_live else Finding(summary, None)
     if (own := case.variable(name)) and own.kind == "function":
         title = say("Pass the function {name} itself", name=name)
-        changes = [edit for ref in written for edit in edits.replace(ref, name)]
+        changes = edits.replace(written, name)
     else:
         close = difflib.get_close_matches(_OTHER_NAMES.get(name.lower(), name.lower()), _KNOWN[role], 1, 0.8)
         title = say("Write {name}", name=close)

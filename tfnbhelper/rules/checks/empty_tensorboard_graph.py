@@ -42,7 +42,7 @@ def check(survey: Survey) -> Iterator[Finding]:
     if any(_runs_graph(survey, call) for call in between):
         return
     eager = [call.func for call in between if survey.kind(call.func) in ("model", "layer") or callee(call)][-1:]
-    plan = fix(say("Trace the call"), edits.wrap_all(eager, survey.tf + ".function(", ")"), does=Action.REPLACE_CALL)
+    plan = fix(say("Trace the call"), edits.wrap(eager, survey.tf + ".function(", ")"), does=Action.REPLACE_CALL)
     summary = say("No tf.function runs between trace_on and trace_export, so TensorBoard will show an empty graph.")
     yield Finding(summary, next(iter(eager), start), fixes=[plan], rerun_from=start)
 

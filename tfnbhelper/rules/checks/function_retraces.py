@@ -81,5 +81,5 @@ def _for_each_value(survey: Survey, traced: Ref, parameter: str, values: list[Va
     given = [ref for call in survey.all_calls(name_of(traced)) if (ref := argument(call, parameter))]
     in_arithmetic = any(ref.name == parameter and isinstance(ref.parent.node, ast.BinOp) for ref in function.walk())
     end = f", {survey.tf}.float32)" if in_arithmetic and values[0].kind == "number" else ")"
-    plan = fix(say("Pass it as a tensor"), edits.wrap_all(given, survey.tf + ".constant(", end), does=Action.CAST)
+    plan = fix(say("Pass it as a tensor"), edits.wrap(given, survey.tf + ".constant(", end), does=Action.CAST)
     return Finding(summary, next(iter(given), function), fixes=[plan and replace(plan, again=(name,))])

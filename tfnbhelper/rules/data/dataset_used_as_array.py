@@ -19,16 +19,11 @@ from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
-
-_SAID = (
-    r"Dataset\w*' object (?:has no attribute '(class_names|shape|reshape|numpy|labels|classes)'"
-    r"|is not (subscriptable|an iterator))|^not enough values to unpack.*got 1"
-)
 
 
 def _as_array(case: Case, dataset: Ref, use: Ref, means_first: bool) -> Finding:
@@ -47,10 +42,11 @@ def _class_names(use: Ref) -> Finding | None:
     )
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said:
-        return None
+@when_said(
+    r"Dataset\w*' object (?:has no attribute '(class_names|shape|reshape|numpy|labels|classes)'"
+    r"|is not (subscriptable|an iterator))|^not enough values to unpack.*got 1"
+)
+def find(case: Case, said: Said) -> Finding | None:
     attribute, refusal = said.groups()
     is_named_so = not case.is_live and (attribute or refusal)  # a saved error has only its message
     for use in case.in_statement(ast.Attribute, ast.Subscript, ast.Call):

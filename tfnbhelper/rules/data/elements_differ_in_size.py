@@ -57,7 +57,7 @@ def find(case: Case) -> Finding | None:
         cost = say("Images are stretched to one size, and become float32.")
     else:
         batches += [call for ref in sibling_pipelines(case) for call in calls_behind(ref, "batch")[-1:]]
-        changes = [edit for call in dict.fromkeys(batches) for edit in edits.rename(call, "padded_batch")]
+        changes = edits.rename(batches, "padded_batch")
         title = say("Pad each batch to its largest element")
         cost = say("The model sees the added zeros, unless it masks them.")
     plan = choice(title, changes, cost, does=Action.TRANSFORM)

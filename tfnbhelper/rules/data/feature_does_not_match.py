@@ -13,8 +13,6 @@ After:
 
 from __future__ import annotations
 
-import ast
-
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -22,28 +20,24 @@ from tfnbhelper.model.shapes import compare, count
 from tfnbhelper.proposals.size_edits import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.source.refs import Ref
 
-_SAID = (
-    r"(?:Key|Feature): (\S+?)[.,]? .{0,60}(Can't parse serialized Example|is required but could not be found"
-    r"|Data types don't match|Number of \w+ values != expected)"
-)
-
 
 def _feature(case: Case, key: str) -> Ref | None:
-    for call in pipeline_calls(case, "FixedLenFeature") + case.relevant_nodes(ast.Call):
+    for call in pipeline_calls(case, "FixedLenFeature") + case.all_calls():
         for name, value in zip(call.parent.children("keys"), call.parent.children("values"), strict=False):
             if name.literal == key and is_call(value, "FixedLenFeature"):
                 return value
     return None
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said:
-        return None
+@when_said(
+    r"(?:Key|Feature): (\S+?)[.,]? .{0,60}(Can't parse serialized Example|is required but could not be found"
+    r"|Data types don't match|Number of \w+ values != expected)"
+)
+def find(case: Case, said: Said) -> Finding | None:
     if odd := records_differ(case):
         return odd
     key, scan = said[1], case.evidence.records

@@ -16,16 +16,15 @@ from __future__ import annotations
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 
-_SAID = (
+
+@when_said(
     r"Unknown image file format|Input is empty\.[^$]{0,40}(?i:decode)|jpeg::Uncompress failed"
     r"|Invalid (PNG|JPEG) (data|header)|Number of channels inherent in the image must be"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID) or not case.op or not (case.op.in_dataset or case.evidence.dataset):
+def find(case: Case, said: Said) -> Finding | None:
+    if not case.op or not (case.op.in_dataset or case.evidence.dataset):
         return None
     sources = pipeline_calls(case, "image_dataset_from_directory", "read_file")
     if not sources and case.is_live:

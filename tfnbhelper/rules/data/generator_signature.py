@@ -15,7 +15,7 @@ After:
 from __future__ import annotations
 
 from tfnbhelper._walks import first_of, last_of
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import shape_in
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -23,25 +23,21 @@ from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
-_SAID = (
+
+@when_said(
     r"`generator` yielded an element (?:of shape (\(.*?\)) where an element of shape (\(.*?\)) was expected"
     r"|that did not match the expected structure|that could not be converted)"
 )
-
-
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said:
-        return None
+def find(case: Case, said: Said) -> Finding:
     generator = last_of(pipeline_calls(case, "from_generator"))
     if not said[1]:
         summary = say("The generator yields elements of another structure or dtype than its signature declares.")
         return Finding(summary, generator)
-    has, wants = (next(iter(shapes_in(text)), ()) for text in said.groups())
+    has, wants = (shape_in(text) for text in said.groups())
     summary = say("The generator yields {has}, but its signature declares {wants}.", has=has, wants=wants)
     shown = compare(tensor(say("yielded"), has), tensor(say("declared"), wants))
     specs = calls_behind(argument(generator, "output_signature"), "TensorSpec")
@@ -50,7 +46,7 @@ def find(case: Case) -> Finding | None:
     plan = None
     if failing and has and wants and has[1:] == wants[1:]:
         firsts = [shape_items(ref)[0] for ref in sizes if sizes[ref][:1] == wants[:1]]
-        changes = [edit for first in firsts for edit in edits.replace(first, "None")]
+        changes = edits.replace(firsts, "None")
         plan = fix(say("Let the first size vary"), changes, does=Action.DERIVE_SIZE)
     elif failing and has == wants[1:]:
         plan = fix(say("Declare {shape}", shape=has), edits.replace(failing, str(has)), does=Action.SET_SIZE)

@@ -17,7 +17,7 @@ from __future__ import annotations
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, part_of, run_data
-from tfnbhelper.rules.finding import Finding, tensor
+from tfnbhelper.rules.finding import Finding, tensor_of
 
 
 def _only_inputs(case: Case, data: Data) -> Finding | None:
@@ -29,7 +29,7 @@ def _only_inputs(case: Case, data: Data) -> Finding | None:
         return None
     method = "validation_data" if run.validating else run.method
     summary = say("{method} gets only inputs from {data}, but the loss needs targets too.", method=method, data=data)
-    return Finding(summary, data.origin if data.is_dataset else data.ref, [tensor(data.label, data.value)])
+    return Finding(summary, data.origin if data.is_dataset else data.ref, [tensor_of(data)])
 
 
 def find(case: Case) -> Finding | None:

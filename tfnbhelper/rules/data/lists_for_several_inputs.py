@@ -21,7 +21,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, run_data
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
 from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
@@ -61,8 +61,8 @@ def find(case: Case) -> Finding | None:
         items=lists[0],
         count=len(lists[0].items),
     )
-    shown = [tensor(data.label, data.value)] if data else []
+    shown = [tensor_of(data)] if data else []
     if case.run:
         shown += map(tensor, case.run.model.input_names, case.run.model.inputs)
-    changes = [edit for ref in lists for edit in edits.as_tuple(ref)]
+    changes = edits.as_tuple(lists)
     return Finding(summary, lists[0], shown, [fix(say("Return tuples"), changes, does=Action.CAST)])

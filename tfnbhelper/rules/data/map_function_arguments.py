@@ -23,18 +23,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.origins import parameters_for, resolve
 from tfnbhelper.source.refs import Ref
-
-_SAID = (
-    r"(?:tf__)?(\w+|<lambda>)\(\) (?:missing \d+ required positional argument"
-    r"|takes (?:from \d+ to )?(\d+) positional arguments? but (\d+) were given)"
-)
 
 
 def _takes_apart(function: Ref) -> bool:
@@ -59,9 +54,12 @@ def _adapted(case: Case, function: Ref) -> FixPlan | None:
     return fix(title, changes, does=Action.REPLACE_CALL)
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said or not in_map(case):
+@when_said(
+    r"(?:tf__)?(\w+|<lambda>)\(\) (?:missing \d+ required positional argument"
+    r"|takes (?:from \d+ to )?(\d+) positional arguments? but (\d+) were given)"
+)
+def find(case: Case, said: Said) -> Finding | None:
+    if not in_map(case):
         return None
     name, takes, parts = said.groups()
     given = filter(None, map(first_argument, case.calls("map", "filter")))

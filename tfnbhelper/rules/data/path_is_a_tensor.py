@@ -17,17 +17,16 @@ import ast
 
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 from tfnbhelper.rules.graph_mode import in_map
 
-_SAID = (
+
+@when_said(
     r"Tensor' object has no attribute '(?:split|lower|upper|strip|replace|decode|startswith|endswith|read|seek)'"
     r"|expected (str, bytes or os.PathLike|string or bytes-like) object.{0,80}Tensor"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID) or not in_map(case):
+def find(case: Case, said: Said) -> Finding | None:
+    if not in_map(case):
         return None
     names = [ref for ref in case.in_statement(ast.Name) if (value := case.value(ref)) and value.dtype == "string"]
     summary = say(

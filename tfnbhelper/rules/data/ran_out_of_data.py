@@ -23,7 +23,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensor_of
 from tfnbhelper.source import edits
 
 _NO_BATCH = (
@@ -34,9 +34,9 @@ _NO_BATCH = (
 
 def find(case: Case) -> Finding | None:
     if case.run and case.match_message(_NO_BATCH) and (data := run_data(case, "x")):
-        return Finding(say("{data} gives no batch at all.", data=data), data.origin, [tensor(data.label, data.value)])
+        return Finding(say("{data} gives no batch at all.", data=data), data.origin, [tensor_of(data)])
     ended = case.error == "StopIteration" or (case.error == "OutOfRangeError" and case.match_message("End of sequence"))
-    iterators = case.calls_behind("iter", "as_numpy_iterator") if ended and case.evidence.in_framework else []
+    iterators = case.calls_behind("iter", "as_numpy_iterator") if ended and case.in_framework else []
     if not iterators or not (dataset := operand(iterators[-1])):
         return None
     summary = say("{dataset} has come to its end, but the code asks for another batch.", dataset=dataset)

@@ -17,15 +17,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "samples":
-        return None
+@when(consumer="samples")
+def word(need: Requirement) -> Finding:
     if need.told:
         return worded(need, say("The arrays have different numbers of samples: {sizes}.", sizes=list(need.told)))
     x, y = need.wants, need.has

@@ -38,7 +38,7 @@ def find(case: Case) -> Finding | None:
     for count in map(resolve, counts):
         if is_call(count, "ceil", "floor") and package_of(count) != "math":
             floats[count] = "int({})"
-        elif isinstance(getattr(count.node, "op", None), ast.Div):
+        elif count.operator is ast.Div:
             floats[count] = f"int({case.np}.ceil({{}}))"
     for first in floats:
         summary = say("{count} is a float, but a number of batches must be an integer.", count=first)

@@ -19,19 +19,16 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 
-_SAID = (
+
+@when_said(
     r"contains no shape|unknown rank|not defined on an unknown TensorShape|[Ss]hape ?[=:]? ?<unknown>"
     r"|rank is undefined|unknown shape|Unknown rank"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID):
-        return None
+def find(case: Case, said: Said) -> Finding | None:
     sources = pipeline_calls(case, "decode_image", "py_function", "numpy_function", "from_generator", "parse_tensor")
     sources = [call for call in sources if not argument(call, "expand_animations", "output_signature", "output_shapes")]
     if not sources:

@@ -17,12 +17,11 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"`validation_split` is only supported for"):
-        return None
+@when_said(r"`validation_split` is only supported for")
+def find(case: Case, said: Said) -> Finding | None:
     data = argument(case.run_call, "x")
     if case.kind(data) == "list" or case.match_message(r"\[<class '(int|float|str)'>"):
         return None

@@ -14,29 +14,24 @@ After:
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import shown, worded
+from tfnbhelper.rules.mismatch_words import unaligned, when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.about != "dtype" or need.consumer == "tensor":
+@when(about="dtype")
+def word(need: Requirement) -> Finding | None:
+    if need.consumer == "tensor":
         return None
     if not need.alike:
-        return worded(
-            need,
-            say("The operation cannot take a value of this dtype: {gist}", gist=gist(need.has.case.message)),
-            origin=need.site,
-        )
-    fields = {"dtype": need.alike[0].dtype, "wanted": need.dtype, **need.words}
-    summary = say("{data} is {dtype}, but {name} needs {wanted}.", **fields)
+        summary = say("The operation cannot take a value of this dtype: {gist}", gist=gist(need.case.message))
+        return worded(need, summary, origin=need.site)
+    fields = {"dtype": need.alike[0].dtype, "wanted": need.dtype}
+    summary = need.say("{data} is {dtype}, but {name} needs {wanted}.", **fields)
     if need.wants.data:
-        summary = say(
+        summary = need.say(
             "{data} is {dtype} and {other} is {wanted}, and TensorFlow does not convert between them.", **fields
         )
-    return replace(worded(need, summary, origin=need.site), tensors=[shown(need.has), shown(need.wants)])
+    return unaligned(need, summary)

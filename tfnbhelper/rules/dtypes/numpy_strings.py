@@ -13,15 +13,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "strings":
-        return None
+@when(flaw="strings")
+def word(need: Requirement) -> Finding:
     return worded(
         need, say("{data} holds NumPy's or Python's strings, but the model takes a tensor of strings.", data=need.has)
     )

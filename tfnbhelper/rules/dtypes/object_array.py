@@ -15,15 +15,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "objects":
-        return None
+@when(flaw="objects")
+def word(need: Requirement) -> Finding:
     summary = say("{data} holds numbers but has dtype object, which cannot become a tensor.", data=need.has)
     return worded(
         need,

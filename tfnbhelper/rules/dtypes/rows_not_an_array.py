@@ -15,15 +15,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "rows":
-        return None
+@when(flaw="rows")
+def word(need: Requirement) -> Finding:
     summary = say("{data} is a sequence of Python objects, and not one array of numbers.", data=need.has)
     for data in need.alike:
         if data.value and len(lengths := data.value.lengths) > 1:

@@ -28,7 +28,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
 from tfnbhelper.rules.graph_mode import graph_loop, run_eagerly
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee, resolve
@@ -49,7 +49,7 @@ def _as_tensor_array(case: Case, rows: Ref, dtype: str) -> list[Edit]:
         holder = use.parent
         if is_named(holder, ".append"):
             changes += edits.replace(holder, f"{name} = {name}.write")
-            changes += edits.wrap_all(holder.parent.args, f"{name}.size(), ", "")
+            changes += edits.wrap(holder.parent.args, f"{name}.size(), ", "")
         elif not is_call(holder, "stack", "concat"):
             changes += edits.wrap(use, "", ".stack()")
         elif case.integer(argument(holder, "axis")):
@@ -59,9 +59,9 @@ def _as_tensor_array(case: Case, rows: Ref, dtype: str) -> list[Edit]:
     return changes
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"while/\S+ shape=(\(.*?\)|<unknown>)[, ]+dtype=(\w+)")
-    if not said or not case.match_message("out of scope|cannot be accessed here") or not case.site:
+@when_said(r"while/\S+ shape=(\(.*?\)|<unknown>)[, ]+dtype=(\w+)")
+def find(case: Case, said: Said) -> Finding | None:
+    if not case.match_message("out of scope|cannot be accessed here") or not case.site:
         return None
     scopes = [site.function for site in reversed(case.sites)] + [callee(call) for call in case.calls()]
     appends = [call for scope in scopes if scope for call in calls_in(scope, ".append") if graph_loop(call)]

@@ -21,15 +21,14 @@ from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"\(None\)|'NoneType'|None values not supported"):
-        return None
+@when_said(r"\(None\)|'NoneType'|None values not supported")
+def find(case: Case, said: Said) -> Finding | None:
     for gradient in reversed(case.calls_behind("gradient")):
         source = argument(gradient, "sources")
         made = tape_of(gradient)
@@ -46,5 +45,5 @@ def find(case: Case) -> Finding | None:
             )
             changes = edits.insert_before(body[0], f"{tape}.watch({source.name})")
             plan = fix(say("Watch {source}", source=source), changes, does=Action.ADD_STEP)
-            return Finding(summary, block, [tensor(source, case.value(source))], [plan])
+            return Finding(summary, block, tensors_at(case, source), [plan])
     return None

@@ -26,7 +26,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import is_symbolic, run_eagerly, without_values
 from tfnbhelper.rules.several_inputs import as_several
 from tfnbhelper.source import edits
@@ -60,16 +60,15 @@ def _as_passed(case: Case, subject: Ref) -> Ref | None:
     return data.ref if data and is_input and not data.is_dataset else subject
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"(?i)iterating over (a symbolic )?`tf.Tensor` is not allowed|only iterable when eager"):
-        return None
+@when_said(r"(?i)iterating over (a symbolic )?`tf.Tensor` is not allowed|only iterable when eager")
+def find(case: Case, said: Said) -> Finding | None:
     outcome = say("Python cannot iterate over it.")
     tensors = _iterated(case)
     if not tensors:
         return without_values(case, None, outcome, run_eagerly(case))
     subject, changes = tensors[0], []
     if _has_length(case, subject) and not calls_in(subject.statement, ".numpy"):
-        changes = edits.wrap_all(tensors, f"{case.tf}.unstack(", ")")
+        changes = edits.wrap(tensors, f"{case.tf}.unstack(", ")")
     unstack = fix(say("Unstack it first"), changes, does=Action.CAST)
     found = without_values(case, subject, outcome, unstack, run_eagerly(case))
     unpacked = sum(len(target.items) for target in subject.parent.targets)

@@ -21,16 +21,15 @@ from tfnbhelper.library.calls import calls_in, first_argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import without_values
 from tfnbhelper.source import edits
 
 ONLY_IN_A_GRAPH = True
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"len is not well defined for (a )?symbolic"):
-        return None
+@when_said(r"len is not well defined for (a )?symbolic")
+def find(case: Case, said: Said) -> Finding:
     failing = case.call("len")
     changes = []
     if failing:
@@ -38,7 +37,7 @@ def find(case: Case) -> Finding | None:
             given = first_argument(call)
             if given and (call == failing or case.kind(given) == "symbolic"):
                 size = f"{case.tf}.shape({given.text})[0]"
-                divides = isinstance(getattr(call.parent.node, "op", None), ast.Div)
+                divides = call.parent.operator is ast.Div
                 changes += edits.replace(call, f"{case.tf}.cast({size}, {case.tf}.float32)" if divides else size)
     plan = fix(say("Use tf.shape"), changes, does=Action.REPLACE_CALL)
     return without_values(case, first_argument(failing), say("len() cannot give its size."), plan)

@@ -19,29 +19,26 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import shape_in
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
 from tfnbhelper.rules.graph_mode import graph_loop
 from tfnbhelper.source import edits
 
 ONLY_IN_A_GRAPH = True
-_SAID = (
+
+
+@when_said(
     r"['\"`]([^'\"`\n]+)['\"`] (?:has|enters the loop with) shape (\(.*?\))(?: before the loop)?"
     r", but (?:has )?shape (\(.*?\)) after one iteration"
 )
-
-
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    if not said:
-        return None
+def find(case: Case, said: Said) -> Finding:
     name = said[1]
-    before, after = (next(iter(shapes_in(text)), ()) for text in said.groups()[1:])
+    before, after = (shape_in(text) for text in said.groups()[1:])
     summary = say(
         "{name} grows from {before} to {after} in one pass of a graph loop, whose variables must keep their shape.",
         name=name,

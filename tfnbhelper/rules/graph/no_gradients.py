@@ -21,12 +21,11 @@ from __future__ import annotations
 import ast
 import textwrap
 
-from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.provenance.layers import compile_call
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.gradient_cuts import cut_at
 from tfnbhelper.rules.graph_mode import tape_of
@@ -69,7 +68,7 @@ def find(case: Case) -> Finding | None:
             names = [ref for ref in behind if isinstance(ref.node, (ast.Name, ast.Attribute))]
             models = [ref.text for ref in names if case.kind(ref) in ("model", "layer", "variable")]
             return _outside_tape(gradient, behind) or cut_at(behind, models)
-    loss = argument(last_of(building_calls(case, "compile")), "loss")
+    loss = argument(compile_call(case), "loss")
     behind = lineage(loss)
     predictions = [name for ref in behind if ref.function for name in parameters_for(ref.function)[-1:]]
     return cut_at(behind, [*predictions, "y_pred"])

@@ -44,6 +44,6 @@ def find(case: Case) -> Finding | None:
     if not failing:
         return None
     calls = calls_in(failing.scope, ".numpy")
-    changes = [] if any(map(_goes_to_python, calls)) else [edit for call in calls for edit in edits.remove_call(call)]
+    changes = [] if any(map(_goes_to_python, calls)) else edits.remove_call(calls)
     keep = fix(say("Keep it a tensor"), changes, does=Action.REMOVE_STEP)
     return without_values(case, failing.owner, say("It has no value for .numpy()."), keep, run_eagerly(case))

@@ -21,7 +21,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import is_symbolic, run_eagerly, tracer
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -29,7 +29,6 @@ from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref
 
 ONLY_IN_A_GRAPH = True
-_SAID = r"Cannot convert a symbolic (tf\.)?Tensor|(must be a string|must be real number).{0,50}not '?(Symbolic)?Tensor"
 _SAME_NAME = (
     *("abs", "argmax", "argmin", "cos", "exp", "expand_dims", "floor", "matmul", "maximum", "minimum", "norm"),
     *("ones_like", "reshape", "round", "sign", "sin", "sqrt", "square", "squeeze", "stack", "tanh", "transpose"),
@@ -61,9 +60,10 @@ def _gets_tensor(case: Case, call: Ref) -> bool:
     return any(local_scope(name, name.text) and is_symbolic(case, name) for name in names)
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID):
-        return None
+@when_said(
+    r"Cannot convert a symbolic (tf\.)?Tensor|(must be a string|must be real number).{0,50}not '?(Symbolic)?Tensor"
+)
+def find(case: Case, said: Said) -> Finding:
     outside = [
         c for c in case.calls() if package_of(c) not in ("", "tensorflow", "keras") or is_call(c, "int", "float")
     ]

@@ -23,15 +23,14 @@ import ast
 
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 from tfnbhelper.rules.graph_mode import run_eagerly, with_autograph, without_values
 
 ONLY_IN_A_GRAPH = True
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"'(Symbolic)?Tensor' object cannot be interpreted as an integer"):
-        return None
+@when_said(r"'(Symbolic)?Tensor' object cannot be interpreted as an integer")
+def find(case: Case, said: Said) -> Finding:
     outcome = say("Python cannot count with it.")
     call = case.call("range")
     if not call or not call.args:

@@ -16,22 +16,19 @@ from __future__ import annotations
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 
-_SAID = r"non-persistent GradientTape can only be used to compute one set|can only be called once on non-persistent"
 
-
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID):
-        return None
+@when_said(r"non-persistent GradientTape can only be used to compute one set|can only be called once on non-persistent")
+def find(case: Case, said: Said) -> Finding:
     call = case.call("gradient", "jacobian")
     summary = say(
         "{tape} has already given a gradient, and only a persistent tape gives another.",
         tape=call.owner if call else say("the tape"),
     )
     tape = tape_of(call) if call else None
-    changes = edits.set_argument(tape, "persistent", "True") if tape else []
+    changes = edits.set_argument(tape, "persistent", "True")
     plan = fix(say("Make the tape persistent"), changes, does=Action.SET_ARGUMENT)
     return Finding(summary, tape or case.site, fixes=[plan])

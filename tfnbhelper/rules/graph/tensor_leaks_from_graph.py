@@ -22,7 +22,7 @@ import re
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_on_line
 
@@ -36,9 +36,8 @@ def _keepers(function: Ref) -> list[Ref]:
     return stores or [call.owner for call in calls_in(function, ".append") if not local_scope(call, call.owner.text)]
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"is out of scope and cannot be used here|is being passed\s+a \"Graph\" tensor"):
-        return None
+@when_said(r"is out of scope and cannot be used here|is being passed\s+a \"Graph\" tensor")
+def find(case: Case, said: Said) -> Finding | None:
     stack = re.findall(r'File "([^"\n]+)", line (\d+), in (\S+)', case.message.partition("was defined here")[2])
     for file, line, name in reversed(stack):
         place = case.history.locate(file, int(line), name)

@@ -19,17 +19,14 @@ import os
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
 
-_SAID = (
+
+@when_said(
     r"'(tensorflow|keras)' is not a package|module '(tensorflow|keras)' has no attribute"
     r"|from (?:partially initialized module )?'(tensorflow|keras)'"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not (said := case.match_message(_SAID)):
-        return None
+def find(case: Case, said: Said) -> Finding | None:
     package = "".join(said.groups(""))
     ran = [os.path.basename(site.unit.file or "") for site in case.sites]
     own = case.history.module(package)

@@ -23,7 +23,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say, sentences
 from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
 from tfnbhelper.source.effects import IMPORTS, effects_of
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.refs import ref_of
@@ -34,9 +34,8 @@ for _name in [name for name in sys.modules if name.split(".")[0] == "{package}"]
     del sys.modules[_name]"""
 
 
-def find(case: Case) -> Finding | None:
-    if not (said := case.match_message(r"parent '((\w+)[\w.]*)' not in sys.modules")):
-        return None
+@when_said(r"parent '((\w+)[\w.]*)' not in sys.modules")
+def find(case: Case, said: Said) -> Finding:
     package = said[2]
     summary = say(
         "An earlier import of {package} broke off halfway, so autoreload cannot refresh {module}, and its old code is "

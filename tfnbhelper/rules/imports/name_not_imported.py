@@ -23,7 +23,7 @@ from tfnbhelper.migration.renames import new_home
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding, fix
+from tfnbhelper.rules.finding import Basis, Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -37,9 +37,9 @@ _MODULE = r"layers|models|optimizers|losses|regularizers|callbacks|initializers"
 _CLASS_OR_FUNCTION = r"[A-Z]\w*|to_categorical|pad_sequences|load_model|load_img|img_to_array"
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"^name '(\w+)' is not defined")
-    if not said or case.error != "NameError" or not case.top:
+@when_said(r"^name '(\w+)' is not defined")
+def find(case: Case, said: Said) -> Finding | None:
+    if case.error != "NameError" or not case.top:
         return None
     failing = first_of(ref for ref in case.candidates(ast.Name) if ref.name == said[1])
     if not failing or not _import_for(failing):

@@ -46,7 +46,7 @@ def find(case: Case) -> Finding | None:
         is_ours = re.fullmatch(r"(tensorflow|keras)(_\w*)?|tf_keras", missing[1])
         if is_ours or any(frame.in_framework for frame in case.evidence.frames[-1:]):
             return _finding(case, missing[1], _NOT_IN_THE_TABLE)
-    elif case.evidence.in_framework and (needed := case.match_message(_NEEDED)):
+    elif case.in_framework and (needed := case.match_message(_NEEDED)):
         return _finding(case, "".join(needed.groups("")), None)
     return None
 

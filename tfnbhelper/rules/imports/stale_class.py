@@ -23,12 +23,11 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"super\(type, obj\): obj .{0,80}(must be|is not) an instance or subtype"):
-        return None
+@when_said(r"super\(type, obj\): obj .{0,80}(must be|is not) an instance or subtype")
+def find(case: Case, said: Said) -> Finding | None:
     named = first_argument(case.call("super"))
     owner = named and named.enclosing(ast.ClassDef)
     if not named or not owner or named.name != owner.defined_name:

@@ -16,15 +16,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if not need.of_labels or need.about != "range":
-        return None
+@when(of_labels=True, about="range")
+def word(need: Requirement) -> Finding:
     (low, high) = need.told
     units = need.wants.width or 0
     fields = {
@@ -37,7 +35,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     }
     summary = say("{labels} has the id {id}, but {units} outputs allow only 0 to {last}.", **fields)
     if need.numbers and not need.numbers.whole:
-        summary = say("{data} holds fractions, but {name} takes them for class ids.", **need.words)
+        summary = need.say("{data} holds fractions, but {name} takes them for class ids.")
     elif need.numbers:
         summary = say("{labels} has ids from {low} to {high}, but {units} outputs allow only 0 to {last}.", **fields)
     return worded(need, summary, origin=need.has.origin)

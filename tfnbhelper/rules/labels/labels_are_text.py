@@ -15,14 +15,14 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "text" or not need.has.data or need.has.data.role != "y":
+@when(flaw="text")
+def word(need: Requirement) -> Finding | None:
+    if not need.has.data or need.has.data.role != "y":
         return None
     summary = say("{data} holds strings, but the loss needs class ids.", data=need.has)
     if need.numbers and need.numbers.texts:

@@ -15,14 +15,12 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "class ids":
-        return None
-    summary = say("{data} holds class ids, but {name} needs one-hot rows.", **need.words)
+@when(flaw="class ids")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} holds class ids, but {name} needs one-hot rows.")
     return worded(need, summary, say("one column for each class is needed here"), (need.has.rank,), need.has.origin)

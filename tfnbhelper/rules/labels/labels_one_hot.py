@@ -18,15 +18,13 @@ from dataclasses import replace
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import shown, worded
+from tfnbhelper.rules.mismatch_words import shown, when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "one-hot":
-        return None
-    summary = say("{data} holds one-hot rows, but {name} needs class ids.", **need.words)
+@when(flaw="one-hot")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} holds one-hot rows, but {name} needs class ids.")
     labels = mark(shown(need.has), -1, remark=say("the sparse loss takes no column for each class"))
     return replace(worded(need, summary, origin=need.has.origin), tensors=[labels, shown(need.wants)])

@@ -14,7 +14,6 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
@@ -23,12 +22,11 @@ from tfnbhelper.rules.mismatch_words import worded
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.flaw == "scores":
-        return worded(need, say("{name} takes class ids, but the model gives a score for each class.", **need.words))
+        return worded(need, need.say("{name} takes class ids, but the model gives a score for each class."))
     if need.consumer != "metric" or need.flaw != "one label":
         return None
-    summary = say(
+    summary = need.say(
         "The metric {name} needs a label for each of the {units} outputs, but {data} has one for each sample.",
         units=need.wants.width,
-        **need.words,
     )
     return worded(need, summary, origin=need.site)

@@ -15,20 +15,16 @@ After:
 from __future__ import annotations
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.model.message import say
 from tfnbhelper.proposals.loss_edits import where_named
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "loss" or need.flaw != "one label":
-        return None
-    summary = say(
+@when(consumer="loss", flaw="one label")
+def word(need: Requirement) -> Finding:
+    summary = need.say(
         "{name} needs a label for each of the model's {units} outputs, but {data} has one for each sample.",
         units=need.wants.width,
-        **need.words,
     )
     return worded(need, summary, origin=first_of(where_named(need)))

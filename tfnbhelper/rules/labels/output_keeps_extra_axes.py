@@ -25,6 +25,4 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     is_decoder = not best and any(step.calls("*Conv*") for step in need.wants.layers[:1])
     if need.flaw != "positions" or is_decoder:
         return None
-    return worded(
-        need, say("The model outputs {wants} for labels of {has}.", **need.words), say("nothing removes these axes")
-    )
+    return worded(need, need.say("The model outputs {wants} for labels of {has}."), say("nothing removes these axes"))

@@ -15,17 +15,14 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import in_general
+from tfnbhelper.rules.mismatch_words import in_general, when
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if not need.of_labels or need.about != "shape":
-        return None
+@when(of_labels=True, about="shape")
+def word(need: Requirement) -> Finding:
     if need.family == "sparse":
-        summary = say("The model outputs {wants}, so {name} needs class ids, but {data} is {has}.", **need.words)
+        summary = need.say("The model outputs {wants}, so {name} needs class ids, but {data} is {has}.")
         return in_general(need, summary)
-    return in_general(need, say("The model outputs {wants}, but {data} is {has}.", **need.words))
+    return in_general(need, need.say("The model outputs {wants}, but {data} is {has}."))

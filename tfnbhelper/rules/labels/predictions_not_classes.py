@@ -23,7 +23,7 @@ from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.rules.finding import Finding, choice, fix, tensor
+from tfnbhelper.rules.finding import Finding, choice, fix, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
@@ -63,7 +63,7 @@ def find(case: Case) -> Finding | None:
     if form == _SCORE:
         offer = fix if activation else choice
         plan = offer(say("Decide at 0.5"), changes, say("A score above 0.5 counts as class 1."), does=Action.ENCODE)
-    return Finding(summary, subject, [tensor(ref, case.value(ref)) for ref in (truth, guess)], [plan])
+    return Finding(summary, subject, tensors_at(case, truth, guess), [plan])
 
 
 def _are_of_classes(truth: str, guess: str, labels: Value | None, activation: str | None) -> bool:

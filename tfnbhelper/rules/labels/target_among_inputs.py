@@ -14,7 +14,6 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -25,4 +24,4 @@ from tfnbhelper.rules.mismatch_words import by_its_fix
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.consumer != "model" or need.has.rank != 2 or not best or best.action is not Action.DISCARD:
         return None
-    return by_its_fix(need, say("{data} is {has}, but {name} takes {wants}.", **need.words))
+    return by_its_fix(need, need.say("{data} is {has}, but {name} takes {wants}."))

@@ -21,7 +21,7 @@ from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_call, run_data
 from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
 from tfnbhelper.rules.several_inputs import renamed_keys
 from tfnbhelper.source.origins import resolve
 
@@ -34,7 +34,7 @@ _SAID = (
 
 def _is_about_targets(case: Case, run: Run) -> bool:
     in_loss = not case.loss and any(f.in_keras and f.function == "compute_loss" for f in case.evidence.frames)
-    is_keyed = run.y and run.y.kind == "dict" and run.stepped and not case.evidence.layer_calls
+    is_keyed = run.y and run.y.kind == "dict" and run.stepped and not case.layer_calls
     return bool(in_loss or is_keyed or case.match_message(_SAID))
 
 
@@ -65,6 +65,4 @@ def find(case: Case) -> Finding | None:
         names=names,
         given=targets,
     )
-    return (
-        Finding(summary, data.ref or call, [tensor(data.label, data.value), *shown]) if targets != len(names) else None
-    )
+    return Finding(summary, data.ref or call, [tensor_of(data), *shown]) if targets != len(names) else None

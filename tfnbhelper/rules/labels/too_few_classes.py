@@ -13,15 +13,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "encoder":
-        return None
+@when(consumer="encoder")
+def word(need: Requirement) -> Finding:
     classes = need.wants.width or 0
     summary = say(
         "{labels} has the id {id}, but {classes} classes allow only 0 to {last}.",

@@ -22,7 +22,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.requirements.readers import requirement_of
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -47,7 +47,7 @@ def _of_classes(case: Case, weights: Ref) -> Finding | None:
             "class_weight must be a dict from class id to weight, but {weights} is a sequence.", weights=weights
         )
         plan = fix(say("Make it a dict"), edits.fill(weights, "dict(enumerate({}))"), does=Action.CAST)
-        return Finding(summary, weights, [tensor(weights, case.value(weights))], [plan])
+        return Finding(summary, weights, tensors_at(case, weights), [plan])
     if case.match_message(r"`class_weight` (is only|not) supported|Expected `class_weight` to be a dict with keys"):
         return Finding(
             say("{weights} does not fit these labels: {gist}", weights=weights, gist=gist(case.message)), weights
@@ -66,6 +66,6 @@ def _of_samples(case: Case, weights: Ref) -> Finding | None:
         count=value.length,
         rows=labels.shape[0],
     )
-    found = Finding(summary, weights, [tensor(weights, value), tensor(labels.label, labels.value)])
+    found = Finding(summary, weights, [tensor(weights, value), tensor_of(labels)])
     need = requirement_of(case)
     return found if not need or need.told else None  # otherwise the inputs and the labels differ too

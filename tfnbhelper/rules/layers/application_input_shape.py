@@ -17,19 +17,16 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, tensor
+from tfnbhelper.rules.finding import Finding, Said, tensor, when_said
 from tfnbhelper.source.origins import resolve
 
-_NEEDS = (
+
+@when_said(
     r"Input size must be at least (\d+x\d+)|The input must have (3) channels"
-    r"|include_top=True.{0,60}`input_shape` should be (\(.*?\))"
+    r"|include_top=True.{0,60}`input_shape` should be (\(.*?\))",
+    in_framework=True,
 )
-
-
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_NEEDS)
-    if not said or not case.evidence.in_framework:
-        return None
+def find(case: Case, said: Said) -> Finding:
     call = case.call("applications.*")
     given = argument(call, "input_shape", "input_tensor")
     value = case.value(given) if case.is_live else None  # a saved cell may have been mended since

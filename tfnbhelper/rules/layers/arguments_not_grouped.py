@@ -40,7 +40,7 @@ def _brackets(case: Case, call: Ref) -> str | None:
 
 
 def find(case: Case) -> Finding | None:
-    if not case.evidence.in_framework and not case.match_message("positional arguments"):
+    if not case.in_framework and not case.match_message("positional arguments"):
         return None
     for call in case.calls():
         if brackets := _brackets(case, call):

@@ -16,14 +16,12 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "order":
-        return None
-    summary = say("{data} is {has}, but {name} takes those axes in the order {wants}.", **need.words)
+@when(flaw="order")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} is {has}, but {name} takes those axes in the order {wants}.")
     return worded(need, summary, say("the same sizes in another order"), origin=need.has.origin)

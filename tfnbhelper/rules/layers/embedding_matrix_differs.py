@@ -12,14 +12,11 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "embedding" or need.about != "shape":
-        return None
-    return worded(need, say("{data} is {has}, but the Embedding is {wants}.", **need.words), origin=need.site)
+@when(consumer="embedding", about="shape")
+def word(need: Requirement) -> Finding:
+    return worded(need, need.say("{data} is {has}, but the Embedding is {wants}."), origin=need.site)

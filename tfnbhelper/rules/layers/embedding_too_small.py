@@ -15,15 +15,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "embedding" or need.about != "range":
-        return None
+@when(consumer="embedding", about="range")
+def word(need: Requirement) -> Finding:
     (low, high) = need.told
     rows = need.wants.width or 0
     if low < 0:

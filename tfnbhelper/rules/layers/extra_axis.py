@@ -16,16 +16,14 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, missing_ones
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "extra ones":
-        return None
-    summary = say("{data} is {has}, with an axis of size 1 that {name} does not take.", **need.words)
+@when(flaw="extra ones")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} is {has}, with an axis of size 1 that {name} does not take.")
     return worded(
         need,
         summary,

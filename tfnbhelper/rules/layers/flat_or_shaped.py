@@ -14,18 +14,15 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "grouping":
-        return None
+@when(flaw="grouping")
+def word(need: Requirement) -> Finding:
     return worded(
         need,
-        say("{data} is {has}, but {name} takes the same values shaped as {wants}.", **need.words),
+        need.say("{data} is {has}, but {name} takes the same values shaped as {wants}."),
         origin=need.has.origin,
     )

@@ -18,18 +18,17 @@ from tfnbhelper.model.shapes import mark
 from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor, input_declaration, layers_before
-from tfnbhelper.rules.finding import Finding, choice, tensor
+from tfnbhelper.rules.finding import Finding, Said, choice, tensor, when_said
 from tfnbhelper.source import edits
 
-_SAID = (
+
+@when_said(
     r"initialize variables must be fully-defined|last dimension of the inputs to a? ?`?Dense`?.{0,9} should be defined"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not case.evidence.layer_calls or not case.match_message(_SAID):
+def find(case: Case, said: Said) -> Finding | None:
+    if not case.layer_calls:
         return None
-    for flatten in layers_before(case, case.evidence.layer_calls[-1].layer):
+    for flatten in layers_before(case, case.layer_calls[-1].layer):
         has = flatten.inputs[0].shape if flatten.is_a("Flatten") and flatten.inputs else None
         if has and None in has[1:]:
             summary = say(

@@ -17,15 +17,14 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition, listed_in, resolve
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"Graph disconnected|is not connected to `inputs`"):
-        return None
+@when_said(r"Graph disconnected|is not connected to `inputs`")
+def find(case: Case, said: Said) -> Finding:
     call = case.call("Model")
     inputs = argument(call, "inputs")
     needed = calls_behind(argument(call, "outputs"), "Input")

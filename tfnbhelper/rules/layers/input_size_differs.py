@@ -16,14 +16,11 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import in_general
+from tfnbhelper.rules.mismatch_words import in_general, when
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "model":
-        return None
-    return in_general(need, say("{data} is {has}, but {name} takes {wants}.", **need.words), need.has.origin)
+@when(consumer="model")
+def word(need: Requirement) -> Finding:
+    return in_general(need, need.say("{data} is {has}, but {name} takes {wants}."), need.has.origin)

@@ -15,15 +15,13 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "layer" or need.flaw != "width":
-        return None
+@when(consumer="layer", flaw="width")
+def word(need: Requirement) -> Finding:
     unit = say("channels") if need.has.rank > 3 else say("features")
     summary = say(
         "{layer} was built for {width} {unit}, but now gets {has}.",

@@ -48,9 +48,7 @@ def _class_for_a_layer(case: Case) -> Finding | None:
     bare = [ref for ref in given if ref.word[:1].isupper() and is_named(ref, "keras.layers.*")]
     if not bare:
         return None
-    plan = fix(
-        say("Add the brackets"), [edit for ref in bare for edit in edits.wrap(ref, "", "()")], does=Action.ADD_STEP
-    )
+    plan = fix(say("Add the brackets"), edits.wrap(bare, "", "()"), does=Action.ADD_STEP)
     return Finding(
         say("{layer} is the class itself; a layer is made by calling it.", layer=bare[0]), bare[0], fixes=[plan]
     )

@@ -15,19 +15,17 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "rank":
-        return None
-    summary = say("{name} takes {rank} axes, but gets {has}.", rank=need.wants.rank, **need.words)
+@when(flaw="rank")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{name} takes {rank} axes, but gets {has}.", rank=need.wants.rank)
     return worded(
         need,
         summary,
         say("{rank} axes are needed", rank=need.wants.rank),
-        origin=None if need.has.case.is_live else need.site,
+        origin=None if need.case.is_live else need.site,
     )

@@ -16,20 +16,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import mark
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import shown, worded
+from tfnbhelper.rules.mismatch_words import shown, when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "too small":
-        return None
-    summary = say("The feature maps are too small for {name}.", **need.words)
+@when(flaw="too small")
+def word(need: Requirement) -> Finding:
+    summary = need.say("The feature maps are too small for {name}.")
     if need.has.shape:
-        summary = say("The feature maps have shrunk to {has}, too small for {name}.", **need.words)
+        summary = need.say("The feature maps have shrunk to {has}, too small for {name}.")
     return replace(
         worded(need, summary, origin=need.site), tensors=[mark(shown(need.has), *range(1, need.has.rank - 1))]
     )

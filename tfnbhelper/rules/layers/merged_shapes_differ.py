@@ -14,14 +14,11 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "merge":
-        return None
-    return worded(need, say("{data} is {has} and {other} is {wants}, so {name} cannot join them.", **need.words))
+@when(consumer="merge")
+def word(need: Requirement) -> Finding:
+    return worded(need, need.say("{data} is {has} and {other} is {wants}, so {name} cannot join them."))

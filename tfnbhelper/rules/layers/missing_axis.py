@@ -16,20 +16,18 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, missing_ones
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "lacks ones":
-        return None
+@when(flaw="lacks ones")
+def word(need: Requirement) -> Finding:
     axes = missing_ones(batched(need.has.sizes), need.wants.sizes)
     axis = say("channel") if need.wants.rank > 3 else say("feature")
     if not axes:
-        summary = say("{name} needs a {axis} axis, but its input is {has}.", axis=axis, **need.words)
+        summary = need.say("{name} needs a {axis} axis, but its input is {has}.", axis=axis)
         return worded(need, summary, say("a {axis} axis is needed after this", axis=axis), origin=need.site)
     axis = say("time") if axes[-1] < need.wants.rank - 1 else axis
-    summary = say("{data} is {has}, without the {axis} axis of size 1 that {name} takes.", axis=axis, **need.words)
+    summary = need.say("{data} is {has}, without the {axis} axis of size 1 that {name} takes.", axis=axis)
     return worded(need, summary, say("this axis is missing"), axes, need.has.origin)

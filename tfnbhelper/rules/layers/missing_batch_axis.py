@@ -15,15 +15,15 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "one sample" or (need.has.data and need.has.data.is_dataset):
+@when(flaw="one sample")
+def word(need: Requirement) -> Finding | None:
+    if need.has.data and need.has.data.is_dataset:
         return None
-    summary = say("{data} is one sample of shape {has}, but {name} takes a batch of samples.", **need.words)
+    summary = need.say("{data} is one sample of shape {has}, but {name} takes a batch of samples.")
     gaps = (0, need.wants.rank - 1)[: need.wants.rank - need.has.rank]
     return worded(need, summary, say("the batch axis is missing"), gaps, need.has.ref)

@@ -14,26 +14,22 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.trails import applied_by
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 from tfnbhelper.source.origins import resolve
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "model" or need.flaw or not need.has.model or not need.has.ref:
+@when(consumer="model", flaw="")
+def word(need: Requirement) -> Finding | None:
+    if not need.has.model or not need.has.ref:
         return None
     producer = applied_by(resolve(need.has.ref))
     return worded(
         need,
-        say(
-            "{producer} gives {gives}, but {name} takes {wants}.",
-            producer=producer,
-            gives=batched(need.has.sizes),
-            **need.words,
+        need.say(
+            "{producer} gives {gives}, but {name} takes {wants}.", producer=producer, gives=batched(need.has.sizes)
         ),
     )

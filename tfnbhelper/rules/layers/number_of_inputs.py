@@ -24,7 +24,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_unit, run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import applying_call, failing_model
-from tfnbhelper.rules.finding import Basis, Finding, fix, tensor
+from tfnbhelper.rules.finding import Basis, Finding, fix, tensor, tensor_of
 from tfnbhelper.rules.several_inputs import as_several, renamed_keys
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
@@ -47,8 +47,8 @@ def find(case: Case) -> Finding | None:
 
 def _separate_arguments(case: Case, takes: int) -> Finding | None:
     """`model(a, b)`, and the other calls of that model in its cell."""
-    for call in reversed(case.evidence.layer_calls):
-        site = applying_call(case, call.layer, case.at(call.caller))
+    for call in reversed(case.layer_calls):
+        site = applying_call(case, call)
         if call.layer.is_model and site and len(site.args) == takes > 1:
             model = site.func
             others = calls_in_unit(site, name_of(site))
@@ -68,10 +68,10 @@ def _whole_batch(case: Case) -> Finding | None:
     """Inside the user's own code, the data that fit was given says nothing about what a layer gets."""
     if not case.run:
         return None
-    own = [call for call in case.evidence.layer_calls if call.caller and call.caller is not case.run.caller]
-    inner = [call for call in case.evidence.layer_calls[::-1] if call.layer.is_model and call.layer != case.run.model]
+    own = [call for call in case.layer_calls if call.caller and call.caller is not case.run.caller]
+    inner = [call for call in case.layer_calls[::-1] if call.layer.is_model and call.layer != case.run.model]
     for call in [*own, *inner][:1]:
-        if (site := applying_call(case, call.layer, case.at(call.caller))) and site.args:
+        if (site := applying_call(case, call)) and site.args:
             summary = say(
                 "{argument} holds {count} tensors, which is not the number of inputs that {layer} takes.",
                 argument=site.args[0],
@@ -86,7 +86,7 @@ def _whole_batch(case: Case) -> Finding | None:
 
 def _of_data(case: Case, takes: int, gets: int) -> Finding:
     model = failing_model(case)
-    data = model_input(case) or run_data(case, "x") or Data(None, None, None)
+    data = model_input(case) or run_data(case, "x") or Data()
     inputs = dict(zip(model.input_names, model.inputs, strict=False)) if model else {}
     shown = [tensor(say("input {n}", n=name), value) for name, value in inputs.items()]
     if not takes:
@@ -99,4 +99,4 @@ def _of_data(case: Case, takes: int, gets: int) -> Finding:
     summary = say("The model takes {takes} inputs, but {data} gives it {gets}.", takes=takes, data=data, gets=gets)
     if takes == 1:
         summary = say("The model takes one input, but {data} gives it {gets}.", data=data, gets=gets)
-    return as_several(case, data.ref, takes, Finding(summary, data.ref, [tensor(data.label, data.value), *shown]))
+    return as_several(case, data.ref, takes, Finding(summary, data.ref, [tensor_of(data), *shown]))

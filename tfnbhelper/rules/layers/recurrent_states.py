@@ -16,19 +16,17 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.finding import Finding, fix
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.mismatch_words import when, worded
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 
-_UNPACKING = r"values to unpack|(?i:iterat\w+ over (a )?(symbolic )?.?(Keras|tf\.)?Tensor)"
 
-
-def find(case: Case) -> Finding | None:
-    if not case.site or not case.match_message(_UNPACKING):
+@when_said(r"values to unpack|(?i:iterat\w+ over (a )?(symbolic )?.?(Keras|tf\.)?Tensor)")
+def find(case: Case, said: Said) -> Finding | None:
+    if not case.site:
         return None
     statement = case.site.statement
     names = [name for target in statement.targets for name in target.items]
@@ -51,7 +49,6 @@ def find(case: Case) -> Finding | None:
     return Finding(summary, statement) if len(names) != results else None
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "state":
-        return None
-    return worded(need, say("{name} takes states of {wants}, but is given one of {has}.", **need.words))
+@when(flaw="state")
+def word(need: Requirement) -> Finding:
+    return worded(need, need.say("{name} takes states of {wants}, but is given one of {has}."))

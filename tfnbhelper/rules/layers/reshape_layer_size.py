@@ -16,14 +16,14 @@ from __future__ import annotations
 
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count, known_count
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "reshape" or need.name == "reshape":
+@when(consumer="reshape")
+def word(need: Requirement) -> Finding | None:
+    if need.name == "reshape":
         return None
     has, wants = need.has.sizes[1:], need.wants.sizes[1:]
     return worded(

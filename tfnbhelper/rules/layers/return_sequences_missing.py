@@ -27,9 +27,7 @@ def word(need: Requirement, best: Proposal | None) -> Finding | None:
     first = need.has.shaper if need.flaw == "rank" and (need.has.rank, need.wants.rank) == (2, 3) else None
     if not first or not first.calls(*RECURRENT) or not best or best.action is not Action.SET_ARGUMENT:
         return None
-    summary = say(
-        "{first} returns only its last step, {has}, but {name} after it needs a sequence.",
-        first=first.ref,
-        **need.words,
+    summary = need.say(
+        "{first} returns only its last step, {has}, but {name} after it needs a sequence.", first=first.ref
     )
     return by_its_fix(need, summary, say("the time axis is gone"))

@@ -14,15 +14,14 @@ After:
 
 from __future__ import annotations
 
-import ast
 import re
 
-from tfnbhelper.library.calls import argument, short_name
+from tfnbhelper.library.calls import argument, is_class
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -33,12 +32,9 @@ def _with_comma(shape: Ref) -> list[Edit]:
     return edits.wrap(shape, "", ",") if is_bracketed else edits.wrap(shape, "(", ",)")
 
 
-def find(case: Case) -> Finding | None:
-    if not case.evidence.in_framework or not case.match_message(
-        r"Cannot convert '\d+' to a shape|^'int' object is not iterable"
-    ):
-        return None
-    calls = [call for call in (*case.calls(), *case.relevant_nodes(ast.Call)) if short_name(call)[:1].isupper()]
+@when_said(r"Cannot convert '\d+' to a shape|^'int' object is not iterable", in_framework=True)
+def find(case: Case, said: Said) -> Finding | None:
+    calls = [call for call in (*case.calls(), *case.all_calls()) if is_class(call)]
     shapes = dict.fromkeys(argument(call, "input_shape", "shape", "target_shape") for call in calls)
     numbers = [shape for shape in shapes if shape and case.integer(shape) is not None]
     if not numbers:

@@ -15,35 +15,34 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import argument, package_of
+from tfnbhelper.library.calls import argument, is_of_framework
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import reshape_sizes
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
-_SAID = (
-    r"(?i)(to be|expected|must be) (an? |a positive |a tuple of \d+ )?int|invalid dimension '\d+\.\d+'"
-    r"|attr 'T(shape)?' of float|parameter 'shape' has DataType float|'float' object cannot be interpreted"
-    r"|Cannot convert .{0,60}\d\.\d.{0,60} to (a shape|EagerTensor of dtype int)"
-)
 _SIZES = ("units", "filters", "input_dim", "output_dim", "kernel_size", "pool_size")
 
 
 def _divisions(case: Case, calls: list[Ref]) -> list[Ref]:
-    ours = [call for call in calls if package_of(call) in ("tensorflow", "keras")]
+    ours = [call for call in calls if is_of_framework(call)]
     sizes = [size for call in ours for size in (*reshape_sizes(call), *(argument(call, name) for name in _SIZES))]
     floats = [size for size in sizes if size and case.kind(size) == "number" and case.integer(size) is None]
-    return [ref for size in floats for ref in lineage(size) if isinstance(getattr(ref.node, "op", None), ast.Div)]
+    return [ref for size in floats for ref in lineage(size) if ref.operator is ast.Div]
 
 
-def find(case: Case) -> Finding | None:
-    if not case.evidence.in_framework or not case.match_message(_SAID):
-        return None
-    every = _divisions(case, case.relevant_nodes(ast.Call))
+@when_said(
+    r"(?i)(to be|expected|must be) (an? |a positive |a tuple of \d+ )?int|invalid dimension '\d+\.\d+'"
+    r"|attr 'T(shape)?' of float|parameter 'shape' has DataType float|'float' object cannot be interpreted"
+    r"|Cannot convert .{0,60}\d\.\d.{0,60} to (a shape|EagerTensor of dtype int)",
+    in_framework=True,
+)
+def find(case: Case, said: Said) -> Finding | None:
+    every = _divisions(case, case.all_calls())
     failing = _divisions(case, case.calls()) or _divisions(case, case.calls_behind()) if case.calls() else every
     if not failing:
         return None

@@ -20,7 +20,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
 from tfnbhelper.source import edits
 
 
@@ -53,7 +53,7 @@ def find(case: Case) -> Finding | None:
     size = wants[0]
     rows = data.shape[0]
     given = argument(call, "batch_size")
-    shown = compare(tensor(data.label, data.value), tensor(say("input of {name}", name=call.receiver), wants))
+    shown = compare(tensor_of(data), tensor(say("input of {name}", name=call.receiver), wants))
     if rows % size and not argument(call, "validation_split"):
         summary = say(
             "The stateful model takes batches of exactly {size}, but the {rows} samples of {data} leave {rest}.",

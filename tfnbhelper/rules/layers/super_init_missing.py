@@ -22,16 +22,15 @@ from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee
 
-_SAID = r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '(_[a-z]|built|name)"
 
-
-def find(case: Case) -> Finding | None:
-    if not case.evidence.in_framework or not case.match_message(_SAID):
-        return None
+@when_said(
+    r"forgot to call `super\(.{0,30}\)\.__init__\(\)`|object has no attribute '(_[a-z]|built|name)", in_framework=True
+)
+def find(case: Case, said: Said) -> Finding | None:
     owners = [case.site and case.site.enclosing(ast.ClassDef), *map(callee, case.calls_behind())]
     for setup in (method for owner in owners if owner and owner.children("bases") for method in owner.children("body")):
         if (

@@ -14,21 +14,18 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "reshape" or need.has.case.evidence.in_framework or not feeds_a_model(need):
+@when(consumer="reshape")
+def word(need: Requirement) -> Finding | None:
+    if need.case.in_framework or not feeds_a_model(need):
         return None
-    summary = say(
-        "{data} has {values} values, which no reshape can turn into the model's {wants}.",
-        values=count(need.has.sizes),
-        **need.words,
+    summary = need.say(
+        "{data} has {values} values, which no reshape can turn into the model's {wants}.", values=count(need.has.sizes)
     )
     return worded(need, summary, origin=need.site)

@@ -15,27 +15,24 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, is_call
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "no such axis":
-        return None
-    axis = argument(need.site, "axis")
-    order = argument(need.site, "perm")
-    fields = {"axis": axis or 0, "pieces": argument(need.site, "num_or_size_splits"), "perm": order, **need.words}
-    if order:
-        summary = say("{data} is {has}, and {perm} does not order just those axes.", **fields)
-    elif fields["pieces"]:
-        summary = say("{data} is {has}, and its axis {axis} cannot be split evenly by {pieces}.", **fields)
+@when(flaw="no such axis")
+def word(need: Requirement) -> Finding | None:
+    axis = argument(need.site, "axis") or 0
+    if order := argument(need.site, "perm"):
+        summary = need.say("{data} is {has}, and {perm} does not order just those axes.", perm=order)
+    elif pieces := argument(need.site, "num_or_size_splits"):
+        summary = need.say(
+            "{data} is {has}, and its axis {axis} cannot be split evenly by {pieces}.", axis=axis, pieces=pieces
+        )
     elif is_call(need.site, "squeeze"):
-        summary = say("{data} is {has}, so it has no axis {axis} of size 1 to squeeze.", **fields)
+        summary = need.say("{data} is {has}, so it has no axis {axis} of size 1 to squeeze.", axis=axis)
     elif axis:
-        summary = say("{data} is {has}, so it has no axis {axis}.", **fields)
+        summary = need.say("{data} is {has}, so it has no axis {axis}.", axis=axis)
     else:
         return None
     return worded(need, summary, origin=need.site)

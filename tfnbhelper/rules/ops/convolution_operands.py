@@ -14,20 +14,15 @@ After:
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import shown, worded
+from tfnbhelper.rules.mismatch_words import unaligned, when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "convolution":
-        return None
+@when(consumer="convolution")
+def word(need: Requirement) -> Finding | None:
     if need.has.rank != 4 or need.wants.rank != 4:
-        summary = say("conv2d takes four axes in both, but {data} is {has} and {other} is {wants}.", **need.words)
-        return replace(worded(need, summary, origin=need.site), tensors=[shown(need.has), shown(need.wants)])
-    summary = say("{data} has {has[3]} channels, but {other} is made for {wants[2]}.", **need.words)
+        summary = need.say("conv2d takes four axes in both, but {data} is {has} and {other} is {wants}.")
+        return unaligned(need, summary)
+    summary = need.say("{data} has {has[3]} channels, but {other} is made for {wants[2]}.")
     return None if need.would_hold(need.has, need.has.sizes) else worded(need, summary, origin=need.site)

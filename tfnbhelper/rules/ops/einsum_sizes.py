@@ -22,7 +22,7 @@ from tfnbhelper.source.origins import resolve
 
 
 def find(case: Case) -> Finding | None:
-    call = case.call("einsum") if case.evidence.in_framework else None
+    call = case.call("einsum") if case.in_framework else None
     equation = resolve(call.args[0]) if call and call.args else None
     if not call or not equation or not isinstance(text := equation.literal, str) or "..." in text:
         return None

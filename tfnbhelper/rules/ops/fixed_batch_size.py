@@ -21,4 +21,4 @@ from tfnbhelper.rules.mismatch_words import by_its_fix
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    return by_its_fix(need) if best and best.follows_batch and need.has.case.evidence.in_framework else None
+    return by_its_fix(need) if best and best.follows_batch and need.case.in_framework else None

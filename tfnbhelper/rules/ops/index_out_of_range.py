@@ -14,22 +14,17 @@ After:
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tfnbhelper.library.calls import is_call
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import shown, worded
+from tfnbhelper.rules.mismatch_words import unaligned, when
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.flaw != "no such index":
-        return None
-    summary = say("{data} is {has}, so {pick} is out of its range.", pick=need.site, **need.words)
+@when(flaw="no such index")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} is {has}, so {pick} is out of its range.", pick=need.site)
     if need.told:
-        summary = say("{data} is {has}, so it has no row {index}.", index=need.told[0], **need.words)
+        summary = need.say("{data} is {has}, so it has no row {index}.", index=need.told[0])
     elif is_call(need.site, "boolean_mask"):
-        summary = say("The mask does not have the size of the first axis of {data}, which is {has}.", **need.words)
-    return replace(worded(need, summary, origin=need.site), tensors=[shown(need.has), shown(need.wants)])
+        summary = need.say("The mask does not have the size of the first axis of {data}, which is {has}.")
+    return unaligned(need, summary)

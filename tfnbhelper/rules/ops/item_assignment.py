@@ -24,7 +24,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
 from tfnbhelper.source.refs import Ref
@@ -37,12 +37,8 @@ _flat = {tf}.tensor_scatter_nd_update({tf}.reshape({name}, [-1]), _places, _valu
 {name} = {tf}.reshape(_flat, {tf}.shape({name}))"""
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(
-        r"'[\w.]*?(EagerTensor|SymbolicTensor|Tensor|Variable)' object does not support item assignment"
-    )
-    if not said:
-        return None
+@when_said(r"'[\w.]*?(EagerTensor|SymbolicTensor|Tensor|Variable)' object does not support item assignment")
+def find(case: Case, said: Said) -> Finding:
     target = first_of(ref for ref in case.in_statement(ast.Subscript) if ref.is_store)
     subject = target.value if target else None
     summary = say("{subject} is a tensor, and tensors cannot be changed in place.", subject=subject or say("This"))
@@ -51,7 +47,7 @@ def find(case: Case) -> Finding | None:
             "{subject} is a variable, whose parts are set with assign, not with =.", subject=subject or say("This")
         )
     plans = list(_plans(case, target, subject, said[1])) if target and subject else []
-    return Finding(summary, target or case.site, [tensor(subject, case.value(subject))], plans)
+    return Finding(summary, target or case.site, tensors_at(case, subject), plans)
 
 
 def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[FixPlan | None]:
@@ -70,7 +66,7 @@ def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[Fi
     elif type_name == "Variable":
         title = say("Use assign")
         code = f"{target.text}.assign({tf}.broadcast_to({typed}, {tf}.shape({target.text})))"
-    elif type_name == "EagerTensor" and subject.name and not case.evidence.layer_calls:
+    elif type_name == "EagerTensor" and subject.name and not case.layer_calls:
         if not any(site.enclosing(ast.With) for site in case.sites):  # a tape may be watching
             cost = say("No gradient flows through the copy.")
             yield fix(say("Change a NumPy copy"), _on_a_copy(case, subject), cost, does=Action.CAST)

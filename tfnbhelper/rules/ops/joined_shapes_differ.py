@@ -14,21 +14,16 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.model.message import say
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "join":
-        return None
+@when(consumer="join")
+def word(need: Requirement) -> Finding:
     if need.free_axis is None:
-        return worded(need, say("{data} is {has} and {other} is {wants}, but {name} needs equal shapes.", **need.words))
-    summary = say(
-        "{data} is {has} and {other} is {wants}, so they cannot be joined along axis {axis}.",
-        axis=need.free_axis,
-        **need.words,
+        return worded(need, need.say("{data} is {has} and {other} is {wants}, but {name} needs equal shapes."))
+    summary = need.say(
+        "{data} is {has} and {other} is {wants}, so they cannot be joined along axis {axis}.", axis=need.free_axis
     )
     return worded(need, summary)

@@ -21,7 +21,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -53,11 +53,8 @@ def _gathered(case: Case, pick: Ref) -> list[Edit]:
     )
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(
-        r"Only integers, slices \(`:`\), ellipsis.{0,100}valid indices, got (array|<tf.Tensor|\[|range|Index)"
-    ):
-        return None
+@when_said(r"Only integers, slices \(`:`\), ellipsis.{0,100}valid indices, got (array|<tf.Tensor|\[|range|Index)")
+def find(case: Case, said: Said) -> Finding:
     pick = first_of(ref for ref in case.candidates(ast.Subscript) if _gathered(case, ref))
     if not pick:
         return Finding(say("A tensor cannot be indexed with an array of positions."), case.site)
@@ -72,5 +69,5 @@ def find(case: Case) -> Finding | None:
     ]
     of_tensors = [ref for ref in same if case.kind(ref.value) in ("tensor", "variable", "symbolic")]
     changes = [edit for ref in dict.fromkeys([pick, *of_tensors]) for edit in _gathered(case, ref)]
-    shown = [tensor(ref, case.value(ref)) for ref in (subject, index)]
+    shown = tensors_at(case, subject, index)
     return Finding(summary, pick, shown, [fix(say("Use tf.gather"), changes, does=Action.REPLACE_CALL)])

@@ -22,7 +22,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.size_edits import tuple_text
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -49,9 +49,9 @@ def _with_function(case: Case, call: Ref, subject: Ref, word: str) -> list[Edit]
     return edits.replace(call, f"{case.tf}.{function}({', '.join([subject.text, *given])})")
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"(EagerTensor|SymbolicTensor|Tensor|ResourceVariable)'? object has no attribute '(\w+)'")
-    if not said or said[2] not in (*_FUNCTIONS, *_OTHERS) or "KerasTensor" in case.message:
+@when_said(r"(EagerTensor|SymbolicTensor|Tensor|ResourceVariable)'? object has no attribute '(\w+)'")
+def find(case: Case, said: Said) -> Finding | None:
+    if said[2] not in (*_FUNCTIONS, *_OTHERS) or "KerasTensor" in case.message:
         return None
     use = first_of(ref for ref in case.in_statement(ast.Attribute) if ref.word == said[2])
     subject = use.receiver if use else None
@@ -68,4 +68,4 @@ def find(case: Case) -> Finding | None:
         cost = say("No gradient flows through it.")
         as_array = fix(say("Take the NumPy array"), edits.wrap(subject, "", ".numpy()"), cost, does=Action.CAST)
         plans.insert(0 if call.parent.receiver == call else 1, as_array)  # further methods follow
-    return Finding(summary, use, [tensor(subject, case.value(subject))], plans)
+    return Finding(summary, use, tensors_at(case, subject), plans)

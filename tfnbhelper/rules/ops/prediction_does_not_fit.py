@@ -21,18 +21,17 @@ from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.rules.finding import Basis, Finding, tensor
+from tfnbhelper.rules.finding import Basis, Finding, Said, tensors_at, when_said
 from tfnbhelper.source.lineage import calls_behind
 
-_ABOUT_SHAPES = (
+
+@when_said(
     r"(?i)shape|dimension|broadcast|inconsistent numbers of samples|same size|\dD array|dim \d|length|mix of"
     r"|size[- ]1 arrays|only (integer scalar|length-1) arrays|truth value of an array|unhashable type: 'numpy"
     r"|unsupported format string passed to numpy"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if case.evidence.in_framework or case.evidence.reload_of or not case.match_message(_ABOUT_SHAPES):
+def find(case: Case, said: Said) -> Finding | None:
+    if case.in_framework or case.evidence.reload_of:
         return None
     if case.error not in ("ValueError", "TypeError", "IndexError"):
         return None
@@ -51,7 +50,5 @@ def find(case: Case) -> Finding | None:
             )
             if fields["shape"] is None:
                 summary = say("{name} comes from a model's predict, which does not fit here: {gist}", **fields)
-            return Finding(
-                summary, runs[-1], [tensor(ref, case.value(ref)) for ref in (name, *names)], basis=Basis.SYMPTOM
-            )
+            return Finding(summary, runs[-1], tensors_at(case, name, *names), basis=Basis.SYMPTOM)
     return None

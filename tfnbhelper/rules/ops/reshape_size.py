@@ -21,11 +21,10 @@ from dataclasses import replace
 
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import count, known_count
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Basis, Finding
-from tfnbhelper.rules.mismatch_words import in_general, worded
+from tfnbhelper.rules.mismatch_words import in_general, when, worded
 from tfnbhelper.rules.records import records_differ
 
 
@@ -49,16 +48,17 @@ def _of_records(case: Case, need: Requirement) -> Message:
     )
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    case = need.has.case
-    if need.consumer != "reshape" or need.name != "reshape":
-        return None
+@when(consumer="reshape", name="reshape")
+def word(need: Requirement) -> Finding:
+    case = need.case
     if odd := records_differ(case):
         return replace(odd, basis=Basis.SHAPES)
-    fields = {"values": count(need.has.sizes), "needs": known_count(need.wants.sizes), **need.words}
-    summary = say("{data} has {values} values, but the reshape to {wants} needs {needs}.", **fields)
     if case.op and case.op.in_dataset:
         return worded(need, _of_records(case, need), origin=need.site)
+    fields = {"values": count(need.has.sizes), "needs": known_count(need.wants.sizes)}
+    summary = need.say("{data} has {values} values, but the reshape to {wants} needs {needs}.", **fields)
     if -1 in need.wants.sizes:
-        summary = say("{data} has {values} values, but the reshape to {wants} needs a multiple of {needs}.", **fields)
+        summary = need.say(
+            "{data} has {values} values, but the reshape to {wants} needs a multiple of {needs}.", **fields
+        )
     return in_general(need, summary, need.site or case.site)

@@ -23,16 +23,12 @@ from tfnbhelper.rules.mismatch_words import in_general, worded
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     if need.consumer == "weight":
-        return worded(
-            need, say("{name} is given the shape {has}, but every size of a weight must be fixed.", **need.words)
-        )
-    is_plain = need.has.case.is_live and need.wants.shape is not None and not need.told
+        return worded(need, need.say("{name} is given the shape {has}, but every size of a weight must be fixed."))
+    is_plain = need.case.is_live and need.wants.shape is not None and not need.told
     if need.consumer not in ("operation", "layer") or need.about != "shape" or not (best or is_plain):
         return None  # the table of messages has better words
     if need.wants.data:
-        return in_general(
-            need, say("{data} is {has} and {other} is {wants}, which do not fit in {name}.", **need.words)
-        )
+        return in_general(need, need.say("{data} is {has} and {other} is {wants}, which do not fit in {name}."))
     others = [say("{item} is {shape}.", item=data, shape=data.shape) for data in need.alike]
-    needs = say("It needs {wants}.", **need.words) if need.wants.shape else None
-    return in_general(need, sentences(say("{name} cannot take {data}, which is {has}.", **need.words), needs, *others))
+    needs = need.say("It needs {wants}.") if need.wants.shape else None
+    return in_general(need, sentences(need.say("{name} cannot take {data}, which is {has}."), needs, *others))

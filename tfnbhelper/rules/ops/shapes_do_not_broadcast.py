@@ -20,16 +20,16 @@ import re
 
 from tfnbhelper.model.diagnosis import Location
 from tfnbhelper.model.message import say, sentences
-from tfnbhelper.proposals.proposal import Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.finding import Basis, Finding
-from tfnbhelper.rules.mismatch_words import worded
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
+from tfnbhelper.rules.mismatch_words import when, worded
 
 
-def find(case: Case) -> Finding | None:
+@when_said("required broadcastable shapes")
+def find(case: Case, said: Said) -> Finding | None:
     """A GPU's message has no shapes, so a saved one tells only where the operands were made."""
-    if not case.op or len(case.op.operands) > 1 or not case.match_message("required broadcastable shapes"):
+    if not case.op or len(case.op.operands) > 1:
         return None
     made = re.findall(r"^\s*\S+ \(defined at (?:.*[\\/])?(.+?:\d+)\)", case.message.partition("Input Source")[2], re.M)
     summary = say(
@@ -43,9 +43,8 @@ def find(case: Case) -> Finding | None:
     return Finding(sentences(summary, lines), origin, basis=Basis.SYMPTOM)
 
 
-def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if need.consumer != "elementwise":
-        return None
-    summary = say("{data} is {has} and {other} is {wants}, and these shapes do not broadcast.", **need.words)
+@when(consumer="elementwise")
+def word(need: Requirement) -> Finding:
+    summary = need.say("{data} is {has} and {other} is {wants}, and these shapes do not broadcast.")
     gaps = tuple(range(abs(need.has.rank - need.wants.rank)))
     return worded(need, summary, say("shapes are lined up from the right"), gaps, need.site)

@@ -20,18 +20,15 @@ from __future__ import annotations
 from tfnbhelper.evidence.system import other_gpu_processes
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
 
-_SAID = (
+
+@when_said(
     r"(cudaSetDevice\(\)|CUDA runtime implicit initialization|cuDevicePrimaryCtxRetain"
     r"|failed initializing StreamExecutor)"
     r".{0,200}(out of memory|OUT_OF_MEMORY|busy or unavailable)|all CUDA-capable devices are busy"
 )
-
-
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID):
-        return None
+def find(case: Case, said: Said) -> Finding:
     summary = say(
         "The GPU's memory is taken before TensorFlow starts, most likely by another process; find it with "
         "nvidia-smi and close it."

@@ -15,11 +15,10 @@ After:
 
 from __future__ import annotations
 
-import ast
 import re
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import shape_in
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Shape
@@ -36,7 +35,7 @@ _BYTES = {"double": 8, "int64": 8, "half": 2, "bfloat16": 2, "uint8": 1, "bool":
 
 def find(case: Case) -> Finding | None:
     if said := case.match_message(r"OOM when allocating tensor (?:with|of) shape ?(\[[\d,]*\])(?: and type (\w+))?"):
-        return _for_a_tensor(case, next(iter(shapes_in(said[1])), ()), said[2])
+        return _for_a_tensor(case, shape_in(said[1]), said[2])
     if case.match_message(
         "Dst tensor is not initialized|failed to allocate memory|Out of memory while trying to allocate"
     ):
@@ -56,7 +55,7 @@ def _for_a_tensor(case: Case, shape: Shape, dtype: str) -> Finding:
             layer=layer.name,
         )
     shown = tensor(say("the tensor"), shape)
-    for call in reversed(case.relevant_nodes(ast.Call)):
+    for call in reversed(case.all_calls()):
         batch = argument(call, "batch_size")
         rows = case.integer(batch)
         if batch and rows and rows > 1 and shape[:1] == (rows,):
@@ -78,4 +77,4 @@ def _failing_layer(case: Case) -> Layer | None:
         for layer in model.layers:
             if re.search(rf"(^|/){re.escape(layer.name)}(_1)?(/|$)", case.op.node):
                 return layer
-    return first_of(call.layer for call in reversed(case.evidence.layer_calls))
+    return first_of(call.layer for call in reversed(case.layer_calls))

@@ -17,7 +17,7 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import shape_in
 from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.fix_plan import FixPlan
@@ -47,7 +47,7 @@ def find(case: Case) -> Finding | None:
     if case.site and not call:
         return None
     if said := case.match_message(_OTHER_SHAPE):
-        return _of_another_shape(case, call, *(next(iter(shapes_in(text)), ()) for text in said.groups()))
+        return _of_another_shape(case, call, *(shape_in(text) for text in said.groups()))
     if case.match_message(_OTHER_LAYERS):
         summary = say("The saved weights come from a model with other layers than this one.")
         return Finding(summary, call, fixes=[_load_what_fits(case)])

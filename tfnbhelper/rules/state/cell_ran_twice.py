@@ -48,7 +48,7 @@ def _added_twice(case: Case) -> Finding | None:
     """A cell of `model.add` calls, run again on the model that it had already built."""
     failing = case.failing
     call = case.call(".add", site=case.top)
-    if not failing or not call or not case.evidence.in_framework:
+    if not failing or not call or not case.in_framework:
         return None
     binder, *changers = case.history.writers(call.owner.text, failing.order) or [failing]
     own = {s.code for s in failing.unit.statements}

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import argument, is_call, is_named, package_of
+from tfnbhelper.library.calls import argument, is_call, is_named, is_of_framework
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -52,7 +52,7 @@ def _not_called(case: Case) -> Finding | None:
         return None
     made = resolve(names[0]).node
     needs_arguments = isinstance(made, ast.FunctionDef) and len(made.args.args) > len(made.args.defaults)
-    changes = [] if needs_arguments else edits.wrap_all(names, "", "()")
+    changes = [] if needs_arguments else edits.wrap(names, "", "()")
     summary = say("{name} is not called, so it stands for the function or class and not for its result.", name=names[0])
     return Finding(summary, names[0], fixes=[fix(say("Call it"), changes, does=Action.ADD_STEP)])
 
@@ -73,7 +73,7 @@ def _called_loss(case: Case) -> Finding | None:
     ):
         for call in case.calls():
             is_compiled = any(is_call(outer, "compile") for outer in call.outwards(ast.Call))
-            is_function = call.word[:1].islower() and (is_compiled or package_of(call) in ("tensorflow", "keras"))
+            is_function = call.word[:1].islower() and (is_compiled or is_of_framework(call))
             if is_function and not call.arguments:
                 summary = say(
                     "{func} is a function that Keras calls itself, so it goes without brackets.", func=call.func

@@ -21,7 +21,7 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls, makes_model
-from tfnbhelper.rules.finding import Finding
+from tfnbhelper.rules.finding import Finding, Said, when_said
 from tfnbhelper.rules.statements import add_return
 from tfnbhelper.source.origins import callee, own_nodes, resolve
 from tfnbhelper.source.refs import Ref
@@ -58,7 +58,6 @@ def _traced(case: Case) -> Finding | None:
     return None
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(r"'NoneType'|None values not supported|value \(None\)|: None \(of type"):
-        return None
+@when_said(r"'NoneType'|None values not supported|value \(None\)|: None \(of type")
+def find(case: Case, said: Said) -> Finding | None:
     return _traced(case) if case.run and case.run.stepped else _builder(case)

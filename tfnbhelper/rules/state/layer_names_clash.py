@@ -18,18 +18,16 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"""[Nn]ame ['"]([^'"]+)['"] is (?:used \d+ times|already the name of a layer)""")
-    if not said:
-        return None
+@when_said(r"""[Nn]ame ['"]([^'"]+)['"] is (?:used \d+ times|already the name of a layer)""")
+def find(case: Case, said: Said) -> Finding | None:
     names = dict.fromkeys(argument(call, "name") for call in case.calls_behind() if call.word[:1].isupper())
     given = [ref for ref in names if ref and (value := case.value(ref)) and value.text == said[1]]
     if not given:
         return None
-    changes = [edit for ref in given[1:] or given for edit in edits.remove_item(ref)]
+    changes = edits.remove_item(given[1:] or given)
     plan = fix(say("Let Keras number them"), changes, does=Action.SET_ARGUMENT)
     return Finding(say("Several layers are given the name {name!r}.", name=said[1]), given[-1], fixes=[plan])

@@ -25,22 +25,17 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, calls_in_history, given
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
-
-_SAID = (
-    r"has not yet been built|isn't built|has never been called|not yet been created|has no defined (input|output)"
-    r"|has not created its variables yet"
-)
 
 
 def _never_called(case: Case, model: Ref) -> Finding:
     summary = say("{model} has no Input and has never been called, so it has no weights or shapes yet.", model=model)
     found = definition(model)
     origin = found.target if found else model
-    for call in case.relevant_nodes(ast.Call) + calls_in_history(case, "fit"):
+    for call in case.all_calls() + calls_in_history(case, "fit"):
         data = given(call, "x") if is_call(call, *RUNS) and not call.function else None
         if data and case.kind(data) in ("array", "tensor"):
             changes = edits.insert_before(model, f"{model.text}({edits.operand(data)}[:1])")
@@ -49,8 +44,13 @@ def _never_called(case: Case, model: Ref) -> Finding:
     return Finding(summary, origin)
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID) or case.match_message("metric") or not case.evidence.in_framework:
+@when_said(
+    r"has not yet been built|isn't built|has never been called|not yet been created|has no defined (input|output)"
+    r"|has not created its variables yet",
+    in_framework=True,
+)
+def find(case: Case, said: Said) -> Finding | None:
+    if case.match_message("metric"):
         return None
     if not case.is_live:
         return Finding(say("The model has not been built yet, so it has no weights or shapes."), case.site)
@@ -66,5 +66,5 @@ def find(case: Case) -> Finding | None:
         model=name,
         word=ends[0].word,
     )
-    plan = fix(say("Use the list"), edits.wrap_all(ends, "", "s[0]"), does=Action.REPLACE_CALL)
+    plan = fix(say("Use the list"), edits.wrap(ends, "", "s[0]"), does=Action.REPLACE_CALL)
     return Finding(summary, ends[0], fixes=[plan])

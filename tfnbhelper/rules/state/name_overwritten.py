@@ -24,7 +24,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import makes_model
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
 from tfnbhelper.source.refs import Ref
@@ -68,9 +68,9 @@ def _hidden_import(use: Ref) -> Finding | None:
     return Finding(summary, found.target)
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"(\w+)' object (has no attribute|is not callable)")
-    if not said or case.evidence.in_framework:
+@when_said(r"(\w+)' object (has no attribute|is not callable)")
+def find(case: Case, said: Said) -> Finding | None:
+    if case.in_framework:
         return None
     for use in case.candidates(ast.Name):
         value = case.value(use) if use in (use.parent.receiver, use.parent.func) else None

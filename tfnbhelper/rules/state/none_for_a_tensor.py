@@ -27,7 +27,7 @@ from tfnbhelper.source.origins import callee, returned
 
 def find(case: Case) -> Finding | None:
     call = case.site
-    if not case.evidence.in_framework or not call or not call.is_call or callee(call):
+    if not case.in_framework or not call or not call.is_call or callee(call):
         return None
     suspects = call.arguments if case.match_message(r"\bNone") else call.args[:1]
     given = first_of(ref for ref in suspects if case.kind(ref) == "none" and not isinstance(ref.node, ast.Constant))

@@ -17,20 +17,18 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper._walks import last_of
 from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.layers import building_calls
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.provenance.layers import compile_call
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.statements import make_anew
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
 
-_SAID = r"(?s)Unknown variable: .*This optimizer can only|The optimizer cannot recognize variable"
 _APPLYING = (".apply_gradients", ".apply", ".minimize")
 
 
@@ -54,10 +52,9 @@ def _shared(case: Case, use: Ref, is_compiled: bool) -> Finding:
     return Finding(summary, made, fixes=fixes)
 
 
-def find(case: Case) -> Finding | None:
-    if not case.match_message(_SAID):
-        return None
+@when_said(r"(?s)Unknown variable: .*This optimizer can only|The optimizer cannot recognize variable")
+def find(case: Case, said: Said) -> Finding | None:
     if applying := case.call(*_APPLYING):
         return _shared(case, applying.owner, is_compiled=False)
-    use = argument(last_of(building_calls(case, "compile")), "optimizer")
+    use = argument(compile_call(case), "optimizer")
     return _shared(case, use, is_compiled=True) if use else None

@@ -16,7 +16,6 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -51,7 +50,7 @@ def find(case: Case) -> Finding | None:
     site = case.site
     if not site or not (is_refused or case.match_message(_LOST)):
         return None
-    made = [call for call in case.relevant_nodes(ast.Call) if is_call(call, "Variable")]
+    made = case.all_calls("Variable")
     variables = {target.text for call in made for target in call.parent.targets}
     updated = [ref for ref in site.scope.walk(ast.Name, ast.Attribute) if ref.text in variables and _in_place(ref)]
     lost = first_of(ref for ref in updated if _is_lost(case, ref.text))

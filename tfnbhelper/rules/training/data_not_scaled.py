@@ -27,7 +27,7 @@ from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.provenance.data import Role, line_of
 from tfnbhelper.provenance.scales import Scale, scale_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, Level, fix, tensor
+from tfnbhelper.rules.finding import Finding, Level, fix, tensors_at
 from tfnbhelper.rules.training._data import change_splits, in_floats, unused_name, whole_array
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
@@ -50,14 +50,14 @@ def _standardised(training: Training, role: Role) -> list[Edit]:
 
 def _pixels(training: Training) -> list[Edit]:
     makers = dict.fromkeys(call for split in training.splits for call in calls_behind(split.x, "ImageDataGenerator"))
-    rescaled = [edit for call in makers for edit in edits.set_argument(call, "rescale", "1 / 255")]
+    rescaled = edits.set_argument(makers, "rescale", "1 / 255")
     return rescaled or change_splits(training, "x", in_floats("{} / 255"))
 
 
 def _suspected(training: Training, role: Role, scale: Scale, mended: FixPlan | None) -> Finding:
     data = training.data.ref(role)
     summary = say("{data} runs from {scale}.", data=data, scale=scale)
-    shown = [tensor(data, training.value(data))]
+    shown = tensors_at(training, data)
     return Finding(summary, line_of(data, role), shown, [mended], is_suspicion=True, level=Level.UNUSUAL)
 
 

@@ -21,7 +21,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.size_edits import correct
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensors_at
 from tfnbhelper.rules.training._model import first_embedding
 
 
@@ -39,6 +39,6 @@ def examine(training: Training) -> Iterator[Finding]:
     yield Finding(
         say("{data} has ids up to {high}, but the Embedding has {rows} rows.", data=data.x, high=high, rows=rows),
         size,
-        [tensor(data.x, training.value(data.x))],
+        tensors_at(training, data.x),
         [fix(say("Give the Embedding {rows} rows", rows=high + 1), changes, does=Action.SET_SIZE)],
     )

@@ -25,6 +25,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.layer_edits import layer_named
 from tfnbhelper.proposals.proposal import NEW_ARCHITECTURE
+from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import first_embedding, suspicion
@@ -36,9 +37,8 @@ _ALMOST_ALL = 0.97
 
 
 def _undone(step: Ref) -> list[Edit]:
-    if isinstance(step.node, ast.BinOp) and isinstance(step.node.op, ast.FloorDiv):
-        left = step.at(step.node.left)
-        right = step.at(step.node.right)
+    if step.operator is ast.FloorDiv:
+        left, right = parts(step)
         return edits.replace(step, f"{edits.operand(left)} / {edits.operand(right)}")
     dtype = argument(step, "dtype")
     return edits.replace(dtype, '"float32"') if dtype and "int" in dtype.text else []

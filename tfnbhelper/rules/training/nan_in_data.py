@@ -27,7 +27,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.data_edits import Change
 from tfnbhelper.provenance.data import ROLES, Role, line_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, choice, fix, tensor
+from tfnbhelper.rules.finding import Finding, choice, fix, tensors_at
 from tfnbhelper.rules.training._data import before_training, change_splits, unused_name, whole_array
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
@@ -115,5 +115,5 @@ def examine(training: Training) -> Iterator[Finding]:
             summary = sentences(summary, _place(training, role, found.first_not_finite))
         is_masked = role == "y" and training.family == "other"  # a loss of the user's own may leave them out
         origin = _computed_at(training) or line_of(ref, role)
-        shown = [tensor(ref, training.value(ref))]
+        shown = tensors_at(training, ref)
         yield Finding(summary, origin, shown, _fixes(training, role, is_masked), is_suspicion=is_masked)

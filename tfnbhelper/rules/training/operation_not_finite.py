@@ -16,10 +16,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfnbhelper.library.calls import is_call, package_of
+from tfnbhelper.library.calls import is_call, is_of_framework
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
+from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.finding import Finding, fix
 from tfnbhelper.rules.training._model import number_at, suspicion
@@ -36,11 +37,11 @@ _GUARDS = {
 
 
 def _guard(training: Training, ref: Ref) -> list[Edit]:
-    if isinstance(ref.node, ast.BinOp) and isinstance(ref.node.op, ast.Div):
-        divisor = ref.at(ref.node.right)
+    if ref.operator is ast.Div:
+        _, divisor = parts(ref)
         return [] if number_at(training, divisor) else edits.wrap(divisor, "(", " + 1e-7)")
     for names, guard in _GUARDS.items():
-        if is_call(ref, *names) and ref.args and package_of(ref) in ("tensorflow", "keras"):
+        if is_call(ref, *names) and ref.args and is_of_framework(ref):
             return edits.fill(ref.args[0], guard.replace("{tf}", training.tf))
     return []
 

@@ -14,7 +14,6 @@ After:
 
 from __future__ import annotations
 
-import ast
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,7 +30,7 @@ from tfnbhelper.provenance.layers import is_model
 from tfnbhelper.provenance.preparations import Preparation, preparation, scalings
 from tfnbhelper.provenance.scales import scale_of
 from tfnbhelper.provenance.training import Split, Training
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import callee, resolve
@@ -104,7 +103,7 @@ def _other_scale(training: Training, split: Split) -> Iterator[Finding]:
         data=trained,
         own=own,
     )
-    shown = [tensor(ref, training.value(ref)) for ref in (trained, data)]
+    shown = tensors_at(training, trained, data)
     yield Finding(summary, origin, shown, [mended], None if split.call.top is training.statement else split.call)
 
 
@@ -129,7 +128,7 @@ def _fitted_again(training: Training) -> Iterator[Finding]:
     """Each fit after the first, of one encoder or of one class of them."""
     encoders: list[Ref] = []
     for_training = calls_behind(training.data.x) + calls_behind(training.data.y)
-    for call in training.relevant_nodes(ast.Call):
+    for call in training.all_calls():
         if not is_call(call, *_FITS) or is_model(training, call.owner):
             continue
         same = [first for first in encoders if first.text == call.owner.text]

@@ -24,7 +24,7 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.data import line_of
 from tfnbhelper.provenance.scales import Scale, scale_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensors_at
 from tfnbhelper.rules.training._data import change_splits, in_floats
 from tfnbhelper.rules.training._model import pretrained_bases
 from tfnbhelper.source.refs import Ref
@@ -62,7 +62,7 @@ def _unprepared(training: Training, scale: Scale, base: Ref, module: str) -> Fin
     # Values of 0 to 1 lie within what these take, and serve almost as well.
     is_near = is_fraction and module in ("mobilenet_v2", "resnet_v2", "densenet")
     origin = line_of(data) if is_fraction else base
-    return Finding(summary, origin, [tensor(data, training.value(data))], [prepared], is_suspicion=is_near)
+    return Finding(summary, origin, tensors_at(training, data), [prepared], is_suspicion=is_near)
 
 
 def examine(training: Training) -> Iterator[Finding]:

@@ -61,7 +61,7 @@ def _settings(training: Training) -> Iterator[Finding]:
         given = (number_at(training, argument(call, name)) for call in calls if is_call(call, *makers.split()))
         if places := [place for place, value in dict(filter(None, given)).items() if low <= value <= high]:
             summary = say("{setting} is too strong for this training.", setting=places[0].enclosing(ast.Call, ast.stmt))
-            changes = [edit for place in places for edit in edits.replace(place, f"{usual:g}")]
+            changes = edits.replace(places, f"{usual:g}")
             yield _milder(summary, places[0], name, usual, changes)
 
 
@@ -78,7 +78,7 @@ def _lagging_averages(training: Training) -> Iterator[Finding]:
         summary = say(
             "The averages that {setting} uses for predictions lag far behind those of the batches.", setting=slow[0]
         )
-        changes = [edit for call in slow for edit in edits.set_argument(call, "momentum", "0.9")]
+        changes = edits.set_argument(slow, "momentum", "0.9")
         yield _milder(summary, slow[0], "momentum", 0.9, changes)
 
 

@@ -15,7 +15,6 @@ After:
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -72,7 +71,7 @@ def examine(training: Training) -> Iterator[Finding]:
                     "Each of the two datasets that are zipped runs this shuffle for itself, in another order."
                 )
                 yield suspicion(summary, call, fix(say("Shuffle both in one order"), changes, does=Action.SET_ARGUMENT))
-    earlier = [call for call in training.relevant_nodes(ast.Call) if call.top.order <= training.statement.order]
+    earlier = [call for call in training.all_calls() if call.top.order <= training.statement.order]
     apart = [c for c in earlier if (_is_in_place(c) or (c in inputs) != (c in labels)) and _undone(training, c)]
     changes = [edit for call in apart for edit in _undone(training, call)]
     if kept := fix(say("Keep each sample with its label"), changes, does=Action.REMOVE_STEP):

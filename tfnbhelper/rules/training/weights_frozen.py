@@ -42,7 +42,7 @@ def _left_out(training: Training, seen: Observation) -> Iterator[Finding]:
         if model.trainable_weights and not seen.differentiates(model):
             sources, name = training.step.args[1], call.func
             places = [ref for ref in sources.scope.walk(ast.expr) if ref.text == sources.text and not ref.is_store]
-            changes = [edit for ref in places for edit in edits.fill(ref, f"{{}} + {name.text}.trainable_variables")]
+            changes = edits.fill(places, f"{{}} + {name.text}.trainable_variables")
             summary = say("The weights of {model} are not among those that the step changes.", model=name)
             yield suspicion(
                 summary, sources, fix(say("Train {model} too", model=name), changes, does=Action.SET_ARGUMENT)
@@ -63,7 +63,7 @@ def _frozen(training: Training, switches: list[Ref], is_pretrained: bool) -> Fin
     if is_pretrained and model and head_of(training) and not last.function:
         changes = edits.insert_after(last.scope, f"{model.text}.layers[-1].trainable = True")
     else:
-        changes = [edit for switch in switches for edit in edits.replace(switch, "True")]
+        changes = edits.replace(switches, "True")
     summary = say("{statement} freezes weights that have yet to learn.", statement=last.enclosing(ast.Call, ast.stmt))
     thawed = fix(say("Let them learn"), changes, does=Action.SET_ARGUMENT)
     return Finding(summary, last, fixes=[thawed], is_suspicion=not training.curve.has_nothing_to_train)

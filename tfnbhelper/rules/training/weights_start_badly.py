@@ -42,6 +42,6 @@ def examine(training: Training) -> Iterator[Finding]:
         summary = say("{name} makes the weights start at a size that does not suit the layers.", name=odd[0])
         if _ALIKE.fullmatch(written_name(odd[0])):
             summary = say("{name} makes the weights start all alike.", name=odd[0])
-        changes = [edit for ref in odd for edit in edits.remove_item(ref)]
+        changes = edits.remove_item(odd)
         default = fix(say("Use the default initializer"), changes, does=Action.SET_ARGUMENT)
         yield suspicion(summary, odd[0], default, level=Level.UNUSUAL)
