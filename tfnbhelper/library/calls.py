@@ -15,6 +15,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate
 
@@ -93,9 +94,14 @@ def is_call(ref: Ref | None, *names: str) -> bool:
     return ref is not None and ref.is_call and is_named(ref, *names)
 
 
+def calls_among(refs: Iterable[Ref], *names: str) -> list[Ref]:
+    """All of them, if no name is given."""
+    return [ref for ref in refs if ref.is_call and (not names or is_named(ref, *names))]
+
+
 def calls_in(ref: Ref, *names: str) -> list[Ref]:
     """The calls of these names under a node, operands first."""
-    return [call for call in ref.walk(ast.Call) if is_named(call, *names)]
+    return calls_among(ref.walk(ast.Call), *names)
 
 
 def is_method(call: Ref | None) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Edit, Shape
@@ -21,10 +22,6 @@ class Change:
 
     array: str
     tensor: str = ""
-
-    def code(self, is_array: bool, np: str, tf: str) -> str:
-        template = self.array if is_array or not self.tensor else self.tensor
-        return template.replace("{np}", np).replace("{tf}", tf)
 
 
 def add_axes(axes: tuple[int, ...], rank: int) -> Change:
@@ -77,9 +74,8 @@ def one_hot(case: Case, classes: int | None, is_column: bool) -> Change:
 def template(case: Case, change: Change, whole: Value | None, role: Role = "x") -> str:
     """The code of a change for this kind of value."""
     kind = whole.kind if whole else "array"
-    uses_np = "{np}" in change.array
-    uses_tf = "{tf}" in change.tensor + change.array
-    code = change.code(kind in ("array", "table", "list"), case.np if uses_np else "", case.tf if uses_tf else "")
+    code = change.array if kind in ("array", "table", "list") else change.tensor or change.array
+    code = code.replace("{np}", case.np).replace("{tf}", case.tf)
     if whole and kind == "dataset":
         element = element_of(whole)
         names = ["x", "y", "weight"][: len(element.items)] if element.kind == "tuple" else ["x"]
@@ -91,13 +87,16 @@ def template(case: Case, change: Change, whole: Value | None, role: Role = "x") 
     return code
 
 
+def bound_again(name: str, code: str) -> str:
+    return f"{name} = {code.replace('{}', name)}"
+
+
 def change_data(case: Case, data: Data, change: Change | str, keep: bool = False) -> list[Edit]:
     """Change the data and its twins. With `keep`, the variables stay as they are and only their uses change."""
     if not data.ref:
         return []
-    if data.whole and data.whole.kind == "other" and isinstance(change, Change):
-        part = loader_part(data)
-        return edits.fill(part, template(case, change, None))
+    if data.is_loader and isinstance(change, Change):
+        return edits.fill(loader_part(data), template(case, change, None))
     code = change if isinstance(change, str) else template(case, change, data.whole, data.role)
     changes: list[Edit] = []
     names: list[str] = []
@@ -107,7 +106,6 @@ def change_data(case: Case, data: Data, change: Change | str, keep: bool = False
             names += [name, *twins(case, data, name)]
         else:
             changes += edits.fill(use, code)
-    if names and case.top:
-        lines = [f"{name} = {code.replace('{}', name)}" for name in dict.fromkeys(names)]
-        changes = edits.insert_before(case.top, "\n".join(lines)) + changes
-    return changes
+    if not names:
+        return changes
+    return edits.insert_before(case.top, "\n".join(bound_again(name, code) for name in unique(names))) + changes

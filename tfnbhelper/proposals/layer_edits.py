@@ -28,13 +28,12 @@ def insert_layer(case: Case, before: Ref, code: str) -> list[Edit]:
     before = _outermost(before)
     holder = before.parent
     if holder.items:
-        own_line = not before.unit.lines[before.location.line - 1][: vars(before.node)["col_offset"]].strip()
-        indent = " " * vars(before.node)["col_offset"]
-        return edits.wrap(before, code + (f",\n{indent}" if own_line else ", "), "")
-    if is_call(holder, "add") and holder.receiver:
-        return edits.insert_before(holder, f"{holder.receiver.text}.add({code})")
-    if holder.is_call and holder.func == before and holder.args:
-        return edits.wrap(holder.args[0], f"{code}(", ")")
+        ahead = before.unit.text[before.unit.line_start(before.location.line) : before.start]
+        return edits.wrap(before, code + (", " if ahead.strip() else f",\n{ahead}"), "")
+    if is_call(holder, ".add"):
+        return edits.insert_before(holder, f"{holder.func.text}({code})")
+    if before.is_called:
+        return edits.wrap(holder.args[:1], f"{code}(", ")")
     target = first_of(holder.targets)
     owner = before.enclosing(ast.ClassDef)
     uses = [c for c in (owner.calls() if owner else []) if target and c.text.startswith(target.text + "(") and c.args]
@@ -50,9 +49,9 @@ def append_layer(after: Ref, code: str) -> list[Edit]:
     holder = after.parent
     if holder.items:
         return edits.wrap(after, "", f", {code}")
-    if is_call(holder, "add") and holder.receiver:
-        return edits.insert_after(holder, f"{holder.receiver.text}.add({code})")
-    return edits.wrap(holder, f"{code}(", ")") if holder.is_call and holder.func == after else []
+    if is_call(holder, ".add"):
+        return edits.insert_after(holder, f"{holder.func.text}({code})")
+    return edits.wrap(holder, f"{code}(", ")") if after.is_called else []
 
 
 def remove_layer(made: Ref) -> list[Edit]:
@@ -61,7 +60,4 @@ def remove_layer(made: Ref) -> list[Edit]:
         return edits.remove_item(made)
     if is_call(holder, "add"):
         return edits.remove_statement(holder)
-    if holder.is_call and holder.func == made and holder.args:
-        same = [target.text for target in holder.parent.targets] == [holder.args[0].text]
-        return edits.remove_statement(holder) if same else edits.replace(holder, holder.args[0].text)
-    return []
+    return edits.unwrap(holder, holder.args[0]) if made.is_called and holder.args else []

@@ -67,12 +67,11 @@ def swap_loss(case: Case, need: Requirement, family: str) -> list[Edit]:
         return changes
     metrics = loss_names(argument(need.site, "metrics"))
     if not is_call(need.site, "compile"):
-        made = case.all_calls("*Accuracy", "*Crossentropy")
-        metrics = [call.func for call in made if call.is_call]
+        metrics = [call.func for call in case.all_calls("*Accuracy", "*Crossentropy")]
     return changes + swap(case, metrics, need.family, family)
 
 
 def set_activation(output: Side, name: str) -> list[Edit]:
     """Scores without an activation stay so."""
     old, named = output.activation
-    return edits.replace(named, f'"{name}"') if named and old not in (name, "linear") else []
+    return [] if old in (name, "linear") else edits.replace(named, f'"{name}"')

@@ -19,7 +19,7 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBL
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.source.edits import Conflict, apply
+from tfnbhelper.source.edits import Conflict, apply, edits_in
 
 Operator = Callable[[Case, Requirement], Iterable[Proposal]]
 # Of the code with a plan's edits made. "further": the failing statement ran, but other code then failed.
@@ -72,7 +72,7 @@ def _edited_texts(case: Case, proposal: Proposal) -> frozenset[tuple[str, str]]:
     texts = set()
     for unit in filter(None, {case.history.unit(edit.unit) for edit in changes}):
         try:
-            texts |= {(unit.key, apply(unit.text, [edit for edit in changes if edit.unit == unit.key]))}
+            texts |= {(unit.key, apply(unit.text, edits_in(unit, changes)))}
         except Conflict:
             return frozenset()
         texts -= {(unit.key, unit.text)}

@@ -23,7 +23,7 @@ def library_calls(case: Case) -> list[Ref]:
 
 
 def arguments_of(call: Ref) -> list[Ref]:
-    return [ref for ref in (*call.args, *call.keywords.values()) if not isinstance(ref.node, ast.Starred)]
+    return [ref for ref in call.arguments if not isinstance(ref.node, ast.Starred)]
 
 
 def made_by(argument: Ref) -> Ref:
@@ -57,18 +57,19 @@ def _parameter_names(case: Case, call: Ref) -> dict[Ref, str]:
     inner = frames[max((i for i, frame in enumerate(frames) if frame.user), default=-1) + 1 :]
     names = {ref: name for name, ref in call.keywords.items()}
     entered = first_of(frame for frame in inner if set(frame.parameters) - {"self", "cls"})
-    for ref, name in zip(
-        call.args, [p for p in entered.parameters if p not in ("self", "cls")] if entered else [], strict=False
-    ):
+    if not entered:
+        return names
+    parameters = [name for name in entered.parameters if name not in ("self", "cls")]
+    for ref, name in zip(call.args, parameters, strict=False):
         given = case.value(ref)
-        held = entered and entered.value(name)
+        held = entered.value(name)
         if given and held and (given.same_as(held) or in_words(given) == in_words(held)):
             names[ref] = name
     return names
 
 
 def _evidence_against(message: str, name: str, value: Value) -> int:
-    is_named = bool(name and re.search(rf"[`'\"]{re.escape(name)}[`'\"]|\b{re.escape(name)}=", message))
+    is_named = bool(name and re.search(rf"[`'\"]{name}[`'\"]|\b{name}=", message))
     shown = in_words(value).strip("'") if not value.is_tensor else str(value.shape)
     is_quoted = len(shown) > 1 and bool(re.search(rf"(?<![\w.]){re.escape(shown)}(?![\w]|\.\d)", message))
     # The operands of Python's own operators may be any numbers inside the library.
@@ -78,9 +79,9 @@ def _evidence_against(message: str, name: str, value: Value) -> int:
 
 def refused_argument(case: Case) -> tuple[Ref, Ref, Value] | None:
     """The call, its argument and that one's value, if the message points at one argument more than at any other."""
-    if not case.evidence.frames or not case.site or not case.site.is_call or callee(case.site):
-        return None
     call = case.site
+    if not case.evidence.frames or not call or not call.is_call or callee(call):
+        return None
     message = f"{gist(case.message)} {case.message[:600]}"
     names = _parameter_names(case, call)
     values = {ref: value for ref in arguments_of(call) if (value := case.value(ref))}

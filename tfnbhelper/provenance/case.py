@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import fields, loaded
 from tfnbhelper.evidence.models import Model
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import is_named
+from tfnbhelper.library.calls import calls_among
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.source.dataflow import Dataflow
@@ -46,6 +46,8 @@ class Case:
         self.error, self.message = evidence.error, evidence.message
         self.op, self.run, self.loss = evidence.operation, evidence.run, evidence.loss
         self.in_framework, self.layer_calls = evidence.in_framework, evidence.layer_calls
+        self.direct_op = self.op if self.op and self.op.direct else None  # which the user's own line made
+        self.op_in_library = bool(self.op and self.op.frames and not self.op.direct)
         self._sites: dict[Frame, Ref] = {}
         self._depth = 0
         self._unknown_from: dict[object, int] = {}  # the depth at which a look-up has already failed
@@ -97,19 +99,16 @@ class Case:
     @property
     def site(self) -> Ref | None:
         """The user's innermost code at the failure. In a running graph, that which made the node."""
-        made = [frame for frame in (self.op.frames if self.op else []) if frame in self._sites]
-        if made and self.op and self.op.direct:
-            return self._sites[made[-1]]
-        return self.sites[-1] if self.sites else self.top
+        made = self.direct_op.frames if self.direct_op else []
+        return last_of([*self.sites, *map(self.at, made)]) or self.top
 
     @cached_property
     def backward_slice(self) -> list[Ref]:
         """The expressions that went into the failing one, oldest first."""
-        root = self.site and self.site.expression
-        return lineage(root)
+        return lineage(self.site and self.site.expression)
 
     def calls_behind(self, *words: str) -> list[Ref]:
-        return [ref for ref in self.backward_slice if ref.is_call and (not words or is_named(ref, *words))]
+        return calls_among(self.backward_slice, *words)
 
     @property
     def top(self) -> Ref | None:
@@ -127,7 +126,7 @@ class Case:
         return [ref for part in parts for ref in part.walk(*types)]
 
     def calls(self, *words: str, site: Ref | None = None) -> list[Ref]:
-        return [call for call in self.candidates(ast.Call, site=site) if not words or is_named(call, *words)]
+        return calls_among(self.candidates(ast.Call, site=site), *words)
 
     def call(self, *words: str, site: Ref | None = None) -> Ref | None:
         return first_of(self.calls(*words, site=site))
@@ -147,7 +146,7 @@ class Case:
         """The top-level statements that the rest of the failing cell depends on, and the files that it ran."""
         cell = self.failing.unit.statements if self.failing else []
         rest = [s for s in cell if self.failing and s.order >= self.failing.order]
-        statements = sorted(Dataflow(self.history).slice(rest), key=lambda s: s.order)
+        statements = sorted(Dataflow(self.history).slice(rest))
         files = dict.fromkeys(site.unit for site in self.sites if site.unit.file)
         return [ref_of(self.history, s) for s in (*statements, *(s for unit in files for s in unit.statements))]
 
@@ -156,7 +155,7 @@ class Case:
 
     def all_calls(self, *names: str) -> list[Ref]:
         """Those of the relevant statements."""
-        return [call for call in self.relevant_nodes(ast.Call) if not names or is_named(call, *names)]
+        return calls_among(self.relevant_nodes(ast.Call), *names)
 
     def value(self, ref: Ref | None) -> Value | None:
         """What an expression was worth where it stands, if that can be known without running anything."""
@@ -176,21 +175,22 @@ class Case:
             self._unknown_from[key] = self._depth
         return found
 
+    def facts(self, ref: Ref | None) -> Value:
+        """Like `value`, but one that is not known has no kind, no shape and no members."""
+        return self.value(ref) or Value("")
+
     def shape(self, ref: Ref | None) -> Shape | None:
-        value = self.value(ref)
-        return value.shape if value else None
+        return self.facts(ref).shape
 
     def integer(self, ref: Ref | None) -> int | None:
-        value = self.value(ref)
-        return value.integer if value else None
+        return self.facts(ref).integer
 
     def kind(self, ref: Ref | None) -> str | None:
-        value = self.value(ref)
-        return value.kind if value else None
+        return self.facts(ref).kind or None
 
     def model_at(self, ref: Ref | None) -> Model | None:
-        value = self.value(ref)
-        return Model(value.live) if value and value.kind == "model" else None
+        value = self.facts(ref)
+        return Model(value.live) if value.kind == "model" else None
 
     @cached_property
     def variables(self) -> dict[str, Value]:

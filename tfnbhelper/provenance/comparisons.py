@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 
-from tfnbhelper.library.calls import calls_in, is_call, short_name
+from tfnbhelper._walks import present
+from tfnbhelper.library.calls import calls_among, calls_in, short_name
 from tfnbhelper.provenance.data import given
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.source.lineage import lineage
@@ -21,10 +22,10 @@ def compares_settings(training: Training) -> bool:
     """Whether a loop around the training changes how the model is made or updated, and not just its data."""
     calls = reach(training.history, training.statement).calls
     starts = [call for call in calls if _STARTS_AFRESH.fullmatch(short_name(call))]
-    settings = [*starts, *(call for call in calls if is_call(call, *_SETS_A_VALUE)), *_stored_values(training)]
+    settings = [*starts, *calls_among(calls, *_SETS_A_VALUE), *_stored_values(training)]
     data = [training.step] if training.is_loop else [given(training.step, "x"), given(training.step, "y")]
     behind_settings = [*training.behind, *(ref for setting in settings for ref in lineage(setting))]
-    behind_data = [ref for side in data if side for ref in lineage(side)]
+    behind_data = [ref for side in data for ref in lineage(side)]
     for loop in _loops_around(training.step):
         varied = _names_inside(loop, behind_settings) - _names_inside(loop, behind_data)
         if any(loop in _loops_around(start) for start in starts):
@@ -43,14 +44,12 @@ def _loops_around(ref: Ref) -> list[Ref]:
 
 def _stored_values(training: Training) -> list[Ref]:
     """As in `optimizer.learning_rate = rate`."""
-    stores = [
-        ref.statement for loop in _loops_around(training.step) for ref in loop.walk(ast.Attribute) if ref.is_store
-    ]
-    return [value for store in stores if (value := store.value)]
+    loops = _loops_around(training.step)
+    return present(ref.statement.value for loop in loops for ref in loop.walk(ast.Attribute) if ref.is_store)
 
 
 def _headers(loop: Ref, part: str) -> list[Ref]:
-    return [ref for header in loop.children("generators") or [loop] if (ref := header.child(part))]
+    return present(header.child(part) for header in loop.children("generators") or [loop])
 
 
 def _targets(loop: Ref) -> set[str | None]:

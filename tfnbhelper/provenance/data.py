@@ -11,14 +11,16 @@ from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.datasets import element_of, stages
 from tfnbhelper.evidence.statistics import Statistics
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, calls_in, first_argument, is_call
+from tfnbhelper.library.calls import argument, calls_among, calls_in, first_argument, is_call
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
+from tfnbhelper.provenance.arguments import made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, callee, definition, listed_in, resolve, returned
 from tfnbhelper.source.refs import Ref, ref_of
+from tfnbhelper.source.units import SourceText
 
 Role = Literal["x", "y"]
 ROLES: tuple[Role, Role] = ("x", "y")
@@ -55,6 +57,11 @@ class Data:
         return bool(self.whole and self.whole.kind == "dataset")
 
     @property
+    def is_loader(self) -> bool:
+        """A generator or a `Sequence`."""
+        return bool(self.whole and self.whole.kind == "other")
+
+    @property
     def shape(self) -> Shape | None:
         return self.value.shape if self.value else None
 
@@ -83,8 +90,8 @@ class Data:
     def label(self) -> str:
         if not self.ref:
             return self.name or (say("the target") if self.role == "y" else say("the input"))
-        loader = self.whole and self.whole.kind in ("dataset", "other") and self.role == "y"
-        return say("the target in {data}", data=self.ref) if loader else self.ref.label
+        is_inside = self.role == "y" and (self.is_dataset or self.is_loader)
+        return say("the target in {data}", data=self.ref) if is_inside else self.ref.label
 
 
 def data_at(case: Case, ref: Ref | None, role: Role = "x") -> Data:
@@ -126,8 +133,8 @@ def run_data(case: Case, role: Role) -> Data | None:
         return Data(_quoted_data(case, call, role), None, case.evidence.step.get(role), role) if call else None
     ref = call and (given(call, role, run.validating) or given(call, role))
     whole = run.y if role == "y" and run.y else run.x
-    named = case.value(ref)
-    if named and named.is_tensor and argument(call, "validation_split"):  # fit has cut its own copy short
+    named = case.facts(ref)
+    if named.is_tensor and argument(call, "validation_split"):  # fit has cut its own copy short
         whole = named
     value = part_of(whole, role)
     if not value or value.kind == "other":
@@ -148,33 +155,29 @@ def _shows_validation(case: Case) -> bool:
     return steps[-1:] == ["test"] or any(frame.function in ("test_step", "evaluate") for frame in case.evidence.frames)
 
 
-def following_calls(case: Case, start: Ref) -> list[Ref]:
+def following_calls(case: Case, start: Ref, *names: str) -> list[Ref]:
     """The calls from a statement to the end of its function, cell or script."""
     scope = start.function
     tops = [scope] if scope else [ref_of(case.history, s) for s in start.unit.statements if s.end >= start.start]
-    return [call for top in tops for call in top.calls() if call.end >= start.statement.start]
+    return [call for top in tops for call in calls_in(top, *names) if call.end >= start.statement.start]
 
 
-def calls_in_unit(ref: Ref, *names: str) -> list[Ref]:
-    """Those of the cell or file in which `ref` stands."""
-    return [call for statement in ref.unit.statements for call in calls_in(ref_of(ref.history, statement), *names)]
+def calls_in_unit(case: Case, unit: SourceText, *names: str) -> list[Ref]:
+    return [call for statement in unit.statements for call in calls_in(ref_of(case.history, statement), *names)]
 
 
 def calls_in_history(case: Case, *names: str) -> list[Ref]:
     units = [unit for unit in case.history.cells if any(name in unit.text for name in names)]
-    return [call for unit in units for s in unit.statements for call in calls_in(ref_of(case.history, s), *names)]
+    return [call for unit in units for call in calls_in_unit(case, unit, *names)]
 
 
-def _alike(case: Case, data: Data, other: Ref | Value) -> bool:
-    whole = case.value(other) if isinstance(other, Ref) else other
-    if not whole or not data.whole:
-        return False
+def _alike(data: Data, whole: Value | None) -> bool:
     mine = part_of(data.whole, data.role)
     theirs = part_of(whole, data.role)
-    if not mine or not theirs or (whole.kind == "dataset") != data.is_dataset:
+    if not whole or not mine or not theirs or (whole.kind == "dataset") != data.is_dataset:
         return False
     if mine.shape is None or theirs.shape is None:
-        return mine.kind == theirs.kind and mine.shape == theirs.shape and mine.kind != "none"
+        return mine.kind == theirs.kind != "none" and mine.shape == theirs.shape
     return (mine.shape[1:], mine.rank, mine.dtype) == (theirs.shape[1:], theirs.rank, theirs.dtype)
 
 
@@ -188,9 +191,8 @@ def uses(case: Case, data: Data) -> list[Ref]:
         if is_call(call, *RUNS) and not (data.role == "y" and is_call(call, "predict*")):
             others = [given(call, data.role), given(call, data.role, validation=True)]
         else:
-            model = case.value(call.func) if data.role == "x" else None
-            others = [first_argument(call)] if model and model.kind == "model" else []
-        found += [o for o in others if o and (o.text == data.ref.text or _alike(case, data, o))]
+            others = [first_argument(call)] if data.role == "x" and case.model_at(call.func) else []
+        found += [o for o in others if o and (o.text == data.ref.text or _alike(data, case.value(o)))]
     return unique(found)
 
 
@@ -207,17 +209,18 @@ def in_split(name: str, split: str) -> str:
 def twins(case: Case, data: Data, name: str) -> list[str]:
     """`x_test` beside `x_train`: the same name but for the split, and the same kind of value."""
     stem = _SPLIT_WORDS.sub("", name)
-    names = [n for n in case.namespace if n != name and stem != name and _SPLIT_WORDS.sub("", n) == stem]
-    return [n for n in names if n != stem and _alike(case, data, Value.of(case.namespace[n]))]
+    names = [n for n in case.namespace if n not in (name, stem) and _SPLIT_WORDS.sub("", n) == stem != name]
+    return [n for n in names if _alike(data, Value.of(case.namespace[n]))]
 
 
 def loader_batches(data: Data) -> list[Ref]:
     """What the user's own generator yields, or their `Sequence` returns."""
-    made = aliases(data.ref) if data.ref else []
-    loader = first_of(callee(ref) for ref in reversed(made) if ref.is_call)
+    if not data.ref or not data.is_loader:
+        return []
+    loader = first_of(map(callee, reversed(calls_among(aliases(data.ref)))))
     if loader and isinstance(loader.node, ast.ClassDef):
-        loader = first_of(m for m in loader.children("body") if getattr(m.node, "name", "") == "__getitem__")
-    return returned(loader) if loader and data.whole and data.whole.kind == "other" else []
+        loader = loader.methods.get("__getitem__")
+    return returned(loader) if loader else []
 
 
 def loader_part(data: Data) -> Ref | None:
@@ -291,10 +294,8 @@ def made_at(ref: Ref | None, role: Role = "x") -> Ref | None:
     for _ in range(_LONGEST_CHAIN):
         if not ref:
             break
-        ref = resolve(ref)
-        source = _selected_from(ref, role)
+        source = _selected_from(resolve(ref), role)
         if not source:
-            found = definition(ref)
-            return found.target if found and not isinstance(found.target.node, ast.arg) else ref
+            return made_by(ref)
         ref = source
     return ref

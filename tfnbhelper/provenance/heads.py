@@ -131,7 +131,7 @@ def loss_of(training: Training) -> Loss | None:
     if len(place.items) == 1:
         place = resolve(place.items[0])
     call = place if place.is_call else training.loss_call
-    flag = training.value(argument(call, "from_logits"))
+    flag = training.facts(argument(call, "from_logits"))
     live = fields(fields(training.model.live).get("loss")) if training.model and not training.is_loop else {}
-    told = mapping(live.get("_fn_kwargs")).get("from_logits", flag and flag.live)
+    told = mapping(live.get("_fn_kwargs")).get("from_logits", flag.live)
     return Loss(place.func, call, bool(told) or "logits" in training.loss_name)

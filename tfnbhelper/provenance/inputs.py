@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import first_argument, is_call
+from tfnbhelper.library.calls import first_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, Data, following_calls, given, part_of, run_data
 from tfnbhelper.provenance.layers import applying_call
@@ -17,8 +17,8 @@ def model_input(case: Case) -> Data | None:
     if outer and (site := applying_call(case, outer)):
         return Data(first_argument(site), outer.given, outer.given)
     for site in reversed(case.sites):
-        for call in following_calls(case, site):
-            if is_call(call, *RUNS) and (ref := given(call, "x")):
+        for call in following_calls(case, site, *RUNS):
+            if ref := given(call, "x"):
                 whole = case.value(ref)
                 return Data(ref, whole, part_of(whole, "x"))
     return None

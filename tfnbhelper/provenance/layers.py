@@ -9,7 +9,7 @@ from tfnbhelper._walks import first_of, last_of, present
 from tfnbhelper.evidence.holdings import Held
 from tfnbhelper.evidence.keras_calls import LayerCall
 from tfnbhelper.evidence.models import MAIN_SETTINGS, Layer, Model, made_by
-from tfnbhelper.library.calls import argument, is_call, is_class, is_named, short_name
+from tfnbhelper.library.calls import argument, calls_among, is_call, is_class, is_named, short_name
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.recording import recording_of
 from tfnbhelper.source.lineage import calls_behind
@@ -63,7 +63,7 @@ def building_calls(case: Case, *words: str) -> list[Ref]:
     roots = [run] if run else [site.expression for site in case.sites]
     calls = [call for root in reversed(roots) for call in calls_behind(root)]
     found = {call.key: call for call in reversed(calls)}
-    return [call for call in reversed(found.values()) if not words or is_call(call, *words)]
+    return calls_among(reversed(found.values()), *words)
 
 
 def compile_call(case: Case) -> Ref | None:
@@ -85,8 +85,8 @@ def _as_made(peers: list[Layer]) -> list[Layer]:
 
 
 def _matches(case: Case, call: Ref, layer: Layer) -> bool:
-    name = case.value(argument(call, "name"))
-    if name and name.text and name.text != layer.name:
+    name = case.facts(argument(call, "name")).text
+    if name and name != layer.name:
         return False
     setting = first_of(s for s in MAIN_SETTINGS if isinstance(layer.setting(s), int))
     given = case.integer(argument(call, setting)) if setting and not layer.custom else None
@@ -147,7 +147,7 @@ def constructor(case: Case, layer: Layer, model: Model | None = None, calls: lis
     fitting = [c for c in calls if _makes(c, layer) and _matches(case, c, layer)]
     if len({call.node for call in fitting}) < 2:
         return last_of(fitting)
-    failing = case.layer_calls[-1].layer if case.layer_calls else None
+    failing = last_of([call.layer for call in case.layer_calls])
     order = model.layers if model else [*layers_before(case, failing)[::-1], failing] if failing else []
     order = [inner for outer in order for inner in dict.fromkeys([outer, outer.core])]
     peers = [p for p in order if p.cls == layer.cls and any(_matches(case, call, p) for call in fitting)]
@@ -168,5 +168,4 @@ def input_declaration(case: Case, calls: list[Ref] | None = None, index: int = 0
         elif is_class(call):
             width = None if is_call(call, "Embedding") else argument(call, "input_dim")
             found.append(argument(call, "input_shape") or width)
-    declared = present(found)
-    return declared[index] if index < len(declared) else None
+    return first_of(present(found)[index:])

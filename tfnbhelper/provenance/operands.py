@@ -9,8 +9,9 @@ from tfnbhelper._walks import only_one
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.model.message import say
+from tfnbhelper.model.shapes import fits
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import Data
+from tfnbhelper.provenance.data import Data, data_at
 from tfnbhelper.source.origins import listed_in
 from tfnbhelper.source.refs import Ref
 
@@ -54,12 +55,8 @@ def op_name(case: Case) -> str:
 def parts(ref: Ref) -> list[Ref]:
     """The expressions that an operator or a call takes as data."""
     node = ref.node
-    if isinstance(node, ast.BinOp):
-        return [ref.at(node.left), ref.at(node.right)]
-    if isinstance(node, ast.AugAssign):
-        return [ref.at(node.target), ref.at(node.value)]
-    if isinstance(node, ast.Compare):
-        return [ref.at(node.left), *ref.children("comparators")]
+    if ref.operator or isinstance(node, ast.Compare):
+        return [ref.at(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
     given = [*ref.args, *(value for name, value in ref.keywords.items() if name not in _NOT_DATA)]
     given = [part for part in given if not isinstance(part.literal, str)]
     joins = is_call(ref, "concat", "concatenate", "stack", "add_n") and given
@@ -76,25 +73,28 @@ def _is_written_as(ref: Ref, name: str) -> bool:
 
 def _agrees(case: Case, ref: Ref, values: list[Value]) -> bool:
     for part, value in zip(parts(ref), values, strict=False):
-        known = case.value(part)
-        if known and known.kind == "number" and value.rank:
+        known = case.facts(part)
+        if known.kind == "number" and value.rank:
             return False
-        if known and known.is_tensor and known.shape is not None and value.shape is not None:
-            sizes = zip(known.shape, value.shape, strict=False)
-            if known.rank != value.rank or any(None not in pair and pair[0] != pair[1] for pair in sizes):
+        if known.is_tensor and known.shape is not None and value.shape is not None:
+            if not fits(known.shape, value.shape):
                 return False
     return True
 
 
 def operation_site(case: Case) -> Ref | None:
     """The operator or call that made the failing operation, if only one can have."""
-    if not case.op or not case.op.direct:
+    if not case.direct_op:
         return None
     written = case.candidates(ast.BinOp, ast.Compare, ast.AugAssign, ast.Call)
     named = [ref for ref in written if _is_written_as(ref, op_name(case))]
     if len(named) > 1:
-        named = [ref for ref in named if _agrees(case, ref, case.op.operands)]
+        named = [ref for ref in named if _agrees(case, ref, case.direct_op.operands)]
     return only_one(named)
+
+
+def written_operands(case: Case, site: Ref | None) -> list[Data]:
+    return [data_at(case, ref) for ref in parts(site)] if site else []
 
 
 def operands_of(case: Case) -> list[Data]:

@@ -42,15 +42,16 @@ def is_batched(dataset: Value) -> bool:
 
 def batch_size_text(case: Case) -> str:
     """The batch size that the author meant, by name where they gave it one."""
-    given = argument(case.run_call, "batch_size")
+    if given := argument(case.run_call, "batch_size"):
+        return given.text
     pattern = re.compile(r"(?i)batch_?(size|sz)?|bs")
-    for name, obj in list(case.namespace.items()):
-        if pattern.fullmatch(name) and Value.of(obj).integer:
-            return given.text if given else name
-        settings = Value.of(obj) if re.match(r"(?i)c(on)?fi?g|h?params|settings", name) else None
-        if settings and (key := next(filter(pattern.fullmatch, settings.keys), None)):
-            return given.text if given else f'{name}["{key}"]'
-    return given.text if given else "32"
+    for name, value in case.variables.items():
+        if pattern.fullmatch(name) and value.integer:
+            return name
+        if re.match(r"(?i)c(on)?fi?g|h?params|settings", name):
+            for key in filter(pattern.fullmatch, value.keys):
+                return f'{name}["{key}"]'
+    return "32"
 
 
 _TRANSFORMS = (*BATCHING, "map", "shuffle", "repeat", "filter", "unbatch", "cache", "prefetch", "take", "skip")

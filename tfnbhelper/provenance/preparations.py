@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
+from tfnbhelper._walks import present, unique
 from tfnbhelper.library.calls import first_argument, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.provenance.case import Case
@@ -48,7 +49,7 @@ def _arithmetic(case: Case, step: Ref) -> Preparation | None:
     """A whole chain of operations on some data, of which one divides."""
     data, divides = step, False
     while isinstance(data.node, ast.BinOp):
-        divides |= isinstance(data.node.op, ast.Div)
+        divides |= data.operator is ast.Div
         data = data.at(data.node.left)
     value = case.value(data)
     is_data = data.literal is None and (not value or (value.is_tensor and value.size != 1))
@@ -58,7 +59,7 @@ def _arithmetic(case: Case, step: Ref) -> Preparation | None:
 def _scaling(case: Case, step: Ref) -> Preparation | None:
     if isinstance(step.node, ast.BinOp):
         return _arithmetic(case, step)
-    if isinstance(step.parent.node, ast.AugAssign) and isinstance(step.parent.node.op, ast.Div):
+    if isinstance(step.parent.node, ast.AugAssign) and step.parent.operator is ast.Div:
         return Preparation(step, f"{{}} / {edits.operand(step)}", edits.remove_statement(step))
     if factor := step.keywords.get("rescale"):
         return Preparation(factor, f"{{}} * ({factor.text})", edits.remove_item(factor))
@@ -68,4 +69,4 @@ def _scaling(case: Case, step: Ref) -> Preparation | None:
 
 def scalings(case: Case, ref: Ref) -> list[Preparation]:
     """Oldest first."""
-    return [found for step in dict.fromkeys(lineage(ref)) if (found := _scaling(case, step))]
+    return present(_scaling(case, step) for step in unique(lineage(ref)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.model.diagnosis import Source
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import fits
@@ -14,9 +14,9 @@ from tfnbhelper.provenance.trails import Size, maker_of_size
 from tfnbhelper.source.origins import resolve
 
 
-def _source(case: Case, side: Side, axis: int | None) -> Source | None:
-    shape = side.shape or ()
-    maker = None if axis is None else maker_of_size(case, side.steps, shape, axis)
+def _source(side: Side, axis: int | None) -> Source | None:
+    shape = side.sizes
+    maker = None if axis is None else maker_of_size(side.case, side.steps, shape, axis)
     label = str(shape if axis is None else shape[axis])
     if isinstance(maker, Size):
         home = resolve(maker.ref)
@@ -43,4 +43,4 @@ def sources_of(case: Case, need: Requirement) -> tuple[Source, ...]:
     elif len(has) == len(wants) and need.consumer != "reshape":
         differing = [axis for axis in range(len(has)) if not fits(has[axis : axis + 1], wants[axis : axis + 1])]
         axes = 2 * (differing[:1] if need.consumer == "merge" else differing[-1:]) or axes
-    return tuple(filter(None, [_source(case, need.has, axes[0]), _source(case, need.wants, axes[1])]))
+    return tuple(present(map(_source, (need.has, need.wants), axes)))

@@ -6,9 +6,9 @@ import ast
 import re
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import argument, is_call, is_class, is_method
+from tfnbhelper.library.calls import argument, first_argument, is_call, is_class, is_method
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.source.origins import aliases, resolve
+from tfnbhelper.source.origins import aliases, listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 
@@ -18,8 +18,8 @@ def _uses(case: Case, source: Ref, names: set[str]) -> list[Ref]:
     for ref in case.relevant_nodes(ast.Name, ast.Attribute, ast.Subscript):
         holder = ref.parent.parent if isinstance(ref.parent.node, ast.keyword) else ref.parent
         sized = is_class(holder) if holder.is_call else bool(holder.items)
-        if sized and ref.text in names and isinstance(getattr(ref.node, "ctx", None), ast.Load):
-            found += [ref] if resolve(ref) == source else []
+        if sized and ref.text in names and not ref.is_store and resolve(ref) == source:
+            found.append(ref)
     return found
 
 
@@ -36,10 +36,10 @@ def place_to_correct(case: Case, ref: Ref, also: tuple[Ref, ...] = ()) -> Ref:
 
 def shape_items(ref: Ref | None) -> list[Ref]:
     """The sizes of a shape that is spelled out, here or under a name."""
-    made = resolve(ref) if ref else None
-    if made and is_call(made, "TensorShape", "constant", "tuple", "list") and made.args:
-        made = resolve(made.args[0])
-    items = made.items if made else []
+    made = ref and resolve(ref)
+    if is_call(made, "TensorShape", "constant", "tuple", "list"):
+        ref = first_argument(made)
+    items = listed_in(ref)
     return [] if any(isinstance(item.node, ast.Starred) for item in items) else items
 
 
@@ -53,12 +53,14 @@ def reshape_sizes(call: Ref) -> list[Ref]:
 def is_batch_size(case: Case, ref: Ref) -> bool:
     """Whether a number is the size that the user's own code batches by."""
     size = case.integer(ref)
-    if size and re.search(r"(?i)batch_?(size|sz)['\"\]]*$", ref.text):
+    if not size:
+        return False
+    if re.search(r"(?i)batch_?(size|sz)['\"\]]*$", ref.text):
         return True
     for call in case.all_calls():
         strides = call.args[2:] if is_call(call, "builtins.range") else []
         given = argument(call, "batch_size") or first_of(strides)
-        if given and size is not None and case.integer(given) == size:
+        if case.integer(given) == size:
             return True
         if is_call(call, "fit", "predict", "evaluate") and not given and size == 32:
             return True

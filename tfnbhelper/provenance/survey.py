@@ -40,39 +40,38 @@ class Survey(Case):
     @cached_property
     def relevant_statements(self) -> list[Ref]:
         latest = {unit.cell_id or unit.text: unit for unit in self.history.cells}
-        ran = sorted(
-            (s for unit in latest.values() for s in unit.statements if self.history.left_its_mark(s)),
-            key=lambda s: s.order,
-        )
-        standing = sorted(Dataflow(self.history).slice(s for s in ran if self._stands(s)), key=lambda s: s.order)
-        standing = sorted({*standing, *self._lone_calls(ran, standing)}, key=lambda s: s.order)
+        ran = sorted(s for unit in latest.values() for s in unit.statements if self.history.left_its_mark(s))
+        kept = Dataflow(self.history).slice(filter(self._stands, ran))
+        standing = sorted({*kept, *self._lone_calls(ran, kept)})
         files = [self.history.module(name) for s in ran for name in imported_modules(s.node)]
         files += [self.history.script_of(s) for s in ran]
         inside = [s for unit in dict.fromkeys(files) if unit for s in unit.statements]
         return [ref_of(self.history, s) for s in (*standing, *inside)]
 
-    def _lone_calls(self, ran: list[Statement], standing: list[Statement]) -> list[Statement]:
+    def _lone_calls(self, ran: list[Statement], kept: set[Statement]) -> list[Statement]:
         """The calls that stand alone on objects that went into what still stands, unless they were mended since."""
-        kept = set(standing)
         alone = [s for s in ran if isinstance(s.node, ast.Expr) and s not in kept and not s.effects.trains]
         binders = {s: {self.history.binder(name, s.order) for name in s.effects.reads} - {None} for s in alone}
         return [s for s in alone if binders[s] <= kept and not any(k.code.endswith(f"= {s.code}") for k in kept)]
 
     @property
     def site(self) -> Ref | None:
-        cells = [ref for ref in self.relevant_statements if not ref.unit.file]
-        return last_of(cells)
+        return last_of(self._in_cells)
+
+    @property
+    def _in_cells(self) -> list[Ref]:
+        return [ref for ref in self.relevant_statements if not ref.unit.file]
 
     def named(self, kind: str) -> Iterator[tuple[Ref, Value]]:
         """The notebook's variables of one kind, each as it would be written now."""
-        for name, obj in list(self.namespace.items()):
-            if not name.startswith("_") and (value := Value.of(obj)).kind == kind and self.history.binder(name):
+        for name, value in self.variables.items():
+            if value.kind == kind and self.history.binder(name):
                 asked = SourceText(name, len(self.history.cells))
-                yield ref_of(self.history, asked.statements[0]).at(asked.tree.body[0].value), value  # type: ignore[attr-defined]
+                yield next(ref_of(self.history, asked.statements[0]).walk(ast.Name)), value
 
     def outline(self, ref: Ref) -> Value | None:
         """An expression's shape, also where it is a model's output or a dataset's batch."""
-        if (value := self.value(ref)) and value.is_tensor:
+        if (value := self.facts(ref)).is_tensor:
             return value
         made = resolve(ref)
         if made.is_call and (model := self.model_at(made.func)):
@@ -80,8 +79,7 @@ class Survey(Case):
         if is_call(made, "cast") and made.args:
             return self.outline(made.args[0])
         found = definition(made)
-        dataset = self.value(found.value) if found else None
-        if found and dataset and dataset.kind == "dataset":
+        if found and (dataset := self.facts(found.value)).kind == "dataset":
             names = found.target.items or found.target.parent.items
             parts = element_of(dataset).items
             return first_of((part for name, part in zip(names, parts, strict=False) if name.text == made.text))
@@ -93,7 +91,7 @@ class Survey(Case):
         if not isinstance(origin, Ref):
             return None
         flow = Dataflow(self.history)
-        cells = [ref.top for ref in self.relevant_statements if not ref.unit.file]
+        cells = [ref.top for ref in self._in_cells]
         if origin.unit.file:
             sources = {
                 s
@@ -108,4 +106,4 @@ class Survey(Case):
         users = [s for s in cells if sources & flow.slice([s])]
         trainings = [s for s in users if flow.trains(s)]
         callers = [s for s in users if s not in sources and s.effects.calls] if origin.function else []
-        return last_of(trainings or callers[:1] or sorted(sources, key=lambda s: s.order))
+        return last_of(trainings or callers[:1] or sorted(sources))

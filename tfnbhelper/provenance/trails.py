@@ -7,10 +7,20 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.evidence.models import Layer, Model, describe
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, bind, first_argument, is_call, is_class, is_named, operand, short_name
+from tfnbhelper.library.calls import (
+    argument,
+    bind,
+    calls_among,
+    first_argument,
+    is_call,
+    is_class,
+    is_named,
+    operand,
+    short_name,
+)
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.shapes import batched, fits
@@ -104,20 +114,18 @@ def _shape_of(value: Value | None) -> Shape | None:
 
 def _step(case: Case, ref: Ref, layers: dict[Ref, Layer]) -> Step:
     recording = recording_of(case.history)
-    value = case.value(ref)
-    event = recording.event_at(ref) if recording else None
-    makes_layer = value and value.kind in ("layer", "model") and is_class(ref)
-    layer = Layer(value.live) if value and makes_layer else layers.get(ref)
+    value = case.facts(ref)
+    event = recording and recording.event_at(ref)
+    moment = event.moment if event else 0
+    layer = Layer(value.live) if value.kind in ("layer", "model") and is_class(ref) else layers.get(ref)
     if not layer:
         takes = _shape_of(case.value(operand_of(ref))) or _shape_of(case.value(first_argument(ref)))
-        gives = _shape_of(value)
         called = case.kind(applied_by(ref))
         hands_on = called in ("layer", "model") or bool(callee(ref) or (recording and recording.hands_on(ref)))
-        return Step(ref, takes, gives, None, event.moment if event else 0, hands_on)
+        return Step(ref, takes, _shape_of(value), None, moment, hands_on)
     if use := recording and recording.use_of(layer.live):
         return Step(ref, use.takes, use.gives, layer, use.moment)
-    takes = first_of(given.shape for given in layer.inputs)
-    return Step(ref, takes, layer.output_shape, layer, event.moment if event else 0)
+    return Step(ref, first_of(given.shape for given in layer.inputs), layer.output_shape, layer, moment)
 
 
 def _is_step(case: Case, ref: Ref) -> bool:
@@ -129,10 +137,10 @@ def _is_step(case: Case, ref: Ref) -> bool:
 
 def trail(case: Case, roots: Iterable[Ref | None], model: Model | None = None) -> list[Step]:
     """The steps behind some expressions, latest first. `model` ties constructors to layers without a recording."""
-    refs = [ref for root in roots if root for ref in lineage(root) if _is_step(case, ref)]
+    refs = [ref for root in roots for ref in lineage(root) if _is_step(case, ref)]
     layers = {}
     if model and not recording_of(case.history):
-        calls = [ref for ref in refs if ref.is_call]
+        calls = calls_among(refs)
         made = ((constructor(case, layer.core, model, calls), layer) for layer in model.layers[-_MOST_MATCHED_LAYERS:])
         layers = {call: layer for call, layer in made if call}
     steps = {(step.ref.key, step.moment): step for step in (_step(case, ref, layers) for ref in refs)}
@@ -142,25 +150,26 @@ def trail(case: Case, roots: Iterable[Ref | None], model: Model | None = None) -
 def _numbers(case: Case, given: Ref) -> Iterator[tuple[Ref, int]]:
     if (number := case.integer(given)) is not None:
         yield given, number
-    elif isinstance(given.node, ast.Slice):
-        yield from (pair for bound in ("lower", "upper") if (r := given.child(bound)) for pair in _numbers(case, r))
-    elif items := shape_items(given):
-        yield from (pair for item in items[:8] for pair in _numbers(case, item))
-    elif (recording := recording_of(case.history)) and (value := case.value(given)):
+    elif items := present(map(given.child, ("lower", "upper"))) or shape_items(given)[:8]:
+        for item in items:
+            yield from _numbers(case, item)
+    elif recording := recording_of(case.history):
         # A shape that was put together, or settings given with **: each member still knows its line.
-        members = [member for item in value.items[:16] for member in item.items[:8] or [item]]
-        for member in (member for member in members if member.integer is not None):
-            yield from [(maker, member.integer or 0) for maker in [recording.maker_of(member.live)] if maker]
+        for part in case.facts(given).items[:16]:
+            for member in part.items[:8] or [part]:
+                if member.integer is not None and (maker := recording.maker_of(member.live)):
+                    yield maker, member.integer
 
 
 def sizes_of(case: Case, step: Step) -> list[Size]:
     named = {ref: name for name, ref in bind(step.ref).items()}
-    written = [*step.ref.args, step.ref.child("slice"), *(ref.value for ref in step.ref.children("keywords"))]
-    given = [(named.get(ref, ""), ref) for ref in written if ref]
     found = []
-    for keyword, value in (pair for pair in given if not _NEVER_SIZES.fullmatch(pair[0])):
-        spread = value.value if isinstance(value.node, ast.Starred) else None
-        for ref, number in _numbers(case, spread or value):
+    for given in present([*step.ref.args, step.ref.child("slice"), *(r.value for r in step.ref.children("keywords"))]):
+        keyword = named.get(given, "")
+        if _NEVER_SIZES.fullmatch(keyword):
+            continue
+        spread = given.value if isinstance(given.node, ast.Starred) else None
+        for ref, number in _numbers(case, spread or given):
             if type(ref.literal) is not bool:
                 found.append(Size(ref, number, step, ref.parent if ref.parent.items else step.ref, keyword))
     return found
@@ -169,7 +178,7 @@ def sizes_of(case: Case, step: Step) -> list[Size]:
 def _gives_such(step: Step, shape: Shape, axis: int) -> bool:
     """Steps of side branches give other shapes. Batching changes only the first size."""
     gives = step.gives or ()
-    sample = (*gives[1:],) if len(gives) == len(shape) else gives
+    sample = gives[1:] if len(gives) == len(shape) else gives
     return fits(sample, shape[1:]) and (gives[:1] == shape[:1] or axis > 0)
 
 

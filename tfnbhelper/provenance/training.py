@@ -25,7 +25,7 @@ from tfnbhelper.evidence.training import (
     telling_weights,
 )
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, is_call, short_name
+from tfnbhelper.library.calls import argument, calls_among, is_call, short_name
 from tfnbhelper.provenance.data import Role, given, made_at
 from tfnbhelper.provenance.layers import constructor, is_model
 from tfnbhelper.provenance.survey import Survey
@@ -71,8 +71,8 @@ def training_call(survey: Survey, statement: Statement) -> Ref | None:
         is_fit = is_call(call, ".fit") and (is_model(survey, call.receiver) or "epochs" in call.keywords)
         if is_fit or is_call(call, ".train_on_batch"):
             return call
-    steps = [call for call in reached.calls if is_call(call, ".gradient") and len(call.args) > 1]
-    return steps[-1] if steps and reached.trains else None
+    steps = [call for call in calls_among(reached.calls, ".gradient") if len(call.args) > 1]
+    return last_of(steps) if reached.trains else None
 
 
 def trainings(survey: Survey) -> list[Training]:
@@ -123,7 +123,7 @@ class Training(Survey):
         names = {name for s in own for name in s.effects.binds if self.kind_named(name) != "module"}
         alone = [r.top for r in self._everything if isinstance(r.node, ast.Expr) and r.top.effects.reads & names]
         own |= {s for s in alone if not s.unit.file and s.order < self.statement.order}
-        cells = [ref_of(self.history, s) for s in sorted(own, key=lambda s: s.order)]
+        cells = [ref_of(self.history, s) for s in sorted(own)]
         return cells + [ref for ref in self._everything if ref.unit.file]
 
     def kind_named(self, name: str) -> str:
@@ -144,7 +144,7 @@ class Training(Survey):
 
     @cached_property
     def making(self) -> list[Ref]:
-        return [ref for ref in self.behind if ref.is_call]
+        return calls_among(self.behind)
 
     def maker_of(self, layer: Layer) -> Ref | None:
         return constructor(self, layer, self.model, self.making)
@@ -236,7 +236,7 @@ class Training(Survey):
     @cached_property
     def futile_steps(self) -> list[Ref]:
         """The calls of `train_on_batch` on a frozen model whose optimizer has never taken a step."""
-        calls = [call for call in self.own_calls if is_call(call, ".train_on_batch") and not call.enclosing(ast.If)]
+        calls = [call for call in calls_among(self.own_calls, ".train_on_batch") if not call.enclosing(ast.If)]
         models = ((call, self.model_at(call.receiver)) for call in calls)
         return [call for call, model in models if model and is_frozen(model) and not steps_taken(model.optimizer)]
 
@@ -245,7 +245,7 @@ class Training(Survey):
         """As in reinforcement learning. The loss then says little of how well the model does."""
         if self.is_loop:
             all_taped = all(call.enclosing(ast.With) for call in self.model_calls)
-            return not all_taped and any(is_call(call, *_CHOOSES) for call in self.taped_calls)
+            return not all_taped and any(calls_among(self.taped_calls, *_CHOOSES))
         predictions = calls_behind(given(self.step, "y"), ".predict*")
         return any(self.model_at(call.receiver) == self.model for call in predictions)
 
@@ -256,7 +256,7 @@ class Training(Survey):
     @cached_property
     def compile_call(self) -> Ref | None:
         compiles = [call for call in self.making if is_call(call, ".compile") and not call.text.startswith("super(")]
-        return compiles[-1] if compiles and not self.is_loop else None
+        return None if self.is_loop else last_of(compiles)
 
     @cached_property
     def loss_call(self) -> Ref | None:
@@ -327,9 +327,9 @@ class Training(Survey):
     def _fit_splits(self) -> list[Split | None]:
         fit = self.step
         whole = self._split("training", fit, given(fit, "x"), given(fit, "y"))
-        share = self.value(argument(fit, "validation_split"))
-        if whole and share and share.number and whole.rows.x is not None:
-            border = int(len(whole.rows.x) * (1 - share.number))
+        share = self.facts(argument(fit, "validation_split")).number
+        if whole and share and whole.rows.x is not None:
+            border = int(len(whole.rows.x) * (1 - share))
             held_out = replace(whole, purpose="validation", rows=whole.rows.part(slice(border, None)))
             return [replace(whole, rows=whole.rows.part(slice(border))), held_out]
         return [whole, self._split("validation", fit, given(fit, "x", True), given(fit, "y", True))]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tfnbhelper.library.calls import is_class, is_of_framework, short_name
+import ast
+
+from tfnbhelper.library.calls import calls_among, is_call, is_class, is_of_framework
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -12,11 +14,12 @@ LATE_VARIABLES = r"only supports singleton tf.Variables|[Cc]reat(e|ing) variable
 
 def created_inside(case: Case) -> Ref | None:
     """The constructor call, inside the traced code, of the variable, layer or optimizer at fault."""
-    site = case.site
-    for call in case.calls(site=site and site.statement):
-        for made in filter(None, (call, resolve(call.func), call.receiver and resolve(call.receiver))):
-            constructs = made.is_call and is_class(made) and short_name(made) not in ("GradientTape", "TensorArray")
-            if constructs and made.function and any(made.function == s.function for s in case.sites if s.function):
-                if made.function == (site and site.function) and is_of_framework(made):
-                    return made
+    function = case.site and case.site.function
+    if not function or not any(site.function == function for site in case.sites):
+        return None
+    for call in case.in_statement(ast.Call):
+        for made in calls_among(map(resolve, (call, call.func, call.owner))):
+            constructs = is_class(made) and not is_call(made, "GradientTape", "TensorArray")
+            if constructs and made.function == function and is_of_framework(made):
+                return made
     return None

@@ -7,7 +7,7 @@ import difflib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
@@ -44,7 +44,7 @@ def _like_training(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     """The list that `fit` was given, with each name changed to this split."""
     model = case.run_call.receiver if case.run_call else None
     for call in reversed([*calls_in_history(case, "fit"), *case.calls("fit")]):
-        names = [in_split(item.text, split_of(ref.text)) for item in listed_in(given(call, "x") or call)]
+        names = [in_split(item.text, split_of(ref.text)) for item in listed_in(given(call, "x"))]
         is_own = model and call.receiver and call.receiver.text == model.text
         if (
             is_own
@@ -70,7 +70,7 @@ def _made_together(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     shape = case.shape(ref)
     if not found or not shape or not case.run_call:
         return
-    runs = [call for call in following_calls(case, case.run_call) if is_call(call, *RUNS)]
+    runs = following_calls(case, case.run_call, *RUNS)
     used = {name.text for call in runs for name in call.walk(ast.Name)} - {ref.text}
     made = [(target.text, case.variable(target.text)) for target in found.target.parent.items]
     names = [name for name, value in made if value and value.length == shape[0] and name not in used]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tfnbhelper._walks import first_of, only_one
+from tfnbhelper._walks import first_of, last_of, only_one
 from tfnbhelper.evidence.messages import clip, gist, innermost
-from tfnbhelper.library.calls import bind, is_call
+from tfnbhelper.library.calls import bind
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -119,10 +119,7 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
 
 
 def _the_call(case: Case, name: str) -> Ref | None:
-    if behind := case.calls_behind(name):
-        return behind[-1]
-    calls = [call for call in case.all_calls() if is_call(call, name)]
-    return only_one(calls)
+    return last_of(case.calls_behind(name)) or only_one(case.all_calls(name))
 
 
 def _the_argument(case: Case, names: list[str]) -> Ref | None:

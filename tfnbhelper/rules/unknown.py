@@ -13,7 +13,7 @@ from tfnbhelper.model.message import say, sentences
 from tfnbhelper.provenance.arguments import in_words, made_by, refused_argument
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.operands import operands_of
-from tfnbhelper.rules.finding import Finding, tensor, tensor_of
+from tfnbhelper.rules.finding import Finding, tensor, tensor_of, tensors_at
 
 _FACTS = "The card shows the shapes that were involved and the lines of your own code that led there."
 ADVICE = say(
@@ -57,7 +57,7 @@ def involved(case: Case) -> list[TensorInfo]:
     if case.loss:
         found += [tensor(say("targets"), case.loss.target), tensor(say("model output"), case.loss.output)]
     for site in reversed(case.sites):
-        found += [tensor(name, case.value(name)) for name in case.candidates(ast.Name, site=site.statement)]
+        found += tensors_at(case, *case.candidates(ast.Name, site=site.statement))
     if case.evidence.dataset:
         parts = element_of(case.evidence.dataset).leaves
         found += [tensor(say("dataset element {index}", index=index), part) for index, part in enumerate(parts)]

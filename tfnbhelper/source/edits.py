@@ -75,6 +75,11 @@ def fill(ref: Ref, template: str) -> list[Edit]:
     return [*wrap(ref, "(", ""), *edits, *wrap(ref, "", ")")] if loose else edits
 
 
+def bracket(items: Sequence[Ref], brackets: str) -> list[Edit]:
+    """Make one list or tuple of neighbouring arguments."""
+    return wrap(items[0], brackets[0], "") + wrap(items[-1], "", brackets[1])
+
+
 def operand(ref: Ref) -> str:
     """An expression's text, in brackets where it needs them."""
     return ref.text if isinstance(ref.node, (*_ATOMS, ast.Constant)) else f"({ref.text})"
@@ -199,6 +204,13 @@ def remove_call(call: Ref) -> list[Edit]:
         return remove_statement(call)
     gap = call.unit.text[receiver.end : call.end].partition(".")[0]
     return between(call, receiver.end + gap.rfind(")") + 1, call.end, "")
+
+
+def unwrap(step: Ref, kept: Ref) -> list[Edit]:
+    """Put an operand in the place of the step that works on it. `x = step(x)` goes altogether."""
+    if [target.text for target in step.parent.targets] == [kept.text]:
+        return remove_statement(step)
+    return replace(step, operand(kept))
 
 
 def in_order(edits: Sequence[Edit]) -> list[Edit]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from itertools import islice
 
-from tfnbhelper.library.calls import is_named
+from tfnbhelper.library.calls import calls_among
 from tfnbhelper.source.effects import FUNCTIONS, effects_of
 from tfnbhelper.source.history import asked_once
 from tfnbhelper.source.origins import callee, definition, local_scope, own_steps, resolve, returned, step_back
@@ -28,8 +28,7 @@ def _traced(ref: Ref) -> list[Ref]:
 
 def calls_behind(ref: Ref | None, *names: str) -> list[Ref]:
     """With names, only the calls that `is_call` would take."""
-    calls = [step for step in lineage(ref) if step.is_call] if ref else []
-    return [call for call in calls if not names or is_named(call, *names)]
+    return calls_among(lineage(ref), *names)
 
 
 def changers(ref: Ref) -> list[Ref]:

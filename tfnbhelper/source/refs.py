@@ -281,6 +281,11 @@ def witness_of(ref: Ref) -> Witness | None:
     return cast(Witness | None, ref.history.recording)
 
 
+def place_in_run(ref: Ref) -> tuple[Order, int, int]:
+    """A key that sorts code by when its statement ran, and then by its text."""
+    return ref.top.order, *ref.span
+
+
 def ref_of(history: History, statement: Statement) -> Ref:
     return Ref(history, statement.unit, statement.node)
 

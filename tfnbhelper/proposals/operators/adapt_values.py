@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-from tfnbhelper._walks import first_of, unique
+from tfnbhelper._walks import first_of, last_of, unique
 from tfnbhelper.evidence.channels import informative_channels
-from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import Message, capitalized, joined, say, sentences
 from tfnbhelper.model.moves import Action
@@ -47,10 +46,10 @@ def _without_the_target(case: Case, need: Requirement, inputs: Ref) -> Iterator[
     """A model that is given its target learns to copy it."""
     if need.consumer != "model" or need.has.width != (need.wants.width or 0) + 1:
         return
-    behind = [ref for fit in calls_in_history(case, "fit") if (labels := argument(fit, "y")) for ref in lineage(labels)]
+    behind = [ref for fit in calls_in_history(case, "fit") for ref in lineage(argument(fit, "y"))]
     targets = [resolve(key).literal for ref in behind if (key := ref.child("slice"))]
     for table in (ref for ref in reversed(lineage(inputs)) if ref.name):
-        columns = (case.value(table) or Value("none")).column_names
+        columns = case.facts(table).column_names
         is_whole = not isinstance(table.parent.node, ast.Subscript) and table.parent.word != "drop"
         for target in (name for name in targets if isinstance(name, str) and name in columns):
             changes = edits.wrap(table, "", f".drop(columns={target!r})")
@@ -70,7 +69,7 @@ def _keeping(places: Sequence[int], of: int) -> Change:
 def _without_surplus(case: Case, need: Requirement, data: Data) -> Iterator[Proposal]:
     has = need.has.width or 0
     wants = need.wants.width or 0
-    origin = next(reversed(calls_behind(loader_part(data) or data.origin or data.ref, *_READERS)), data.origin)
+    origin = last_of(calls_behind(loader_part(data) or data.origin, *_READERS)) or data.origin
     value = readable_values(case, data)
     if value and value.statistics and value.statistics.one_hot:
         if value.statistics.columns_used == (1, wants) and has == wants + 1:

@@ -10,7 +10,7 @@ from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.data_edits import cast, change_data
+from tfnbhelper.proposals.data_edits import bound_again, cast, change_data
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_unit
@@ -48,17 +48,16 @@ def _cast_where_used(case: Case, ref: Ref, dtype: str) -> list[Edit]:
     names = scope.walk(ast.Name) if scope and not isinstance(scope.node, ast.Lambda) else []
     later = [use.parent for use in names if use.name == ref.name and use.span > ref.span and not use.is_store]
     if ref.is_store or (later and all(isinstance(use.node, ast.BinOp) or is_call(use, *_ARITHMETIC) for use in later)):
-        return edits.insert_before(ref, f"{ref.text} = {code.format(ref.text)}")
+        return edits.insert_before(ref, bound_again(ref.text, code))
     return edits.fill(ref, code)
 
 
-def _maker_of_dtype(case: Case, made: Ref, dtype: str | None) -> Ref | None:
+def _maker_of_dtype(case: Case, made: Ref, dtype: str) -> Ref | None:
     """The operation that first gave this dtype, if the code shows it."""
     for _ in range(_LONGEST_CHAIN):
         if not made.is_call and not isinstance(made.node, ast.BinOp):
             return None
-        given = filter(None, [*parts(made), made.receiver])
-        carried = [ref for ref in given if (value := case.value(ref)) and value.dtype == dtype]
+        carried = [ref for ref in [*parts(made), made.receiver] if ref and case.facts(ref).dtype == dtype]
         if not carried:
             return made
         made = resolve(carried[0])
@@ -68,7 +67,9 @@ def _maker_of_dtype(case: Case, made: Ref, dtype: str | None) -> Ref | None:
 def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal]:
     made = resolve(wrong)
     dtype = need.alike[0].dtype
-    variables = [call for call in calls_in_unit(made, "Variable") if call.args and not argument(call, "dtype")]
+    variables = [
+        call for call in calls_in_unit(case, made.unit, "Variable") if call.args and not argument(call, "dtype")
+    ]
     of_numbers = [call for call in variables if type(call.args[0].literal) in (int, float)]
     if made in of_numbers and "float" in dtype:
         changes = edits.set_argument(of_numbers, "dtype", f"{case.tf}.{need.dtype}")

@@ -49,7 +49,7 @@ def _first_size(call: Ref) -> Ref | None:
 
 def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A value is made with a fixed number of rows, and the data has as many as there happen to be."""
-    calls = [*case.calls_behind(), *(step.ref for side, _ in need.sides for step in side.steps)]
+    calls = [*case.calls_behind(), *(step.ref for step in need.steps)]
     sizes = {call: size for call in calls if (size := _first_size(call)) and not _is_measured(size)}
     for call, size in sizes.items():
         batch = _batch_size_in(case, size)
@@ -73,7 +73,7 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 def _batch_size_in(case: Case, size: Ref) -> Ref | None:
     parts = [part for link in aliases(size) for part in link.walk(ast.Name, ast.Attribute, ast.Subscript)]
-    return first_of(part for part in (size, *parts[::-1]) if case.integer(part) and is_batch_size(case, part))
+    return first_of(part for part in (size, *parts[::-1]) if is_batch_size(case, part))
 
 
 def _in_all_alike(case: Case, size: Ref, calls: list[Ref], rows: int) -> list[Edit]:
@@ -156,11 +156,11 @@ def _leave_samples_out(case: Case, need: Requirement) -> Iterator[Proposal]:
         is_sure = wants.sizes[1:2] == (None,)
     else:
         data = model_input(case)
-        value = case.value(declared)
+        shape = case.facts(declared).as_shape
         is_longer = (
             need.flaw == "rank" and has.rank == wants.rank + 1 and (not has.shaper or has.shaper.calls("Embedding"))
         )
-        is_sure = bool(data and data.shape and value and (value.as_shape or ())[1:] == data.shape[1:])
+        is_sure = bool(data and data.shape and shape and shape[1:] == data.shape[1:])
     if declared and is_longer and (is_sure or _names_samples(case, declared)):
         items = shape_items(declared)
         whole = resolve(declared)
@@ -188,8 +188,7 @@ def _read_another_axis(case: Case, need: Requirement) -> Iterator[Proposal]:
 def _other_axes(case: Case, need: Requirement, size: Ref, likelihood: Likelihood) -> Iterator[Proposal]:
     index = size.child("slice")
     whole = index and size.value or size
-    value = case.value(whole) if "shape" in whole.text.lower() and not whole.items else None
-    shape = value.as_shape if value else None
+    shape = case.facts(whole).as_shape if "shape" in whole.text.lower() and not whole.items else None
     if not shape or len(shape) < 2:
         return
     because = say("{whole} is {shape}, with the samples first.", whole=whole, shape=shape)

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tfnbhelper._walks import unique
-from tfnbhelper.library.calls import argument, first_argument, is_call
+from tfnbhelper.library.calls import argument, first_argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -21,7 +21,7 @@ from tfnbhelper.provenance.requirements.sides import side_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, definition, listed_in
-from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.refs import Ref, place_in_run
 
 _READERS = ("open", "imread", "load_img", "decode_png", "decode_image")
 _WHITES = (255, 65535)
@@ -70,10 +70,9 @@ def _against_scores(case: Case, need: Requirement) -> Iterator[Proposal]:
 def _changed(case: Case, need: Requirement, labels: Data, code: str, keep: bool) -> list[Edit]:
     if need.consumer != "encoder" or not need.site:
         return change_data(case, labels, Change(code), keep)
-    encoders = [call for call in following_calls(case, need.site) if is_call(call, "to_categorical") and call.args]
-    alike = [call.args[0] for call in encoders if case.integer(argument(call, "num_classes")) == need.wants.width]
-    code = template(case, Change(code), labels.whole)
-    return [edit for ref in dict.fromkeys([labels.ref, *alike]) if ref for edit in edits.fill(ref, code)]
+    encoders = following_calls(case, need.site, "to_categorical")
+    alike = [first_argument(c) for c in encoders if case.integer(argument(c, "num_classes")) == need.wants.width]
+    return edits.fill([labels.ref, *alike], template(case, Change(code), labels.whole))
 
 
 def _numbered_from_0(case: Case, need: Requirement, labels: Data) -> Iterator[Proposal]:
@@ -118,9 +117,9 @@ def _ranked(case: Case, labels: Data) -> list[Edit]:
 def _in_datasets(case: Case, labels: Data) -> list[Ref]:
     """The labels that the datasets are sliced from, if all of them are there before the first is made."""
     sources = [call for use in uses(case, labels) for call in calls_behind(use, "from_tensor_slices")[-1:]]
-    chains = [aliases(pair[1]) for call in sources if len(pair := listed_in(first_argument(call) or call)) == 2]
+    chains = [aliases(pair[1]) for call in sources if len(pair := listed_in(first_argument(call))) == 2]
     found = {next((ref for ref in chain if not ref.function), chain[0]) for chain in chains}
-    places = sorted(found, key=lambda ref: (ref.top.order, ref.span))
+    places = sorted(found, key=place_in_run)
     is_early = all(
         definition(places[0], name.text) == definition(name) for ref in places for name in ref.walk(ast.Name)
     )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import combinations, permutations
 from typing import NamedTuple
 
-from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, package_of
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
@@ -153,7 +152,7 @@ def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
     data = model_input(case) or Data()
     declared = need.has.declaration
     given = data.shape[1:] if data.shape else None
-    sample = (case.value(declared) or Value("none")).as_shape or given
+    sample = case.facts(declared).as_shape or given
     if need.flaw == "lacks ones":
         sample = sample or need.has.sizes[1:]
     if sample is None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.library.calls import argument, is_call, is_named, short_name
-from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import fits
@@ -62,13 +61,6 @@ def _adds_axes(ref: Ref) -> bool:
     return bool(parts) and all(part in (":", "...", "None") or part.endswith("newaxis") for part in parts)
 
 
-def _dropped(ref: Ref) -> list[Edit]:
-    kept = operand_of(ref)
-    if kept and [target.text for target in ref.parent.targets] == [kept.text]:
-        return edits.remove_statement(ref)
-    return edits.replace(ref, edits.operand(kept)) if kept else []
-
-
 def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
     sample = other.sizes[1:]
     for step in side.shaping_steps:
@@ -80,7 +72,8 @@ def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Pr
                 fits(shape[1:], sample) or fits(shape, sample) for shape in (step.takes or (), step.gives or ())
             )
             broke_the_fit = regroups and any(sample) and before and not after
-            changes = [edit for ref in parallel_steps(case, step.ref) for edit in _dropped(ref)]
+            alike = parallel_steps(case, step.ref)
+            changes = [edit for ref in alike if (kept := operand_of(ref)) for edit in edits.unwrap(ref, kept)]
             title = say("Leave {step} out", step=short_name(step.ref) or say("the new axis"))
             yield Proposal(
                 COMPELLING if broke_the_fit else PLAUSIBLE, Action.REMOVE_STEP, title, changes, step.ref, step.effect
@@ -106,7 +99,7 @@ def _second_batching(case: Case, need: Requirement) -> Iterator[Proposal]:
     twice = [calls for calls in batchings if len(calls) > 1 and is_call(calls[-1], *BATCHING) and calls[-1].receiver]
     if twice and twice[0] is batchings[0]:
         first, second = twice[0][-2:]
-        changes = [edit for calls in twice for edit in edits.remove_call(calls[-1])]
+        changes = edits.remove_call(calls[-1] for calls in twice)
         because = say(
             "{first}() already makes batches, so {second} adds a second batch axis.",
             first=short_name(first),

@@ -100,8 +100,8 @@ def as_fitted(call: Ref, encoder: Ref) -> Proposal:
 
 
 def _trained_on(case: Case, need: Requirement, role: Role) -> Ref | None:
-    for call in reversed(case.all_calls()):
-        if need.wants.model and is_call(call, ".fit") and case.model_at(call.receiver) == need.wants.model:
+    for call in reversed(case.all_calls(".fit")):
+        if need.wants.model and case.model_at(call.receiver) == need.wants.model:
             return given(call, role)
     return None
 
@@ -160,9 +160,7 @@ def _computed_again(case: Case, side: Side) -> Iterator[Proposal]:
     if not case.top:
         return
     tops = {step.ref.top for step in side.steps if not step.ref.function and not step.ref.unit.file}
-    earlier = sorted((top for top in tops if top.order < case.top.top.order), key=lambda top: top.order)[
-        -_MOST_STATEMENTS:
-    ]
+    earlier = sorted(top for top in tops if top < case.top.top)[-_MOST_STATEMENTS:]
     for index, statement in enumerate(earlier):
         is_plain = all(
             isinstance(top.node, ast.Assign) and not top.effects.binds & top.effects.reads for top in earlier[index:]

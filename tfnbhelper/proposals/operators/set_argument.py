@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tfnbhelper._walks import first_of, unique
-from tfnbhelper.library.calls import argument, calls_in, is_call, short_name
+from tfnbhelper.library.calls import argument, calls_among, calls_in, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -166,8 +166,7 @@ def _is_evident(need: Requirement, other: Side, keyword: str, code: str) -> bool
 def _peers(case: Case, need: Requirement, call: Ref, callees: tuple[str, ...]) -> list[Ref]:
     """The calls of its kind: on either trail, and further on in its function or else for the cell's other data."""
     around = call.scope.calls() if Step(call).is_layer else case.all_calls()
-    calls = [call, *(step.ref for side, _ in need.sides for step in side.steps), *around]
-    return [other for other in dict.fromkeys(calls) if is_call(other, *callees)]
+    return calls_among(unique([call, *(step.ref for step in need.steps), *around]), *callees)
 
 
 def _sequence_or_last_step(need: Requirement) -> Iterator[Proposal]:
@@ -252,11 +251,9 @@ def _room_for_the_window(case: Case, need: Requirement) -> Iterator[Proposal]:
     scope = need.site and need.site.function
     further = scope.calls() if scope else [call for site in case.sites[:1] for call in following_calls(case, site)]
     calls = unique([*building_calls(case), *further])
-    of_keras_1 = [
-        c for c in calls if is_call(c, "Conv2D") and [size.literal for size in c.args[1:]] in ([3, 3], [5, 5])
-    ]
+    of_keras_1 = [c for c in calls_among(calls, "Conv2D") if [size.literal for size in c.args[1:]] in ([3, 3], [5, 5])]
     if of_keras_1:
-        changes = [edit for c in of_keras_1 for edit in edits.wrap(c.args[1], "(", "") + edits.wrap(c.args[2], "", ")")]
+        changes = [edit for call in of_keras_1 for edit in edits.bracket(call.args[1:], "()")]
         because = say(
             "{call} is Keras 1's way to give a kernel; today its third argument is the stride.", call=of_keras_1[0]
         )
@@ -268,5 +265,5 @@ def _room_for_the_window(case: Case, need: Requirement) -> Iterator[Proposal]:
         (say("Pad the convolutions"), _CONVOLUTIONS),
         (say("Pad the convolutions and the pooling"), _CONVOLUTIONS + _POOLS),
     ):
-        changes = [edit for call in calls if is_call(call, *callees) for edit in _set(call, "padding", '"same"')]
+        changes = [edit for call in calls_among(calls, *callees) for edit in _set(call, "padding", '"same"')]
         yield Proposal(POSSIBLE, Action.SET_ARGUMENT, title, changes, need.site, None, cost, fits=True, choice=True)

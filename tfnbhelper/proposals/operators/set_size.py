@@ -235,7 +235,9 @@ def _setting(
         return  # a shorter run through the data would leave samples out
     if not isinstance(home.node, (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp)) and not step.calls("Embedding"):
         likelihood, fits_then = POSSIBLE, False  # measured on data, which is better evidence than a typed number
-    title = say("Use {new} instead of {old} in {step}", step=_named(step), new=new, old=first.value)
+    title = say(
+        "Use {new} instead of {old} in {step}", step=short_name(step.ref) or say("the slice"), new=new, old=first.value
+    )
     cost = NEW_ARCHITECTURE if step.is_layer and not step.calls("Input", "InputLayer", "Embedding") else None
     parallel = _in_parallel_steps(case, sizes)
     origin, changes = correct_all(case, {size.ref: value for size, value in sizes.items()})
@@ -248,10 +250,6 @@ def _setting(
     yield replace(at_home, edits=in_place + parallel, origin=first.ref, fits=fits_then)
 
 
-def _named(step: Step) -> str:
-    return short_name(step.ref) or say("the slice")
-
-
 def _worded(size: Size) -> Message | None:
     names = [ref.text for ref in aliases(size.ref)[:-1] if ref.word]
     if names and resolve(size.ref).location != size.step.ref.location:
@@ -260,15 +258,15 @@ def _worded(size: Size) -> Message | None:
 
 
 def _shapes_the_training_data(case: Case, home: Ref) -> bool:
-    return any(home in lineage(data.ref) for role in ROLES if (data := run_data(case, role)) and data.ref)
+    return any(home in lineage(data.ref) for role in ROLES if (data := run_data(case, role)))
 
 
 def _sizes_the_data(case: Case, size: Size) -> bool:
     """Whether data that was made before the failure agrees with a constant."""
     names = {ref.text for ref in aliases(size.ref)[:-1] if not ref.function}
-    for call in case.all_calls():
+    for call in case.all_calls(*MAKE_VALUES):
         is_early = case.failing and not call.function and call.runs_at < case.failing.order
-        if is_early and call != size.step.ref and is_call(call, *MAKE_VALUES) and not is_call(call, "range"):
+        if is_early and call != size.step.ref and not is_call(call, "range"):
             if any(ref.text in names for ref in call.walk()):
                 return True
     return False

@@ -10,7 +10,7 @@ from itertools import combinations
 
 from tfnbhelper._walks import first_of, last_of, unique
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import is_call, short_name
+from tfnbhelper.library.calls import calls_in, short_name
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.model.moves import Action
@@ -104,9 +104,7 @@ def _unused_layer(case: Case, need: Requirement) -> Iterator[Proposal]:
         return
     calls = [call.func for call in owner.calls() if call.func.text == called.text]
     for spare in _unread(owner, ast.Attribute):
-        made = first_of(
-            call for call in spare.statement.calls() if is_call(call, short_name(need.site)) and call != need.site
-        )
+        made = first_of(call for call in calls_in(spare.statement, short_name(need.site)) if call != need.site)
         if made and len(calls) > 1:
             because = say("{layer} is called twice, while {spare} is never used.", layer=called, spare=spare)
             yield _instead(calls[-1 if made.span > need.site.span else 0], spare.text, COMPELLING, because, True)

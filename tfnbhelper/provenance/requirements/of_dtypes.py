@@ -14,7 +14,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import ROLES, Data, data_at, run_call, run_data
 from tfnbhelper.provenance.inputs import model_input
-from tfnbhelper.provenance.operands import operands_of, operation_site, parts
+from tfnbhelper.provenance.operands import operands_of, operation_site, written_operands
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_of
 from tfnbhelper.source.origins import listed_in
@@ -46,9 +46,9 @@ def read_dtype(case: Case) -> Requirement | None:
     refused = case.match_message(_REFUSED)
     if not refused and not case.match_message(_MIXED):
         return None
-    if case.op and case.op.frames and not case.op.direct:
+    if case.op_in_library:
         return _of_layer(case)
-    site = operation_site(case) or next(reversed(case.candidates(ast.BinOp, ast.Call)), case.site)
+    site = operation_site(case) or last_of(case.candidates(ast.BinOp, ast.Call)) or case.site
     operands = _operands(case, site)
     if refused and (refused[1] or refused[2]) in _OF_INDICES:
         wanted = "int32"
@@ -59,13 +59,13 @@ def read_dtype(case: Case) -> Requirement | None:
     if operands and (not wrong or any(data.dtype == "string" for data in operands)):
         return None
     right = [data for data in operands if data.dtype == wanted]
-    has, wants = (side_of(case, found[0]) if found else Side(case, "") for found in (wrong, right))
+    has, wants = (side_of(case, found[0]) if found else Side(case) for found in (wrong, right))
     return Requirement("operation", say("this operation"), has, wants, site, about="dtype", dtype=wanted, alike=wrong)
 
 
 def _operands(case: Case, site: Ref | None) -> list[Data]:
     seen = operands_of(case)
-    written = [data_at(case, ref) for ref in (parts(site) if site else [])]
+    written = written_operands(case, site)
     reduced = [replace(data, ref=first_argument(site)) for data in seen if len(seen) == 1]
     known = ([data for data in found if data.ref and data.dtype] for found in (seen, written, reduced))
     return next(filter(None, known), [])
@@ -83,11 +83,13 @@ def _common_dtype(operands: list[Data], must_be_float: bool) -> str:
 
 def _of_layer(case: Case) -> Requirement | None:
     data = model_input(case)
-    for call in case.layer_calls[-1:]:
-        if data and "int" in data.dtype and [value.dtype for value in call.inputs] == [data.dtype]:
-            need = Requirement("layer", describe(call.layer), side_of(case, data), Side(case, ""), data.origin)
-            return None if call.layer.is_a("Embedding") else replace(need, about="dtype", dtype="float32", alike=[data])
-    return None
+    call = last_of(case.layer_calls)
+    if not data or not call or "int" not in data.dtype or call.layer.is_a("Embedding"):
+        return None
+    if [value.dtype for value in call.inputs] != [data.dtype]:
+        return None
+    name, has = describe(call.layer), side_of(case, data)
+    return Requirement("layer", name, has, Side(case), data.origin, about="dtype", dtype="float32", alike=[data])
 
 
 def read_conversion(case: Case) -> Requirement | None:
@@ -100,8 +102,10 @@ def read_conversion(case: Case) -> Requirement | None:
         return None
     flaw, first = flawed[0]
     alike = {data.role: data for same, data in reversed(flawed) if same == flaw}
-    need = Requirement("tensor", "", side_of(case, first), Side(case, ""), case.site, flaw, "dtype")
-    return replace(need, alike=list(alike.values()), numbers=first.numbers)
+    has = side_of(case, first)
+    return Requirement(
+        "tensor", "", has, Side(case), case.site, flaw, "dtype", alike=list(alike.values()), numbers=first.numbers
+    )
 
 
 def _converted(case: Case) -> list[Data]:
@@ -109,7 +113,7 @@ def _converted(case: Case) -> list[Data]:
     call = run_call(case)
     if call or case.run:
         found = [run_data(case, role) for role in (ROLES[:1] if is_call(call, "predict*") else ROLES)]
-        refs = listed_in(pair) if (pair := argument(call, "validation_data")) else []
+        refs = listed_in(argument(call, "validation_data"))
     else:
         call = case.call("from_tensor_slices", "constant", "convert_to_tensor") or last_of(case.calls())
         found = []

@@ -35,8 +35,8 @@ def read_labels(case: Case) -> Requirement | None:
     need.wants.shape = (*(need.wants.sizes[:-1] or (None,)), int(said[2]))
     seen = [int(word) for word in [said[1], *(said[3] or "").split()] if word != "-"]
     # A batch need not have every class, so the array that it came from is asked first.
-    source = case.value(need.has.data.origin) if need.has.data else None
-    numbers = source.statistics if source and source.is_tensor else None
+    source = case.facts(need.has.origin)
+    numbers = source.statistics if source.is_tensor else None
     covers = numbers and numbers.whole and (numbers.low or 0) <= min(seen) and max(seen) <= (numbers.high or 0)
     return _of_range(need, seen, numbers if covers else need.numbers)
 
@@ -50,19 +50,18 @@ def read_encoder(case: Case) -> Requirement | None:
         return None
     inner = [frame.value(name) for frame in case.evidence.frames if frame.function == "to_categorical" for name in "xy"]
     value = first_of(value for value in (case.value(labels), *inner) if value and value.statistics)
-    has = side_of(case, Data(labels, value, value, "y"))
+    data = Data(labels, value, value, "y")
     wants = Side(case, "", (int(said[2]),), declaration=size)
-    numbers = value.statistics if value else None
-    need = Requirement("encoder", "to_categorical", has, wants, call)
+    numbers = data.numbers
+    need = Requirement("encoder", "to_categorical", side_of(case, data), wants, call)
     return _of_range(need, [int(said[1])], numbers if numbers and not numbers.sampled else None)
 
 
 def read_embedding(case: Case) -> Requirement | None:
     said = case.match_message(r"indices\[[\d,]*\] = (-?\d+) is not in \[0, (\d+)\)")
-    if not said or (case.op and case.op.direct):
+    if not said or case.direct_op:
         return None
-    token = int(said[1])
-    rows = int(said[2])
+    token, rows = map(int, said.groups())
     model = failing_model(case)
     layers = [call.layer for call in case.layer_calls[-1:]] + (model.layers if model else [])
     tables = [layer for layer in layers if layer.is_a("Embedding") and layer.setting("input_dim") == rows]

@@ -10,15 +10,13 @@ from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.keras_calls import LayerCall
 from tfnbhelper.evidence.messages import shape_in, shapes_in
 from tfnbhelper.evidence.models import Layer, describe
-from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, fits
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import data_at
 from tfnbhelper.provenance.layers import RECURRENT, applying_call, building_calls, constructor, input_declaration
-from tfnbhelper.provenance.operands import parts
+from tfnbhelper.provenance.operands import written_operands
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes, numbers_told
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import model_and_input_roots, side_at
@@ -44,7 +42,7 @@ def read_layer(case: Case) -> Requirement | None:
     call = next((call for call in calls if call.layer.core != call.layer or call.layer.is_a("RNN")), calls[-1])
     layer = call.layer
     applied = applying_call(case, call)
-    if not call.inputs or call.inputs[0].shape is None or (layer.custom and case.op and case.op.direct):
+    if not call.inputs or call.inputs[0].shape is None or (layer.custom and case.direct_op):
         return None
     if layer.is_a("Merge", "_Merge") and len(call.inputs) > 1:
         return _of_merge(case, call, applied)
@@ -65,7 +63,7 @@ def read_layer(case: Case) -> Requirement | None:
 def _said_of_input(case: Case) -> tuple[Flaw, Shape, Shape | None]:
     """With the shape that the layer got, and the one that it takes."""
     if said := case.match_message(_RANK) or case.match_message(_KERNEL):
-        rank = int(said[1]) if said[1].isdigit() else len(shapes_in(said[1])[0])
+        rank = int(said[1]) if said[1].isdigit() else len(shape_in(said[1]))
         return "rank", shape_in(said[2]), (None,) * rank
     if said := case.match_message(_WIDTH):
         has = shape_in(said[2])
@@ -110,8 +108,7 @@ def _in_the_message(case: Case) -> Requirement | None:
     shapes = shapes_in(case.message)
     if len(shapes) > 1 and case.match_message(_RESHAPED):
         has = Side(case, say("its input"), (None, *shapes[0]))
-        wants = Side(case, "", (None, *shapes[1]))
-        return Requirement("reshape", "Reshape", has, wants, None)
+        return Requirement("reshape", "Reshape", has, Side(case, "", (None, *shapes[1])), None)
     if len(shapes) > 1 and case.match_message(_MERGED):
         one = Side(case, say("one input"), shapes[0])
         other = Side(case, say("another"), shapes[1])
@@ -129,19 +126,17 @@ def _with_other_arguments(case: Case, need: Requirement, layer: Layer, applied: 
     state = argument(applied, "initial_state")
     if state and layer.is_a("RNN"):
         need.wants.shape = wanted = (None, layer.setting("units"))
-        states = [value for value in (case.value(state) or Value("none")).leaves if value.shape]
+        states = [value for value in case.facts(state).leaves if value.shape]
         states.sort(key=lambda value: fits(value.shape or (), wanted))
         has = side_at(case, state, first_of(states))
         return replace(need, has=replace(has, data=None), flaw="state")
-    others = [data_at(case, ref) for ref in (parts(applied)[1:] if applied else [])]
-    others = [data for data in others if data.shape]
+    others = [data for data in written_operands(case, applied)[1:] if data.shape]
     need.has.roots[1:1] = [data.ref for data in others]
     return replace(need, told=numbers_told(case), alike=others)
 
 
 def _of_merge(case: Case, call: LayerCall, applied: Ref | None) -> Requirement:
-    listed = first_argument(applied)
-    refs = listed_in(listed)
+    refs = listed_in(first_argument(applied))
     first, *others = (
         side_at(case, refs[index] if len(refs) == len(call.inputs) else None, value, say("input {n}", n=index + 1))
         for index, value in enumerate(call.inputs)
@@ -158,14 +153,13 @@ def read_weight(case: Case) -> Requirement | None:
         return None
     call = case.call("add_weight", "Variable")
     given = argument(call, "shape") or first_argument(call)
-    shape = (case.value(given) or Value("none")).as_shape
+    shape = case.facts(given).as_shape
     if call and given and shape and None in shape:
         has = Side(case, given.label, shape, own_steps=[Step(call, None, shape)])
-        return Requirement("weight", short_name(call), has, Side(case, ""), call)
+        return Requirement("weight", short_name(call), has, Side(case), call)
     in_table = any(call.layer.is_a("Embedding") for call in case.layer_calls[-1:])
     if in_table or case.match_message("weight shape"):
-        tables = case.all_calls("Embedding")
-        return first_of(_of_matrix(case, table) for table in tables)
+        return first_of(_of_matrix(case, table) for table in case.all_calls("Embedding"))
     return None
 
 

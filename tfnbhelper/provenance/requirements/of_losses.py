@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.keras_calls import LossCall
 from tfnbhelper.evidence.losses import loss_family
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, is_call, short_name
+from tfnbhelper.library.calls import argument, calls_among, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, fits, without_last_ones
 from tfnbhelper.provenance.case import Case
@@ -48,12 +48,12 @@ def labels_and_output(case: Case) -> Requirement | None:
     loss = case.loss
     if loss and loss.caller and (not case.run or loss.caller is not case.run.caller):
         return _in_own_call(case, loss)
-    found = None if case.op and case.op.direct else _shapes_in_fit(case)
-    if not found:
+    loss = None if case.direct_op else _shapes_in_fit(case)
+    if not loss:
         return None
-    model = failing_model(case) if case.run else None
+    model = case.run.model if case.run else None
     labels = run_data(case, "y") or Data(role="y")
-    loss, index = found, 0
+    index = 0
     if model and len(model.outputs) > 1 and loss.output:
         outputs = [batched(output.shape or ()) for output in model.outputs]
         wanted = batched(loss.output.shape or ())
@@ -91,7 +91,7 @@ def _in_the_message(case: Case) -> LossCall | None:
     shapes = shapes_in(" ".join(filter(None, said.groups()))) if said else []
     if len(shapes) != 2 or case.call("load_weights", "set_weights", "restore"):
         return None
-    compiled = [ref for call in building_calls(case, "compile") for ref in loss_names(argument(call, "loss"))]
+    compiled = loss_names(argument(compile_call(case), "loss"))
     names = [*map(spelling, compiled[-1:]), *(frame.function for frame in case.evidence.frames)]
     if case.match_message(r"must have rank \(ndim\) `target.ndim - 1`"):
         names.append("sparse_categorical_crossentropy")
@@ -110,22 +110,22 @@ def _one_of(labels: Data, index: int, name: str) -> Data:
 
 
 def _in_own_call(case: Case, loss: LossCall) -> Requirement:
-    calls = [call for call in case.calls(site=case.at(loss.caller)) if len(call.args) + len(call.keywords) > 1]
+    calls = [call for call in case.calls(site=case.at(loss.caller)) if len(call.arguments) > 1]
     call = first_of(call for call in calls if len(calls) == 1 or _is_loss_call(case, call))
     given_in_order = [*(call.args if call else []), None, None]
     labels = argument(call, "y_true") or given_in_order[0]
     predictions = argument(call, "y_pred") or given_in_order[1]
     applied = [case.model_at(step.func) for step in reversed(calls_behind(predictions))]
-    model = next(filter(None, applied), failing_model(case))
+    model = first_of(applied) or failing_model(case)
     output = Side(case, say("model output"), roots=model_roots(case) if case.run else [predictions], model=model)
-    named = case.value(labels)
-    value = named if named and named.is_tensor else loss.target
+    named = case.facts(labels)
+    value = named if named.is_tensor else loss.target
     return _of_labels(case, loss, Data(labels, value, value, "y"), output, call, 0)
 
 
 def _is_loss_call(case: Case, call: Ref) -> bool:
-    called = case.value(call.receiver if is_call(call, "update_state") else call.func)
-    return bool(called and called.is_a("Loss", "Metric")) or loss_family(short_name(call)) != "other"
+    called = case.facts(call.receiver if is_call(call, "update_state") else call.func)
+    return called.is_a("Loss", "Metric") or loss_family(short_name(call)) != "other"
 
 
 def _of_labels(case: Case, loss: LossCall, labels: Data, output: Side, site: Ref | None, index: int) -> Requirement:
@@ -147,7 +147,7 @@ def _head(case: Case, output: Side, index: int) -> Ref | None:
     model = output.model
     calls = [call for root in output.roots for call in calls_behind(root)]
     if not model:
-        return first_of(call for call in reversed(calls) if is_call(call, "Dense"))
+        return last_of(calls_among(calls, "Dense"))
     layers = model.layers[::-1]
     if len(model.outputs) > 1:
         layers = [layer for layer in layers if layer.name == model.output_names[index]]

@@ -16,7 +16,7 @@ from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import batched, count, fits, missing_ones, reordering
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import ROLES, Data, Role, given, run_call, run_data
+from tfnbhelper.provenance.data import ROLES, Data, Role, data_at, given, run_call, run_data
 from tfnbhelper.provenance.layers import applying_call, input_declaration
 from tfnbhelper.provenance.pipelines import dataset_ref
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
@@ -105,7 +105,7 @@ def _first_misfit(case: Case, data: Data, model: Model, named: Ref | None) -> Re
     declared = _declared_shapes(model, values)
     if len(values) != len(declared):
         return None
-    items = listed_in(data.ref) if data.ref and not data.is_dataset else []
+    items = [] if data.is_dataset else listed_in(data.ref)
     for index, (value, wants) in enumerate(zip(values, declared, strict=True)):
         if value.shape is None or wants is None:
             continue
@@ -155,17 +155,17 @@ def read_samples(case: Case) -> Requirement | None:
             if y.sizes[0] != x.sizes[0]:
                 return Requirement("samples", "", y, x, case.site, axes=(0, 0))
     told = unique(map(int, re.findall(r"\d+", case.message.partition("sizes")[2])))[:4]
-    return Requirement("samples", "", Side(case, ""), Side(case, ""), case.site, told=tuple(told)) if told else None
+    return Requirement("samples", "", Side(case), Side(case), case.site, told=tuple(told)) if told else None
 
 
 def _arrays(case: Case, ref: Ref | None, role: Role) -> list[Data]:
     """An argument, or each of the arrays that it lists."""
     refs = (listed_in(ref) or resolve(ref).children("values") or [ref]) if ref else []
-    return [Data(part, value, value, role) for part in refs if (value := case.value(part)) and value.shape]
+    return [data_at(case, part, role) for part in refs if case.shape(part)]
 
 
 def _arrays_that_go_together(case: Case, slicing: Ref | None) -> Iterator[list[Data]]:
-    if slicing and len(pair := listed_in(first_argument(slicing) or slicing)) > 1:
+    if slicing and len(pair := listed_in(first_argument(slicing))) > 1:
         yield _arrays(case, pair[0], "x") + _arrays(case, pair[1], "y")
     yield [data for role in ROLES if (data := run_data(case, role)) and data.shape]
     if case.run_call:
@@ -177,4 +177,4 @@ def read_batch(case: Case) -> Requirement | None:
     """The shapes are left to the rules that know datasets. Only the trail is read."""
     if not case.match_message(r"Cannot (batch tensors with different shapes|add tensor to the batch)"):
         return None
-    return Requirement("batch", "", side_at(case, dataset_ref(case), None), Side(case, ""), case.site)
+    return Requirement("batch", "", side_at(case, dataset_ref(case), None), Side(case), case.site)

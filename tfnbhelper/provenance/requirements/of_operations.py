@@ -6,15 +6,15 @@ import ast
 import re
 from dataclasses import replace
 
-from tfnbhelper._walks import last_of, unique
+from tfnbhelper._walks import first_of, last_of, unique
 from tfnbhelper.evidence.messages import gist, shapes_in
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import broadcasts, fits
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import RUNS, Data, data_at
-from tfnbhelper.provenance.operands import op_name, operands_of, operation_site, parts
+from tfnbhelper.provenance.data import RUNS, Data
+from tfnbhelper.provenance.operands import op_name, operands_of, operation_site, written_operands
 from tfnbhelper.provenance.requirements.requirement import Flaw, Requirement, Side
 from tfnbhelper.provenance.requirements.sides import side_at, side_of
 from tfnbhelper.provenance.trails import Step, applied_by, operand_of
@@ -61,16 +61,16 @@ def read_selection(case: Case) -> Requirement | None:
     index = case.match_message(_NO_SUCH_INDEX)
     flaw: Flaw = "no such index"
     site = case.call("boolean_mask") if case.match_message(r"Shapes \(.*\) and \(.*\) are incompatible") else None
-    if index and case.op and case.op.direct:
+    if index and case.direct_op:
         site = case.call("gather", "embedding_lookup") or last_of(case.candidates(ast.Subscript))
-    elif case.op and case.op.direct and case.match_message(_NO_SUCH_AXIS):
+    elif case.direct_op and case.match_message(_NO_SUCH_AXIS):
         site = operation_site(case) or last_of(case.calls())
         flaw = "no such axis"
     subject = operand_of(site) if site else None
-    operands = [value for value in (case.value(subject), *(case.op.operands if case.op else [])) if value]
-    if not site or not subject or not operands or operands[0].shape is None:
+    value = case.value(subject) or first_of(case.op.operands if case.op else [])
+    if not site or not subject or not value or value.shape is None:
         return None
-    has = side_at(case, subject, operands[0])
+    has = side_at(case, subject, value)
     picks = argument(site, "indices", "mask")
     has.own_steps = [Step(site, has.shape)]
     told = (int(index[1]),) if index and index[1] else ()
@@ -78,17 +78,15 @@ def read_selection(case: Case) -> Requirement | None:
     return Requirement("operation", short_name(site), has, wants, site, flaw, told=told)
 
 
-def _open_sizes(operands: list[Data]) -> int:
-    return sum((data.shape or ()).count(None) for data in operands)
+def _how_telling(operands: list[Data]) -> tuple[int, int]:
+    return len(operands), -sum((data.shape or ()).count(None) for data in operands)
 
 
 def _operands(case: Case, site: Ref | None) -> list[Data]:
-    written = [data_at(case, ref) for ref in (parts(site) if site else [])]
-    written = [data for data in written if data.shape is not None]
+    written = [data for data in written_operands(case, site) if data.shape is not None]
     seen = [data for data in operands_of(case) if data.shape is not None]
     # The recording of a graph lacks the sizes that only its run showed.
-    tells_more = len(seen) > len(written) or (len(seen) == len(written) and _open_sizes(seen) < _open_sizes(written))
-    found = seen if not written or (tells_more and case.op and case.op.direct) else written
+    found = max(written, seen, key=_how_telling) if case.direct_op else written or seen
     if not found and not case.in_framework:
         return [Data(first_argument(site), None, Value("array", shape)) for shape in shapes_in(gist(case.message))[:1]]
     return found[-2:] if op_name(case) == "select" else found
@@ -120,13 +118,13 @@ def _of_pair(case: Case, need: Requirement) -> Requirement:
     site = need.site
     operation = op_name(case)
     is_of_a_loss = not case.is_live and case.match_message(r"(?:node|name:) (?:\w+/)*(?:loss|metrics)\w*/")
-    if is_of_a_loss or (case.op and case.op.frames and not case.op.direct and not need.has.ref):
+    if is_of_a_loss or (case.op_in_library and not need.has.ref):
         return need
     if is_call(site, "conv2d"):
         return replace(need, consumer="convolution", axes=(3, 2))
     if operation == "matmul":
-        a, b = (case.value(argument(site, flag)) for flag in ("transpose_a", "transpose_b"))
-        return replace(need, consumer="product", axes=(-2 if a and a.live else -1, -1 if b and b.live else -2))
+        a, b = (case.facts(argument(site, flag)).live for flag in ("transpose_a", "transpose_b"))
+        return replace(need, consumer="product", axes=(-2 if a else -1, -1 if b else -2))
     if operation in ("concat", "pack"):
         axis = case.integer(argument(site, "axis")) or 0
         return replace(need, consumer="join", free_axis=axis if operation == "concat" else None)

@@ -7,7 +7,7 @@ import ast
 from tfnbhelper._walks import only_one
 from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import is_call, operand
+from tfnbhelper.library.calls import operand
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import known_count
@@ -68,7 +68,7 @@ def read_reshape(case: Case) -> Requirement | None:
 
 
 def _sizes(case: Case, call: Ref | None) -> Shape:
-    return tuple(case.integer(size) for size in reshape_sizes(call)) if call else ()
+    return tuple(map(case.integer, reshape_sizes(call))) if call else ()
 
 
 def _requested(case: Case, call: Ref | None) -> Shape:
@@ -81,7 +81,7 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
     """Without the graph of a dataset, the message and the source may still leave just one."""
     calls = case.calls("reshape")
     if not calls and (not is_sure or case.op and case.op.in_dataset and not case.op.direct):
-        calls = [call for call in case.all_calls() if is_call(call, "reshape") and call.function]
+        calls = [call for call in case.all_calls("reshape") if call.function]
     if needs and (len(calls) > 1 or not is_sure):
         shapes = {call: _sizes(case, call) or (None,) for call in calls}
         calls = [call for call, shape in shapes.items() if known_count(shape) == needs or is_sure and None in shape]
@@ -90,9 +90,9 @@ def _failing_reshape(case: Case, needs: int, is_sure: bool) -> Ref | None:
 
 def feeds_a_model(need: Requirement) -> bool:
     case = need.case
-    later = following_calls(case, need.site) if need.site else []
-    for call in later:
-        if is_call(call, *RUNS) and need.site in calls_behind(given(call, "x")) and is_model(case, call.receiver):
+    runs = following_calls(case, need.site, *RUNS) if need.site else []
+    for call in runs:
+        if need.site in calls_behind(given(call, "x")) and is_model(case, call.receiver):
             return True
     taken = [(value.shape or ())[1:] for model in case.models for value in model.inputs]
     return need.wants.rank > 2 and need.wants.sizes[1:] in taken

@@ -79,7 +79,7 @@ class Side:
     """The value, or what is wanted of it. A size of None in `shape` fits any."""
 
     case: Case = field(repr=False)
-    label: str
+    label: str = ""
     shape: Shape | None = None
     roots: list[Ref | None] = field(default_factory=list)  # where its trail starts
     data: Data | None = None  # the value itself, where code can convert it
@@ -179,6 +179,11 @@ class Requirement:
     def sides(self) -> list[tuple[Side, Side]]:
         """Each side that may give way, with the one that then stays."""
         return [(self.has, self.wants), (self.wants, self.has)]
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those of both trails."""
+        return self.has.steps + self.wants.steps
 
     @property
     def case(self) -> Case:

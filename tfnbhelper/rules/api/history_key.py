@@ -65,19 +65,16 @@ def find(case: Case) -> Finding | None:
 def _misses(case: Case, refs: list[Ref]) -> Iterator[_Miss]:
     for ref in refs:
         index = first_argument(ref) if is_call(ref, ".get") else ref.child("slice")
-        key = case.value(index)
-        if index and key and key.text:
+        if index and (key := case.facts(index).text):
             keys = _keys(case, resolve(ref.value or ref.owner))
-            if keys and key.text not in keys:
-                yield _Miss(ref, resolve(index), key.text, keys)
+            if keys and key not in keys:
+                yield _Miss(ref, resolve(index), key, keys)
 
 
 def _keys(case: Case, record: Ref) -> list[str]:
     """Those of a training history, or of the logs that a callback gets. Empty for anything else."""
-    value = case.value(record)
-    owner = case.value(record.receiver)
-    is_history = owner and owner.is_a("History")
-    return value.keys if value and (is_history or (case.run and "loss" in value.keys)) else []
+    keys = case.facts(record).keys
+    return keys if case.facts(record.receiver).is_a("History") or (case.run and "loss" in keys) else []
 
 
 def _meant(key: str, keys: list[str]) -> str | None:

@@ -19,7 +19,7 @@ from dataclasses import replace
 
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, tensor
+from tfnbhelper.rules.finding import Finding, tensors_at
 from tfnbhelper.rules.old_code import old_code_finding
 
 
@@ -27,6 +27,6 @@ def find(case: Case) -> Finding | None:
     found = old_code_finding(case, "keras-tensor-in-tf-function")
     if not case.match_message(r"A KerasTensor cannot be used as input to a TensorFlow function"):
         return found
-    given = [ref for ref in case.in_statement(ast.Name) if (value := case.value(ref)) and value.is_a("KerasTensor")]
+    given = [ref for ref in case.in_statement(ast.Name) if case.facts(ref).is_a("KerasTensor")]
     summary = say("A symbolic Keras tensor is given to a tf function, which cannot take it in Keras 3.")
-    return replace(found or Finding(summary, case.site), tensors=[tensor(ref, case.value(ref)) for ref in given[:2]])
+    return replace(found or Finding(summary, case.site), tensors=tensors_at(case, *given[:2]))

@@ -56,5 +56,5 @@ def find(case: Case, said: Said) -> Finding | None:
     else:
         close = difflib.get_close_matches(_OTHER_NAMES.get(name.lower(), name.lower()), _KNOWN[role], 1, 0.8)
         title = say("Write {name}", name=close)
-        changes = [edit for ref in written for new in close for edit in edits.set_string(ref, new)]
+        changes = edits.set_string(written, close[0]) if close else []
     return Finding(summary, written[0], fixes=[fix(title, changes, does=Action.REPLACE_CALL)])

@@ -23,7 +23,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, fix, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.origins import imported_name, local_scope, parameters_for, resolve, returned
@@ -41,15 +41,14 @@ def check(survey: Survey) -> Iterator[Finding]:
         data = argument(call, "elems")
         if package_of(call) != "tensorflow" or not function or not _is_vectorisable(resolve(function)):
             continue
-        value = survey.value(data)
-        if value and value.is_a("RaggedTensor"):
+        if survey.facts(data).is_a("RaggedTensor"):
             continue
         code = f"{survey.tf}.vectorized_map({function.text}, {data.text})" if data else _without_loop(survey.tf, call)
         if code:
             summary = say("{loop} handles one sample at a time, where a vectorised form exists.", loop=call.func)
             cost = say("It needs memory for the whole batch at once.")
             plan = fix(say("Use tf.vectorized_map"), edits.replace(call, code), cost, does=Action.REPLACE_CALL)
-            yield Finding(summary, call, [tensor(data, value)], [plan])
+            yield Finding(summary, call, tensors_at(survey, data), [plan])
 
 
 def _is_vectorisable(function: Ref) -> bool:

@@ -34,7 +34,7 @@ from tfnbhelper.source.refs import Ref
 
 
 def check(survey: Survey) -> Iterator[Finding]:
-    differences = [ref for ref in survey.relevant_nodes(ast.BinOp) if isinstance(vars(ref.node)["op"], ast.Sub)]
+    differences = [ref for ref in survey.relevant_nodes(ast.BinOp) if ref.operator is ast.Sub]
     for site in differences + survey.all_calls("subtract", "squared_difference"):
         sides = [tensor(side, survey.outline(side)) for side in parts(site)]
         if len(sides) != 2 or re.search("None|newaxis|expand_dims", site.text):

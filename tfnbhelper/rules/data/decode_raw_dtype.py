@@ -46,7 +46,7 @@ _WIDTHS = {
 def _written_dtypes(case: Case) -> list[str]:
     """Those of the arrays that the notebook turned into bytes."""
     names = [ref for call in calls_in_history(case, "tobytes", "tostring") for ref in lineage(call)[::-1] if ref.name]
-    return [str(value.dtype) for value in map(case.value, names) if value and value.kind == "array"]
+    return [str(value.dtype) for value in map(case.facts, names) if value.kind == "array"]
 
 
 def _as_written(dtype: Ref, new: str, need: Requirement) -> Finding:

@@ -22,16 +22,16 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls, sibling_pipelines
-from tfnbhelper.rules.finding import Basis, Finding, choice, tensor
+from tfnbhelper.rules.finding import Basis, Finding, Said, choice, tensor, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
 _SAID = r"\[tensor\]: \[.*?\], \[batch\]: \[.*?\]|First element had shape \[.*?\] and element \d+ had shape \[.*?\]"
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(_SAID)
-    shapes = shapes_in(said[0]) if said else []
+@when_said(_SAID)
+def find(case: Case, said: Said) -> Finding | None:
+    shapes = shapes_in(said[0])
     if len(shapes) != 2:
         return None
     first, other = shapes

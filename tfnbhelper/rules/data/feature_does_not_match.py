@@ -45,11 +45,10 @@ def find(case: Case, said: Said) -> Finding | None:
     if "required" in said[2]:
         return Finding(say("The records have no feature {key!r}.", key=key), feature)
     shape = argument(feature, "shape")
-    value = case.value(shape)
-    if "types" in said[2] or not scan or not shape or not value or value.as_shape is None:
+    wants = case.facts(shape).as_shape
+    if "types" in said[2] or not scan or not shape or wants is None:
         summary = say("The feature {key!r} is stored with another length or type than the parser asks for.", key=key)
         return Finding(summary, feature)
-    wants = value.as_shape
     stored = tuple(scan.sizes)
     summary = say(
         "The records store {length} values under {key!r}, but the parser asks for {wants}.",

@@ -37,7 +37,7 @@ def find(case: Case, said: Said) -> Finding:
     if not said[1]:
         summary = say("The generator yields elements of another structure or dtype than its signature declares.")
         return Finding(summary, generator)
-    has, wants = (shape_in(text) for text in said.groups())
+    has, wants = map(shape_in, said.groups())
     summary = say("The generator yields {has}, but its signature declares {wants}.", has=has, wants=wants)
     shown = compare(tensor(say("yielded"), has), tensor(say("declared"), wants))
     specs = calls_behind(argument(generator, "output_signature"), "TensorSpec")

@@ -18,12 +18,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import loader_batches, run_data
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 
 
-def find(case: Case) -> Finding | None:
-    data = run_data(case, "x") if case.match_message("the generator must return a tuple") else None
+@when_said("the generator must return a tuple")
+def find(case: Case, said: Said) -> Finding | None:
+    data = run_data(case, "x")
     if not data or not (batches := loader_batches(data)):
         return None
     summary = say("{data} yields {batch}, but Keras 3 takes a tuple.", data=data, batch=batches[0])

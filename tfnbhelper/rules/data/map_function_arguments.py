@@ -17,7 +17,7 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import first_argument, is_call
+from tfnbhelper.library.calls import first_argument
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -49,8 +49,8 @@ def _adapted(case: Case, function: Ref) -> FixPlan | None:
     else:
         title = say("Apply it to the inputs, and keep the labels")
         code = f"lambda x, y: ({name}(x), y)"
-    mapped = [first_argument(call) for call in following_calls(case, function) if is_call(call, ".map")]
-    changes = [edit for ref in mapped if ref and ref.text == function.text for edit in edits.replace(ref, code)]
+    mapped = map(first_argument, following_calls(case, function, ".map"))
+    changes = edits.replace((ref for ref in mapped if ref and ref.text == function.text), code)
     return fix(title, changes, does=Action.REPLACE_CALL)
 
 

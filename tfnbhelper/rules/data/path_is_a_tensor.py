@@ -28,7 +28,7 @@ from tfnbhelper.rules.graph_mode import in_map
 def find(case: Case, said: Said) -> Finding | None:
     if not in_map(case):
         return None
-    names = [ref for ref in case.in_statement(ast.Name) if (value := case.value(ref)) and value.dtype == "string"]
+    names = [ref for ref in case.in_statement(ast.Name) if case.facts(ref).dtype == "string"]
     summary = say(
         "Inside Dataset.map, {name} is a symbolic tensor and not a Python string.",
         name=next(iter(names), say("the element")),

@@ -16,21 +16,20 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import argument, is_call, package_of
+from tfnbhelper.library.calls import argument, bind, is_call, package_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee, resolve, returned
 
 
-def find(case: Case) -> Finding | None:
+@when_said(r"'(numpy\.)?float(64)?' object cannot be interpreted as an integer")
+def find(case: Case, said: Said) -> Finding | None:
     call = case.run_call
-    if not call or not case.match_message(r"'(numpy\.)?float(64)?' object cannot be interpreted as an integer"):
-        return None
-    counts = [ref for name, ref in call.keywords.items() if "steps" in name]
+    counts = [ref for name, ref in bind(call).items() if "steps" in name]
     for loader in map(callee, calls_behind(argument(call, "x"))):
         if loader and "__len__" in loader.methods:
             counts += returned(loader.methods["__len__"])

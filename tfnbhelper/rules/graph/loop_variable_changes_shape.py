@@ -38,7 +38,7 @@ ONLY_IN_A_GRAPH = True
 )
 def find(case: Case, said: Said) -> Finding:
     name = said[1]
-    before, after = (shape_in(text) for text in said.groups()[1:])
+    before, after = map(shape_in, said.group(2, 3))
     summary = say(
         "{name} grows from {before} to {after} in one pass of a graph loop, whose variables must keep their shape.",
         name=name,

@@ -20,17 +20,17 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import calls_in, is_call
+from tfnbhelper._walks import first_of
+from tfnbhelper.library.calls import calls_among, calls_in, is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import run_eagerly, without_values
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
 ONLY_IN_A_GRAPH = True
-_SAID = r"'(Symbolic)?Tensor' object has no attribute 'numpy'|numpy\(\) is only available when eager"
 
 
 def _goes_to_python(call: Ref) -> bool:
@@ -39,8 +39,9 @@ def _goes_to_python(call: Ref) -> bool:
     return is_held or is_call(user, "append", "print") or user.child("slice") == call
 
 
-def find(case: Case) -> Finding | None:
-    failing = case.call(".numpy", site=case.site.statement) if case.match_message(_SAID) and case.site else None
+@when_said(r"'(Symbolic)?Tensor' object has no attribute 'numpy'|numpy\(\) is only available when eager")
+def find(case: Case, said: Said) -> Finding | None:
+    failing = first_of(calls_among(case.in_statement(ast.Call), ".numpy"))
     if not failing:
         return None
     calls = calls_in(failing.scope, ".numpy")

@@ -22,13 +22,13 @@ from __future__ import annotations
 
 import ast
 
-from tfnbhelper.library.calls import calls_in, is_call
+from tfnbhelper.library.calls import calls_in, is_call, is_class
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.rules.graph_mode import tracer
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope
@@ -50,8 +50,9 @@ def _moved_out(made: Ref, name: str) -> list[Edit]:
     return edits.insert_after(last, f"self.{name} = {made.text}") + edits.replace(made, f"self.{name}")
 
 
-def find(case: Case) -> Finding | None:
-    made = created_inside(case) if case.match_message(LATE_VARIABLES + r"|cannot add new elements of state") else None
+@when_said(LATE_VARIABLES + "|cannot add new elements of state")
+def find(case: Case, said: Said) -> Finding | None:
+    made = created_inside(case)
     if not made:
         return None
     summary = say(
@@ -59,7 +60,7 @@ def find(case: Case) -> Finding | None:
         made=made,
         tracer=tracer(case),
     )
-    others = [call for call in calls_in(made.scope, "layers.*") if call.word[:1].isupper() and call != made]
+    others = [call for call in calls_in(made.scope, "layers.*") if is_class(call) and call != made]
     changes = []
     for number, call in enumerate([made, *others], start=1):
         changes += _moved_out(call, f"own_{call.word.lower()}_{number}")

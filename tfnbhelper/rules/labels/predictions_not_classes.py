@@ -23,7 +23,7 @@ from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.rules.finding import Finding, choice, fix, tensors_at
+from tfnbhelper.rules.finding import Finding, Said, choice, fix, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
@@ -41,13 +41,13 @@ _TAKE_SCORES = (
 )
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets")
-    call = last_of(case.calls("sklearn.*")) if said else None
+@when_said(r"Classification metrics can't handle a mix of ([\w-]+) and ([\w-]+) targets")
+def find(case: Case, said: Said) -> Finding | None:
+    call = last_of(case.calls("sklearn.*"))
     truth = argument(call, "y_true")
     guess = argument(call, "y_pred")
     runs = [run for ref in (truth, guess) for run in calls_behind(ref, "predict") if is_model(case, run.receiver)]
-    if not said or not call or not truth or not guess or not runs:
+    if not call or not truth or not guess or not runs:
         return None
     model = case.model_at(runs[-1].receiver)
     activation = model.layers[-1].setting("activation") if model and model.layers else None
@@ -76,11 +76,7 @@ def _are_of_classes(truth: str, guess: str, labels: Value | None, activation: st
 
 def _as_classes(case: Case, call: Ref, forms: dict[str, str]) -> list[Edit]:
     """In the further metrics of the cell too."""
-    metrics = [
-        other
-        for other in following_calls(case, call)
-        if is_call(other, "sklearn.*") and not is_call(other, *_TAKE_SCORES)
-    ]
+    metrics = [other for other in following_calls(case, call, "sklearn.*") if not is_call(other, *_TAKE_SCORES)]
     changes = []
     for ref in (ref for metric in metrics for ref in arguments_of(metric) if ref.text in forms):
         changes += edits.fill(

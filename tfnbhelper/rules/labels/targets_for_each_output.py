@@ -15,12 +15,12 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.evidence.keras_calls import Run
+from tfnbhelper.library.calls import bind
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_call, run_data
-from tfnbhelper.provenance.layers import building_calls
+from tfnbhelper.provenance.layers import compile_call
 from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
 from tfnbhelper.rules.several_inputs import renamed_keys
 from tfnbhelper.source.origins import resolve
@@ -51,7 +51,7 @@ def find(case: Case) -> Finding | None:
         tensor(say("output {name}", name=name), value)
         for name, value in zip(names, case.run.model.outputs, strict=False)
     ]
-    displays = [data.ref, *(ref for made in building_calls(case, "compile")[-1:] for ref in arguments_of(made))]
+    displays = [data.ref, *bind(compile_call(case)).values()]
     strangers, changes = renamed_keys([key for ref in displays if ref for key in resolve(ref).children("keys")], names)
     if strangers:
         summary = say("The model has no output named {key}; its outputs are {names}.", key=strangers[0], names=names)

@@ -46,7 +46,7 @@ def find(case: Case) -> Finding | None:
         if brackets := _brackets(case, call):
             group = say("list") if brackets == "[]" else say("tuple")
             summary = say("{call} takes these in one {group}, not as separate arguments.", call=call.func, group=group)
-            changes = edits.wrap(call.args[0], brackets[0], "") + edits.wrap(call.args[-1], "", brackets[1])
+            changes = edits.bracket(call.args, brackets)
             return Finding(summary, call, fixes=[fix(say("Add the brackets"), changes, does=Action.CAST)])
     for made in [*case.calls(), *map(resolve, case.candidates(ast.Name))]:
         if is_call(made, *MERGES) and len(made.args) == 1 and len(made.args[0].items) > 1 and not made.is_called:

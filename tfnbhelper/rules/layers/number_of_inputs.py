@@ -51,11 +51,11 @@ def _separate_arguments(case: Case, takes: int) -> Finding | None:
         site = applying_call(case, call)
         if call.layer.is_model and site and len(site.args) == takes > 1:
             model = site.func
-            others = calls_in_unit(site, name_of(site))
+            others = calls_in_unit(case, site.unit, name_of(site))
             alike = [
                 other.args for other in others if other.text.startswith(f"{model.text}(") and len(other.args) == takes
             ]
-            changes = [edit for args in alike for edit in edits.wrap(args[0], "[", "") + edits.wrap(args[-1], "", "]")]
+            changes = [edit for args in alike for edit in edits.bracket(args, "[]")]
             summary = sentences(
                 say("{model} takes {takes} inputs.", model=model, takes=takes),
                 say("Only {first} counts as an input, since the others are not in a list with it.", first=site.args[0]),

@@ -29,7 +29,7 @@ _SIZES = ("units", "filters", "input_dim", "output_dim", "kernel_size", "pool_si
 
 
 def _divisions(case: Case, calls: list[Ref]) -> list[Ref]:
-    ours = [call for call in calls if is_of_framework(call)]
+    ours = filter(is_of_framework, calls)
     sizes = [size for call in ours for size in (*reshape_sizes(call), *(argument(call, name) for name in _SIZES))]
     floats = [size for size in sizes if size and case.kind(size) == "number" and case.integer(size) is None]
     return [ref for size in floats for ref in lineage(size) if ref.operator is ast.Div]
@@ -50,7 +50,6 @@ def find(case: Case, said: Said) -> Finding | None:
     for ref in dict.fromkeys([*failing, *every]):
         slash = ref.unit.text.index("/", (ref.child("left") or ref).end)
         changes.append(Edit(ref.unit.key, slash, slash + 1, "//"))
-    value = case.value(failing[0])
-    cost = None if value and (value.number or 0.5) % 1 == 0 else say("A remainder is rounded down.")
+    cost = say("A remainder is rounded down.") if (case.facts(failing[0]).number or 0.5) % 1 else None
     summary = say("{size} is a float, but a size must be an integer.", size=failing[0])
     return Finding(summary, failing[0], fixes=[fix(say("Divide with //"), changes, cost, does=Action.CAST)])

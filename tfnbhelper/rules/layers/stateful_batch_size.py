@@ -20,38 +20,29 @@ from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
+from tfnbhelper.rules.finding import Finding, Said, fix, tensor, tensor_of, when_said
 from tfnbhelper.source import edits
 
 
 def _batch_shape(case: Case) -> Shape | None:
-    """That of a stateful model which failed on a shape."""
-    if not case.run or not case.run.stepped or case.loss or not case.match_message(r"(?i)shape|batch size|dimension"):
+    """That of a stateful model which failed in a step."""
+    if not case.run or not case.run.stepped or case.loss:
         return None
     model = case.run.model
-    return (
-        model.inputs[0].shape
-        if len(model.inputs) == 1 and any(layer.core.setting("stateful") for layer in model.layers)
-        else None
-    )
+    is_stateful = any(layer.core.setting("stateful") for layer in model.layers)
+    return model.inputs[0].shape if is_stateful and len(model.inputs) == 1 else None
 
 
-def find(case: Case) -> Finding | None:
+@when_said(r"(?i)shape|batch size|dimension")
+def find(case: Case, said: Said) -> Finding | None:
     wants = _batch_shape(case)
     call = case.run_call
     data = run_data(case, "x") if wants else None
-    if (
-        not wants
-        or not wants[0]
-        or not call
-        or not data
-        or not data.shape
-        or not data.shape[0]
-        or not fits(data.shape[1:], wants[1:])
-    ):
+    if not wants or not call or not data or not data.shape:
         return None
-    size = wants[0]
-    rows = data.shape[0]
+    size, rows = wants[0], data.shape[0]
+    if not size or not rows or not fits(data.shape[1:], wants[1:]):
+        return None
     given = argument(call, "batch_size")
     shown = compare(tensor_of(data), tensor(say("input of {name}", name=call.receiver), wants))
     if rows % size and not argument(call, "validation_split"):
@@ -64,13 +55,14 @@ def find(case: Case) -> Finding | None:
         )
         return Finding(summary, given or call, shown)
     batch = case.integer(given) if given else 32
+    if batch in (None, size) or data.is_dataset:
+        return None
     summary = say(
         "The stateful model takes batches of exactly {size}, but {method} makes batches of {batch}.",
         size=size,
         method=call.word,
         batch=batch,
     )
-    plan = fix(
-        say("Use batches of {size}", size=size), edits.set_argument(call, "batch_size", str(size)), does=Action.SET_SIZE
-    )
-    return None if batch in (None, size) or data.is_dataset else Finding(summary, given or call, shown, [plan])
+    changes = edits.set_argument(call, "batch_size", str(size))
+    plan = fix(say("Use batches of {size}", size=size), changes, does=Action.SET_SIZE)
+    return Finding(summary, given or call, shown, [plan])

@@ -32,15 +32,11 @@ from tfnbhelper.source.origins import callee
 )
 def find(case: Case, said: Said) -> Finding | None:
     owners = [case.site and case.site.enclosing(ast.ClassDef), *map(callee, case.calls_behind())]
-    for setup in (method for owner in owners if owner and owner.children("bases") for method in owner.children("body")):
-        if (
-            isinstance(setup.node, ast.FunctionDef)
-            and setup.node.name == "__init__"
-            and not calls_in(setup, "__init__")
-        ):
+    for setup in (owner.methods.get("__init__") for owner in owners if owner and owner.children("bases")):
+        if setup and isinstance(setup.node, ast.FunctionDef) and not calls_in(setup, "__init__"):
             spread = f"**{setup.node.args.kwarg.arg}" if setup.node.args.kwarg else ""
             first = setup.children("body")[ast.get_docstring(setup.node) is not None]
-            summary = say("{name}.__init__ never calls super().__init__().", name=vars(setup.parent.node)["name"])
+            summary = say("{name}.__init__ never calls super().__init__().", name=setup.parent.defined_name)
             plan = fix(
                 say("Call it first"), edits.insert_before(first, f"super().__init__({spread})"), does=Action.ADD_STEP
             )

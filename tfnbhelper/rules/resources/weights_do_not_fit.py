@@ -47,7 +47,7 @@ def find(case: Case) -> Finding | None:
     if case.site and not call:
         return None
     if said := case.match_message(_OTHER_SHAPE):
-        return _of_another_shape(case, call, *(shape_in(text) for text in said.groups()))
+        return _of_another_shape(case, call, *map(shape_in, said.groups()))
     if case.match_message(_OTHER_LAYERS):
         summary = say("The saved weights come from a model with other layers than this one.")
         return Finding(summary, call, fixes=[_load_what_fits(case)])

@@ -38,7 +38,7 @@ _OTHER_EFFECTS = r"transpose|moveaxis|swapaxes|\.T\b|-=? ?1\b|\.map\(|\.add\(|ar
 
 def _undoing(case: Case, title: str, statements: list[Statement]) -> FixPlan | None:
     """If one cell ran twice its text is right, and only a second copy of it may be edited away."""
-    changes = [edit for s in statements for edit in edits.remove_statement(ref_of(case.history, s))]
+    changes = edits.remove_statement(ref_of(case.history, s) for s in statements)
     ids = [unit.cell_id for unit in case.history.cells if unit.cell_id]
     plan = fix(title, changes, does=Action.REMOVE_STEP)
     return plan and replace(plan, in_place=all(ids.count(s.unit.cell_id or "") < 2 for s in statements))

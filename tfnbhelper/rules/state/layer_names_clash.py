@@ -14,7 +14,7 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper.library.calls import argument
+from tfnbhelper.library.calls import argument, is_class
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -24,8 +24,8 @@ from tfnbhelper.source import edits
 
 @when_said(r"""[Nn]ame ['"]([^'"]+)['"] is (?:used \d+ times|already the name of a layer)""")
 def find(case: Case, said: Said) -> Finding | None:
-    names = dict.fromkeys(argument(call, "name") for call in case.calls_behind() if call.word[:1].isupper())
-    given = [ref for ref in names if ref and (value := case.value(ref)) and value.text == said[1]]
+    names = dict.fromkeys(argument(call, "name") for call in case.calls_behind() if is_class(call))
+    given = [ref for ref in names if ref and case.facts(ref).text == said[1]]
     if not given:
         return None
     changes = edits.remove_item(given[1:] or given)

@@ -20,7 +20,6 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
@@ -35,8 +34,8 @@ def _never_called(case: Case, model: Ref) -> Finding:
     summary = say("{model} has no Input and has never been called, so it has no weights or shapes yet.", model=model)
     found = definition(model)
     origin = found.target if found else model
-    for call in case.all_calls() + calls_in_history(case, "fit"):
-        data = given(call, "x") if is_call(call, *RUNS) and not call.function else None
+    for call in case.all_calls(*RUNS) + calls_in_history(case, "fit"):
+        data = None if call.function else given(call, "x")
         if data and case.kind(data) in ("array", "tensor"):
             changes = edits.insert_before(model, f"{model.text}({edits.operand(data)}[:1])")
             title = say("Build it by calling it on one sample of {data}", data=data)

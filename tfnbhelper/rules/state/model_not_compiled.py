@@ -21,15 +21,15 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_history, run_call
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition
 
 
-def find(case: Case) -> Finding | None:
-    said = case.match_message(r"You must (call `compile\(\)`|compile your model) before|No loss to compute")
-    call = run_call(case) if said else None
+@when_said(r"You must (call `compile\(\)`|compile your model) before|No loss to compute")
+def find(case: Case, said: Said) -> Finding | None:
+    call = run_call(case)
     if not call or calls_behind(call.owner, "compile"):
         return None
     model = call.owner

@@ -8,16 +8,15 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.tasks import class_ids
-from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
-from tfnbhelper.proposals.data_edits import Change, global_name, template
+from tfnbhelper.proposals.data_edits import Change, bound_again, global_name, template
 from tfnbhelper.provenance.data import ROLES, Data, Role, loader_part, part_of, selections, twins
 from tfnbhelper.provenance.training import Split, Training
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import definition, resolve
-from tfnbhelper.source.refs import Ref, ref_of
+from tfnbhelper.source.refs import Ref, place_in_run, ref_of
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def change_splits(training: Training, role: Role, change: Change, first: str = "
         data = Data(ref, whole, part_of(whole, role), role)
         name = global_name(training, ref)
         code = template(training, change, whole, role)
-        if whole and whole.kind == "other":
+        if data.is_loader:
             if not (part := loader_part(data)):
                 return []
             places[part] = template(training, change, None)
@@ -78,7 +77,7 @@ def change_splits(training: Training, role: Role, change: Change, first: str = "
             rebound |= dict.fromkeys([name, *earlier], code)
         else:
             places[ref] = code
-    lines = "\n".join([first, *(f"{name} = {code.replace('{}', name)}" for name, code in rebound.items())]).strip()
+    lines = "\n".join([first, *map(bound_again, rebound, rebound.values())]).strip()
     changes = before_training(training, lines) if lines else []
     for ref, code in places.items():
         if any(r.name in rebound and r.runs_at >= training.statement.order for r in lineage(ref)):
@@ -100,8 +99,8 @@ def shuffle_rows(training: Training) -> tuple[Ref, list[Edit]]:
     if not all(arrays):
         return training.step, []
     # A name that is bound again stands in the chain twice, so the one with all the rows is the one to shuffle.
-    pair = x, y = [max(found, key=lambda ref: (training.value(ref) or Value("")).length or 0) for found in arrays]
-    first = min(pair, key=lambda ref: (ref.top.order, ref.span))
+    pair = x, y = [max(found, key=lambda ref: training.facts(ref).length or 0) for found in arrays]
+    first = min(pair, key=place_in_run)
     if x.function != y.function or any(definition(first, ref.text) != definition(ref) for ref in pair):
         return first, []
     order = unused_name(training, "order")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.tasks import is_one_hot
-from tfnbhelper.library.calls import argument, is_call, short_name
+from tfnbhelper.library.calls import argument, calls_among, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say
@@ -40,15 +40,15 @@ def written_name(ref: Ref) -> str:
 
 def number_at(training: Training, ref: Ref | None) -> tuple[Ref, float] | None:
     """The place at which a person would change a number, and its value."""
-    value = training.value(ref)
-    if not ref or not value or value.number is None:
+    value = training.facts(ref)
+    if not ref or value.number is None:
         return None
     home = resolve(ref)
     return ref if home.literal is None else home, value.number
 
 
 def pretrained_bases(training: Training) -> list[Ref]:
-    bases = {call: argument(call, "weights") for call in training.making if is_call(call, "applications.*")}
+    bases = {call: argument(call, "weights") for call in calls_among(training.making, "applications.*")}
     return [base for base, weights in bases.items() if not weights or resolve(weights).text != "None"]
 
 

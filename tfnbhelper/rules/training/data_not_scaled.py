@@ -49,7 +49,7 @@ def _standardised(training: Training, role: Role) -> list[Edit]:
 
 
 def _pixels(training: Training) -> list[Edit]:
-    makers = dict.fromkeys(call for split in training.splits for call in calls_behind(split.x, "ImageDataGenerator"))
+    makers = [call for split in training.splits for call in calls_behind(split.x, "ImageDataGenerator")]
     rescaled = edits.set_argument(makers, "rescale", "1 / 255")
     return rescaled or change_splits(training, "x", in_floats("{} / 255"))
 

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.training import Observation
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument, calls_among, is_call
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -37,13 +37,13 @@ _STEPS_TO_SHOW_A_LOW_RATE = 30
 
 def _optimizer(training: Training) -> tuple[str, Ref | None]:
     """Its class, and its rate, or the optimizer itself where it is given none. A step by hand counts as SGD."""
-    appliers = [call.receiver for call in training.later_calls if is_call(call, ".apply*", ".minimize")]
+    appliers = [call.receiver for call in calls_among(training.later_calls, ".apply*", ".minimize")]
     for named in filter(None, [argument(training.compile_call, "optimizer"), *appliers]):
         made = resolve(named)
         for name in _USUAL:
             if name.lower() == written_name(made).lower():
                 return name, argument(made, "learning_rate") or made
-    steps = [call for call in training.later_calls if is_call(call, ".assign_sub")]
+    steps = calls_among(training.later_calls, ".assign_sub")
     factors = [ref for step in steps for ref in step.walk(ast.expr) if isinstance(ref.parent.node, ast.BinOp)]
     return "SGD", first_of(ref for ref in factors if number_at(training, ref))
 

@@ -38,8 +38,8 @@ _ZEROS = Change("{np}.nan_to_num({}, posinf=0, neginf=0)", "{tf}.where({tf}.math
 
 def _count(training: Training, ref: Ref | None) -> int | None:
     """Of the values that are not finite. None for what is no array."""
-    value = training.value(ref)
-    return census(numbers_of(value)).not_finite if value and value.is_tensor else None
+    value = training.facts(ref)
+    return census(numbers_of(value)).not_finite if value.is_tensor else None
 
 
 def _computed_at(training: Training) -> Ref | None:
@@ -62,8 +62,8 @@ def _place(training: Training, role: Role, index: tuple[int, ...]) -> Message:
     if len(index) != 2:
         return say("The first is in row {row}.", row=index[0])
     row, column = index
-    values = map(training.value, reversed(lineage(training.data.x)))
-    names = next((value.column_names for value in values if value and value.is_a("DataFrame")), [])
+    values = map(training.facts, reversed(lineage(training.data.x)))
+    names = next((value.column_names for value in values if value.is_a("DataFrame")), [])
     is_named = role == "x" and len(names) == training.x.shape[-1]
     return say(
         "The first is in row {row}, column {column}.", row=row, column=repr(names[column] if is_named else column)

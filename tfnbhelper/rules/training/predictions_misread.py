@@ -18,7 +18,7 @@ import ast
 from collections.abc import Iterator
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.library.calls import argument, is_call, is_method, operand
+from tfnbhelper.library.calls import argument, calls_among, is_call, is_method, operand
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -36,8 +36,8 @@ _COMPARES = ("*_score", "confusion_matrix", "classification_report", "mean", "su
 def _argmax_of_one(training: Training, prediction: Split) -> Iterator[Finding]:
     head = head_of(training)
     border = 0 if head and not head.applied and training.family == "binary" else 0.5
-    for call in training.later_calls:
-        values = operand(call) if is_call(call, "argmax") else None
+    for call in calls_among(training.later_calls, "argmax"):
+        values = operand(call)
         if values and resolve(values) == prediction.call and training.integer(argument(call, "axis")) in (1, -1):
             changes = edits.replace(call, f"({training.np}.ravel({values.text}) > {border}).astype(int)")
             compared = fix(say("Compare it with {border}", border=border), changes, does=Action.ENCODE)

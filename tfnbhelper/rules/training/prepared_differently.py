@@ -23,7 +23,7 @@ from tfnbhelper.library.calls import argument, calls_in, is_call, name_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.proposals.data_edits import Change, global_name, template
+from tfnbhelper.proposals.data_edits import Change, bound_again, global_name, template
 from tfnbhelper.proposals.operators.repeat_steps import as_fitted, prepared_as
 from tfnbhelper.provenance.data import made_at
 from tfnbhelper.provenance.layers import is_model
@@ -67,8 +67,8 @@ def _repeated(training: Training, lacking: Preparation, split: Split) -> list[Ed
     if kind == "other" or not lacking.can_repeat_at(data):
         return []
     if data.name and global_name(training, data) == data.name and not data.function:
-        return edits.insert_before(data.scope, f"{data.name} = {code.replace('{}', data.name)}")
-    return [edit for other in training.other_splits if other.x.text == data.text for edit in edits.fill(other.x, code)]
+        return edits.insert_before(data.scope, bound_again(data.name, code))
+    return edits.fill((other.x for other in training.other_splits if other.x.text == data.text), code)
 
 
 def _made_after(step: Ref, data: Ref, trained: Ref) -> Ref:
@@ -128,8 +128,8 @@ def _fitted_again(training: Training) -> Iterator[Finding]:
     """Each fit after the first, of one encoder or of one class of them."""
     encoders: list[Ref] = []
     for_training = calls_behind(training.data.x) + calls_behind(training.data.y)
-    for call in training.all_calls():
-        if not is_call(call, *_FITS) or is_model(training, call.owner):
+    for call in training.all_calls(*_FITS):
+        if is_model(training, call.owner):
             continue
         same = [first for first in encoders if first.text == call.owner.text]
         alike = [first for first in encoders if name_of(resolve(first)) == name_of(resolve(call.owner))]

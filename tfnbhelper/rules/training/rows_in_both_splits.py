@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.census import is_numeric
 from tfnbhelper.evidence.tasks import is_whole
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument, calls_among
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.training import Split, Training
@@ -37,7 +37,7 @@ _SHARE = 0.1
 def _reshuffled(data: Split, split: Split) -> Finding | None:
     ours = calls_behind(data.x, ".take", ".skip")
     theirs = calls_behind(split.x, ".take", ".skip")
-    has_skip = any(is_call(call, ".skip") for call in ours + theirs)
+    has_skip = calls_among(ours + theirs, ".skip")
     if not ours or not theirs or ours == theirs or not has_skip or calls_behind(split.x, ".cache"):
         return None
     for call in calls_behind(ours[0], ".shuffle"):

@@ -18,7 +18,7 @@ import ast
 from collections.abc import Iterator
 from math import inf
 
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument, calls_among
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
@@ -58,7 +58,7 @@ def _milder(summary: Message, place: Ref, name: str, value: float, changes: list
 def _settings(training: Training) -> Iterator[Finding]:
     calls = training.making + [call for step in training.later_calls for call in calls_behind(step.receiver)]
     for makers, name, low, high, usual in _SETTINGS:
-        given = (number_at(training, argument(call, name)) for call in calls if is_call(call, *makers.split()))
+        given = (number_at(training, argument(call, name)) for call in calls_among(calls, *makers.split()))
         if places := [place for place, value in dict(filter(None, given)).items() if low <= value <= high]:
             summary = say("{setting} is too strong for this training.", setting=places[0].enclosing(ast.Call, ast.stmt))
             changes = edits.replace(places, f"{usual:g}")
@@ -69,11 +69,10 @@ def _lagging_averages(training: Training) -> Iterator[Finding]:
     # With the default momentum, the averages of a short run lag behind as a matter of course.
     had_time = len(training.curve.losses) >= _EPOCHS_FOR_AVERAGES and training.curve.has_learned
     slow = []
-    for call in training.making:
-        if is_call(call, "BatchNormalization"):
-            given = number_at(training, argument(call, "momentum"))
-            if given[1] >= 0.99 if given else had_time:
-                slow.append(call)
+    for call in calls_among(training.making, "BatchNormalization"):
+        given = number_at(training, argument(call, "momentum"))
+        if given[1] >= 0.99 if given else had_time:
+            slow.append(call)
     if slow:
         summary = say(
             "The averages that {setting} uses for predictions lag far behind those of the batches.", setting=slow[0]

@@ -22,7 +22,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tfnbhelper.library.calls import is_call
+from tfnbhelper.library.calls import calls_among
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.training import Training
@@ -34,7 +34,7 @@ from tfnbhelper.source.origins import definition
 
 
 def _applied_late(training: Training) -> Iterator[Finding]:
-    for call in (call for call in training.later_calls if is_call(call, ".apply_gradients", ".apply")):
+    for call in calls_among(training.later_calls, ".apply_gradients", ".apply"):
         for loop, statement in pairwise(call.statement.parent.children("body")):
             follows_loop = statement == call.statement and isinstance(loop.node, (ast.For, ast.While))
             # A loop with += may gather its gradients on purpose.

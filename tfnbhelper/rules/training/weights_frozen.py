@@ -17,7 +17,7 @@ import ast
 from collections.abc import Iterator
 
 from tfnbhelper.evidence.training import Observation
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument, calls_among
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.heads import head_of
@@ -73,7 +73,7 @@ def examine(training: Training) -> Iterator[Finding]:
     switches = _switches(training)
     futile = training.futile_steps
     seen = training.seen
-    trained = {c.receiver.text for c in training.later_calls if c.receiver and is_call(c, ".train_on_batch")}
+    trained = {call.owner.text for call in calls_among(training.later_calls, ".train_on_batch")}
     if switches and futile and futile[0].receiver and len(trained) > 1:
         yield _frozen_for_another_model(futile, futile[0].receiver, switches[-1])
         return
