@@ -101,3 +101,15 @@ def test_no_proposal_leaves_samples_out():
 def test_test_data_never_stands_in_for_training_data():
     found = programs("x_train, x_test, labels = x, x[:8], x[:8]\ntf.add(x_train, labels)", use_sibling)
     assert found and all("(x_test, labels)" not in program for program in found)
+
+
+@pytest.mark.parametrize(("rows", "is_known"), [("[None, 2]", True), ("[None, None]", False)])
+def test_an_open_size_does_not_show_that_a_join_fits(rows, is_known):
+    code = f"""\
+@tf.function(input_signature=[tf.TensorSpec({rows}), tf.TensorSpec([None])])
+def joined(rows, column):
+    return tf.concat([rows, column], axis=1)
+joined(x[:, :2], x[:, 0])"""
+    case = case_of(START + code)
+    proposals = ranking.ranked(case, requirement_of(case), [regroup_axes.propose])
+    assert proposals and any(proposal.fits for proposal in proposals) == is_known

@@ -118,7 +118,9 @@ def _where_it_is_used(case: Case, need: Requirement, side: Side, other: Side, wa
         return Proposal(POSSIBLE, way.action, title, changes, need.site)
     lines_up = way.action is Action.ADD_AXIS and side.rank < other.rank and way.shape[-1] == 1
     matches = way.action is Action.SWAP_AXES and way.is_plain and side is need.wants and fits(way.shape, other.sizes)
-    fits_then = {"elementwise": lines_up or matches, "join": way.action is Action.ADD_AXIS}.get(need.consumer, False)
+    # A size that is not known fits any other, which shows nothing.
+    joins = way.action is Action.ADD_AXIS and way.shape.count(None) == other.sizes.count(None)
+    fits_then = {"elementwise": lines_up or matches, "join": joins}.get(need.consumer, False)
     proposal = Proposal(LIKELY if fits_then else PLAUSIBLE, way.action, title, changes, need.site, fits=fits_then)
     if need.consumer == "elementwise" and holds_ids_of(side, other):
         return replace(proposal, choice=True, consequence=say("Each row is scaled by its number."))
