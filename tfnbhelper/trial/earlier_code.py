@@ -17,7 +17,7 @@ def is_superseded(history: History, statement: Statement, start: Order, names: N
     """Whether the models that a statement worked on have all been replaced since, as in an earlier experiment."""
     models = [name for name in statement.effects.reads | statement.effects.binds if names.kind(name) == "model"]
     binders = [history.binder(name, (*start[:2], 1)) for name in models]
-    return bool(models) and all(binder and binder.order > statement.order for binder in binders)
+    return bool(models) and all(binder and binder > statement for binder in binders)
 
 
 def reached_by_edits(source: Revision, start: Order) -> tuple[list[Statement], set[str]]:

@@ -11,7 +11,7 @@ from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS, last_word
-from tfnbhelper.source.history import END, History
+from tfnbhelper.source.history import BEGINNING, END, History
 from tfnbhelper.source.units import Order, SourceText, Statement
 from tfnbhelper.trial.requests import Place
 
@@ -59,7 +59,7 @@ class ReplayPlan:
         for unit in source.cells:
             if _SETTING.search(unit.text):
                 for statement in filter(_is_setting, unit.statements):
-                    if statement.order < failing.order:
+                    if statement < failing:
                         self._replay(statement)
         self._unsupplied += [failing, *cell.statements] if cell else wanted
         while self._unsupplied:
@@ -83,7 +83,7 @@ class ReplayPlan:
         now = self._flow.reads(statement)
         for name in now:
             self._need(name, statement.order)
-        at_end = self._failing.order if statement.order <= self._failing.order else statement.order
+        at_end = max(self._failing, statement).order
         for name in (self._flow.reads(statement, late=True) | statement.effects.late) - now:
             self._need(name, at_end)
         if "-i" in statement.magic and (script := self._history.script_of(statement)):
@@ -98,10 +98,10 @@ class ReplayPlan:
         if binder and binder.order[0] >= len(self.source.cells):
             return
         self.names.add(name)
-        when = min(when, (*self._failing.order[:2], -sys.maxsize))  # ahead of any line put in before it
+        when = min(when, (*self._failing.position, -sys.maxsize))  # ahead of any line put in before it
         latest = next(self.source.latest_first(name, when, binding=False), None)
         if name in self._by_value and not (latest and self._ran.overwritten(name, when)):
-            self.values[name] = latest.order if latest else (-1, 0, 0)
+            self.values[name] = latest.order if latest else BEGINNING
             return
         self._make(name, when, latest)
 
@@ -127,10 +127,10 @@ class ReplayPlan:
             return
         holders = {name}
         for user in self._flow.users(name):
-            if self._kind(name) == "optimizer" and user.order > binder.order:
+            if self._kind(name) == "optimizer" and user > binder:
                 holders |= {n for n in user.effects.writes if self._kind(n) == "model"}
-        users = sorted({s for holder in holders for s in self._flow.users(holder)}, key=lambda s: s.order)
-        used = [user for user in users if self._builds(user, name, holders) and binder.order < user.order]
+        users = sorted({s for holder in holders for s in self._flow.users(holder)})
+        used = [user for user in users if self._builds(user, name, holders) and binder < user]
         finished = next((index for index, user in enumerate(used) if user.finished), len(used))
         for user in used[: finished + 1]:
             self._replay(user)
@@ -142,7 +142,7 @@ class ReplayPlan:
         got_far = user.finished or (user.started and self._holds_work(name))
         calls = name in user.effects.calls or bool(user.effects.calls & {"predict", "evaluate"})
         uses = holders & self._flow.reads(user) and not isinstance(user.node, DEFINITIONS)
-        ran = got_far and user.order < self._failing.order
+        ran = got_far and user < self._failing
         return bool(ran and uses and (self._flow.trains(user) or (calls and self._kind(name) != "optimizer")))
 
     def _has_input(self, binder: Statement) -> bool:

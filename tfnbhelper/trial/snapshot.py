@@ -101,7 +101,7 @@ def pack(
         state=replace(state, names=_known_of(names, statements, history, state.names)),
         cells=[unit.unparsed() for unit in history.cells],
         starred=_starred(history),
-        failing=failing.order[:2],
+        failing=failing.position,
         signature=signature(case.error, case.message),
         parcels=Sampler(values, *_sizes(case), to_learn_from=isinstance(request, Examine)).parcels(),
         folder=folder,
@@ -125,7 +125,7 @@ def _needs(
     Planned as if nothing could travel by value, which also covers what the fix of a further fault may need.
     """
     used = statements_at(history, uses)
-    last = max([failing, *used], key=lambda statement: statement.order)
+    last = max([failing, *used])
     plan = ReplayPlan(history, last, known, (), [*used, *failing.unit.statements[failing.order[1] :]], traced=True)
     statements, names = plan.statements, plan.names
     for fix in fixes:

@@ -86,7 +86,7 @@ class _Trial:
         if replay.is_about_the_cut(stop.error):
             return Tried("untried", say("it needs the whole of the data"))
         error = in_brief(stop.error)
-        got_further = stop.statement.order > self.resumes_at.order
+        got_further = stop.statement > self.resumes_at
         withdrawn = Tried("withdrawn", say("it failed with {error}", error=error))
         self._cell.stopped_at = stop.statement.start
         outcome = pipeline.judge(replay.case(stop, replay.history(self._cell)))
@@ -146,8 +146,8 @@ class _Trial:
         replay = self._replay
         source = replay.revised(self._plan.edits)
         reached, changed = reached_by_edits(source, self._selection.start)
-        ran = {(s.order[:2], s.code) for s in self._selection.chosen}
-        due = [s for s in reached if (s.order[:2], s.code) not in ran]
+        ran = {(s.position, s.code) for s in self._selection.chosen}
+        due = [s for s in reached if (s.position, s.code) not in ran]
         by_value = replay.parcels.keys() - changed
         if not due or replay.share_of_time_used > 1 / 3:
             return None

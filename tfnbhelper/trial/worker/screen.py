@@ -73,13 +73,13 @@ class Screen:
             return "further" if current_only else "holds"
         if not current_only and stop.statement not in tail and self._is_superseded(stop.statement):
             return self._run(plan, depth, current_only=True)
-        if stop.statement.order[:2] > self._failing.order[:2]:
+        if stop.statement.position > self._failing.position:
             return "further"
         return "unjudged" if replay.obstacle(stop.error) else "fails"
 
     def _steps(self, source: Revision, current_only: bool) -> tuple[ReplayPlan, list[Statement]]:
         """With the failing cell from its failing statement on."""
-        place = self._failing.order[:2]
+        place = self._failing.position
         cell = source.statements(source.cells[place[0]])
         start = (*place, -len(cell))
         tail = [statement for statement in cell if statement.order >= start]

@@ -97,8 +97,8 @@ class _Laboratory:
         self._longest_run = replay.share_of_time_used / 2
 
     def _plan(self, source: History, by_value: Collection[str]) -> ReplayPlan:
-        places = {statement.order[:2] for statement in self._watched}
-        wanted = [s for unit in source.cells for s in source.statements(unit) if s.order[:2] in places]
+        places = {statement.position for statement in self._watched}
+        wanted = [s for unit in source.cells for s in source.statements(unit) if s.position in places]
         return ReplayPlan(source, self._watched[-1], self._replay.names, by_value, wanted)
 
     def _recorded_run(self) -> Observation:
@@ -115,7 +115,8 @@ class _Laboratory:
 
     def _run(self, source: History, anew: Collection[str] = (), before: Observation | None = None) -> Observation:
         """The names in `anew` are made from their source, as all are where that is quick."""
-        replay, place = self._replay, self._replay.failing.order[:2]
+        replay = self._replay
+        place = replay.failing.position
         if self._is_quick:
             by_value = {name for name in replay.parcels if not source.binder(name)}
         else:
@@ -126,7 +127,7 @@ class _Laboratory:
         observer = Observer(seconds, steps, self._seeks_nan, self._is_repeated)
 
         def run(statement: Statement, source: History) -> BaseException | None:
-            here = statement.order[:2]
+            here = statement.position
             if here == place and Dataflow(source).trains(statement):
                 with observer.training(self._is_loop):
                     error = replay.session.run(statement, source)
@@ -233,7 +234,7 @@ def _joined(first: FixPlan, second: FixPlan) -> FixPlan:
 def _card(
     replay: Replay, wrong: str | None, causes: list[_Cause], plans: Sequence[FixPlan], facts: list[_Cause]
 ) -> SecondCard:
-    replay.failing = min((cause.resumes_at for cause in causes), key=lambda statement: statement.order)
+    replay.failing = min(cause.resumes_at for cause in causes)
     fixes = {}
     for plan in plans:
         with suppress(CannotBuild):
@@ -245,7 +246,7 @@ def _card(
         related=tuple(replace(fact.diagnosis, failed_at=None) for fact in facts if fact not in causes),
         failed_at=None,
     )
-    return SecondCard(found, list(fixes), say("another edit helps more"), resumes_at=replay.failing.order[:2])
+    return SecondCard(found, list(fixes), say("another edit helps more"), resumes_at=replay.failing.position)
 
 
 def _in_words(seen: Observation) -> str:
