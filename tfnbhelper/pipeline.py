@@ -94,7 +94,7 @@ def judge_together(cases: list[Case]) -> Outcome | None:
     """The cell's own error leads, unless a failed reload caused it."""
     reloads = [case for case in cases if case.evidence.reload_of]
     own = [c for c in cases if c not in reloads and not any(caused_by_reload(c, r) for r in reloads)]
-    outcomes = [outcome for case in (*own, *reloads) if (outcome := judge(case))]
+    outcomes = present(map(judge, own + reloads))
     if not outcomes:
         return None
     lead, *others = outcomes

@@ -17,6 +17,7 @@ from tfnbhelper.rules.symptoms import plain_failure
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.units import bound_in
 
 TRAINING_FAILED = "training-failed"
 _HOLD_WEIGHTS = ("model", "layer", "variable", "symbolic", "optimizer")
@@ -55,7 +56,7 @@ def _made_anew(training: Training) -> list[str]:
     loading = [s for s in training.sources if reach(history, s).words & _LOADS]
     learned = {name for s in training.earlier_trainings + loading for name in s.effects.reads | s.effects.binds}
     used = Dataflow(history).reads(statement, late=True)
-    names = used | {name for s in training.sources for name in s.effects.binds - learned}
+    names = used | (bound_in(training.sources) - learned)
     return [
         name
         for name in sorted(names - statement.effects.binds)

@@ -8,7 +8,7 @@ from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import History
-from tfnbhelper.source.units import Order, Statement
+from tfnbhelper.source.units import Order, Statement, written_in
 
 _NEVER_BREAK = {"summary", "compile", "add", "plot_model", "print", "len", "count_params", "display"}
 
@@ -26,13 +26,13 @@ def reached_by_edits(source: Revision, start: Order) -> tuple[list[Statement], s
     reached = [s for s in {*source.changed, *import_statements(source)} if not s.unit.file and s.order < start]
     for earlier in reached:  # which grows meanwhile
         for name in earlier.effects.writes:
-            for user in flow.users(name):
-                sees = earlier.order < user.order < start and earlier in source.writers(name, user.order)
+            for user in flow.users_between(name, earlier.order, start):
+                sees = earlier in source.writers(name, user.order)
                 if sees and user not in reached and user.finished and name in flow.reads(user, late=True):
                     reached.append(user)
     latest = {unit.cell_id or unit.index: unit.index for unit in source.cells}.values()  # not earlier runs of a cell
     due = [s for s in reached if s.order[0] in latest and _may_break(s)]
-    return due, {name for s in reached for name in s.effects.writes}
+    return due, written_in(reached)
 
 
 def _may_break(statement: Statement) -> bool:

@@ -12,7 +12,7 @@ from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS, last_word
 from tfnbhelper.source.history import BEGINNING, END, History
-from tfnbhelper.source.units import Order, SourceText, Statement
+from tfnbhelper.source.units import Order, SourceText, Statement, statements_in
 from tfnbhelper.trial.requests import Place
 
 _SETTINGS = (
@@ -21,7 +21,6 @@ _SETTINGS = (
     *("reset_default_graph", "register_keras_serializable", "get_custom_objects", "enable_unsafe_deserialization"),
     *("set_random_seed", "set_seed"),
 )
-_SETTING = re.compile("|".join(_SETTINGS))
 _IMPORT_SECONDS = 20
 _SECONDS_FROM_SOURCE = 4
 _STATEFUL = ("model", "layer", "optimizer", "tf.function")
@@ -56,11 +55,9 @@ class ReplayPlan:
         self.statements = set(wanted)
         self.values: dict[str, Order] = {}  # each is set just after the statement that last wrote it
         self.names: set[str] = set()
-        for unit in source.cells:
-            if _SETTING.search(unit.text):
-                for statement in filter(_is_setting, unit.statements):
-                    if statement < failing:
-                        self._replay(statement)
+        for statement in statements_in(source.cells_with(*_SETTINGS)):
+            if statement < failing and _is_setting(statement):
+                self._replay(statement)
         self._unsupplied += [failing, *cell.statements] if cell else wanted
         while self._unsupplied:
             while self._unsupplied:

@@ -23,7 +23,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import failing_model, is_trained
 from tfnbhelper.source.files import is_library
 from tfnbhelper.source.history import History
-from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in
 from tfnbhelper.trial.confinement.allowed_code import system_confines, unvetted
 from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
 from tfnbhelper.trial.requests import Examine, Investigate, Place, Rehearse, Request, RunAlone
@@ -138,16 +138,14 @@ def _needs(
 
 def _known_of(needed: set[str], statements: set[Statement], history: History, names: Names) -> Names:
     """What the kernel knows of the names that some statements use, and of those that are used together with them."""
-    words = needed | {name for s in statements for name in s.effects.binds}
+    words = needed | bound_in(statements)
     users = {s for name in words if names.kind(name) != "module" for s in history.statements_naming(name)}
     return names.snapshot(words | {name for s in users for name in s.effects.binds | s.effects.reads})
 
 
 def _starred(history: History) -> dict[str, set[str]]:
-    for unit in history.cells:
-        if "import *" in unit.text:
-            for statement in unit.statements:
-                history.binds(statement)  # notes what it imported
+    for statement in statements_in(history.cells_with("import *")):
+        history.binds(statement)  # notes what it imported
     return history.starred
 
 
@@ -161,7 +159,7 @@ def _small_data(case: Case) -> set[str]:
 
 def _took_xla_by_itself(case: Case, names: set[str]) -> bool:
     """Where the code asks for XLA, the replay asks too."""
-    if any("jit_compile" in unit.text for unit in case.history.cells):
+    if case.history.cells_with("jit_compile"):
         return False
     models = [held.live for name in names for held in inventory_of(case).held(name) if held.kind == "model"]
     return any(Model(model).setting("jit_compile") is True for model in models)

@@ -17,7 +17,7 @@ _ROWS = 2
 
 def is_heavy(model: Any) -> bool:
     whole = Layer(model)
-    return len(whole.layers) > _MOST_LAYERS or sum(weight.size or 0 for weight in whole.all_weights) > _MOST_WEIGHTS
+    return len(whole.layers) > _MOST_LAYERS or whole.parameters > _MOST_WEIGHTS
 
 
 def _few_of_arrays(arrays: Any) -> Any:
@@ -34,10 +34,10 @@ def _few_of(data: Any) -> Any:
     value = Value.of(data)
     if value.is_a("PyDataset", "Sequence"):
         return tf.data.Dataset.from_tensors(_few_of_arrays(tuple(data[0])))
-    if value.kind == "dataset" and all(spec.shape.rank for spec in tf.nest.flatten(data.element_spec)):
-        is_batched = all(spec.shape[0] is None for spec in tf.nest.flatten(data.element_spec))
-        cut = data.take(1).map(lambda *batch: tf.nest.map_structure(lambda part: part[:_ROWS], batch))
-        return cut if is_batched else data
+    if value.kind == "dataset":
+        is_batched = all(spec.shape.rank and spec.shape[0] is None for spec in tf.nest.flatten(data.element_spec))
+        if is_batched:
+            return data.take(1).map(lambda *batch: tf.nest.map_structure(lambda part: part[:_ROWS], batch))
     return _few_of_arrays(data) if value.kind in ("tuple", "list") else data
 
 

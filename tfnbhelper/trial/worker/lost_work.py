@@ -13,6 +13,7 @@ from tfnbhelper.evidence.models import Layer, describe
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import kind_of
 from tfnbhelper.model.message import Message, say, sentences
+from tfnbhelper.source.units import written_in
 from tfnbhelper.trial.worker.arrays import agree
 from tfnbhelper.trial.worker.libraries import np
 from tfnbhelper.trial.worker.replay import Replay
@@ -26,7 +27,7 @@ class LostWork:
         self._namespace, self._plan, self._consequence = namespace, plan, consequence
         self._worked = {h.path: name for name in namespace for h in replay.names.holdings(name) if h.has_work}
         self._weights = [(held, _copies(held.weights)) for held in self._held().values()]
-        edited = {name for s in plan.selection.dirty for name in s.effects.writes}
+        edited = written_in(plan.selection.dirty)
         restored = sorted(plan.selection.remade.difference(edited, replay.cut))
         self._data = {name: namespace[name] for name in restored if kind_of(namespace.get(name)) == "array"}
         self._sentences: list[Message] = []

@@ -17,7 +17,7 @@ from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import Message, say
-from tfnbhelper.model.shapes import expands_both, fits
+from tfnbhelper.model.shapes import expands_both, fits, without_last_ones
 from tfnbhelper.trial.worker.arrays import Weights, is_on_tape, tapes
 
 _TARGETS = say("each sample meets its own target")
@@ -31,10 +31,6 @@ def mixes_axes(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
         return True
     borders = sorted({*accumulate(old, mul), *accumulate(new, mul)})
     return any(later % earlier for earlier, later in pairwise(borders) if earlier)
-
-
-def _without_trailing_ones(shape: Shape) -> Shape:
-    return _without_trailing_ones(shape[:-1]) if len(shape) > 1 and shape[-1] == 1 else shape
 
 
 def _shape(obj: object) -> Shape:
@@ -77,7 +73,7 @@ class MeaningChecks:
         output = _shape(y_pred)
         if family != "other" and target and output:
             wanted = output[:-1] if family == "sparse" else output
-            self._saw_targets(not fits(_without_trailing_ones(target), _without_trailing_ones(wanted)), output, target)
+            self._saw_targets(not fits(without_last_ones(target), without_last_ones(wanted)), output, target)
         return result
 
     def on_difference(self, call: Any, *args: Any, **kwargs: Any) -> Any:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 from unittest import mock
 
+from tfnbhelper._walks import only_one
 from tfnbhelper.evidence.channels import raw_bytes
 from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.evidence.failure import RecordScan
@@ -27,11 +28,11 @@ _MOST_RECORDS = 200_000
 
 def _shards(pipeline: list[Stage]) -> list[tuple[str, Any]]:
     """The raw records file by file, where the pipeline reads TFRecord files and changes nothing first."""
-    readers = [s.live for s in pipeline if isinstance(s.live, tf.data.TFRecordDataset)]
-    if len(readers) != 1 or any(stage.method in ("map", "batch", "filter") for stage in pipeline):
+    reader = only_one([s.live for s in pipeline if isinstance(s.live, tf.data.TFRecordDataset)])
+    if reader is None or any(stage.method in ("map", "batch", "filter") for stage in pipeline):
         return []
-    files = [os.fsdecode(name.numpy()) for name in readers[0]._filenames]
-    return [(os.path.basename(f), tf.data.TFRecordDataset(f, readers[0]._compression_type)) for f in files]
+    files = [os.fsdecode(name.numpy()) for name in reader._filenames]
+    return [(os.path.basename(f), tf.data.TFRecordDataset(f, reader._compression_type)) for f in files]
 
 
 def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
@@ -71,25 +72,25 @@ def _decoded(source: Any, function: Any) -> bytes:
 
     with mock.patch.object(operations, "decode_raw", decode), suppress(tf.errors.OpError):
         list(source.take(1).map(function))
-    return seen[0] if len(seen) == 1 else b""
+    return only_one(seen) or b""
 
 
 def scan(case: Case, seconds: float) -> RecordScan | None:
     pipeline = stages(case.evidence.dataset) if case.evidence.dataset else []
     node = case.op.node if case.op else ""
-    maps = [stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)]
+    mapped = only_one([stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)])
     reshape = values_wanted_by_reshape(case)
     key = case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
-    if len(maps) != 1 or not (key or reshape):
+    if not mapped or not (key or reshape):
         return None
-    source = maps[0].live._input_dataset
-    decoded = _decoded(source, maps[0].function) if reshape else b""
+    source = mapped.live._input_dataset
+    decoded = _decoded(source, mapped.function) if reshape else b""
     deadline = time.monotonic() + seconds
     counts = Counter[int]()
     firsts = dict[int, str]()
     for file, raw in _shards(stages(Value.of(source))) or [("", source)]:
         if reshape:
-            sizes = _reshape_sizes(raw.map(maps[0].function), reshape)
+            sizes = _reshape_sizes(raw.map(mapped.function), reshape)
         else:
             sizes = _feature_lengths(raw, key[1] if key else "")
         for number, size in enumerate(sizes, start=1):

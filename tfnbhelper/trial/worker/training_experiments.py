@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tfnbhelper import pipeline, training_checks
+from tfnbhelper._walks import unique
 from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.evidence.training import Observation
 from tfnbhelper.model.diagnosis import Diagnosis
@@ -18,7 +19,7 @@ from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, written_in
 from tfnbhelper.trial.earlier_code import reached_by_edits
 from tfnbhelper.trial.replay_plan import ReplayPlan, is_quick, statements_at
 from tfnbhelper.trial.requests import Examine, Obstacle, Place, SecondCard, Unexplained
@@ -120,7 +121,7 @@ class _Laboratory:
         if self._is_quick:
             by_value = {name for name in replay.parcels if not source.binder(name)}
         else:
-            by_value = set(replay.parcels).difference(anew, *(s.effects.writes for s in self._watched))
+            by_value = set(replay.parcels).difference(anew, written_in(self._watched))
         seconds, steps = replay.snapshot.limits.seconds * _SHARE_FOR_A_RUN, math.inf
         if before and before.is_cut_short:
             seconds, steps = 2 * seconds, before.steps
@@ -223,9 +224,9 @@ def _combined(lab: _Laboratory, tried: list[_Experiment]) -> list[_Experiment]:
 def _joined(first: FixPlan, second: FixPlan) -> FixPlan:
     return FixPlan(
         say("{first}, and {second}", first=first.title, second=uncapitalized(second.title)),
-        tuple(dict.fromkeys(first.edits + second.edits)),
-        sentences(*dict.fromkeys([first.consequence, second.consequence])) or None,
-        tuple(dict.fromkeys(first.again + second.again)),
+        tuple(unique(first.edits + second.edits)),
+        sentences(*unique([first.consequence, second.consequence])) or None,
+        tuple(unique(first.again + second.again)),
         choice=first.choice or second.choice,
         moves=first.moves + second.moves,
     )
