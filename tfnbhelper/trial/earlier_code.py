@@ -4,20 +4,11 @@ from __future__ import annotations
 
 from tfnbhelper.cells.edited_files import import_statements
 from tfnbhelper.cells.revision import Revision
-from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS
-from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Order, Statement, written_in
 
 _NEVER_BREAK = {"summary", "compile", "add", "plot_model", "print", "len", "count_params", "display"}
-
-
-def is_superseded(history: History, statement: Statement, start: Order, names: Names) -> bool:
-    """Whether the models that a statement worked on have all been replaced since, as in an earlier experiment."""
-    models = [name for name in statement.effects.reads | statement.effects.binds if names.kind(name) == "model"]
-    binders = [history.binder(name, (*start[:2], 1)) for name in models]
-    return bool(models) and all(binder and binder > statement for binder in binders)
 
 
 def reached_by_edits(source: Revision, start: Order) -> tuple[list[Statement], set[str]]:

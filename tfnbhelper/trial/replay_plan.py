@@ -22,7 +22,6 @@ _SETTINGS = (
     *("set_random_seed", "set_seed"),
 )
 _IMPORT_SECONDS = 20
-_SECONDS_FROM_SOURCE = 4
 _STATEFUL = ("model", "layer", "optimizer", "tf.function")
 
 
@@ -67,9 +66,20 @@ class ReplayPlan:
                     self._first_use(name)
 
     def steps(self) -> list[Statement | str]:
-        timed: list[tuple[Order, int, Statement | str]] = [(s.order, 0, s) for s in self.statements]
-        timed += [(order, 1, name) for name, order in self.values.items()]
-        return [step for _, _, step in sorted(timed, key=lambda entry: entry[:2])]
+        """In order. A value comes after a statement of the same moment, since sorting is stable."""
+        moments = {statement: statement.order for statement in self.statements} | self.values
+        return sorted(moments, key=moments.__getitem__)
+
+    def seconds_without(self, left_out: Iterable[Statement]) -> float:
+        """How long the kernel took over the cells of the other statements. Training and imports do not count."""
+        others = self.statements.difference(left_out)
+        cells = {
+            self.source.cells[s.order[0]] for s in others if s.effects.calls and not hasattr(s.node, "decorator_list")
+        }
+        telling = [unit for unit in cells if not any(s.effects.trains for s in unit.statements)]
+        return sum(
+            max(unit.seconds - _IMPORT_SECONDS, 0) if "import " in unit.text else unit.seconds for unit in telling
+        )
 
     def _replay(self, statement: Statement) -> None:
         if statement not in self.statements:
@@ -128,9 +138,10 @@ class ReplayPlan:
                 holders |= {n for n in user.effects.writes if self._kind(n) == "model"}
         users = sorted({s for holder in holders for s in self._flow.users(holder)})
         used = [user for user in users if self._builds(user, name, holders) and binder < user]
-        finished = next((index for index, user in enumerate(used) if user.finished), len(used))
-        for user in used[: finished + 1]:
+        for user in used:
             self._replay(user)
+            if user.finished:
+                break
         if used and self._traced:
             self._replay(used[-1])
 
@@ -150,18 +161,6 @@ class ReplayPlan:
 
 def statements_at(history: History, places: Iterable[Place]) -> list[Statement]:
     return [history.cells[cell].statements[index] for cell, index in places]
-
-
-def seconds_of(history: History, statements: Iterable[Statement]) -> float:
-    """How long the kernel took over the cells of some statements. Training and imports are left out."""
-    cells = {history.cells[s.order[0]] for s in statements if s.effects.calls and not hasattr(s.node, "decorator_list")}
-    telling = [unit for unit in cells if not any(s.effects.trains for s in unit.statements)]
-    return sum(max(unit.seconds - _IMPORT_SECONDS, 0) if "import " in unit.text else unit.seconds for unit in telling)
-
-
-def is_quick(history: History, statements: Iterable[Statement]) -> bool:
-    """Whether data can be made again from its source, so that its steps are seen too."""
-    return seconds_of(history, statements) <= _SECONDS_FROM_SOURCE
 
 
 def _is_setting(statement: Statement) -> bool:

@@ -16,7 +16,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, joined, say
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import SourceText
-from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits
+from tfnbhelper.trial.earlier_code import reached_by_edits
 from tfnbhelper.trial.requests import Obstacle, Tried, TryFix
 from tfnbhelper.trial.worker.bounds import BOUNDS
 from tfnbhelper.trial.worker.file_effects import file_effects
@@ -160,7 +160,7 @@ class _Trial:
         if replay.run_afresh(replay.plan(replay.revised(()), [old], by_value)):
             return None  # it cannot run here without the edits either
         place = old.unit.location(old.line)
-        if is_superseded(replay.past, old, replay.failing.order, replay.names):
+        if replay.is_superseded(old):
             return Tried(
                 "untried", say("it runs, but {place}, whose model has since been replaced, then fails", place=place)
             )

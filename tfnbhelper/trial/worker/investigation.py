@@ -9,7 +9,6 @@ from tfnbhelper import pipeline
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.trial.replay_plan import is_quick
 from tfnbhelper.trial.requests import Investigate, Obstacle, SecondCard
 from tfnbhelper.trial.worker import records
 from tfnbhelper.trial.worker.batches import first_batches
@@ -73,7 +72,7 @@ def _best_recording(replay: Replay, kernels_message: str) -> Case | None:
         return replay.case(stop, replay.past)
 
     ways = [(False, False), (False, True)]
-    if is_quick(replay.past, replay.plan(replay.past, [replay.failing], ()).statements - {replay.failing}):
+    if replay.is_quick(replay.plan(replay.past, [replay.failing], ())):
         ways.insert(0, (True, False))
     for way in ways:
         if replay.share_of_time_used < _SHARE_FOR_RECORDINGS and (case := recorded(*way, "graph")):

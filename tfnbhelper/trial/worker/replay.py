@@ -35,6 +35,7 @@ from tfnbhelper.trial.worker.recorder import RECORDER
 from tfnbhelper.trial.worker.session import Session, rewrite_files
 
 Run = Callable[[Statement, History], BaseException | None]
+_SECONDS_FROM_SOURCE = 4
 
 
 class Stop(NamedTuple):
@@ -80,6 +81,18 @@ class Replay:
         self, source: History, wanted: Sequence[Statement], by_value: Collection[str], traced: bool = False
     ) -> ReplayPlan:
         return ReplayPlan(source, self.failing, self.names, by_value, wanted, traced)
+
+    def is_quick(self, plan: ReplayPlan) -> bool:
+        """Whether data can be made again from its source, so that its steps are seen too."""
+        return plan.seconds_without([self.failing]) <= _SECONDS_FROM_SOURCE
+
+    def is_superseded(self, statement: Statement) -> bool:
+        """Whether the models that a statement worked on have all been replaced since, as in an earlier experiment."""
+        used = statement.effects.reads | statement.effects.binds
+        binders = [
+            self.past.binder(name, (*self.failing.position, 1)) for name in used if self.names.kind(name) == "model"
+        ]
+        return bool(binders) and all(binder and binder > statement for binder in binders)
 
     def set(self, name: str) -> None:
         parcel = self.parcels[name]

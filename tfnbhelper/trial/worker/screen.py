@@ -11,8 +11,8 @@ from tfnbhelper.model.message import say
 from tfnbhelper.proposals.ranking import Screening
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial import memory
-from tfnbhelper.trial.earlier_code import is_superseded, reached_by_edits
-from tfnbhelper.trial.replay_plan import ReplayPlan, seconds_of
+from tfnbhelper.trial.earlier_code import reached_by_edits
+from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.requests import Obstacle
 from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
 from tfnbhelper.trial.worker.hooks import watched_by
@@ -49,9 +49,6 @@ class Screen:
     def _depth(self) -> Depth:
         return next((d for d in _CHEAP_DEPTHS if self._run(FixPlan(""), d) in ("fails", "unjudged")), "graph")
 
-    def _is_superseded(self, statement: Statement) -> bool:
-        return is_superseded(self._replay.past, statement, self._failing.order, self._replay.names)
-
     def _run(self, plan: FixPlan, depth: Depth, current_only: bool = False) -> Screening:
         """`current_only` leaves out the code of earlier experiments."""
         replay = self._replay
@@ -71,7 +68,7 @@ class Screen:
             return "fails"
         if not stop:
             return "further" if current_only else "holds"
-        if not current_only and stop.statement not in tail and self._is_superseded(stop.statement):
+        if not current_only and stop.statement not in tail and replay.is_superseded(stop.statement):
             return self._run(plan, depth, current_only=True)
         if stop.statement.position > self._failing.position:
             return "further"
@@ -85,8 +82,8 @@ class Screen:
         tail = [statement for statement in cell if statement.order >= start]
         due, changed = reached_by_edits(source, start)
         if current_only:
-            due = [statement for statement in due if not self._is_superseded(statement)]
+            due = [statement for statement in due if not self._replay.is_superseded(statement)]
         steps = self._replay.plan(source, [*due, *tail], self._replay.parcels.keys() - changed)
-        if seconds_of(source, steps.statements.difference(tail)) > _SLOW_SECONDS:
+        if steps.seconds_without(tail) > _SLOW_SECONDS:
             raise Obstacle(say("its replay would take too long"))
         return steps, tail

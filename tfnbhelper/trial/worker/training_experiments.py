@@ -21,7 +21,7 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Statement, written_in
 from tfnbhelper.trial.earlier_code import reached_by_edits
-from tfnbhelper.trial.replay_plan import ReplayPlan, is_quick, statements_at
+from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
 from tfnbhelper.trial.requests import Examine, Obstacle, Place, SecondCard, Unexplained
 from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.libraries import tf
@@ -90,7 +90,7 @@ class _Laboratory:
         planned = Training(replay.past, {}, replay.failing)
         self._is_loop = planned.is_loop
         self._is_repeated = bool(planned.step.enclosing(ast.For, ast.While)) or hasattr(replay.failing.node, "body")
-        self._is_quick = is_quick(replay.past, self._plan(replay.past, ()).statements - {replay.failing})
+        self._is_quick = replay.is_quick(self._plan(replay.past, ()))
         self._failed_later: set[Place] = set()
         self._outcomes: dict[FixPlan, Observation | None] = {}
         self._left_out = 0
