@@ -24,7 +24,8 @@ from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.lost_work import LostWork
 from tfnbhelper.trial.worker.meaning_checks import MeaningChecks
 from tfnbhelper.trial.worker.probes import attach_probes
-from tfnbhelper.trial.worker.replay import Replay, Stop, in_brief, signature_of
+from tfnbhelper.trial.worker.replay import Replay, in_brief, signature_of
+from tfnbhelper.trial.worker.session import Stop
 from tfnbhelper.trial.worker.speed import compared, timed
 
 _MOST_FURTHER_FIXES = 2
@@ -34,8 +35,8 @@ def try_fix(replay: Replay, request: TryFix) -> Tried:
     state = replay.snapshot.state
     cell = SourceText(request.fix.code, len(replay.past.cells))
     # A failure in a model's first trace does damage that one in a later trace does not.
-    error = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
-    trial = _Trial(replay, request, cell, signature_of(error))
+    stop = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
+    trial = _Trial(replay, request, cell, signature_of(stop))
     if not request.compares:
         return trial.run()
     before = timed(replay, replay.failing, replay.past)
@@ -68,12 +69,12 @@ class _Trial:
             for statement in statements:
                 if statement is tail[0]:
                     work.reached_failing_line()
-                if error := replay.session.run(statement, self.history):
+                if stop := replay.session.run(statement, self.history):
                     break
         changes = replay.overlay.changes
         changes.overwritten -= {rewrite.file for rewrite in self._rewrites}
         losses = work.sentences(file_effects(changes, replay.snapshot.folder))
-        tried = self._stopped(Stop(statement, error)) if error else self._completed(before)
+        tried = self._stopped(stop) if stop else self._completed(before)
         tried.losses = losses
         return tried
 
@@ -94,7 +95,7 @@ class _Trial:
             note = say("it gets past the error, then stops with {error}", error=error)
             return Tried("untried", note) if got_further else withdrawn
         found = outcome.diagnosis
-        is_same = signature_of(stop.error) == self._signature
+        is_same = signature_of(stop) == self._signature
         blames_fix = found.origin and self._wrote(found.origin.code)
         if got_further or not (is_same or blames_fix):
             note = say("it meets another fault: {summary}", summary=found.summary)

@@ -13,8 +13,9 @@ from tfnbhelper.trial.requests import Investigate, Obstacle, SecondCard
 from tfnbhelper.trial.worker import records
 from tfnbhelper.trial.worker.batches import first_batches
 from tfnbhelper.trial.worker.bounds import BOUNDS, Depth
-from tfnbhelper.trial.worker.replay import Replay, Stop
+from tfnbhelper.trial.worker.replay import Replay
 from tfnbhelper.trial.worker.screen import Screen
+from tfnbhelper.trial.worker.session import Stop
 
 _SHARE_FOR_RECORDINGS = 0.3
 
@@ -43,8 +44,7 @@ def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
 
 def _failure(replay: Replay, from_source: bool) -> Stop | None:
     with suppress(Obstacle):
-        if error := replay.fail_again(() if from_source else replay.parcels):
-            return Stop(replay.failing, error)
+        return replay.fail_again(() if from_source else replay.parcels)
     return None
 
 

@@ -15,7 +15,8 @@ from tfnbhelper.trial.replay_plan import ReplayPlan
 from tfnbhelper.trial.requests import Obstacle, Rehearse, Rehearsed, RunAlone, Tried
 from tfnbhelper.trial.worker.bounds import BOUNDS
 from tfnbhelper.trial.worker.file_effects import file_effects
-from tfnbhelper.trial.worker.replay import Replay, Stop, in_brief, signature_of
+from tfnbhelper.trial.worker.replay import Replay, in_brief, signature_of
+from tfnbhelper.trial.worker.session import Stop
 
 _STEPS = 300  # so that a small dataset runs to its end, where the short batch is
 
@@ -49,7 +50,7 @@ def run_alone(replay: Replay, request: RunAlone) -> Tried:
     found = _card(replay, stop)
     is_same_kind = found and found.kind == first.kind != UNKNOWN and found.error_type == first.error_type
     is_last = stop.statement is stop.statement.unit.statements[-1]
-    if is_last and (is_same_kind or signature_of(stop.error) == replay.snapshot.signature):
+    if is_last and (is_same_kind or signature_of(stop) == replay.snapshot.signature):
         return Tried("passed", "")
     if obstacle := replay.obstacle(stop.error):
         raise Obstacle(obstacle)
@@ -61,9 +62,9 @@ def _run_last_cell(replay: Replay) -> tuple[Stop | None, bool]:
     was_cut_short = False
     for statement in replay.failing.unit.statements:
         BOUNDS.begin(_STEPS)
-        if error := replay.session.run(statement, replay.past):
+        if stop := replay.session.run(statement, replay.past):
             statement.unit.stopped_at = statement.start
-            return Stop(statement, error), was_cut_short
+            return stop, was_cut_short
         was_cut_short |= BOUNDS.cut_short
     return None, was_cut_short
 

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
 
 from tfnbhelper import pipeline
 from tfnbhelper.cells.builder import Cell, build
@@ -32,23 +31,18 @@ from tfnbhelper.trial.worker.bounds import BOUNDS
 from tfnbhelper.trial.worker.devices import only_on_this_cpu
 from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.recorder import RECORDER
-from tfnbhelper.trial.worker.session import Session, rewrite_files
+from tfnbhelper.trial.worker.session import Session, Stop, rewrite_files
 
-Run = Callable[[Statement, History], BaseException | None]
+Run = Callable[[Statement, History], Stop | None]
 _SECONDS_FROM_SOURCE = 4
-
-
-class Stop(NamedTuple):
-    statement: Statement
-    error: BaseException
 
 
 def in_brief(error: BaseException) -> str:
     return f"{type(error).__name__}: {gist(message_of(error))[:120]}"
 
 
-def signature_of(error: BaseException | None) -> str:
-    return signature(type(error).__name__, message_of(error)) if error else ""
+def signature_of(stop: Stop | None) -> str:
+    return signature(type(stop.error).__name__, message_of(stop.error)) if stop else ""
 
 
 class Replay:
@@ -108,9 +102,9 @@ class Replay:
                 self.set(step)
                 continue
             BOUNDS.begin(math.inf if step in required else 0, grace=0 if step.effects.trains else 0.2)
-            error = (run or self.session.run)(step, plan.source)
-            if error and (step.finished or step in required):
-                return Stop(step, error)
+            stop = (run or self.session.run)(step, plan.source)
+            if stop and (step.finished or step in required):
+                return stop
         return None
 
     def run_afresh(self, plan: ReplayPlan, required: Collection[Statement] = (), run: Run | None = None) -> Stop | None:
@@ -136,18 +130,18 @@ class Replay:
 
     def fail_again(
         self, by_value: Collection[str], cell: SourceText | None = None, traced: bool = False
-    ) -> BaseException | None:
+    ) -> Stop | None:
         """The error of the failing statement, in a state in which a corrected `cell` can run."""
         cell = cell or SourceText("", len(self.past.cells))
         planned = partial(ReplayPlan, self.past, self.failing, self.names, by_value, cell=cell)
         plan = planned(traced=traced)
         self.restore(plan)
         BOUNDS.begin(math.inf if self.snapshot.signature else 0)
-        error = self.session.run(self.failing, self.past)
-        obstacle = self.obstacle(error) if error else None
+        stop = self.session.run(self.failing, self.past)
+        obstacle = self.obstacle(stop.error) if stop else None
         # Without a graph the same fault has other words.
-        if signature_of(error) == self.snapshot.signature or (error and BOUNDS.ran_eagerly and not obstacle):
-            return error
+        if signature_of(stop) == self.snapshot.signature or (stop and BOUNDS.ran_eagerly and not obstacle):
+            return stop
         if planned(traced=True).statements != plan.statements:
             self.session.empty()
             return self.fail_again(by_value, cell, traced=True)

@@ -13,7 +13,7 @@ import sys
 import types
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfnbhelper.model.diagnosis import Rewrite
 from tfnbhelper.model.message import say
@@ -27,6 +27,11 @@ from tfnbhelper.trial.worker.probes import PROBES, probe
 from tfnbhelper.trial.worker.recorder import ENTER, INVOCATION, RECORDER, SEE, passed_through
 
 _LOOP = "_tfnbhelper_loop"
+
+
+class Stop(NamedTuple):
+    statement: Statement
+    error: BaseException
 
 
 class _LoopsAndProbes(ast.NodeTransformer):
@@ -69,11 +74,11 @@ class Session:
         linecache.clearcache()
         os.chdir(os.path.abspath(os.sep))  # Windows will not delete a folder that a process is in
 
-    def run(self, statement: Statement, history: History) -> BaseException | None:
+    def run(self, statement: Statement, history: History) -> Stop | None:
         try:
             self._run(statement, history, self.namespace)
         except BaseException as error:
-            return error
+            return Stop(statement, error)
         return None
 
     def _run(self, statement: Statement, history: History, namespace: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from tfnbhelper import pipeline, training_checks
@@ -26,6 +26,7 @@ from tfnbhelper.trial.requests import Examine, Obstacle, Place, SecondCard, Unex
 from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.libraries import tf
 from tfnbhelper.trial.worker.replay import Replay, in_brief
+from tfnbhelper.trial.worker.session import Stop
 from tfnbhelper.trial.worker.training_observer import Enough, Observer
 
 _SHARE_FOR_A_RUN = 1 / 15
@@ -127,16 +128,14 @@ class _Laboratory:
             seconds, steps = 2 * seconds, before.steps
         observer = Observer(seconds, steps, self._seeks_nan, self._is_repeated)
 
-        def run(statement: Statement, source: History) -> BaseException | None:
+        def run(statement: Statement, source: History) -> Stop | None:
             here = statement.position
-            if here == place and Dataflow(source).trains(statement):
-                with observer.training(self._is_loop):
-                    error = replay.session.run(statement, source)
-            else:
-                error = replay.session.run(statement, source)
-            if error and here > place and not before:  # it may need all the epochs, or finite predictions
+            is_the_training = here == place and Dataflow(source).trains(statement)
+            with observer.training(self._is_loop) if is_the_training else nullcontext():
+                stop = replay.session.run(statement, source)
+            if stop and here > place and not before:  # it may need all the epochs, or finite predictions
                 self._failed_later.add(here)
-            return None if isinstance(error, Enough) or here in self._failed_later else error
+            return None if not stop or isinstance(stop.error, Enough) or here in self._failed_later else stop
 
         tf.keras.utils.set_random_seed(0)
         with watched_by(observer):
