@@ -23,12 +23,10 @@ from tfnbhelper.evidence.messages import clip
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
-from tfnbhelper.model.shapes import known_count
-from tfnbhelper.proposals.ranking import Screen, Screening
+from tfnbhelper.proposals.ranking import Screen
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.reloads import caused_by_reload
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
-from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.size_sources import sources_of
 from tfnbhelper.provenance.survey import Survey
@@ -135,11 +133,11 @@ def judge(case: Case, screen: Screen | None = None, first: FirstCard | None = No
 
     Its case may hold a recording, records or a batch. None then means that the first card stands.
     """
-    screening = None
     if screen and not case.evidence.records:  # an edit that holds for the first records says nothing of the others
         case.namespace = dict(case.namespace)  # the screen empties the one that it runs in
-        screening = partial(_screened, case, screen)
-    found = recognise(case, screening)
+        found = recognise(case, lambda plan: screen(completed(case, plan)))
+    else:
+        found = recognise(case)
     if not found:
         return None
     if not first:
@@ -147,10 +145,6 @@ def judge(case: Case, screen: Screen | None = None, first: FirstCard | None = No
     rule, finding = found
     knows_more = rule and (finding.basis > Basis.SYMPTOM or case.evidence.records or first.diagnosis.kind == UNKNOWN)
     return _in_place_of(first, case, rule, finding) if knows_more else None
-
-
-def _screened(case: Case, screen: Screen, plan: FixPlan) -> Screening:
-    return screen(completed(case, plan))
 
 
 def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis:
@@ -186,17 +180,6 @@ def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Findi
         fixes=tuple(cell.fix for _, cell in built),
     )
     return Outcome(found, case, plans=[plan for plan, _ in built])
-
-
-def has_requirement(case: Case) -> bool:
-    """Whether the evidence shows what a consumer wanted of a value."""
-    return requirement_of(case) is not None
-
-
-def values_wanted_by_reshape(case: Case) -> int | None:
-    """Where a reshape to a fixed size failed."""
-    need = read_reshape(case)
-    return known_count(need.wants.sizes) if need and -1 not in need.wants.sizes else None
 
 
 def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome]:

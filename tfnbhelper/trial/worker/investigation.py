@@ -9,6 +9,7 @@ from tfnbhelper import pipeline
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.trial.requests import Investigate, Obstacle, SecondCard
 from tfnbhelper.trial.worker import records
 from tfnbhelper.trial.worker.batches import first_batches
@@ -77,7 +78,7 @@ def _best_recording(replay: Replay, kernels_message: str) -> Case | None:
     for way in ways:
         if replay.share_of_time_used < _SHARE_FOR_RECORDINGS and (case := recorded(*way, "graph")):
             in_running_graph = case.op and case.op.live is not None and not case.op.in_dataset
-            if in_running_graph and not pipeline.has_requirement(case):
+            if in_running_graph and requirement_of(case) is None:
                 return recorded(*way, "eager") or recorded(*way, "graph")  # eager code keeps its frames
             return case
     return None

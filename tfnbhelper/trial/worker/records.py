@@ -19,8 +19,9 @@ from tfnbhelper.evidence.failure import RecordScan
 from tfnbhelper.evidence.graphs import nodes_named
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.message import say
-from tfnbhelper.pipeline import values_wanted_by_reshape
+from tfnbhelper.model.shapes import known_count
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.trial.worker.libraries import tf
 
 _MOST_RECORDS = 200_000
@@ -79,7 +80,8 @@ def scan(case: Case, seconds: float) -> RecordScan | None:
     pipeline = stages(case.evidence.dataset) if case.evidence.dataset else []
     node = case.op.node if case.op else ""
     mapped = only_one([stage for stage in pipeline if stage.method == "map" and nodes_named([stage.graph], node)])
-    reshape = values_wanted_by_reshape(case)
+    need = read_reshape(case)
+    reshape = known_count(need.wants.sizes) if need and -1 not in need.wants.sizes else None  # to a fixed size
     key = case.match_message(r"(?:Key|Feature): (\S+?)[.,]? ")
     if not mapped or not (key or reshape):
         return None
