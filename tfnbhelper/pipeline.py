@@ -20,7 +20,7 @@ from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.evidence.failure import Evidence, gather
 from tfnbhelper.evidence.messages import clip
-from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Location, Source
+from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.proposals.ranking import Screen
@@ -170,16 +170,16 @@ def _with_real_rows(found: Diagnosis, real_rows: Mapping[int, int]) -> Diagnosis
 def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     """With the kernel's own error, and with cells that fit the kernel."""
     shown = first.diagnosis
-    built = _built(case, finding, first.build)
+    plans, fixes = _built(case, finding, first.build)
     found = replace(
         _with_real_rows(describe(case, rule, finding), first.real_rows),
         error_type=shown.error_type,
         error_message=shown.error_message,
         failed_at=shown.failed_at,
         sources=sources(case) or shown.sources,
-        fixes=tuple(cell.fix for _, cell in built),
+        fixes=fixes,
     )
-    return Outcome(found, case, plans=[plan for plan, _ in built])
+    return Outcome(found, case, plans=plans)
 
 
 def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome]:
@@ -258,29 +258,30 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
         outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, present(finding.fixes)))
     if not failing or not (any(finding.fixes) or outcome.wanted_from_worker or searches):
         return outcome
-    built = []
+    fixes: tuple[Fix, ...] = ()
     with noting_troubles() as troubles, skipped_on_error():  # no cell is offered whose cost is not known
         outcome.state = kernel_state(case)
-        built = _built(case, finding, partial(build, case.history, failing, outcome.state))
-    if troubles and any(finding.fixes) and not built:
+        outcome.plans, fixes = _built(case, finding, partial(build, case.history, failing, outcome.state))
+    if troubles and any(finding.fixes) and not fixes:
         reason = say("No fix is offered, because tfnbhelper {trouble}.", trouble=troubles[0])
         diagnosis = replace(diagnosis, aside=sentences(diagnosis.aside, reason))
-    outcome.plans = [plan for plan, _ in built]
-    fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
     outcome.diagnosis = replace(diagnosis, fixes=fixes)
     return outcome
 
 
-def _built(case: Case, finding: Finding, build_cell: Callable[[FixPlan], Cell]) -> list[tuple[FixPlan, Cell]]:
+def _built(
+    case: Case, finding: Finding, build_cell: Callable[[FixPlan], Cell]
+) -> tuple[list[FixPlan], tuple[Fix, ...]]:
     """A fix that loses work gives way to one that loses nothing and leaves the meaning alone."""
     built = []
     for plan in present(finding.fixes)[:_MOST_FIXES]:
         with skipped_on_error(), suppress(CannotBuild):
             whole = completed(case, plan)
             built.append((whole, build_cell(whole)))
-    if not built or built[0][0].choice or not built[0][1].plan.price[0]:
-        return built
-    return sorted(built, key=lambda pair: bool(pair[0].consequence or pair[0].choice or pair[1].plan.price[0]))
+    if built and not built[0][0].choice and built[0][1].plan.price[0]:
+        built.sort(key=lambda pair: bool(pair[0].consequence or pair[0].choice or pair[1].plan.price[0]))
+    fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
+    return [plan for plan, _ in built], fixes
 
 
 def _wanted_records(case: Case, finding: Finding) -> Look | None:
