@@ -8,6 +8,7 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.messages import gist, message_of
 from tfnbhelper.evidence.models import Layer, Model
 from tfnbhelper.evidence.values import Value, kind_of
@@ -45,7 +46,7 @@ class _Call:
 class _Follower:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
-        self.arguments: dict[int, tuple[object, Arguments]] = {}
+        self.arguments: dict[Layer, Arguments] = {}
         self._open: list[_Call] = []
         self._known: set[int] = set()
 
@@ -58,7 +59,7 @@ class _Follower:
     def on_layer_call(self, call: Any, layer: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not self._open:
             result = call(layer, *args, **kwargs)
-            self.arguments[id(layer)] = layer, (args, kwargs)
+            self.arguments[Layer(layer)] = args, kwargs
             return result
         own = _Call(Layer(layer), self._tensors([args, kwargs]))
         self._open[-1].inner.append(own)
@@ -121,8 +122,8 @@ def _arguments(request: Follow, follower: _Follower, model: Any, dataset: Any) -
         element = next(iter(dataset))
         is_only_inputs = type(element) is not tuple or (1 < len(declared) == len(Value.of(element).leaves))
         return (element if is_only_inputs else element[0],), {}
-    if id(model) in follower.arguments:
-        return follower.arguments[id(model)][1]
+    if last := follower.arguments.get(Layer(model)):
+        return last
     if made := [value.live for value in declared]:
         return (made[0] if len(made) == 1 else made,), {}
     return ((_zeros(request.built_for, None),), {}) if request.built_for else None
@@ -149,7 +150,7 @@ def _steps(calls: list[_Call], recording: Recording, family: list[Layer]) -> lis
                 takes=tuple(value.shape for value in call.takes),
                 gives=None if call.gives is None else tuple(value.shape for value in call.gives),
                 parameters=layer.parameters if layer else 0,
-                fed_by=tuple(dict.fromkeys(makers[id(v.live)] for v in call.takes if id(v.live) in makers)),
+                fed_by=tuple(unique(makers[id(v.live)] for v in call.takes if id(v.live) in makers)),
                 made_at=made.location if made and (call.event or made.is_call) else None,
             )
         )
