@@ -133,7 +133,8 @@ class _Trial:
         if checks.doubt:
             return Tried("untried", checks.doubt)
         rows = say("eagerly on 2 rows") if BOUNDS.few_rows else self._replay.rows_used
-        note = joined(", ", [*_what_ran(), rows])
+        loss = None if BOUNDS.loss is None else say("loss {loss:.3g}", loss=BOUNDS.loss)
+        note = joined(", ", [_what_ran(), loss, rows])
         if not self._request.compares:
             with suppress(Obstacle):
                 if broken := self._check_earlier_code():
@@ -182,13 +183,11 @@ def _is_finite(namespace: dict[str, object], before: dict[str, object]) -> bool:
     return math.isfinite(BOUNDS.loss or 0) and not any(found.numbers.not_finite for found in statistics)
 
 
-def _what_ran() -> list[Message]:
+def _what_ran() -> Message:
     if BOUNDS.steps > 1:
-        extent = say("{steps} steps ran", steps=BOUNDS.steps)
-    elif BOUNDS.steps:
-        extent = say("1 step ran")
-    elif BOUNDS.cut_short:
-        extent = say("{passes} passes of its loops ran", passes=BOUNDS.passes)
-    else:
-        extent = say("the cell ran")
-    return [extent] if BOUNDS.loss is None else [extent, say("loss {loss:.3g}", loss=BOUNDS.loss)]
+        return say("{steps} steps ran", steps=BOUNDS.steps)
+    if BOUNDS.steps:
+        return say("1 step ran")
+    if BOUNDS.cut_short:
+        return say("{passes} passes of its loops ran", passes=BOUNDS.passes)
+    return say("the cell ran")
