@@ -41,10 +41,8 @@ for _new in {path}._flatten_layers():
 class Fate:
     """What becomes of one holding whose name the cell binds again."""
 
-    name: str
     holding: Holding
     how: Literal["left alone", "carried", "lost"]
-    paths: tuple[str, ...] = ()  # all that lead to one that is left alone
 
 
 def edited_nodes(revision: Revision) -> list[Ref]:
@@ -92,8 +90,9 @@ def _adds_or_removes_weights(revision: Revision) -> bool:
     return old != new
 
 
-def _may_use(selection: Selection, statement: Statement, name: str, holding: Holding) -> bool:
+def _may_use(selection: Selection, statement: Statement, holding: Holding) -> bool:
     """`models["a"]` is not used by code that names only `models["b"]`."""
+    name = holding.name
     if name not in selection.reads(statement, late=True):
         return False
     if holding.path == name or name in selection.flow.late_reads(statement) - statement.effects.reads:
@@ -109,9 +108,9 @@ def _may_use(selection: Selection, statement: Statement, name: str, holding: Hol
 
 def _is_wanted(selection: Selection, holding: Holding) -> bool:
     return any(
-        (statement.order >= selection.start or name not in statement.effects.writes)
-        and _may_use(selection, statement, name, alias)
-        for name, alias in _places(selection, holding)
+        (statement.order >= selection.start or alias.name not in statement.effects.writes)
+        and _may_use(selection, statement, alias)
+        for alias in _places(selection, holding)
         for statement in selection.chosen
     )
 
@@ -122,74 +121,78 @@ def needless_training(selection: Selection, found: list[Fate]) -> set[Statement]
 
     def used(statement: Statement) -> set[int]:
         held = selection.names.holdings_of(selection.reads(statement))
-        return {h.identity for name, h in held if h.weights and _may_use(selection, statement, name, h)}
+        return {h.identity for h in held if h.weights and _may_use(selection, statement, h)}
 
     simple = [s for s in selection.repeated if isinstance(s.node, ast.Expr) and selection.gives_weights(s)]
     return {statement for statement in simple if set() < used(statement) <= alone}
 
 
-def _places(selection: Selection, holding: Holding) -> list[tuple[str, Holding]]:
+def _places(selection: Selection, holding: Holding) -> list[Holding]:
     """Wherever the names that the cell binds again hold the same object."""
-    held = ((name, other) for name in sorted(selection.remade) for other in selection.names.holdings(name))
-    return [(name, other) for name, other in held if other.identity == holding.identity]
+    holdings = selection.names.holdings
+    return [
+        other for name in sorted(selection.remade) for other in holdings(name) if other.identity == holding.identity
+    ]
 
 
-def replaced_holdings(selection: Selection) -> list[tuple[str, Holding]]:
+def replaced_holdings(selection: Selection) -> list[Holding]:
     """Each object that the cell replaces, under its plainest name. One that is only passed on is not replaced."""
-    names, remade = selection.names, selection.remade
+    names = selection.names
     makers = [s for s in selection.repeated if any(map(names.holds_weights, selection.revision.binds(s)))]
-    inputs = selection.flow.read_in(makers) - remade
+    inputs = selection.flow.read_in(makers) - selection.remade
     seen = {holding.identity for name in inputs for holding in names.holdings(name)}
     scratch = {name for s in selection.repeated for name in s.effects.scratch}
-    pairs = names.holdings_of(remade)
+    held = names.holdings_of(selection.remade)
     found = []
-    for name, holding in sorted(pairs, key=lambda pair: (pair[0] in scratch, len(pair[1].path) - len(pair[0]))):
+    for holding in sorted(held, key=lambda h: (h.name in scratch, len(h.path) - len(h.name))):
         if holding.identity not in seen and holding.kind != "other":
             seen.add(holding.identity)
-            found.append((name, holding))
-    return [(name, holding) for name, holding in found if not _is_cut_from(selection, name, holding, found)]
+            found.append(holding)
+    return [holding for holding in found if not _is_cut_from(selection, holding, found)]
 
 
-def _is_cut_from(selection: Selection, name: str, holding: Holding, others: list[tuple[str, Holding]]) -> bool:
+def _is_cut_from(selection: Selection, holding: Holding, others: list[Holding]) -> bool:
     """An encoder that is taken from a model has that model's weights, whatever becomes of them."""
-    binder = selection.revision.binder(name, selection.start)
-    sources = selection.reads(binder) - {name} if binder and holding.weights and not holding.steps else set()
-    return any(owner in sources and holding.weights <= whole.weights for owner, whole in others)
+    binder = selection.revision.binder(holding.name, selection.start)
+    if not binder or not holding.weights or holding.steps:
+        return False
+    sources = selection.reads(binder) - {holding.name}
+    return any(whole.name in sources and holding.weights <= whole.weights for whole in others)
 
 
-def _is_filled_by_the_failing_line(selection: Selection, name: str, holding: Holding) -> bool:
+def _is_filled_by_the_failing_line(selection: Selection, holding: Holding) -> bool:
     """Then there is no new one ahead of that line to give the weights to."""
     failing = selection.failing
-    fills = name in failing.effects.grows | selection.changes_in_place(failing)
+    fills = holding.name in failing.effects.grows | selection.changes_in_place(failing)
     attributes = reach(selection.revision.original, failing).stored
-    is_entry = selection.kind(name) in ("list", "dict") and holding.path != name
+    is_entry = selection.kind(holding.name) in ("list", "dict") and holding.path != holding.name
     return fills and (is_entry or not attributes.isdisjoint(holding.path.split(".")[1:]))
 
 
-def _settable_paths(selection: Selection, holding: Holding) -> tuple[str, ...]:
-    """All that lead to an object, or none if one of them cannot be assigned to."""
-    places = _places(selection, holding)
-    if all(h.path == name or (selection.kind(name) in ("dict", "list") and "." not in h.path) for name, h in places):
-        return tuple(alias.path for _, alias in places)
-    return ()
+def _can_be_set(selection: Selection, holding: Holding) -> bool:
+    """Whether all the paths that lead to an object can be assigned to."""
+    return all(
+        place.path == place.name or (selection.kind(place.name) in ("dict", "list") and "." not in place.path)
+        for place in _places(selection, holding)
+    )
 
 
 def fates(selection: Selection, afresh: Collection[str] = ()) -> list[Fate]:
     """The weights under the names in `afresh` are meant to start anew."""
     replaced = replaced_holdings(selection)
-    wanted = [holding for name, holding in replaced if name in afresh or _is_wanted(selection, holding)]
+    wanted = [holding for holding in replaced if holding.name in afresh or _is_wanted(selection, holding)]
     in_use = union(holding.weights for holding in wanted)
-    found = []
-    for name, holding in (pair for pair in replaced if pair[1].has_work or pair[1].steps):
+
+    def fate_of(holding: Holding) -> Fate:
+        if _is_filled_by_the_failing_line(selection, holding):
+            return Fate(holding, "lost")
         is_bystander = wanted and holding.weights and not holding.weights & in_use
-        if _is_filled_by_the_failing_line(selection, name, holding):
-            found.append(Fate(name, holding, "lost"))
-        elif is_bystander and (paths := _settable_paths(selection, holding)):
-            found.append(Fate(name, holding, "left alone", paths))
-        else:
-            is_carried = name not in afresh and _can_be_carried(selection, name, holding)
-            found.append(Fate(name, holding, "carried" if is_carried else "lost"))
-    return found
+        if is_bystander and _can_be_set(selection, holding):
+            return Fate(holding, "left alone")
+        is_carried = holding.name not in afresh and _can_be_carried(selection, holding)
+        return Fate(holding, "carried" if is_carried else "lost")
+
+    return [fate_of(holding) for holding in replaced if holding.has_work or holding.steps]
 
 
 def borrowed_names(selection: Selection) -> dict[str, Statement]:
@@ -205,7 +208,7 @@ def borrowed_names(selection: Selection) -> dict[str, Statement]:
     return found
 
 
-def _can_be_carried(selection: Selection, name: str, holding: Holding) -> bool:
+def _can_be_carried(selection: Selection, holding: Holding) -> bool:
     if (
         not holding.has_work
         or holding.spoiled
@@ -213,7 +216,7 @@ def _can_be_carried(selection: Selection, name: str, holding: Holding) -> bool:
         or _adds_or_removes_weights(selection.revision)
     ):
         return False
-    is_trained_anew = any(name in selection.trained_by(s) & s.effects.binds for s in selection.repeated)
+    is_trained_anew = any(holding.name in selection.trained_by(s) & s.effects.binds for s in selection.repeated)
     return not (is_trained_anew and may_alter_network(selection))
 
 
@@ -237,11 +240,14 @@ def keeping_lines(selection: Selection, found: list[Fate]) -> tuple[list[str], d
     for fate in found:
         holding, path = fate.holding, fate.holding.path
         if fate.how == "left alone":
-            leave(holding.label, fate.paths, _last_use(selection, holding))
+            places = _places(selection, holding)
+            leave(holding.label, [alias.path for alias in places], _last_use(selection, places))
         elif fate.how == "carried":
             # Copies, since code that runs again may set a part that the old and the new one share.
             copies = f"[{path}.numpy()]" if holding.kind == "variable" else f"{path}.get_weights()"
-            after[_last_maker(selection, fate.name)] += _carrying_lines(holding, set_aside(holding.label, copies), tf)
+            after[_last_maker(selection, holding.name)] += _carrying_lines(
+                holding, set_aside(holding.label, copies), tf
+            )
     for name, place in borrowed_names(selection).items():
         leave(name, [name], place)
     if any("zeros(" in line for lines in after.values() for line in lines):
@@ -249,11 +255,10 @@ def keeping_lines(selection: Selection, found: list[Fate]) -> tuple[list[str], d
     return first, after
 
 
-def _last_use(selection: Selection, holding: Holding) -> Statement:
+def _last_use(selection: Selection, places: list[Holding]) -> Statement:
     """What is left alone comes back as early as it can, since a later line may fail."""
-    places = _places(selection, holding)
-    users = [s for s in selection.repeated if any(_may_use(selection, s, *place) for place in places)]
-    return max([*users, *(_last_maker(selection, name) for name, _ in places)])
+    users = [s for s in selection.repeated for place in places if _may_use(selection, s, place)]
+    return max(users + [_last_maker(selection, place.name) for place in places])
 
 
 def _carrying_lines(holding: Holding, kept: str, tf: str) -> list[str]:

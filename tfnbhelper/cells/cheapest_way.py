@@ -79,7 +79,7 @@ class Planner:
         found = self._fates(selection)
         # These would be used with new weights, unless their training ran again.
         partly = ("lost", "carried") if may_alter_network(selection) else ("lost",)
-        retrained = {fate.name for fate in found if fate.how in partly}.difference(
+        retrained = {fate.holding.name for fate in found if fate.how in partly}.difference(
             *map(selection.trained_by, selection.tail)
         )
         kept = union(fate.holding.weights for fate in found if fate.how != "lost")

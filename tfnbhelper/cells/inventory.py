@@ -117,7 +117,7 @@ class Inventory(Names):
             has_work = bool(weights) and not nested and not self._is_fresh(name, held)
             found.append(
                 Holding(
-                    *(held.path, held.label, held.kind, id(held.live), weights, nested, has_work, held.steps),
+                    *(name, held.path, held.label, held.kind, id(held.live), weights, nested, has_work, held.steps),
                     spoiled=has_work and held.is_spoiled,
                     priming=self._priming(name, held) if has_work else "",
                     classes=own_classes(held.live),
@@ -221,7 +221,7 @@ class SavedInventory(Names):
         done = [reach(self.history, s) for s in self.history.writers(name) if s.finished]
         is_model = any(code.words & {"Sequential", "Model", "load_model", "compile"} for code in done)
         has_work = is_model and any(code.trains or "load_weights" in code.words for code in done)
-        return (Holding(name, name, "model", hash(name), has_work=True, priming=None),) if has_work else ()
+        return (Holding(name, name, name, "model", hash(name), has_work=True, priming=None),) if has_work else ()
 
 
 def _zeros(shape: Shape) -> str:

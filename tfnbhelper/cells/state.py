@@ -21,6 +21,7 @@ def union(identities: Iterable[frozenset[int]]) -> frozenset[int]:
 class Holding:
     """A model, layer, variable or optimizer under a global name, or an object on the way to one."""
 
+    name: str  # that global
     path: str
     label: str
     kind: str
@@ -66,9 +67,9 @@ class Names:
     def holdings(self, name: str) -> tuple[Holding, ...]:
         return self._holdings.get(name, ())
 
-    def holdings_of(self, names: Iterable[str]) -> list[tuple[str, Holding]]:
-        """Each with its name, but for those that are nested in others."""
-        return [(name, holding) for name in sorted(names) for holding in self.holdings(name) if not holding.nested]
+    def holdings_of(self, names: Iterable[str]) -> list[Holding]:
+        """But for those that are nested in others."""
+        return [holding for name in sorted(names) for holding in self.holdings(name) if not holding.nested]
 
     def contents(self, name: str) -> Contents:
         return self._contents.get(name, Contents())

@@ -55,7 +55,7 @@ def _draws(selection: Selection) -> Iterator[Cost]:
 def _other_weights(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
     """What a model gave, it does not give again once it has learned more, or is a new one."""
     names = selection.names
-    new = selection.remade - {fate.name for fate in fates if fate.how != "lost"}
+    new = selection.remade - {fate.holding.name for fate in fates if fate.how != "lost"}
     for statement in (s for s in selection.repeated if s.effects.calls and not selection.gives_weights(s)):
         made = sorted(statement.effects.written)
         values = [name for name in made if names.kind(name) in _INHERITING_KINDS[:-1] and not names.holds_weights(name)]

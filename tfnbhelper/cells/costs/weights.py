@@ -34,7 +34,7 @@ def _weights(fates: list[Fate], altered: bool) -> Iterator[Cost]:
         )
 
 
-def _compiled_again(selection: Selection, spared: Collection[Statement]) -> Iterator[tuple[str, Holding]]:
+def _compiled_again(selection: Selection, spared: Collection[Statement]) -> Iterator[Holding]:
     """The models that stay, and get a new optimizer."""
     names = selection.names
     for statement in selection.repeated:
@@ -44,12 +44,12 @@ def _compiled_again(selection: Selection, spared: Collection[Statement]) -> Iter
             continue
         held = names.holdings_of(used)
         compiled = {ast.unparse(c.receiver.node) for c in code.calls if is_call(c, ".compile") and c.receiver}
-        named = [(name, holding) for name, holding in held if holding.path in compiled]
+        named = [holding for holding in held if holding.path in compiled]
         yield from named if len(named) == len(compiled) else held
 
 
-def _optimizers(fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Iterator[Cost]:
-    reset = [fate.holding for fate in fates if fate.how != "left alone"] + [holding for _, holding in compiled]
+def _optimizers(fates: list[Fate], compiled: list[Holding]) -> Iterator[Cost]:
+    reset = [fate.holding for fate in fates if fate.how != "left alone"] + compiled
     if stepped := listed(
         h.label if h.kind == "optimizer" else say("the optimizer of {model}", model=h) for h in reset if h.steps
     ):
@@ -58,17 +58,17 @@ def _optimizers(fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Itera
         )
 
 
-def _holders(selection: Selection, fates: list[Fate], compiled: list[tuple[str, Holding]]) -> Iterator[Cost]:
+def _holders(selection: Selection, fates: list[Fate], compiled: list[Holding]) -> Iterator[Cost]:
     names = selection.names
     alone = {fate.holding.identity for fate in fates if fate.how == "left alone"}
     inputs = selection.flow.read_in(selection.dirty.intersection(selection.repeated))
     passed_on = union(names.contents(name).parts for name in inputs - selection.remade)
     old = [
-        (name, h.label, (h.weights | h.optimizers | {h.identity}) - passed_on)
-        for name, h in replaced_holdings(selection)
+        (h.name, h.label, (h.weights | h.optimizers | {h.identity}) - passed_on)
+        for h in replaced_holdings(selection)
         if h.identity not in alone
     ]
-    old += [(name, say("optimizer of {model}", model=h), h.optimizers) for name, h in compiled]
+    old += [(h.name, say("optimizer of {model}", model=h), h.optimizers) for h in compiled]
     for name, label, parts in old:
         holders = left_behind(selection, name, parts)
         stays = names.contents(name).parts - parts if name not in selection.remade else frozenset()
@@ -86,7 +86,7 @@ def _tables(selection: Selection) -> Iterator[Cost]:
     """A vocabulary is no weight, so only the line that made it brings it back."""
     words = {word for s in selection.chosen for word in selection.reach(s).words}
     if not words & {"adapt", "set_vocabulary", "load_model"} and words & _MAKE_TABLES:
-        if labels := [holding for _, holding in replaced_holdings(selection) if holding.has_tables]:
+        if labels := [holding for holding in replaced_holdings(selection) if holding.has_tables]:
             yield Cost(
                 say("Builds {models} again, without the vocabulary or the bins that it had learned.", models=labels),
                 True,
@@ -115,7 +115,7 @@ def _weights_set_back(selection: Selection, fates: list[Fate]) -> Iterator[Cost]
     carried = union(fate.holding.weights for fate in fates if fate.how == "carried")
     for statement in (s for s in selection.repeated if selection.reach(s).words & _SET_WEIGHTS):
         used = selection.names.holdings_of(selection.reads(statement) - selection.remade)
-        worked = listed(name for name, holding in used if holding.has_work and holding.weights - carried)
+        worked = listed(holding.name for holding in used if holding.has_work and holding.weights - carried)
         if worked and any(
             s.finished and selection.gives_weights(s) for s in selection.revision.statements_after(statement)
         ):
