@@ -45,9 +45,8 @@ class Plan:
         return sum(cost.grave for cost in self.costs), len(self.costs)
 
 
-def costs_of(selection: Selection, found: list[Fate], altered: bool, spared: Collection[Statement] = ()) -> list[Cost]:
-    to_models = costs_to_models(selection, found, altered, spared)
-    return [*to_models, *costs_to_values(selection, found), *costs_outside(selection)]
+def costs_of(selection: Selection, found: list[Fate], spared: Collection[Statement] = ()) -> list[Cost]:
+    return costs_to_models(selection, found, spared) + costs_to_values(selection, found) + costs_outside(selection)
 
 
 def revised(history: History, changes: Sequence[Edit]) -> Revision:
@@ -96,7 +95,7 @@ class Planner:
             selection = self._chosen(replace(selection, settled={*settled, *needless}), also)
             found = self._fates(selection)
         spared = [s for s in selection.repeated if s.position in sparing and ".optimizer" in s.code]
-        return Plan(selection, found, costs_of(selection, found, may_alter_network(selection), spared), adoption)
+        return Plan(selection, found, costs_of(selection, found, spared), adoption)
 
     def _converting(self) -> Plan:
         """Makes the edits to data on the values in the kernel, and leaves alone the statements that made them."""
@@ -143,8 +142,8 @@ class Planner:
             indices = needed
             whole = [s for index in indices for s in revision.statements(revision.cells[index])]
             selection.choose([s for s in whole if not isinstance(s.node, IMPORTS)])
-        lost = [replace(fate, how="lost") for fate in fates(selection)]
-        return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs_of(selection, lost, True)
+        lost = [Fate(fate.holding, "lost") for fate in fates(selection)]
+        return tuple(revision.cells[index].cell or 0 for index in sorted(indices)), costs_of(selection, lost)
 
 
 def _lies_in(edit: Edit, statement: Statement) -> bool:

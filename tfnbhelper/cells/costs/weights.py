@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterator
 
-from tfnbhelper.cells.carried_weights import Fate, replaced_holdings
+from tfnbhelper.cells.carried_weights import Fate, may_alter_network, replaced_holdings
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.holders import left_behind
 from tfnbhelper.cells.selection import Selection
@@ -18,13 +18,14 @@ _MAKE_TABLES = {"TextVectorization", "StringLookup", "IntegerLookup", "Discretiz
 _SET_WEIGHTS = {"load_weights", "set_weights", "restore", "assign", "adapt"}
 
 
-def _weights(fates: list[Fate], altered: bool) -> Iterator[Cost]:
+def _weights(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
     lost = [fate.holding for fate in fates if fate.how == "lost" and fate.holding.has_work]
     if len(lost) > 1:
         yield Cost(say("Builds {models} again, so their trained weights are lost.", models=lost), True)
     elif lost:
         yield Cost(say("Builds {model} again, so its trained weights are lost.", model=lost), True)
-    if altered and (carried := [fate.holding for fate in fates if fate.how == "carried"]):
+    carried = [fate.holding for fate in fates if fate.how == "carried"]
+    if carried and may_alter_network(selection):
         yield Cost(
             say(
                 "Builds {models} again: weights whose shape stays are carried over, and the others are lost.",
@@ -122,13 +123,11 @@ def _weights_set_back(selection: Selection, fates: list[Fate]) -> Iterator[Cost]
             yield Cost(say("May set the weights of {models} again, and so undo later training.", models=worked), True)
 
 
-def costs_to_models(
-    selection: Selection, fates: list[Fate], altered: bool, spared: Collection[Statement]
-) -> list[Cost]:
+def costs_to_models(selection: Selection, fates: list[Fate], spared: Collection[Statement]) -> list[Cost]:
     """`spared` are the calls of `compile` that keep their optimizer."""
     compiled = list(_compiled_again(selection, spared))
     return [
-        *_weights(fates, altered),
+        *_weights(selection, fates),
         *_tables(selection),
         *_weights_set_back(selection, fates),
         *_optimizers(fates, compiled),
