@@ -17,8 +17,14 @@ def heading(lead: str, fix_id: str, consequence: str | None) -> str:
 def _comment(start: str, consequence: str | None) -> str:
     """It ends in a blank line, which tells it from the user's own comments."""
     words = " ".join((consequence or "").split())
-    style = {"initial_indent": f"# {start} ", "subsequent_indent": "# "}
-    lines = textwrap.wrap(words, _WIDTH, break_long_words=False, break_on_hyphens=False, **style)  # type: ignore[arg-type]
+    lines = textwrap.wrap(
+        words,
+        _WIDTH,
+        initial_indent=f"# {start} ",
+        subsequent_indent="# ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
     return "\n".join(lines or [f"# {start}"]) + "\n\n"
 
 

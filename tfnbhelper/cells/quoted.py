@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from tfnbhelper.model.diagnosis import Fix, Rewrite
 from tfnbhelper.model.fix_plan import FixPlan
@@ -32,7 +31,14 @@ def edits_of_quoted_lines(case: Case, plans: list[FixPlan]) -> tuple[Fix, ...]:
     fixes: list[Fix] = []
     for plan in plans:
         if case.site and (rewrite := _rewrite(case.site, plan)):
-            note = say("nothing is run by explain")
-            fix = Fix(len(fixes) + 1, plan.title, rewrite.after, plan.consequence, trial_note=note)
-            fixes.append(replace(fix, rewrites=(rewrite,), choice=plan.choice))
+            fix = Fix(
+                len(fixes) + 1,
+                plan.title,
+                rewrite.after,
+                plan.consequence,
+                trial_note=say("nothing is run by explain"),
+                rewrites=(rewrite,),
+                choice=plan.choice,
+            )
+            fixes.append(fix)
     return tuple(fixes)
