@@ -279,4 +279,4 @@ def _last_maker(selection: Selection, name: str) -> Statement:
     parts = {other for other in selection.remade if frozenset() < contents(other).state <= contents(name).state}
     makers = [s for s in selection.repeated if name in selection.bound_by(s)]
     changers = [s for s in selection.repeated if name in selection.written_by(s) or parts & selection.set_up_by(s)]
-    return max([*makers, *(s for s in changers if not selection.gives_weights(s))])
+    return max(makers + [s for s in changers if not selection.gives_weights(s)])

@@ -122,8 +122,13 @@ def _rows_taken(ref: Ref, name: str) -> set[str]:
         each = len(names) // len(value.args)
         return {target.text for index, target in enumerate(names) if value.args[index // each].name == name}
     pairs = zip(names, value.items or [value], strict=False)
-    picks = [(t, v) for t, v in pairs if isinstance(v.node, ast.Subscript) and not v.at(v.node.slice).items]
-    return {target.text for target, pick in picks if (source := pick.value) and source.name == name}
+    return {
+        target.text
+        for target, pick in pairs
+        if isinstance(pick.node, ast.Subscript)
+        and pick.at(pick.node.value).name == name
+        and not pick.at(pick.node.slice).items
+    }
 
 
 def _only_scales(ref: Ref, name: str) -> bool:

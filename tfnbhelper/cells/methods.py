@@ -75,12 +75,9 @@ def adopt_methods(selection: Selection) -> Adoption | None:
     lines = _adopting_lines(classes, [holding for name in holders for holding in selection.names.holdings(name)])
     if not (methods and definitions and lines):
         return None
-    return Adoption(makers, _callers(selection, holders, makers), lines, definitions[-1])
-
-
-def _callers(selection: Selection, holders: list[str], makers: set[Statement]) -> list[Statement]:
     users = selection.users_of(holders) - makers
-    return [s for s in selection.repeated if s in users and not selection.gives_weights(s)]
+    callers = [s for s in selection.repeated if s in users and not selection.gives_weights(s)]
+    return Adoption(makers, callers, lines, definitions[-1])
 
 
 def _entered(selection: Selection, statements: Iterable[Statement]) -> set[ast.AST]:

@@ -107,17 +107,16 @@ def _changers(selection: Selection, name: str, since: Order) -> list[Statement]:
 
 
 def _skipped(selection: Selection, name: str, since: Order) -> list[Statement]:
-    later = [s for s in selection.flow.users_between(name, since, selection.start) if s.started]
-    return [s for s in later if s not in selection.chosen and s not in selection.settled]
+    later = selection.flow.users_between(name, since, selection.start)
+    return [s for s in later if s.started and s not in selection.chosen and s not in selection.settled]
 
 
 def _may_change(selection: Selection, statement: Statement, name: str) -> bool:
     if statement.is_scaffolding or isinstance(statement.node, DEFINITIONS):
         return False
     effects = statement.effects
-    if name in (effects.grows | (effects.binds & selection.remade)) - effects.scratch | selection.changes_in_place(
-        statement
-    ):
+    written = (effects.grows | (effects.binds & selection.remade)) - effects.scratch
+    if name in written | selection.changes_in_place(statement):
         return True
     if not selection.names.holds_weights(name):
         if name in effects.tunes or _may_change_unseen(selection, statement, name):
