@@ -182,7 +182,7 @@ class History:
     def locate(self, filename: str, line: int, function: str = "") -> tuple[SourceText, int] | None:
         """The unit and line that a frame's place stands for, if it is the user's code."""
         if filename in _TIMED_FILES:
-            return next(self._timed_places(line, function), None)
+            return self._timed_place(line, function)
         place = self._find(filename)
         return (place[0], line + place[1]) if place and 0 < line + place[1] <= len(place[0].lines) else None
 
@@ -201,19 +201,18 @@ class History:
         file = self.file(filename) if filename.endswith((".py", ".ipy", ".pyw")) else None
         return (file, 0) if file else None
 
-    def _timed_places(self, line: int, function: str) -> Iterator[tuple[SourceText, int]]:
+    def _timed_place(self, line: int, function: str) -> tuple[SourceText, int] | None:
         """Code under %%time has no source, and counts its lines from the magic's body."""
         for unit in reversed(self.cells):
-            if not unit.header:
-                if function == "<module>":
-                    # Before IPython 9, %time shows the error itself, without the cell's own frame.
-                    timed = [row for row, text in enumerate(unit.lines, start=1) if text.lstrip().startswith("%time ")]
-                    yield from [(unit, row) for row in timed if len(timed) == 1]
-                    return
-                continue
-            there = line + _first_code_row(unit.lines, unit.header.count("\n"))
-            if there <= len(unit.lines) and (function.startswith("<") or f"def {function}" in unit.text):
-                yield unit, there
+            if unit.header:
+                there = line + _first_code_row(unit.lines, unit.header.count("\n"))
+                if there <= len(unit.lines) and (function.startswith("<") or f"def {function}" in unit.text):
+                    return unit, there
+            elif function == "<module>":
+                # Before IPython 9, %time shows the error itself, without the cell's own frame.
+                timed = [row for row, text in enumerate(unit.lines, start=1) if text.lstrip().startswith("%time ")]
+                return (unit, timed[0]) if len(timed) == 1 else None
+        return None
 
 
 def latest_before(statements: list[Statement], moment: Order) -> Iterator[Statement]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import cast
 
 from tfnbhelper._guard import check_time
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.source.effects import (
     COMPREHENSIONS,
     DEFINITIONS,
@@ -287,8 +287,7 @@ def callee(call: Ref, depth: int = 0) -> Ref | None:
 def returned(function: Ref) -> list[Ref]:
     if isinstance(function.node, ast.Lambda):
         return [function.at(function.node.body)]
-    values = [n.value for n in own_nodes(function.node) if isinstance(n, (ast.Return, ast.Yield)) and n.value]
-    return sorted((function.at(value) for value in values), key=lambda ref: ref.span)
+    return present(function.at(node).value for node in own_steps(function, ast.Return, ast.Yield))
 
 
 def _member(owner: Ref, name: str) -> Ref | None:

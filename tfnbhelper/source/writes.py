@@ -6,7 +6,7 @@ import ast
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -119,33 +119,35 @@ def writes_of(code: Reach) -> list[Write]:
     return [*filter(None, map(_write_of, calls)), *moves]
 
 
-def _pieces(ref: Ref, path_of: PathOf, depth: int) -> Iterator[str]:
-    def spelled(part: Ref) -> str:
-        return spelled_path(part, path_of, depth + 1)
+def _spelling(ref: Ref, path_of: PathOf, depth: int) -> str:
+    def spelled(*parts: ast.AST, between: str = "") -> str:
+        return between.join(spelled_path(ref.at(part), path_of, depth + 1) for part in parts)
 
     node = ref.node
     if isinstance(node, ast.Constant):
-        yield re.sub(r"\{.*?\}", ANYTHING, str(node.value))  # fields for format, or for ModelCheckpoint
-    elif isinstance(node, ast.JoinedStr):
-        yield from map(spelled, ref.children("values"))
-    elif isinstance(node, ast.FormattedValue) and not node.format_spec:
-        yield spelled(ref.at(node.value))
-    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
-        yield re.sub(r"%[\d.]*[a-z]", ANYTHING, spelled(ref.at(node.left)))
-    elif isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Div)):
-        yield (os.sep if isinstance(node.op, ast.Div) else "").join(map(spelled, map(ref.at, (node.left, node.right))))
-    elif is_call(ref, ".format") and ref.receiver:
-        yield spelled(ref.receiver)
-    elif is_call(ref, "Path", "str", "os.path.join"):
-        yield os.sep.join(map(spelled, ref.args))
-    else:
-        yield ANYTHING
+        return re.sub(r"\{.*?\}", ANYTHING, str(node.value))  # fields for format, or for ModelCheckpoint
+    if isinstance(node, ast.JoinedStr):
+        return spelled(*node.values)
+    if isinstance(node, ast.FormattedValue) and not node.format_spec:
+        return spelled(node.value)
+    if isinstance(node, ast.BinOp):
+        if isinstance(node.op, ast.Mod):
+            return re.sub(r"%[\d.]*[a-z]", ANYTHING, spelled(node.left))
+        if isinstance(node.op, ast.Add):
+            return spelled(node.left, node.right)
+        if isinstance(node.op, ast.Div):
+            return spelled(node.left, node.right, between=os.sep)
+    if is_call(ref, ".format") and ref.receiver:
+        return spelled(ref.receiver.node)
+    if isinstance(node, ast.Call) and is_call(ref, "Path", "str", "os.path.join"):
+        return spelled(*node.args, between=os.sep)
+    return ANYTHING
 
 
 def spelled_path(ref: Ref, path_of: PathOf, depth: int = 0) -> str:
     """As much of a path as the code tells. `path_of` gives the value of a global, for one that it does not."""
     chain = aliases(ref)
-    text = "".join(_pieces(chain[-1], path_of, depth)) if depth < 8 else ANYTHING
+    text = _spelling(chain[-1], path_of, depth) if depth < 8 else ANYTHING
     names = [link.name for link in chain if link.name and not local_scope(link, link.name)]
     settled = [name for name in names if (binder := ref.history.binder(name)) and not hasattr(binder.node, "body")]
     return next(filter(None, map(path_of, settled)), text) if ANYTHING in text else text
