@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from tfnbhelper.source.files import identity
 from tfnbhelper.source.units import SourceText
@@ -13,8 +13,8 @@ from tfnbhelper.source.units import SourceText
 
 def module_name(unit: SourceText) -> str | None:
     """The name under which a file is imported."""
-    stem = os.path.splitext(os.path.basename(unit.file or ""))[0]
-    stem = os.path.basename(os.path.dirname(unit.file or "")) if stem == "__init__" else stem
+    file = Path(unit.file or "")
+    stem = file.parent.name if file.stem == "__init__" else file.stem
     for name, module in list(sys.modules.items()):
         if name.rpartition(".")[2].lower() == stem.lower() and type(module) is type(sys):
             path = vars(module).get("__file__")
