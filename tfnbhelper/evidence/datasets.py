@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+from tfnbhelper._walks import last_of
 from tfnbhelper.evidence.introspection import ancestry, class_name, fields, read, sequence
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.statistics import as_array
@@ -80,15 +81,14 @@ def stages(dataset: Value) -> list[Stage]:
     return found[::-1]
 
 
+def _last_dataset(objects: list[object]) -> Value | None:
+    return last_of([Value.of(obj) for obj in objects if kind_of(obj) == "dataset"])
+
+
 def iterated_dataset(frames: list[Frame]) -> Value | None:
-    for frame in reversed(frames):
-        iterator = frame.locals.get("self") if frame.in_framework else None
-        if "OwnedIterator" in ancestry(iterator) and kind_of(read(iterator, "_dataset")) == "dataset":
-            return Value.of(read(iterator, "_dataset"))
-    return None
+    return _last_dataset([read(f.owner, "_dataset") for f in frames if "OwnedIterator" in ancestry(f.owner)])
 
 
 def mapped_dataset(frames: list[Frame]) -> Value | None:
     """The dataset whose `map` was being traced."""
-    maps = [f for f in frames if f.in_framework and f.function in ("map", "filter", "flat_map", "interleave")]
-    return next((v for frame in reversed(maps) if (v := frame.value("self")) and v.kind == "dataset"), None)
+    return _last_dataset([f.owner for f in frames if f.function in ("map", "filter", "flat_map", "interleave")])

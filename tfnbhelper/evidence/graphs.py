@@ -104,9 +104,8 @@ class _Copier:
 def running_function(frames: list[Frame]) -> tuple[list[Any], list[Any]]:
     """The graphs that were running when the error came, and the arguments of the outermost."""
     for frame in reversed(frames):
-        function = frame.locals.get("self") if frame.in_framework else None
-        if ancestry(function) & {"AtomicFunction", "_EagerDefinedFunction"} and "args" in frame.locals:
-            return list(function_graphs(function)), sequence(frame.locals["args"])
+        if ancestry(frame.owner) & {"AtomicFunction", "_EagerDefinedFunction"} and "args" in frame.locals:
+            return list(function_graphs(frame.owner)), sequence(frame.locals["args"])
     return [], []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.evidence.introspection import ancestry, fields, mapping, sequence
 from tfnbhelper.evidence.models import Layer, Model, callable_name
 from tfnbhelper.evidence.operations import Operation
@@ -49,8 +49,10 @@ class LossCall:
     caller: Frame | None
 
 
-def _caller(frames: list[Frame], index: int) -> Frame | None:
-    return next((frame for frame in reversed(frames[:index]) if frame.user), None)
+def _caller(frames: list[Frame], called: Frame | None = None) -> Frame | None:
+    """The user's last frame ahead of `called`, or of all."""
+    outer = frames[: frames.index(called)] if called else frames
+    return last_of([frame for frame in outer if frame.user])
 
 
 def _given(scope: Mapping[str, Any], name: str) -> Value | None:
@@ -58,26 +60,21 @@ def _given(scope: Mapping[str, Any], name: str) -> Value | None:
 
 
 def find_run(frames: list[Frame]) -> Run | None:
-    runs = [
-        (index, frame)
-        for index, frame in enumerate(frames)
-        if frame.in_keras and frame.function in RUNS and kind_of(frame.locals.get("self")) == "model"
-    ]
+    runs = [f for f in frames if f.in_keras and f.function in RUNS and kind_of(f.owner) == "model"]
     if not runs:
         return _run_from_wrapper(frames)
-    caller = _caller(frames, runs[-1][0])
-    runs = [(index, frame) for index, frame in runs if _caller(frames, index) is caller]
-    (index, outer), inner = runs[0], runs[-1][1]
-    stepped = any(frame.function.endswith(("_step", "call_flat", "quick_execute")) for frame in frames[index:])
-    model = Model(outer.locals["self"])
+    inner = runs[-1]
+    caller = _caller(frames, inner)
+    outer = next(frame for frame in runs if _caller(frames, frame) is caller)
+    stepped = any(f.function.endswith(("_step", "call_flat", "quick_execute")) for f in frames[frames.index(outer) :])
     x = _given(inner.locals, "x")
     y = _given(inner.locals, "y")
-    return Run(outer.function, model, x, y, caller, inner is not outer, stepped)
+    return Run(outer.function, Model(outer.owner), x, y, caller, inner is not outer, stepped)
 
 
 def _run_from_wrapper(frames: list[Frame]) -> Run | None:
     """An error inside a generator loses the frames above it, but Keras's traceback filter has the arguments."""
-    for index, frame in enumerate(frames):
+    for frame in frames:
         if frame.in_keras and frame.function == "error_handler":
             method = callable_name(frame.locals.get("fn"))
             given = sequence(frame.locals.get("args"))
@@ -85,15 +82,15 @@ def _run_from_wrapper(frames: list[Frame]) -> Run | None:
             if method in RUNS and kind_of(named.get("self")) == "model":
                 x = _given(named, "x")
                 y = _given(named, "y")
-                return Run(method, Model(named["self"]), x, y, _caller(frames, index), False, False)
+                return Run(method, Model(named["self"]), x, y, _caller(frames, frame), False, False)
     return None
 
 
 def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:
     """Outermost first, so a model comes before its layers."""
     calls: list[LayerCall] = []
-    for index, frame in enumerate(frames):
-        layer = frame.locals.get("self") if frame.in_keras and frame.function == "__call__" else None
+    for frame in frames:
+        layer = frame.owner if frame.in_keras and frame.function == "__call__" else None
         kind = kind_of(layer)
         if kind not in ("layer", "model") or (calls and calls[-1].layer.live is layer):
             continue
@@ -101,22 +98,22 @@ def find_layer_calls(frames: list[Frame]) -> list[LayerCall]:
         arguments = sequence(scope.get("original_args") or scope.get("args"))
         arguments += mapping(scope.get("kwargs")).values()
         given = Value.of(scope["inputs"]) if "inputs" in scope else Value.of(first_of(arguments))
-        calls.append(LayerCall((Model if kind == "model" else Layer)(layer), given, _caller(frames, index)))
+        calls.append(LayerCall((Model if kind == "model" else Layer)(layer), given, _caller(frames, frame)))
     return calls
 
 
 def find_loss_call(frames: list[Frame]) -> LossCall | None:
-    for index, frame in enumerate(frames):
-        owner = frame.locals.get("self")
+    for frame in frames:
+        owner = frame.owner
         if frame.in_keras and {"y_true", "y_pred"} <= set(frame.parameters) and not _is_container(owner):
             own = fields(owner)
             name = frame.function if owner is None else callable_name(own.get("fn", own.get("_fn", owner)))
             is_metric = kind_of(owner) == "metric" or ".metrics" in frame.module
-            return LossCall(name, frame.value("y_true"), frame.value("y_pred"), is_metric, _caller(frames, index))
-    for index, frame in enumerate(frames):
+            return LossCall(name, frame.value("y_true"), frame.value("y_pred"), is_metric, _caller(frames, frame))
+    for frame in frames:
         if frame.in_framework and {"labels", "logits"} <= set(frame.parameters):
             name = frame.function.removesuffix("_v2")
-            return LossCall(name, frame.value("labels"), frame.value("logits"), False, _caller(frames, index))
+            return LossCall(name, frame.value("labels"), frame.value("logits"), False, _caller(frames, frame))
     return None
 
 
@@ -129,8 +126,7 @@ def loss_of_node(op: Operation) -> LossCall | None:
     """In a running graph, the loss is known only by its operation."""
     if op.type != "SparseSoftmaxCrossEntropyWithLogits" or len(op.operands) != 2:
         return None
-    caller = _caller(op.frames, len(op.frames))
-    return LossCall("sparse_categorical_crossentropy", op.operands[1], op.operands[0], False, caller)
+    return LossCall("sparse_categorical_crossentropy", op.operands[1], op.operands[0], False, _caller(op.frames))
 
 
 def find_step_values(frames: list[Frame]) -> dict[str, Value]:

@@ -48,6 +48,11 @@ class Frame:
     def in_keras(self) -> bool:
         return not self.user and (self.package in KERAS or self.module.startswith("tensorflow.python.keras"))
 
+    @property
+    def owner(self) -> Any:
+        """The `self` of a method of TensorFlow's or Keras's."""
+        return self.locals.get("self") if self.in_framework else None
+
     def value(self, name: str) -> Value | None:
         return Value.of(self.locals[name]) if name in self.locals else None
 
