@@ -33,13 +33,8 @@ def nodes_named(graphs: list[Any], name: str) -> list[Any]:
 
 def frames_of(node: Any, is_user: IsUser) -> list[Frame]:
     """The stack that made a node, from the user's outermost line on."""
-    frames = []
-    for entry in list(read(node, "traceback") or []):
-        filename = entry.filename
-        line = entry.lineno or 0
-        function = scope_name(entry.name)
-        frames.append(Frame(filename, line, function, module_of(filename), is_user(filename, line, function)))
-    return frames
+    places = [(entry.filename, entry.lineno or 0, scope_name(entry.name)) for entry in read(node, "traceback") or []]
+    return [Frame(*place, module_of(place[0]), is_user(*place)) for place in places]
 
 
 def constant_shape(tensor: Any) -> Value | None:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfnbhelper._walks import only_one
+from tfnbhelper._walks import first_of, only_one
 from tfnbhelper.evidence import graphs
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.introspection import loaded
@@ -37,10 +37,14 @@ class Operation:
     @property
     def direct(self) -> bool:
         """Whether the user's line called it, and not a layer, a loss or an optimizer."""
-        users = [index for index, frame in enumerate(self.frames) if frame.user]
-        below = self.frames[users[-1] :] if users else []
+        below = _from_last_user(self.frames)
         inner = ("__call__", "call", "update_state", "apply", "fit", "evaluate", "predict", "error_handler")
-        return bool(users) and not any(f.in_keras and f.function in inner for f in below)
+        return any(f.user for f in below) and not any(f.in_keras and f.function in inner for f in below)
+
+
+def _from_last_user(frames: list[Frame]) -> list[Frame]:
+    """All of them, if none is the user's."""
+    return frames[max((index for index, frame in enumerate(frames) if frame.user), default=0) :]
 
 
 def _group(pattern: str, text: str) -> str:
@@ -68,26 +72,20 @@ def operation_in_message(message: str, frames: list[Frame]) -> Operation | None:
 
 def _called(frames: list[Frame]) -> Operation | None:
     """The generated wrapper of an operation holds its operands, eagerly and while tracing."""
-    last_user = max((index for index, frame in enumerate(frames) if frame.user), default=0)
-    wrappers = [f for f in frames[last_user:] if f.in_framework and ".gen_" in f.module]
-    if not wrappers:
-        return _operator(frames, frames[last_user:])
-    frame = wrappers[0]
-    name = "".join(word.capitalize() for word in frame.function.split("_"))
-    if name.startswith(_NOT_OPERATIONS):
+    inner = [frame for frame in _from_last_user(frames) if frame.in_framework]
+    if frame := first_of(f for f in inner if ".gen_" in f.module):
+        name = "".join(word.capitalize() for word in frame.function.split("_"))
+        parameters = frame.parameters
+    elif frame := first_of(f for f in inner if f.function == "binary_op_wrapper"):
+        # An operator may refuse its operands before it reaches the operation.
+        name = (Value.of(frame.locals.get("op_name")).text or "").replace("truediv", "RealDiv").title()
+        parameters = ("x", "y")
+    else:
         return None
-    arguments = {p: value for p in frame.parameters if p != "name" and (value := frame.value(p))}
+    if not name or name.startswith(_NOT_OPERATIONS):
+        return None
+    arguments = {p: value for p in parameters if p != "name" and (value := frame.value(p))}
     return Operation(name, _operands(arguments), frames, arguments)
-
-
-def _operator(frames: list[Frame], inner: list[Frame]) -> Operation | None:
-    """An operator may refuse its operands before it reaches the operation."""
-    frame = next((f for f in inner if f.in_framework and f.function == "binary_op_wrapper"), None)
-    name = Value.of(frame.locals.get("op_name")).text if frame else None
-    if not frame or not name:
-        return None
-    arguments = {side: value for side in "xy" if (value := frame.value(side))}
-    return Operation(name.replace("truediv", "RealDiv").title(), _operands(arguments), frames, arguments)
 
 
 def _operands(arguments: dict[str, Value]) -> list[Value]:
@@ -115,8 +113,7 @@ def _from_node(node: Any, given: list[Any], is_user: IsUser, in_dataset: bool) -
 def _fits_message(node: Any, message: str) -> bool:
     """One name can stand in several graphs; the message may tell which node is meant."""
     requested = re.search(r"requested shape has (\d+)", message)
-    shape = graphs.constant_shape(node.inputs[1]) if requested and node.type == "Reshape" else None
-    if requested and shape and shape.as_shape:
+    if requested and node.type == "Reshape" and (shape := graphs.constant_shape(node.inputs[1])) and shape.as_shape:
         return math.prod(filter(None, shape.as_shape)) == int(requested[1])
     return True
 
@@ -137,7 +134,7 @@ def find_operation(message: str, frames: list[Frame], pipeline: list[Stage], is_
     nodes = [] if said.in_dataset else graphs.nodes_named(running, said.node)
     in_dataset = not nodes and bool(pipeline)
     if in_dataset:
-        nodes = graphs.nodes_named([s.graph for s in pipeline if s.graph is not None], said.node)
+        nodes = graphs.nodes_named([stage.graph for stage in pipeline], said.node)
     found = _the_one(
         [
             _from_node(node, arguments if node.graph in running[:1] else [], is_user, in_dataset)
