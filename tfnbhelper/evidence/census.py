@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import loaded
 
 CHUNK = 1 << 18  # small enough to stay in the processor's cache
@@ -53,15 +54,14 @@ def chunks(array: Any, at: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ..
         yield (*at, start), part.astype("float32") if is_narrow_float(part) else part
 
 
-def together(parts: Iterable[Census]) -> Census:
-    parts = list(parts)
+def together(parts: list[Census]) -> Census:
     ends = [end for part in parts if part.finite for end in (part.low, part.high)]
     return Census(
         min(ends, default=None),
         max(ends, default=None),
         sum(part.nans for part in parts),
         sum(part.infinities for part in parts),
-        next((part.first_not_finite for part in parts if part.not_finite), None),
+        first_of(part.first_not_finite for part in parts),
         sum(part.total for part in parts),
         sum(part.finite for part in parts),
     )
@@ -71,7 +71,7 @@ def census(array: Any, adding: bool = False) -> Census:
     if not is_numeric(array):
         return Census()
     with loaded("numpy").errstate(all="ignore"):
-        return together(_of_chunk(at, part, adding) for at, part in chunks(array))
+        return together([_of_chunk(at, part, adding) for at, part in chunks(array)])
 
 
 def _of_chunk(at: tuple[int, ...], part: Any, adding: bool) -> Census:

@@ -43,6 +43,10 @@ class Held:
     label: str
     live: Any
 
+    def inner(self, step: str, live: object) -> Held:
+        """What it holds under `.name` or `[key]`."""
+        return Held(self.path + step, f"{self.label}{step}", live)
+
     @cached_property
     def kind(self) -> str:
         return kind_of(self.live)
@@ -64,14 +68,14 @@ class Held:
     @property
     def has_statistics(self) -> bool:
         """Whether a layer in it computes with values that `adapt` derived from its weights."""
-        return any("adapt_mean" in fields(layer.live) for layer in self._layers)
+        return any("adapt_mean" in layer.own for layer in self._layers)
 
     @property
     def has_tables(self) -> bool:
         """Whether a layer in it has a vocabulary or bins that were not given to it, and are no weights."""
-        settings = [fields(layer.live) for layer in self._layers]
         return any(
-            own.get("_has_input_vocabulary") is False or own.get("input_bin_boundaries", 0) is None for own in settings
+            layer.own.get("_has_input_vocabulary") is False or layer.own.get("input_bin_boundaries", 0) is None
+            for layer in self._layers
         )
 
     @cached_property
@@ -80,7 +84,7 @@ class Held:
         if self.kind == "optimizer":
             return [self.live]
         owners = [layer for layer in self._layers if layer.is_model or layer.custom]
-        found = [member for layer in owners for name, member in fields(layer.live).items() if name[:1] != "_"]
+        found = [member for layer in owners for name, member in layer.own.items() if name[:1] != "_"]
         return [member for member in found if kind_of(member) == "optimizer"]
 
     @property
@@ -92,7 +96,7 @@ class Held:
     def _last_bias(self) -> Any:
         """The values of the last bias that starts at zero. Not an earlier one, which may be a pretrained base's."""
         layers = [layer for whole in self._layers[:1] for layer in (whole, *whole.layers)]
-        for own in (fields(layer.live) for layer in reversed(layers)):
+        for own in (layer.own for layer in reversed(layers)):
             if "Zeros" in ancestry(own.get("bias_initializer")) and "recurrent_initializer" not in own:
                 if (values := as_array(own.get("bias"))) is not None:
                     return values
@@ -150,7 +154,7 @@ def _specified(spec: object) -> object:
 def _attributes(held: Held) -> Iterator[Held]:
     for name, member in fields(held.live).items():
         if type(name) is str and name.isidentifier():
-            yield Held(f"{held.path}.{name}", f"{held.label}.{name}", member)
+            yield held.inner(f".{name}", member)
 
 
 def _enclosed(held: Held) -> Iterator[Held]:
@@ -170,9 +174,9 @@ def _entries(held: Held) -> Iterator[Held]:
     obj = held.live
     whole: Any = obj if type(obj) in (list, tuple, dict) else mapping(obj) or sequence(obj)  # spares a copy
     for key, member in islice(whole.items() if type(whole) is dict else enumerate(whole), _MOST_MEMBERS):
-        simple = type(key) in _SCALARS or (type(key) is tuple and all(type(part) in _SCALARS for part in key))
-        if simple:
-            yield Held(f"{held.path}[{key!r}]", f"{held.label}[{key!r}]", member)
+        parts = key if type(key) is tuple else [key]
+        if all(type(part) in _SCALARS for part in parts):
+            yield held.inner(f"[{key!r}]", member)
 
 
 def _inside_layer(held: Held) -> Iterator[Held]:
@@ -188,7 +192,7 @@ def _inside_layer(held: Held) -> Iterator[Held]:
         listed = [child for child in layer.children if kind_of(child.live) in ("layer", "model")]
         hidden = int(layer.is_a("Sequential") and bool(listed) and listed[0].is_a("InputLayer"))
         for index, child in enumerate(listed[hidden:]):
-            yield Held(f"{held.path}.layers[{index}]", f"{held.label}.layers[{index}]", child.live)
+            yield held.inner(f".layers[{index}]", child.live)
 
 
 def _members(held: Held) -> Iterator[Held]:

@@ -49,6 +49,11 @@ class Layer:
         return id(self.live)
 
     @property
+    def own(self) -> dict[str, Any]:
+        """Its own attributes."""
+        return fields(self.live)
+
+    @property
     def value(self) -> Value:
         return Value.of(self.live)
 
@@ -58,7 +63,7 @@ class Layer:
 
     @property
     def name(self) -> str:
-        name = _attribute(fields(self.live), "name")
+        name = _attribute(self.own, "name")
         return name if type(name) is str else self.cls
 
     @property
@@ -71,7 +76,7 @@ class Layer:
 
     @property
     def built(self) -> bool:
-        return fields(self.live).get("built") is True
+        return self.own.get("built") is True
 
     def is_a(self, *classes: str) -> bool:
         return bool(ancestry(self.live) & set(classes))
@@ -79,14 +84,12 @@ class Layer:
     @property
     def core(self) -> Layer:
         """The layer inside a Bidirectional or TimeDistributed wrapper, or else this one."""
-        own = fields(self.live)
-        inner = own.get("forward_layer", own.get("layer"))
+        inner = self.own.get("forward_layer", self.own.get("layer"))
         return Layer(inner) if self.is_a("Bidirectional", "TimeDistributed") and inner is not None else self
 
     def setting(self, name: str) -> Any:
         """A constructor argument, where it is plain data. An activation is given by its name."""
-        own = fields(self.live)
-        found = own.get(name, own.get(f"_{name}", fields(own.get("cell")).get(name)))
+        found = self.own.get(name, self.own.get(f"_{name}", fields(self.own.get("cell")).get(name)))
         if type(found) is FunctionType:
             return found.__name__.removesuffix("_v2")
         if type(found) in (int, float, str, bool):
@@ -96,8 +99,7 @@ class Layer:
 
     @property
     def _last_node(self) -> Any:
-        own = fields(self.live)
-        return last_of(sequence(own.get("_inbound_nodes", own.get("_inbound_nodes_value"))))
+        return last_of(sequence(self.own.get("_inbound_nodes", self.own.get("_inbound_nodes_value"))))
 
     @property
     def inputs(self) -> list[Value]:
@@ -115,16 +117,14 @@ class Layer:
     @property
     def built_for(self) -> Shape | None:
         """The shape of the input that it was built with."""
-        own = fields(self.live)
-        shapes = list(mapping(own.get("_build_shapes_dict")).values()) or [own.get("_build_input_shape")]
+        shapes = list(mapping(self.own.get("_build_shapes_dict")).values()) or [self.own.get("_build_input_shape")]
         return plain_shape(shapes[0]) if not any(sequence(size) for size in sequence(shapes[0])) else None
 
     @property
     def variables(self) -> list[Any]:
         """Its own variables, without those of the layers inside it."""
         names = ("_trainable_variables", "_non_trainable_variables", "_trainable_weights", "_non_trainable_weights")
-        own = fields(self.live)
-        return list({id(w): w for name in names for w in sequence(own.get(name))}.values())
+        return list({id(w): w for name in names for w in sequence(self.own.get(name))}.values())
 
     @property
     def weights(self) -> list[Value]:
@@ -172,8 +172,7 @@ class Layer:
 
     @cached_property
     def children(self) -> list[Layer]:
-        own = fields(self.live)
-        found = own.get("_operations") or own.get("_layers") or own.get("_self_tracked_trackables")
+        found = self.own.get("_operations") or self.own.get("_layers") or self.own.get("_self_tracked_trackables")
         leaves = [leaf for item in sequence(found) for leaf in flatten(item)]
         inner = [x for x in leaves if kind_of(x) in ("layer", "model") or "Operation" in ancestry(x)]
         return unique(map(Layer, inner))
@@ -198,8 +197,7 @@ class Model(Layer):
     @property
     def _graph(self) -> dict[str, Any]:
         """The attributes of the model that holds its flow. A Sequential of Keras 3 has that inside it."""
-        own = fields(self.live)
-        return fields(own.get("_functional")) or own
+        return fields(self.own.get("_functional")) or self.own
 
     @property
     def uses(self) -> list[Use]:
@@ -223,7 +221,7 @@ class Model(Layer):
 
     @property
     def input_names(self) -> list[str]:
-        keys = [key for key in mapping(fields(self.live).get("_inputs_struct")) if type(key) is str]
+        keys = Value.of(self.own.get("_inputs_struct")).keys
         return keys or [layer.name for value in self.inputs if (layer := made_by(value))]
 
     @property
@@ -237,12 +235,12 @@ class Model(Layer):
     @property
     def losses(self) -> list[str]:
         """The names of the losses that it was compiled with."""
-        return [callable_name(loss) for loss in flatten(fields(self.live).get("loss"))]
+        return [callable_name(loss) for loss in flatten(self.own.get("loss"))]
 
     @property
     def stale_cache(self) -> str | None:
         """The attribute in which Keras 2 keeps the validation data of a `fit` that failed, and uses it again."""
-        return None if fields(self.live).get("_eval_data_handler") is None else "_eval_data_handler"
+        return None if self.own.get("_eval_data_handler") is None else "_eval_data_handler"
 
 
 def callable_name(obj: object) -> str:

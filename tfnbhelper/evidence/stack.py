@@ -6,10 +6,12 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, takewhile
+from traceback import walk_stack
 from types import FrameType, TracebackType
 from typing import Any
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import FRAMEWORK, KERAS, read, scope_name, traceback_entries
 from tfnbhelper.evidence.values import Value
 
@@ -66,9 +68,7 @@ def module_of(filename: str) -> str:
 def exception_chain(error: BaseException) -> list[BaseException]:
     chain = [error]
     while len(chain) < _LONGEST_CHAIN:
-        last = chain[-1]
-        earlier = read(last, "__cause__")
-        earlier = read(last, "__context__") if earlier is None else earlier
+        earlier = first_of(read(chain[-1], link) for link in ("__cause__", "__context__"))
         if earlier is None or any(earlier is seen for seen in chain):
             break
         chain.append(earlier)
@@ -77,16 +77,12 @@ def exception_chain(error: BaseException) -> list[BaseException]:
 
 def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
     """Filtering drops traceback entries, but each frame still knows its caller."""
-    frames: list[FrameType] = []
-    seen: set[FrameType] = set()
+    seen: dict[FrameType, None] = {}
     for entry in entries:
-        callers: list[FrameType] = []
-        frame: FrameType | None = entry.tb_frame
-        while frame is not None and frame not in seen:
-            seen.add(frame)
-            callers.append(frame)
-            frame = frame.f_back
-        frames += reversed(callers)
+        outwards = (frame for frame, _ in walk_stack(entry.tb_frame))
+        callers = list(takewhile(lambda frame: frame not in seen, outwards))
+        seen |= dict.fromkeys(reversed(callers))
+    frames = list(seen)
     del frames[_MOST_FRAMES // 2 : -_MOST_FRAMES // 2]
     return frames
 
@@ -176,7 +172,6 @@ def _find_expression(frame: Frame, raw: FrameType, entry: TracebackType | None) 
         import executing
 
         place = vars(executing.Source.executing(entry or raw).node or frame)
-        end_line, column, end_column = (place.get(k) for k in ("end_lineno", "col_offset", "end_col_offset"))
-        line = place.get("lineno")
+        line, end_line, column, end_column = map(place.get, ("lineno", "end_lineno", "col_offset", "end_col_offset"))
     if line and end_line and end_column is not None:
         frame.column, frame.end = column, (end_line - frame.line, end_column)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.introspection import FRAMEWORK, fields, loaded, members, sequence
 
 _ABSENT = object()
@@ -89,4 +90,4 @@ def parameters_of(dotted: str) -> list[str]:
     for function in [members(cls).get("__init__") for cls in found.__mro__] if isinstance(found, type) else [found]:
         with suppress(TypeError, ValueError):
             names += inspect.signature(function).parameters
-    return [name for name in dict.fromkeys(names) if name not in ("self", "args", "kwargs")]
+    return [name for name in unique(names) if name not in ("self", "args", "kwargs")]

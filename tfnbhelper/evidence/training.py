@@ -106,8 +106,9 @@ class Observation:
     @property
     def worst(self) -> tuple[str, Score | None]:
         """The split on which the model does worst. Where it is about as bad on all, the one that it has not seen."""
-        found = sorted(self.scores.items(), key=lambda pair: pair[1].skill + 0.1 * (pair[0] == "training"))
-        return found[0] if found else ("", None)
+        return min(
+            self.scores.items(), key=lambda pair: pair[1].skill + 0.1 * (pair[0] == "training"), default=("", None)
+        )
 
     @property
     def skill(self) -> float | None:
@@ -161,7 +162,7 @@ def _has_own_step(model: Model) -> bool:
 
 
 def curve_of_fit(model: Model) -> Curve:
-    log = mapping(fields(fields(model.live).get("history")).get("history"))
+    log = mapping(fields(model.own.get("history")).get("history"))
     losses = tuple(_floats(log.get("loss")))
     name = next((key for key in log if type(key) is str and key.endswith(("accuracy", "acc"))), "")
     rates = _floats(log.get("learning_rate", log.get("lr")))

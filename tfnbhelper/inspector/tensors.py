@@ -73,7 +73,7 @@ def _columns_view(table: Value) -> View:
         columns.append(Statistics(as_array(column)))
         facts = _facts(columns[-1])
         rows.append(Row((str(name), str(column.dtype), *(facts.get(label, "") for label in _COLUMN_FACTS))))
-    facts = _number_facts(together(column.numbers for column in columns))
+    facts = _number_facts(together([column.numbers for column in columns]))
     if missing := sum(column.missing for column in columns):
         facts["missing"] = f"{missing:,}"
     shown, others = rows[:_MOST_COLUMNS], rows[_MOST_COLUMNS:]
