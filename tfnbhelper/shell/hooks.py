@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tfnbhelper._guard import strict
@@ -55,21 +55,19 @@ class Hooks:
         if all(module != earlier for _, earlier in self._reloads):
             self._reloads.append((error, module))
 
-    def _is_the_users(self, info: Any) -> bool:
-        """Front ends run code of their own, which they keep out of the history."""
-        return bool(info.store_history) or not hasattr(self._shell, "kernel")
-
     def _start(self, info: Any) -> None:
         running = self._running
         running.depth += 1
         if running.depth == 1:  # %%capture runs its body as a cell inside the cell
-            running.is_the_users = self._is_the_users(info)
+            # Front ends run code of their own, which they keep out of the history.
+            running.is_the_users = bool(info.store_history) or not hasattr(self._shell, "kernel")
             if running.is_the_users:
                 self._helper.cells.record(info)
-                self._guarded(self._helper.cell_starts, "update its cards")
+                with _guarded("update its cards"):
+                    self._helper.cell_starts()
         if running.is_the_users and "[tfnb " in info.raw_cell:
-            check = partial(self._helper.corrected_cell_starts, info.raw_cell, is_nested=running.depth > 1)
-            self._guarded(check, "check this corrected cell")
+            with _guarded("check this corrected cell"):
+                self._helper.corrected_cell_starts(info.raw_cell, is_nested=running.depth > 1)
 
     def _end(self, result: Any) -> None:
         running = self._running
@@ -82,10 +80,12 @@ class Hooks:
             if isinstance(result.error_before_exec, SyntaxError):  # it does not pass through showtraceback
                 self._helper.note_error()
             if self._reloads:
-                self._guarded(lambda: self._report(None))
-            self._guarded(self._helper.cell_ends, "check whether its fixes still hold")
+                self._report(None)
+            with _guarded("check whether its fixes still hold"):
+                self._helper.cell_ends()
             if result.success:
-                self._guarded(self._helper.cell_succeeded, "look at this cell's training")
+                with _guarded("look at this cell's training"):
+                    self._helper.cell_succeeded()
         running.is_the_users |= running.depth == 0
 
     def showtraceback(self, *args: Any, **kwargs: Any) -> Any:
@@ -97,26 +97,28 @@ class Hooks:
         new = self._active and self._running.is_the_users and isinstance(error, BaseException) and _first_sight(error)
         card_first = new and self._shell.call_pdb
         if card_first:
-            self._guarded(lambda: self._report(error))
+            self._report(error)
         result = self._showtraceback(*args, **kwargs)
         if new and not card_first:
-            self._guarded(lambda: self._report(error))
+            self._report(error)
         return result
 
     def _report(self, error: BaseException | None) -> None:
         reloads, self._reloads = self._reloads, []
-        self._helper.on_failure(error, reloads, in_cell=self._running.depth > 0 or error is None)
+        with _guarded("diagnose this error"):
+            self._helper.on_failure(error, reloads, in_cell=self._running.depth > 0 or error is None)
 
-    @staticmethod
-    def _guarded(action: Callable[[], None], task: str = "diagnose this error") -> None:
-        try:
-            action()
-        except KeyboardInterrupt:
-            print("tfnbhelper: the diagnosis was interrupted.", file=sys.stderr)
-        except Exception as bug:
-            if strict():
-                traceback.print_exc()
-            print(f"tfnbhelper could not {task} ({type(bug).__name__}).", file=sys.stderr)
+
+@contextmanager
+def _guarded(task: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("tfnbhelper: the diagnosis was interrupted.", file=sys.stderr)
+    except Exception as bug:
+        if strict():
+            traceback.print_exc()
+        print(f"tfnbhelper could not {task} ({type(bug).__name__}).", file=sys.stderr)
 
 
 def _first_sight(error: BaseException) -> bool:
