@@ -15,7 +15,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.flows import dataset_view, model_view
 from tfnbhelper.inspector.followed_call import CannotFollow, Follow, followed_view, hides_its_flow
 from tfnbhelper.inspector.tensors import lined_up, tensor_view
-from tfnbhelper.inspector.variables import container_view
+from tfnbhelper.inspector.variables import container_view, holds_tensors
 from tfnbhelper.model.views import CannotInspect, View
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.history import History
@@ -39,6 +39,11 @@ def views_of(
             reason = f"No call could be followed: {error}."
     head, *others = [_view(name, value, cells, namespace) for name, value in values.items()]
     return [replace(head, note=f"{head.note} {reason}".strip()), *others]
+
+
+def about_to_run(cells: list[SourceText], namespace: Mapping[str, Any]) -> Case:
+    """The case of a last cell that has not run."""
+    return Case(Evidence("", ""), History(cells), namespace, first_of(cells[-1].statements))
 
 
 def _array_of_nest(nest: object) -> Any:
@@ -69,11 +74,10 @@ def _view(name: str, value: Value, cells: list[SourceText], namespace: Mapping[s
     if value.is_tensor:
         return tensor_view(name, value)
     if value.kind in ("model", "layer", "dataset"):
-        asked = SourceText(name, len(cells))
-        case = Case(Evidence("", ""), History([*cells, asked]), namespace, first_of(asked.statements))
+        case = about_to_run([*cells, SourceText(name, len(cells))], namespace)
         return (dataset_view if value.kind == "dataset" else model_view)(name, value, case)
-    if view := container_view(name, value):
-        return view
+    if holds_tensors(value):
+        return container_view(name, value)
     if value.kind in ("list", "tuple") and len(value.lengths) > 1:
         facts = (("rows", f"{value.length:,}"), ("ragged", f"rows of {value.lengths[0]} to {value.lengths[-1]}"))
         return View(name, facts=facts, note="Its rows differ in length, so it has no shape.")

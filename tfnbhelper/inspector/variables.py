@@ -184,5 +184,5 @@ def namespace_view(namespace: Mapping[str, Any], order: str = "name", opened: bo
     )
 
 
-def container_view(name: str, value: Value) -> View | None:
-    return View(name, table=_table({name: value}, _MOST_ASKED_FOR)) if holds_tensors(value) else None
+def container_view(name: str, value: Value) -> View:
+    return View(name, table=_table({name: value}, _MOST_ASKED_FOR))

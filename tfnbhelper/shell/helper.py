@@ -143,13 +143,14 @@ class TFNBHelper(Settings):
         if error is None or not is_our_refusal(error):
             self.note_error()
         cell = self.cells.running() if in_cell else None
+        ours = bool(reloads)
         if error is not None:
             note_stop(error, self.cells.units, cell)
             if self._reporter:
                 self._reporter.let_go()
-        ours = bool(reloads) or (error is not None and may_be_ours(error))
-        if error is not None and (is_out_of_memory(error) or self._undo):
-            self.undo.heard_of_failure(is_out_of_memory(error), ours)
+            ours = ours or may_be_ours(error)
+            if is_out_of_memory(error) or self._undo:
+                self.undo.heard_of_failure(is_out_of_memory(error), ours)
         if ours:
             with _collector_paused():
                 self.reporter.report(error, reloads, cell)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.shell.helper import TFNBHelper
 
 if TYPE_CHECKING:
@@ -162,17 +163,16 @@ class TFNBMagics(Magics):
         if not self._last().outdated and (not number or number.isdecimal()):
             self._helper.reporter.wait(until=lambda trial: trial.is_settled(int(number) if number else None))
         diagnosis = self._last()
-        numbers = [str(fix.number) for fix in diagnosis.fixes]
-        if number and number not in numbers:
-            raise UsageError(f"%tfnb fix [N], where N is one of: {', '.join(numbers) or 'there is no fix'}")
+        fixes = {str(fix.number): fix for fix in diagnosis.fixes}
+        if number and number not in fixes:
+            raise UsageError(f"%tfnb fix [N], where N is one of: {', '.join(fixes) or 'there is no fix'}")
         if diagnosis.outdated:
             _write(f"No fix was inserted. {outdated(diagnosis)}")
             return
-        chosen = [fix for fix in diagnosis.fixes if str(fix.number) == number] or diagnosis.standing_fixes
-        if not chosen:
-            _write("Every fix failed its trial." if diagnosis.fixes else "There is no fix for this error.")
+        fix = fixes.get(number) or first_of(diagnosis.standing_fixes)
+        if not fix:
+            _write("Every fix failed its trial." if fixes else "There is no fix for this error.")
             return
-        fix = chosen[0]
         _write(f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}). {fix.consequence or ''}".strip())
         if fix.trial != "withdrawn":
             self._helper.shell.set_next_input(fix.code)

@@ -9,12 +9,12 @@ from typing import Any
 
 from tfnbhelper.cells.damage import kernel_state
 from tfnbhelper.cells.freshness import changed_in_place
-from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import mapping, sequence
 from tfnbhelper.evidence.models import Layer
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.followed_call import BATCH, CannotFollow
+from tfnbhelper.inspector.object_views import about_to_run
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.message import say
 from tfnbhelper.model.views import Flow
@@ -30,10 +30,6 @@ _NOT_WORTH_NAMING = ("module", "function", "class", "number", "text", "none", ""
 _RUNNING = ("fit", "predict", "evaluate", "train_on_batch", "predict_on_batch")
 
 
-def _about_to_run(cells: list[SourceText], namespace: dict[str, Any]) -> Case:
-    return Case(Evidence("", ""), History(cells), namespace, cells[-1].statements[0])
-
-
 def rehearse(
     text: str, cells: list[SourceText], namespace: dict[str, Any], reporter: Reporter
 ) -> tuple[str, Diagnosis | None]:
@@ -41,7 +37,7 @@ def rehearse(
     cell = replace(cells[-1], text="\n" + text.replace("\r\n", "\n"))
     if not cell.statements:
         return _not_python(cell), None
-    case = _about_to_run([*cells[:-1], cell], namespace)
+    case = about_to_run([*cells[:-1], cell], namespace)
     try:
         seen = reporter.ask(case, Rehearse(), "Rehearsing the cell")
     except Obstacle as obstacle:
@@ -102,7 +98,7 @@ def follow(objects: dict[str, Value], cells: list[SourceText], namespace: dict[s
     cell = SourceText(f"{FOLLOWED} = ({name}), ({dataset})", len(cells))
     if not cell.statements:
         raise CannotFollow("it has no name in the notebook")
-    case = _about_to_run([*cells, cell], namespace)
+    case = about_to_run([*cells, cell], namespace)
     uses = [] if given else _last_use(case.history, name)
     try:
         return reporter.ask(case, Follow(rows, Layer(model.live).built_for, uses=uses), "Following the data")
@@ -126,10 +122,10 @@ def _first_rows(value: Value) -> Any:
 def _last_use(history: History, name: str) -> list[Place]:
     """It shows what the model takes, with dtypes and further arguments."""
     uses = {name, *(f"{name}.{way}" for way in _RUNNING)}
-    for statement in sorted(history.statements_naming(name), key=lambda s: s.order, reverse=True):
+    for statement in sorted(history.statements_naming(name), reverse=True):
         called = {ast.unparse(node.func) for node in ast.walk(statement.node) if isinstance(node, ast.Call)}
         if statement.finished and not isinstance(statement.node, DEFINITIONS) and called & uses:
-            return [statement.order[:2]]
+            return [statement.position]
         if name in statement.effects.binds:
             break
     return []

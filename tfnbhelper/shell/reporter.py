@@ -62,7 +62,7 @@ def _investigation(outcome: pipeline.Outcome) -> Investigate | None:
 
 
 def _examination(training: Training) -> Examine:
-    return Examine(training.curve, uses=[statement.order[:2] for statement in training.later])
+    return Examine(training.curve, uses=[statement.position for statement in training.later])
 
 
 class Report:
