@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from tfnbhelper._guard import skipped_on_error
+from tfnbhelper._walks import present
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.introspection import read
@@ -39,12 +40,12 @@ def _is_loop_on_one_line(statement: Ref) -> bool:
 
 def _subjects(statement: Ref) -> list[Ref]:
     """What a statement sets; or, for one that only calls something, what it passes."""
-    heads = [*statement.targets, *filter(None, [statement.child("target")])]
+    heads = present([*statement.targets, statement.child("target")])
     stored = [ref for head in heads for ref in head.walk(ast.Name, ast.Attribute, ast.Subscript) if ref.is_store]
     value = statement.value
-    return stored or (
-        [ref for ref in value.args or [value] if ref.name] if value and isinstance(statement.node, ast.Expr) else []
-    )
+    if stored or not value or not value.is_dropped:
+        return stored
+    return [ref for ref in value.args or [value] if ref.name]
 
 
 def _on_its_line(statement: Ref) -> list[Ref]:
@@ -60,7 +61,7 @@ class Recorder:
     def __init__(self, history: History, cell: SourceText) -> None:
         self._history, self._cell = history, cell
         self._source_map: dict[Any, Any] = {}
-        self._statements: dict[tuple[str, int], Ref | None] = {}
+        self._statement = cache(self._statement_at)
         self._subjects = cache(lambda statement: [s for ref in _on_its_line(statement) for s in _subjects(ref)])
         self._is_followed = cache(lambda filename: _GENERATED in filename or history.locate(filename, 1))
         self._seen: dict[tuple[SourceText, int], dict[str, dict[str, int]]] = {}
@@ -75,15 +76,13 @@ class Recorder:
         finally:
             sys.settrace(earlier)
 
-    def _statement(self, frame: FrameType) -> Ref | None:
-        key = (frame.f_code.co_filename, frame.f_lineno)
-        if key not in self._statements:
-            origin = self._source_map.get(key)
-            place = self._history.locate(*((origin.loc.filename, origin.loc.lineno) if origin else key))
-            self._statements[key] = (
-                ref_on_line(self._history, *place) if place and (origin or _GENERATED not in key[0]) else None
-            )
-        return self._statements[key]
+    def _statement_at(self, filename: str, line: int) -> Ref | None:
+        if origin := self._source_map.get((filename, line)):
+            filename, line = origin.loc.filename, origin.loc.lineno
+        elif _GENERATED in filename:
+            return None
+        place = self._history.locate(filename, line)
+        return ref_on_line(self._history, *place) if place else None
 
     def _note(self, statement: Ref, label: str, value: Value | None) -> None:
         if value and (text := _shape_text(value)):
@@ -117,7 +116,7 @@ class Recorder:
         def traced(frame: FrameType, event: str, result: object) -> Any:
             nonlocal current
             with skipped_on_error():
-                following = self._statement(frame) if event == "line" else None
+                following = self._statement(code.co_filename, frame.f_lineno) if event == "line" else None
                 if following and isinstance(following.node, ast.FunctionDef) and generated:
                     following = None
                 if following and arguments and (function := following.function):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from encodings.aliases import aliases
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tfnbhelper.evidence.introspection import FRAMEWORK, fields
@@ -30,6 +30,10 @@ def _words_of(files: frozenset[Path]) -> frozenset[str]:
     return frozenset(words)
 
 
+def _has_phrase(files: frozenset[Path], phrase: str) -> bool:
+    return phrase.isascii() and any(phrase.encode() in file.read_bytes() for file in files)
+
+
 class Vocabulary:
     """Words are in lower case, and the names of classes also as they are spelt. Only loaded libraries count."""
 
@@ -38,12 +42,7 @@ class Vocabulary:
         paths = [fields(module).get("__file__") for module in modules]
         theirs = {Path(path) for path in paths if type(path) is str and path.endswith(".py") and is_library(path)}
         ours = {path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".ini", ".json")}
-        self._files = frozenset(filter(Path.is_file, ours | theirs))
-        self._phrases: dict[str, bool] = {}
-        self.words = _words_of(self._files)
+        files = frozenset(filter(Path.is_file, ours | theirs))
+        self.has_phrase = cache(partial(_has_phrase, files))
+        self.words = _words_of(files)
         self.own_words = _words_of(frozenset(ours))
-
-    def has_phrase(self, phrase: str) -> bool:
-        if phrase not in self._phrases:
-            self._phrases[phrase] = phrase.isascii() and any(phrase.encode() in f.read_bytes() for f in self._files)
-        return self._phrases[phrase]
