@@ -38,11 +38,11 @@ def count_text(count: int) -> str:
 
 
 def weight_of(shapes: Iterable[Shape | None]) -> float:
-    return math.log1p(sum(math.prod(size for size in shape or () if size) for shape in shapes))
+    return math.log1p(sum(math.prod(filter(None, shape or ())) for shape in shapes))
 
 
 def scaled(rows: list[Row]) -> tuple[Row, ...]:
-    largest = max((row.weight for row in rows), default=0) or 1
+    largest = max(row.weight for row in rows) or 1
     return tuple(replace(row, weight=row.weight / largest) for row in rows)
 
 

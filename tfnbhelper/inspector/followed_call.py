@@ -82,10 +82,11 @@ def followed_view(objects: dict[str, Value], follow: Follow) -> View:
     notes = []
     if not flow.stopped_by:
         facts += [("output", shapes_text(whole.gives or ())), ("parameters", count_text(whole.parameters))]
-    if stopped:
-        notes.append(f"{given[0][0]} does not fit {stopped.name}: {flow.stopped_by}")
-    if given and given[0][1].kind != "dataset" and any((leaf.length or 0) > BATCH for leaf in given[0][1].leaves):
-        facts.append(("rows", f"the first {BATCH}, as predict takes them"))
+    for name, data in given:
+        if stopped:
+            notes.append(f"{name} does not fit {stopped.name}: {flow.stopped_by}")
+        if data.kind != "dataset" and any((leaf.length or 0) > BATCH for leaf in data.leaves):
+            facts.append(("rows", f"the first {BATCH}, as predict takes them"))
     if len(rows) > _MOST_ROWS:
         notes.append(f"These are the first {_MOST_ROWS} of {len(rows):,} steps; the filter finds the others.")
     table = Table(COLUMNS, rows[:_MOST_ROWS], flow=True, unlisted=rows[_MOST_ROWS:])

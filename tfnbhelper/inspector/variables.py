@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any
 
+from tfnbhelper._walks import unique
 from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.evidence.introspection import class_name, fields, loaded, mapping, package, sequence
 from tfnbhelper.evidence.models import Layer, Model
@@ -134,7 +135,7 @@ def _cells(name: str, value: Value) -> tuple[str, ...]:
     if value.kind == "dataset":
         element = element_of(value)
         shape = structure_text(element)
-        dtype = ", ".join(dict.fromkeys(leaf.dtype or "" for leaf in element.leaves))
+        dtype = ", ".join(unique(leaf.dtype or "" for leaf in element.leaves))
     elif value.kind in ("model", "layer"):
         shape = _flow_text(Model(value.live))
     elif value.kind in _CONTAINERS:

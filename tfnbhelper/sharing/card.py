@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of, present
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite, Source, TensorInfo
 from tfnbhelper.provenance.case import Case
@@ -18,19 +19,19 @@ from tfnbhelper.source.units import SourceText, Statement
 
 def _unit_at(history: History, place: Location) -> SourceText | None:
     units = [history.file(place.file)] if place.file else [u for u in history.cells if u.cell == place.cell]
-    return next((unit for unit in units if unit and unit.location(place.line).code == place.code), None)
+    return first_of(unit for unit in units if unit and unit.location(place.line).code == place.code)
 
 
 def statement_at(history: History, place: Location | None) -> Statement | None:
     if not place or not (unit := _unit_at(history, place)):
         return None
-    return next((s for s in unit.statements if s.line <= place.line <= s.last_line), None)
+    return first_of(s for s in unit.statements if s.line <= place.line <= s.last_line)
 
 
 def filter_for(case: Case, diagnosis: Diagnosis, needed: Iterable[Statement] = ()) -> Filter:
     """For the card, and for the statements that are shown with it."""
     places = [diagnosis.failed_at, diagnosis.origin, *(source.location for source in diagnosis.sources)]
-    shown = [*needed, *filter(None, (statement_at(case.history, place) for place in places))]
+    shown = [*needed, *present(statement_at(case.history, place) for place in places)]
     edited = [SourceText(rewrite.before) for fix in diagnosis.fixes for rewrite in fix.rewrites if rewrite.file]
     return Filter(diagnosis, shown, {*case.history.cells, *edited, *(s.unit for s in shown)}, case.namespace)
 

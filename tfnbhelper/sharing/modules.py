@@ -6,6 +6,7 @@ import ast
 import importlib.util
 import re
 from collections.abc import Collection
+from itertools import accumulate
 
 from tfnbhelper._walks import present, reachable
 from tfnbhelper.model.diagnosis import Location
@@ -26,7 +27,7 @@ def _imported(history: History, statement: Statement) -> list[SourceText]:
             dots = node.level + (not statement.unit.key.endswith("__init__.py"))
             base = importlib.util.resolve_name("." * dots + (node.module or ""), package)
             names |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
-    parents = {name.rsplit(".", depth)[0] for name in names for depth in range(name.count(".") + 1)}
+    parents = {parent for name in names for parent in accumulate(name.split("."), "{}.{}".format)}
     return present([history.script_of(statement), *map(history.module, sorted(parents))])
 
 

@@ -77,7 +77,8 @@ class StandIns:
         ends = self._public.number(low), self._public.number(high)
         if low == high or ends[0] < ends[1]:
             return ends
-        return min(ends[0], rounded(ends[0] * 2)), max(ends[0], rounded(ends[0] * 2))
+        low, high = sorted((ends[0], rounded(ends[0] * 2)))
+        return low, high
 
     def _array(self, array: Any) -> str:
         if array is None:
