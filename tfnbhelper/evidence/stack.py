@@ -81,7 +81,7 @@ def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
     for entry in entries:
         outwards = (frame for frame, _ in walk_stack(entry.tb_frame))
         callers = list(takewhile(lambda frame: frame not in seen, outwards))
-        seen |= dict.fromkeys(reversed(callers))
+        seen.update(dict.fromkeys(reversed(callers)))
     frames = list(seen)
     del frames[_MOST_FRAMES // 2 : -_MOST_FRAMES // 2]
     return frames
