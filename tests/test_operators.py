@@ -106,7 +106,7 @@ def test_test_data_never_stands_in_for_training_data():
 @pytest.mark.parametrize(("rows", "is_known"), [("[None, 2]", True), ("[None, None]", False)])
 def test_an_open_size_does_not_show_that_a_join_fits(rows, is_known):
     code = f"""\
-@tf.function(input_signature=[tf.TensorSpec({rows}), tf.TensorSpec([None])])
+@tf.function(input_signature=[tf.TensorSpec({rows}), tf.TensorSpec([None])], autograph=False)
 def joined(rows, column):
     return tf.concat([rows, column], axis=1)
 joined(x[:, :2], x[:, 0])"""
