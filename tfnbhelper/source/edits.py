@@ -85,10 +85,6 @@ def operand(ref: Ref) -> str:
     return ref.text if isinstance(ref.node, (*_ATOMS, ast.Constant)) else f"({ref.text})"
 
 
-def wrap_all(refs: Iterable[Ref], before: str, after: str) -> list[Edit]:
-    return [edit for ref in refs for edit in wrap(ref, before, after)]
-
-
 @_at_each
 def rename(ref: Ref, word: str) -> list[Edit]:
     """Change the last word of a dotted name, or of what a call calls."""

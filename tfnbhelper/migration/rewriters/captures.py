@@ -84,7 +84,7 @@ def loss_with_symbols(program: Program, call: Ref) -> Change | None:
     given = [resolve(ref) for name in ("loss", "metrics") if (ref := argument(call, name))]
     listed = [resolve(item) for made in given for item in made.items or made.children("values") or [made]]
     captured = [ref for made in listed if isinstance(made.node, FUNCTIONS) for ref in _captured_in(program, made)]
-    changes = edits.wrap_all(captured, "keras2_value_of(", ")")
+    changes = edits.wrap(captured, "keras2_value_of(", ")")
     tensors = list(map(_outside, captured))
     for more, names in (_through_partial(program, made) for made in listed):
         changes, tensors = changes + more, tensors + names
@@ -113,13 +113,12 @@ def layer_with_symbols(program: Program, owner: Ref) -> Change | None:
     uses = [(name, ref) for name, method in methods.items() for ref in _captured_in(program, method) if ref.name]
     if not uses or "call" not in methods:
         return None
-    names = unique((ref.text for _, ref in uses))
+    names = unique(ref.text for _, ref in uses)
     needing = {"call": None, **dict(uses)}
     changes = [edit for method in needing for edit in edits.add_parameters(methods[method], *names)]
     inner = [call for call in owner.walk(ast.Call) if call.is_on_self and call.word in needing]
     applied = program.applications(owner)
-    for call in inner + applied:
-        changes += edits.add_argument(call, ", ".join(f"{name}={name}" for name in names))
+    changes += edits.add_argument(inner + applied, ", ".join(f"{name}={name}" for name in names))
     summary = say(
         "{layer} takes the symbolic {tensors} from outside, but a layer now gets only its arguments.",
         layer=owner.defined_name,

@@ -63,7 +63,7 @@ def output_shape_method(program: Program, method: Ref) -> Change | None:
     if method.defined_name != old or not program.is_in_layer(method) or new in owner.methods:
         return None
     start = method.start + method.text.index(old)
-    changes = [edit for call in calls_in(owner, old) for edit in edits.rename(call, new)]
+    changes = edits.rename(calls_in(owner, old), new)
     return Change(method, renamed(old, new), edits.between(method, start, start + len(old), new) + changes)
 
 
@@ -123,7 +123,7 @@ def required_training(program: Program, method: Ref) -> Change | None:
     applied = [call for call in program.applications(method.parent) if not program.is_in_layer(call)]
     is_left_out = any("training" not in call.bound(parameters_for(method)) for call in applied)
     summary = say("call() requires training, but Keras 3 leaves it out unless it has a value to pass.")
-    changes = edits.wrap_all(from_training, "", "=None")
+    changes = edits.wrap(from_training, "", "=None")
     return Change(from_training[0], summary, changes, effect="fails" if is_left_out else "minor")
 
 
@@ -147,7 +147,7 @@ def initializer_without_dtype(program: Program, keyword: Ref) -> Change | None:
     names = [parameter.arg for parameter in parameters(function.node)]
     if "dtype" in names or names[:1] != ["shape"]:
         return None
-    changes = edits.wrap_all(_required(function)[1:], "", "=None") + edits.add_parameters(function, "dtype")
+    changes = edits.wrap(_required(function)[1:], "", "=None") + edits.add_parameters(function, "dtype")
     return Change(
         function, say("Keras now calls an initializer with dtype too, which this one does not take."), changes
     )
@@ -167,7 +167,7 @@ def schedule_result(program: Program, call: Ref) -> Change | None:
     if not (computed := [ref for ref in results if calls_behind(ref, "tensorflow.*", "keras.*", "numpy.float32")]):
         return None
     summary = say("What the schedule returns is not a Python float, which Keras 3 needs.")
-    return Change(computed[0], summary, edits.wrap_all(computed, "float(", ")"))
+    return Change(computed[0], summary, edits.wrap(computed, "float(", ")"))
 
 
 @rewrites(
@@ -184,7 +184,7 @@ def listed_weights(program: Program, statement: Ref) -> Change | None:
     names = {item.text for item in (statement.value or statement).items}
     made = [ref.value for ref in statement.outwards(ast.ClassDef)[0].walk(ast.Assign) if ref.targets[0].text in names]
     values = [value for value in made if value and not is_call(value, ".add_weight")]
-    changes = edits.wrap_all(values, "keras.Variable(keras.ops.convert_to_numpy(", "))")
+    changes = edits.wrap(values, "keras.Variable(keras.ops.convert_to_numpy(", "))")
     for value in values:
         if value.text.startswith("self.") and "name" in value.keywords:
             changes += edits.remove_item(value.keywords["name"])

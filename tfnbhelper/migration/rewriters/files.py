@@ -119,7 +119,7 @@ def _with_todays_name(program: Program, call: Ref, path: Ref, ending: str) -> Ch
     if not literal or (ending == MODEL and "/" in name.strip("./") and not is_call(call, "ModelCheckpoint")):
         loads = [ref for ref in _loaded_paths(program, "load_model") if ref.text == path.text]
         cost = say("The model is saved under a name that ends in {ending}, unless it ends in .h5.", ending=MODEL)
-        return Change(path, summary, edits.wrap_all([path, *loads], "keras2_model_path(", ")"), cost, effect=effect)
+        return Change(path, summary, edits.wrap([path, *loads], "keras2_model_path(", ")"), cost, effect=effect)
     new = OLD_ENDING.sub(ending, name, count=1)
     cost = say("The file is now {new}.", new=new)
     if _readers(program, literal, "load_weights", "load_model"):

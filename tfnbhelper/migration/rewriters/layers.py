@@ -101,7 +101,7 @@ def _with_one_kernel(call: Ref, names: dict[str, str | None]) -> tuple[Arguments
     rows = arguments.given.get("nb_row")
     columns = arguments.given.get("nb_col")
     if rows and columns and columns in call.args:
-        return arguments, edits.wrap(rows, "(", "") + edits.wrap(columns, "", ")")
+        return arguments, edits.bracket([rows, columns], "()")
     if rows and columns:
         arguments.rename({"nb_row": "kernel_size", "nb_col": None}).set("nb_row", f"({rows.text}, {columns.text})")
     return arguments, []

@@ -162,7 +162,7 @@ def lists_in_batches(program: Program, call: Ref) -> Change | None:
     parts = [resolve(part) for batch in batches for part in (batch, *batch.items)]
     if not (lists := [part for part in parts if isinstance(part.node, ast.List) and len(part.items) > 1]):
         return None
-    changes = [edit for ref in lists for edit in edits.as_tuple(ref)]
+    changes = edits.as_tuple(lists)
     return Change(lists[0], say("A batch and its several inputs must be tuples now, and not lists."), changes)
 
 
@@ -190,4 +190,4 @@ def lists_of_numbers(program: Program, call: Ref) -> Change | None:
     if not lists or not program.may_be_model(call) or not (call.word.endswith("batch") or program.kind(call.owner)):
         return None
     summary = say("Keras 3 takes a list for several inputs or outputs, and not for the samples of one.")
-    return Change(lists[0], summary, edits.wrap_all(lists, f"{program.alias('np', call)}.array(", ")"))
+    return Change(lists[0], summary, edits.wrap(lists, f"{program.alias('np', call)}.array(", ")"))

@@ -1,1 +1,1 @@
-"""LossMismatch, losses and the model's head."""
+"""Labels, losses and the model's head."""
