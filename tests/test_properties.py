@@ -12,8 +12,10 @@ from tfnbhelper import pipeline
 from tfnbhelper.cells.builder import build
 from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.cells.state import KernelState
+from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.provenance.arguments import in_words
 from tfnbhelper.source import edits
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import ref_of
@@ -146,3 +148,10 @@ def test_any_exception_with_any_objects_gets_a_diagnosis(failing_script, objects
     except Exception as error:
         outcome = pipeline.diagnose([pipeline.Failure(error)], [], {}, seconds=3)
     assert outcome.diagnosis.failed_at.line == 2
+
+
+@pytest.mark.parametrize("numbers", [[0.5, 2.7], [float("inf"), 1], (float("nan"),)])
+def test_floats_are_not_read_as_a_shape(numbers):
+    value = Value.of(numbers)
+    assert value.as_shape is None
+    assert in_words(value) == f"a {type(numbers).__name__} of {len(numbers)}"

@@ -63,7 +63,10 @@ def plain_shape(shape: Any) -> Shape | None:
         return None if shape.rank is None else tuple(shape.as_list())
     if not {list, tuple} & set(classes(shape)):
         return None
-    return tuple(int(size) if kind_of(size) == "number" else None for size in sequence(shape))
+    sizes = sequence(shape)
+    if any(ancestry(size) & {"float", "inexact"} for size in sizes):
+        return None
+    return tuple(int(size) if kind_of(size) == "number" else None for size in sizes)
 
 
 def dtype_name(dtype: Any) -> str | None:
