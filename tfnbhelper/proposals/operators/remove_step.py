@@ -1,4 +1,4 @@
-"""Takes out a layer, a step or a listed value."""
+"""Takes out a layer or a step."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, NEW_ARCHITECTURE, 
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
-from tfnbhelper.provenance.sizes import shape_items
 from tfnbhelper.provenance.trails import operand_of, parallel_steps
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
@@ -40,7 +39,6 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     for side, other in need.sides:
         yield from _layer(need, side, other)
         yield from _step(case, need, side, other)
-        yield from _listed_value(case, side, other)
 
 
 def _layer(need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
@@ -106,17 +104,3 @@ def _second_batching(case: Case, need: Requirement) -> Iterator[Proposal]:
             second=second,
         )
         yield Proposal(COMPELLING, Action.REMOVE_STEP, say("Batch only once"), changes, second, because, fits=True)
-
-
-def _listed_value(case: Case, side: Side, other: Side) -> Iterator[Proposal]:
-    """One of the tensors in a list has another rank than the consumer takes."""
-    listed = shape_items(side.roots[0]) if side.roots and side.shape and other.shape and side.rank != other.rank else []
-    whole = case.value(side.roots[0]) if listed else None
-    shapes = [value.shape for value in whole.items] if whole else map(case.shape, listed)
-    for item, shape in zip(listed, shapes, strict=False):
-        if shape == side.shape and len(listed) > 1:
-            title = say("Leave {step} out", step=item)
-            because = say("{item} is {shape}.", item=item, shape=shape)
-            yield Proposal(
-                LIKELY, Action.REMOVE_STEP, title, edits.remove_item(item), item, because, fits=not side.data
-            )
