@@ -9,7 +9,6 @@ LOST = (
     "labels-overwritten-by-one-hot",
     "new-head-named-like-loaded-layer",
     "training-stage-uses-optimizer-from-h5",
-    "gru-encoder-outputs-passed-as-state",
 )
 UNTRIED = ("autoreload-parent-not-in-sys-modules", "autoreload-stale-class-super")
 REASONS = {

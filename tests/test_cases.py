@@ -39,6 +39,7 @@ CLOSE_CALLS = (
     *("predict-one-image", "stacked-lstm-no-return-sequences", "residual-shortcut-on-odd-length-signal"),
     *("numpy-reshape-wrong-image-size", "ctc-output-has-no-blank-class", "squeeze-drops-a-last-batch-of-one"),
     *("cross-attention-gets-target-padding-mask", "scan-records", "gan-short-last-batch", "film-ratings"),
+    "gru-encoder-outputs-passed-as-state",
 )
 WATCH = """\
 def _watch():
