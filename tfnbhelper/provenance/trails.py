@@ -33,9 +33,10 @@ from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import callee
 from tfnbhelper.source.refs import Ref, ref_of
 
+BUFFERS = ("zeros", "ones", "full", "fill", "empty")  # whose size is the author's choice, unlike that of data
 MAKE_VALUES = (
     *("rand*", "normal", "uniform", "truncated_normal", "integers", "choice", "standard_normal"),
-    *("arange", "linspace", "range", "eye", "make_*", "zeros", "ones", "full", "fill", "empty"),
+    *("arange", "linspace", "range", "eye", "make_*", *BUFFERS),
 )
 _MOST_MATCHED_LAYERS = 60
 _NEVER_SIZES = re.compile(r"axis|ax|seed|random_state|verbose|epochs|buffer_size|perm|num_parallel_calls")

@@ -29,7 +29,7 @@ from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model, is_in_dataset
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.sizes import reshape_sizes
-from tfnbhelper.provenance.trails import MAKE_VALUES, Size, Step, parallel_steps, sizes_of
+from tfnbhelper.provenance.trails import BUFFERS, MAKE_VALUES, Size, Step, parallel_steps, sizes_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import aliases, resolve
@@ -37,7 +37,6 @@ from tfnbhelper.source.refs import Ref
 
 _MOST_STEPS = 40
 _RESIZE_IMAGES = ("resize*", "load_img", "flow_from_*", "image_dataset_from_directory")
-_BUFFERS = ("zeros", "ones", "full", "fill", "empty")
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -137,7 +136,7 @@ def _is_of_the_model(side: Side, step: Step) -> bool:
 def _stands_for_data(case: Case, need: Requirement, step: Step) -> bool:
     """Data is what it is, also where the notebook makes it up. Buffers and noise are the author's to size."""
     is_noise = case.failing and step.ref.runs_at >= case.failing.order and not need.of_labels
-    return step.calls(*MAKE_VALUES, "array", "asarray") and not step.calls(*_BUFFERS) and not is_noise
+    return step.calls(*MAKE_VALUES, "array", "asarray") and not step.calls(*BUFFERS) and not is_noise
 
 
 def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
