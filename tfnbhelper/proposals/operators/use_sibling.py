@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from itertools import combinations
 
 from tfnbhelper._walks import first_of, last_of, unique
@@ -27,6 +27,7 @@ from tfnbhelper.source.origins import aliases, definition
 from tfnbhelper.source.refs import Ref
 
 _MOST_USES = 16
+_MOST_NAMES = 30
 _MOST_SIBLINGS = 4
 _MOST_STEPS = 12
 
@@ -127,9 +128,9 @@ def _uses(side: Side) -> list[Ref]:
 
 
 def _in_scope(case: Case, use: Ref) -> dict[str, Value | None]:
-    """The other values that could be written at `use`."""
+    """The globals, or in a function the locals that are set ahead of `use`."""
     if not use.function:
-        return {name: value for name, value in case.variables.items() if definition(use, name)}
+        return dict(case.variables)
     made = {
         ref.text: definition(use, ref.text)
         for ref in use.function.walk(ast.Name)
@@ -165,10 +166,12 @@ def _likelihood(need: Requirement, use: Ref, name: str, would_fit: bool, is_unus
 
 
 def _other_values(case: Case, use: Ref, value: Value) -> dict[str, Shape]:
-    """The variables of the same sort that may have another shape."""
+    """The variables of the same sort that could be written at `use`, and may have another shape."""
     alike = {name: other for name, other in _in_scope(case, use).items() if other and _family(other) == _family(value)}
     shapes = {name: _shape(other) for name, other in alike.items() if not other.same_as(value)}
-    return {name: shape for name, shape in shapes.items() if not shape or shape != _shape(value)}
+    others = [name for name, shape in shapes.items() if not shape or shape != _shape(value)]
+    nearest = get_close_matches(use.text, others, _MOST_NAMES, cutoff=0)  # each look-up reads the whole history
+    return {name: shapes[name] for name in others if name in nearest and definition(use, name)}
 
 
 def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) -> Iterator[Proposal]:
