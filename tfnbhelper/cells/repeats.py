@@ -104,7 +104,8 @@ class Repeats:
             return
         cell = selection.revision.original.cells[statement.order[0]]
         before = [s for s in cell.statements if s.order[1] < statement.order[1]]
-        written = {spelled_path(w.path, path_of) for s in before for w in writes_of(selection.reach(s))}
+        writes = [write for s in before for write in selection.revision.remembered(writes_of, s, selection.reach(s))]
+        written = {spelled_path(write.path, path_of) for write in writes}
         for path in paths:
             since = cell.started_at + (cell.seconds if path in written else 0)
             is_running = path in written and cell is selection.failing.unit
