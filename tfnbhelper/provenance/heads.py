@@ -69,7 +69,7 @@ def _backwards_from(training: Training, result: Ref, model: Layer) -> Iterator[L
     if result in training.model_calls:
         yield from _backwards(training, model)
         return
-    inner = fields(model.live).get(result.word) if result.is_on_self else None
+    inner = model.own.get(result.word) if result.is_on_self else None
     if not result.args or (inner is None and not is_call(result, *ACTIVATION_FUNCTIONS)):
         yield None
         return
@@ -132,6 +132,6 @@ def loss_of(training: Training) -> Loss | None:
         place = resolve(place.items[0])
     call = place if place.is_call else training.loss_call
     flag = training.facts(argument(call, "from_logits"))
-    live = fields(fields(training.model.live).get("loss")) if training.model and not training.is_loop else {}
+    live = fields(training.model.own.get("loss")) if training.model and not training.is_loop else {}
     told = mapping(live.get("_fn_kwargs")).get("from_logits", flag.live)
     return Loss(place.func, call, bool(told) or "logits" in training.loss_name)

@@ -191,12 +191,17 @@ def remove_statement(ref: Ref) -> list[Edit]:
     return between(ref, unit.line_start(unit.line_at(statement.start)), end, "")
 
 
+def _rebinds(step: Ref, given: Ref) -> bool:
+    """Whether a step's result is assigned to what it was given, as in `x = step(x)`."""
+    return [target.text for target in step.parent.targets] == [given.text]
+
+
 @_at_each
 def remove_call(call: Ref) -> list[Edit]:
     """Take one link out of a chain of methods. `x = x.link()` goes altogether."""
     receiver = call.receiver
     assert receiver, "only a method call is a link"
-    if [target.text for target in call.parent.targets] == [receiver.text]:
+    if _rebinds(call, receiver):
         return remove_statement(call)
     gap = call.unit.text[receiver.end : call.end].partition(".")[0]
     return between(call, receiver.end + gap.rfind(")") + 1, call.end, "")
@@ -204,7 +209,7 @@ def remove_call(call: Ref) -> list[Edit]:
 
 def unwrap(step: Ref, kept: Ref) -> list[Edit]:
     """Put an operand in the place of the step that works on it. `x = step(x)` goes altogether."""
-    if [target.text for target in step.parent.targets] == [kept.text]:
+    if _rebinds(step, kept):
         return remove_statement(step)
     return replace(step, operand(kept))
 

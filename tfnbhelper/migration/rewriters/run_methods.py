@@ -101,7 +101,7 @@ def run_keywords(program: Program, call: Ref) -> Change | None:
 def fractional_steps(program: Program, call: Ref) -> Change | None:
     changes = []
     for given in filter(None, map(call.keywords.get, _STEPS)):
-        if isinstance(vars(resolve(given).node).get("op"), ast.Div):
+        if resolve(given).operator is ast.Div:
             changes += edits.wrap(given, f"int({program.alias('np', given)}.ceil(", "))")
         elif is_call(resolve(given), "numpy.ceil", "numpy.floor"):
             changes += edits.wrap(given, "int(", ")")

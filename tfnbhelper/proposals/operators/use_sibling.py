@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 from itertools import combinations
@@ -127,10 +127,10 @@ def _uses(side: Side) -> list[Ref]:
     return unique(ref for ref in found if ref and ref.name)
 
 
-def _in_scope(case: Case, use: Ref) -> dict[str, Value | None]:
+def _in_scope(case: Case, use: Ref) -> Mapping[str, Value | None]:
     """The globals, or in a function the locals that are set ahead of `use`."""
     if not use.function:
-        return dict(case.variables)
+        return case.variables
     made = {
         ref.text: definition(use, ref.text)
         for ref in use.function.walk(ast.Name)
