@@ -37,9 +37,11 @@ from tfnbhelper.rules.unknown import ADVICE, explanation_of_unknown
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import SourceText, Statement
+from tfnbhelper.witnesses.gate import admitted
 
 _MESSAGE_KEPT = 4000
 _MOST_FIXES = 4
+INVOLVED = say("Involved")
 _OF_RELOADS = ("reload-failed", "half-imported-package")  # their sentences speak of the old code already
 
 
@@ -171,15 +173,15 @@ def _in_place_of(first: FirstCard, case: Case, rule: Rule | None, finding: Findi
     """With the kernel's own error, and with cells that fit the kernel."""
     shown = first.diagnosis
     plans, fixes = _built(case, finding, first.build)
+    described = _with_real_rows(describe(case, rule, finding), first.real_rows)
     found = replace(
-        _with_real_rows(describe(case, rule, finding), first.real_rows),
+        described,
         error_type=shown.error_type,
         error_message=shown.error_message,
         failed_at=shown.failed_at,
-        sources=sources(case) or shown.sources,
-        fixes=fixes,
+        sources=_with_involved(sources(case) or [s for s in shown.sources if s.label != INVOLVED], described),
     )
-    return Outcome(found, case, plans=plans)
+    return Outcome(found.with_fixes(fixes), case, plans=plans)
 
 
 def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome]:
@@ -203,6 +205,9 @@ def check(cells: list[SourceText], namespace: Mapping[str, Any]) -> list[Outcome
 
 def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
     origin = finding.origin.location if isinstance(finding.origin, Ref) else finding.origin
+    involved: tuple[Source, ...] = ()
+    if origin and not (rule and finding.is_cause):
+        involved, origin = (Source(INVOLVED, origin),), None
     summary, module = finding.summary, case.evidence.reload_of
     if module and not (rule and rule.kind in _OF_RELOADS):
         summary = sentences(
@@ -216,6 +221,8 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
         error_message=clip(case.message, _MESSAGE_KEPT),
         failed_at=_failed_at(case),
         origin=origin,
+        own_origin=None if any(plan and plan.origin for plan in finding.fixes) else origin,
+        sources=involved,
         tensors=tuple(dict.fromkeys(filter(None, finding.tensors))),
         advice=finding.advice or (rule.advice if rule else ADVICE),
         aside=finding.aside,
@@ -226,6 +233,12 @@ def sources(case: Case) -> tuple[Source, ...]:
     with skipped_on_error(), time_limit(0.5 * time_left()):
         return sources_of(case, need) if (need := requirement_of(case)) else ()
     return ()
+
+
+def _with_involved(found: Sequence[Source], diagnosis: Diagnosis) -> tuple[Source, ...]:
+    """With the line that is only involved, unless the card has it already."""
+    shown = {diagnosis.failed_at, *(source.location for source in found)}
+    return (*found, *(source for source in diagnosis.sources if source.location not in shown))
 
 
 def completed(case: Case, plan: FixPlan) -> FixPlan:
@@ -245,7 +258,8 @@ def _is_worth_a_search(case: Case, finding: Finding) -> bool:
 def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     searches = _is_worth_a_search(case, finding)
     failing = case.failing
-    diagnosis = replace(describe(case, rule, finding), sources=sources(case) if searches else ())
+    diagnosis = describe(case, rule, finding)
+    diagnosis = replace(diagnosis, sources=_with_involved(sources(case) if searches else (), diagnosis))
     outcome = Outcome(
         diagnosis,
         case,
@@ -255,7 +269,9 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
         needs_graph=not searches and (not rule or rule.needs_graph),
     )
     if not failing and not case.is_live:
-        outcome.diagnosis = replace(diagnosis, fixes=edits_of_quoted_lines(case, present(finding.fixes)))
+        outcome.diagnosis = replace(
+            diagnosis, fixes=edits_of_quoted_lines(case, admitted(present(finding.fixes), case))
+        )
     if not failing or not (any(finding.fixes) or outcome.wanted_from_worker or searches):
         return outcome
     fixes: tuple[Fix, ...] = ()
@@ -265,7 +281,7 @@ def conclude(case: Case, rule: Rule | None, finding: Finding) -> Outcome:
     if troubles and any(finding.fixes) and not fixes:
         reason = say("No fix is offered, because tfnbhelper {trouble}.", trouble=troubles[0])
         diagnosis = replace(diagnosis, aside=sentences(diagnosis.aside, reason))
-    outcome.diagnosis = replace(diagnosis, fixes=fixes)
+    outcome.diagnosis = diagnosis.with_fixes(fixes)
     return outcome
 
 
@@ -274,12 +290,12 @@ def _built(
 ) -> tuple[list[FixPlan], tuple[Fix, ...]]:
     """A fix that loses work gives way to one that loses nothing and leaves the meaning alone."""
     built = []
-    for plan in present(finding.fixes)[:_MOST_FIXES]:
+    for plan in admitted(present(finding.fixes), case)[:_MOST_FIXES]:
         with skipped_on_error(), suppress(CannotBuild):
             whole = completed(case, plan)
             built.append((whole, build_cell(whole)))
     if built and not built[0][0].choice and built[0][1].plan.price[0]:
-        built.sort(key=lambda pair: bool(pair[0].consequence or pair[0].choice or pair[1].plan.price[0]))
+        built.sort(key=lambda pair: bool(pair[0].consequence or pair[1].fix.choice or pair[1].plan.price[0]))
     fixes = tuple(replace(cell.fix, number=number) for number, (_, cell) in enumerate(built, start=1))
     return [plan for plan, _ in built], fixes
 

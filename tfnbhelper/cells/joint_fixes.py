@@ -11,6 +11,7 @@ from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import joined, sentences, uncapitalized
+from tfnbhelper.model.testimony import weakest
 from tfnbhelper.source.edits import Conflict, apply, composed, edits_in, growth, in_order, shifted
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
@@ -41,6 +42,9 @@ def combine(history: History, first: FixPlan, built: Cell, cell: SourceText, sec
         choice=first.choice or second.choice,
         moves=first.moves + second.moves,
         in_place=first.in_place and second.in_place,
+        origin=first.origin,
+        shows_cause=first.shows_cause,
+        testimony=weakest([first.testimony, second.testimony]),
     )
 
 

@@ -38,7 +38,7 @@ def edits_of_quoted_lines(case: Case, plans: list[FixPlan]) -> tuple[Fix, ...]:
                 plan.consequence,
                 trial_note=say("nothing is run by explain"),
                 rewrites=(rewrite,),
-                choice=plan.choice,
+                testimony=plan.testimony,
             )
             fixes.append(fix)
     return tuple(fixes)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from tfnbhelper.cli.documents import Document
 from tfnbhelper.display.text import Pen
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location
+from tfnbhelper.model.message import sentences
 
 
 def in_file(document: Document, diagnosis: Diagnosis) -> Diagnosis:
@@ -36,7 +37,9 @@ def cell_diffs(document: Document, sources: Sequence[str], pen: Pen) -> list[str
 
 def fix_lines(mended: Sequence[tuple[Diagnosis, Fix]], pen: Pen) -> list[str]:
     lines = []
-    for summary, title, cost in dict.fromkeys((found.summary, fix.title, fix.consequence) for found, fix in mended):
+    for summary, title, cost in dict.fromkeys(
+        (found.summary, fix.title, sentences(fix.assumption, fix.consequence)) for found, fix in mended
+    ):
         lines += [pen(str(summary)), pen(f"  {title}. {cost}", "warn") if cost else pen(f"  {title}.")]
     return lines
 

@@ -80,7 +80,7 @@ class Mender:
             return False
         self._has_upgraded = True
         try:
-            found = upgrade(self.notebook, self.file)
+            found = upgrade(self.notebook, self.file, only_proved=True)
         except BadInput:  # it is too large or too deep, so the cards do it one by one
             return False
         if not found.made or (found.files and not self.edit_files) or not run.has_keras_3() or self._rewind.obstacle():

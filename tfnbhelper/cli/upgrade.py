@@ -12,13 +12,14 @@ from typing import Any
 from tfnbhelper._guard import noting_troubles
 from tfnbhelper.cli.inputs import BadInput
 from tfnbhelper.migration.program import Texts
-from tfnbhelper.migration.rounds import Note, Upgrade, Upgrader
+from tfnbhelper.migration.rounds import Note, Upgrade, Upgrader, plan_of
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Rewrite
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.source.edits import apply, edits_in
 from tfnbhelper.source.files import LARGEST_SOURCE, identity, is_library, read_source, with_line_ends
 from tfnbhelper.source.modules import modules_behind
 from tfnbhelper.source.units import SourceText
+from tfnbhelper.witnesses.gate import heard
 
 _WRITES_MODULE = re.compile(r"\s*%%writefile +(\S+)\.py *\n")
 _OLDEST_FOR_KERAS_3 = (3, 9)
@@ -93,7 +94,7 @@ def _code_of(cell: Any) -> str:
     return re.sub(r"\r\n?", "\n", cell.source) if cell.cell_type == "code" else ""
 
 
-def upgrade(notebook: Any, file: Path) -> Upgraded:
+def upgrade(notebook: Any, file: Path, only_proved: bool = False) -> Upgraded:
     """A cell's number is its place in the notebook."""
     texts = list(map(_code_of, notebook.cells))
     cells = [SourceText(text, index, index + 1) for index, text in enumerate(texts)]
@@ -106,7 +107,9 @@ def upgrade(notebook: Any, file: Path) -> Upgraded:
     modules = _modules_beside(file.parent, cells, own)
     try:
         with noting_troubles() as troubles:
-            result = Upgrader(Texts(cells, modules), list(range(len(cells))), modules, is_old=_is_old(notebook)).run()
+            upgrader = Upgrader(Texts(cells, modules), list(range(len(cells))), modules, is_old=_is_old(notebook))
+            upgrader.allows = lambda note: not (only_proved and note.change.assumption)
+            result = upgrader.run()
     except RecursionError:
         raise BadInput(f"{file.name} has code that is nested too deeply to be read") from None
 
@@ -139,7 +142,8 @@ def _cards(notes: Iterable[Note]) -> list[Diagnosis]:
 
 
 def _with_fix(note: Note) -> tuple[Diagnosis, Fix]:
-    fix = Fix(1, note.rewriter.title, "", note.change.consequence)
+    plan = heard(plan_of(note.rewriter.title, [note]))
+    fix = Fix(1, plan.title, "", plan.consequence, testimony=plan.testimony)
     return replace(_cards([note])[0], fixes=(fix,)), fix
 
 

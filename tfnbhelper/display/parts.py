@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, TensorInfo
+from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, TensorInfo
 from tfnbhelper.model.message import Message, joined, say
 from tfnbhelper.model.views import Table
 
 MOST_TENSORS = 8
-PROVISIONAL = say("The code is being replayed, which may still give a better cause and fix.")
+PROVISIONAL = say("The code is being replayed, so what this card suggests is still a guess.")
 APPLICABILITY = {"safe": say("safe"), "costly": say("costly"), "choice": say("choice")}
 # The plugin fills in their fields. It has the English too, for cards that were saved without them.
 BUTTON_WORDS = {
@@ -61,7 +61,7 @@ def shape_rows(tensors: Sequence[TensorInfo]) -> list[ShapeRow]:
 
 def places(diagnosis: Diagnosis) -> list[tuple[Message, Location]]:
     origin, failed = diagnosis.origin, diagnosis.failed_at
-    found = [(say("Made") if diagnosis.kind == UNKNOWN else say("Cause"), origin)] if origin else []
+    found = [(say("Cause"), origin)] if origin else []
     return found + [(say("Failed"), failed)] if failed and failed != origin else found
 
 

@@ -13,7 +13,7 @@ from wcwidth import wcwidth
 from tfnbhelper.display import parts
 from tfnbhelper.display.language import translator
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, TensorInfo
-from tfnbhelper.model.message import say
+from tfnbhelper.model.message import say, sentences
 
 _STYLES = {"bold": "1", "dim": "2", "struck": "9", "-": "31", "+": "32", "@": "2", "mark": "1;31", "warn": "33"}
 _PLAIN = {"─": "-", "·": "-", "…": "...", "×": "x", "•": "*", "█": "#"}
@@ -144,7 +144,8 @@ def _fix_lines(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
     if in_full or any(rewrite.file for rewrite in fix.rewrites):
         for sign, line in parts.diff_lines(fix):
             lines.append("     " + pen(line if sign == "@" else pen.code(f"{sign} {line}"), sign))
-    lines += pen.paragraph(fix.consequence or "", 5, "warn")
+    lines += pen.paragraph(fix.witness or "", 5, "dim")
+    lines += pen.paragraph(sentences(fix.assumption, fix.consequence), 5, "warn")
     return lines + (pen.paragraph(fix.continues, 5, "dim") if in_full else [])
 
 

@@ -14,6 +14,7 @@ MOST_DISTINCT = 100_000
 NUMBERS = {"int", "float", "integer", "floating", "bool", "bool_"}
 MISSING = {"NoneType", "NAType", "NaTType"}
 _MOST_OBJECTS = 20_000
+_ROUNDING = 1e-5  # of the values' spread
 
 
 class Statistics:
@@ -151,3 +152,16 @@ def statistics(obj: object) -> Statistics | None:
         return found
     is_numbers = found.numbers.finite + found.numbers.not_finite == array.size
     return Statistics(array.astype("float64"), found.sampled) if is_numbers else None
+
+
+def is_kept(values: Any, dtype: str) -> bool:
+    """Whole numbers must come back exactly, and fractions but for rounding."""
+    np = loaded("numpy")
+    if dtype not in np.sctypeDict:
+        return False
+    finite = values[np.isfinite(values)].astype("float64")
+    with np.errstate(all="ignore"):
+        error = np.abs(finite.astype(dtype).astype("float64") - finite)
+    if not error.any():
+        return True
+    return "float" in dtype and bool((finite % 1).any()) and error.max() <= _ROUNDING * max(np.ptp(finite), 1)

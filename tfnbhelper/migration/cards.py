@@ -8,10 +8,9 @@ from itertools import islice
 from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.migration.rewriters import REWRITERS
-from tfnbhelper.migration.rounds import Note, Upgrader
+from tfnbhelper.migration.rounds import Note, Upgrader, plan_of
 from tfnbhelper.model.fix_plan import FixPlan
-from tfnbhelper.model.message import say, sentences
-from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
 from tfnbhelper.source.modules import modules_behind
@@ -100,8 +99,7 @@ class Sight:
             title = say("{title}, and update 1 more line", title=title)
         elif others:
             title = say("{title}, and update {count} more lines", title=title, count=others)
-        consequence = sentences(*dict.fromkeys(note.change.consequence for note in made))
-        return FixPlan(title, changes, consequence or None, moves=(Move(Action.REPLACE_CALL, changes),))
+        return plan_of(title, made, changes)
 
 
 def old_code(case: Case) -> tuple[Note, FixPlan | None] | None:

@@ -28,6 +28,7 @@ class Change:
     word: str = ""
     effect: Effect = "fails"
     is_unheard_of: bool = False  # nothing says that the name ever existed
+    assumption: Message | None = None  # of a rewrite that no test against the old library proves
 
 
 Find = Callable[[Program, Ref], Change | None]

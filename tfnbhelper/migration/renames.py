@@ -7,9 +7,18 @@ import re
 from tfnbhelper._walks import first_of
 from tfnbhelper.library.names import INNER_MODULE, last_part, with_plain_keras
 from tfnbhelper.migration.today import exists, same_function
+from tfnbhelper.model.message import Message, say
 
 V1 = "tensorflow.compat.v1"
 # Full names. What kept its last name, or is the same object as in tf.compat.v1, needs no entry.
+_ASSUMED = {
+    name: say(
+        "It assumes that {name} computed what today's {layer} does, which only a GPU could show.",
+        name=name,
+        layer=name.removeprefix("CuDNN"),
+    )
+    for name in ("CuDNNLSTM", "CuDNNGRU")
+}
 RENAMED = {
     "tensorflow.mul": "tensorflow.multiply",
     "tensorflow.sub": "tensorflow.subtract",
@@ -157,3 +166,8 @@ def new_home(dotted: str) -> str | None:
         moved = [f"{home}.{old.rpartition('.')[2]}" for home in homes if not old.startswith("keras.backend.")]
         options = [option for name in (old, *moved) for option in _in_keras(name)]
     return first_of(option for option in options if option != dotted and not is_gone(option))
+
+
+def assumption_about(old: str) -> Message | None:
+    """For a name whose rewrite could not be compared with the old library."""
+    return _ASSUMED.get(old.rpartition(".")[2])

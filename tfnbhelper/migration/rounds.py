@@ -19,6 +19,9 @@ from tfnbhelper.migration.program import Age, Program, Texts
 from tfnbhelper.migration.rewriters import REWRITERS
 from tfnbhelper.migration.rewriters.sessions import uses_sessions
 from tfnbhelper.model.diagnosis import Edit, Location
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import sentences
+from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.source.edits import apply, composed, edits_in, original_offsets
 from tfnbhelper.source.history import History
 from tfnbhelper.source.origins import imported_name
@@ -46,6 +49,14 @@ class Note:
     @property
     def location(self) -> Location:
         return self.unit.location(self.unit.line_at(self.offset))
+
+
+def plan_of(title: str, notes: list[Note], edits: tuple[Edit, ...] = ()) -> FixPlan:
+    """Each rewrite is a known cure, unless it says what it assumes."""
+    consequence = sentences(*dict.fromkeys(note.change.consequence for note in notes)) or None
+    assumption = sentences(*dict.fromkeys(note.change.assumption for note in notes))
+    moves = (Move(Action.CURE, edits),)
+    return FixPlan(title, edits, consequence, choice=bool(assumption), assumption=assumption, moves=moves)
 
 
 def _subjects(program: Program, rewriter: Rewriter) -> list[Ref]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say, sentences
+from tfnbhelper.model.testimony import UNWITNESSED, Testimony
 
 SCHEMA = 1
 UNKNOWN = "unknown"
@@ -99,7 +101,9 @@ class Fix:
     rewrites: tuple[Rewrite, ...] = ()
     rerun: tuple[int, ...] = ()  # the cells to run again once the rewrites are made in place
     rerun_ids: tuple[str | None, ...] = ()  # since their numbers may have changed
-    choice: bool = False  # one of several meanings, between which only the author can decide
+    testimony: Testimony = UNWITNESSED
+    origin: Location | None = None  # the Cause, if this fix is right
+    shows_cause: bool = False  # more than this fix points at that line
     faults: int = 1  # more where the trial met further faults and mended them too
     rank: int = 0  # the best may have a later number, since numbers are only appended
     id: str = ""  # stands in the cell's first comment
@@ -107,6 +111,19 @@ class Fix:
     in_place_consequence: str | None = None  # of the rewrites and `rerun` in this kernel
     continues_from: int = 0  # the line of the failing cell at which it takes over, if it leaves out any
     is_pending: bool = False  # a verdict is on its way
+
+    @property
+    def choice(self) -> bool:
+        """Without a witness, only the author can tell whether it is what was meant."""
+        return not self.testimony.holds
+
+    @property
+    def witness(self) -> str | None:
+        return None if self.choice else self.testimony.sentence
+
+    @property
+    def assumption(self) -> str:
+        return self.testimony.sentence if self.choice else ""
 
     @property
     def applicability(self) -> Applicability:
@@ -132,6 +149,7 @@ class Diagnosis:
     provisional: bool = False  # the worker may still find a better cause
     advice: str | None = None  # for when there is no fix
     aside: str = ""  # worth knowing even beside a fix
+    own_origin: Location | None = None  # what the evidence shows, whatever becomes of the fixes
 
     @property
     def standing_fixes(self) -> list[Fix]:
@@ -150,11 +168,20 @@ class Diagnosis:
         place = self.origin
         if not fix:
             return self.remarks or None
-        if not place:
+        if not place or fix.choice:
             return sentences(say("{title}.", title=fix.title), self.aside)
         return sentences(
             say("{title}: see `{code}` at {place}.", title=fix.title, code=place.code, place=place), self.aside
         )
+
+    def with_fixes(self, fixes: Iterable[Fix]) -> Diagnosis:
+        """With the Cause that they have earned."""
+        found = replace(self, fixes=tuple(fixes))
+        if not any(fix.origin for fix in found.fixes):
+            return found
+        best = first_of(found.standing_fixes)
+        earned = best.origin if best and (best.witness or best.shows_cause) else None
+        return replace(found, origin=earned or self.own_origin)
 
     def with_note(self, note: str, is_pending: bool = False) -> Diagnosis:
         """With the same reason on every fix for not having been tried."""
@@ -162,8 +189,10 @@ class Diagnosis:
 
     def to_json(self) -> dict[str, Any]:
         """The record that `%tfnb json` prints."""
-        fields = ("number", "title", "code", "consequence", "applicability", "trial", "trial_note")
-        fixes = self.standing_fixes
+        fields = ("number", "title", "code", "consequence", "applicability", "trial", "trial_note", "witness")
+        fixes = [
+            replace(fix, consequence=sentences(fix.assumption, fix.consequence) or None) for fix in self.standing_fixes
+        ]
         if self.outdated:
             warning = f"Out of date: {self.outdated}."
             fixes = [replace(fix, consequence=f"{warning} {fix.consequence or ''}".strip()) for fix in fixes]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.diagnosis import Edit, Location
 from tfnbhelper.model.moves import Move
+from tfnbhelper.model.testimony import UNWITNESSED, Testimony
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,11 @@ class FixPlan:
     consequence: str | None = None
     again: tuple[str, ...] = ()
     prelude: str = ""
-    choice: bool = False
+    choice: bool = False  # whatever a witness says
+    assumption: str = ""  # of such a choice, where its consequence does not tell
     proof: str = ""  # what an experiment showed the edits to change
     moves: tuple[Move, ...] = ()
     in_place: bool = True  # False where the edits undo a run of a cell, and its text is right
+    origin: Location | None = None  # the Cause, if this fix is right
+    shows_cause: bool = False  # more than this fix points at that line
+    testimony: Testimony = UNWITNESSED  # only the gate sets it

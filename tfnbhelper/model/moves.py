@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from tfnbhelper.model.diagnosis import Edit
+from tfnbhelper.model.diagnosis import Edit, Shape
 
 
 class Action(Enum):
@@ -20,7 +20,8 @@ class Action(Enum):
     SELECT = "take the part of a value that holds all its information"
     DISCARD = "take a part of a value, and say what is lost with the rest"
     TRANSFORM = "compute other values from the data, as scaling or resizing does"
-    ENCODE = "write labels in another encoding"
+    ENCODE = "write class ids as one-hot rows, or the other way round"
+    RENUMBER = "give the classes other numbers"
     CHANGE_LOSS = "change a loss or a metric"
     INSERT_LAYER = "insert a layer"
     ADD_STEP = "add a step that is missing"
@@ -28,8 +29,29 @@ class Action(Enum):
     MOVE_STEP = "move a step, or run it again"
     USE_SIBLING = "use another variable"
     REPEAT_STEPS = "repeat a sibling's steps"
-    REPLACE_CALL = "replace a call, a name or a statement by its equivalent"
+    REPLACE_CALL = "replace a call or a statement by code that should give the same result"
+    RENAME = "write a name that is like the one that was written"
+    RUN_OTHERWISE = "run the same code eagerly, or through AutoGraph"
+    UNDO_RUN = "take back a second run of a statement"
+    CURE = "add what the library demands, and choose nothing"
     OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a move does to a value, as far as its witness needs to know."""
+
+    before: Shape = ()  # its shape, or the sizes that are set
+    after: Shape = ()
+    order: tuple[int, ...] = ()  # of its axes
+    dtype: str = ""
+    codes: tuple[tuple[object, int], ...] = ()  # each class, with its new number
+    activation: str = ""  # that a model's output gets
+    operations: frozenset[str] = frozenset()  # of a sibling, which it goes through too
+    is_authors_size: bool = False  # it shapes the design, and describes no data
+    drops_samples: bool = False  # from a shape that is to describe one of them
+    undoes: bool = False  # a step that only regrouped it
+    ends_tracing: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,3 +60,4 @@ class Move:
 
     action: Action
     edits: tuple[Edit, ...]
+    effect: Effect = Effect()

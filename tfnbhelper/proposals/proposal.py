@@ -9,7 +9,7 @@ from enum import IntEnum
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say
-from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.model.moves import Action, Effect, Move
 from tfnbhelper.provenance.data import Data
 from tfnbhelper.source.refs import Ref
 
@@ -41,11 +41,27 @@ class Proposal:
     consequence: Message | None = None
     fits: bool = False  # the shapes and values show that it meets the requirement, so it needs no run to be offered
     choice: bool = False
+    assumption: str = ""
     follows_batch: bool = False  # the code did fit the first batches
     shown: Sequence[Data] = ()  # further values for the card
+    effect: Effect = Effect()
+    went_bad_there: bool = False  # the trail shows that the value went bad at the origin, whatever the right fix is
+
+    @property
+    def shows_cause(self) -> bool:
+        return self.went_bad_there or self.likelihood == COMPELLING
 
     @property
     def plan(self) -> FixPlan:
         changes = tuple(dict.fromkeys(self.edits))
         is_choice = self.choice or (self.likelihood == LAST_RESORT and bool(self.consequence))
-        return FixPlan(self.title, changes, self.consequence, choice=is_choice, moves=(Move(self.action, changes),))
+        return FixPlan(
+            self.title,
+            changes,
+            self.consequence,
+            choice=is_choice,
+            assumption=self.assumption,
+            moves=(Move(self.action, changes, self.effect),),
+            origin=self.origin.location if self.origin else None,
+            shows_cause=self.shows_cause,
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Literal
@@ -15,7 +15,7 @@ from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals import operators
-from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
+from tfnbhelper.proposals.proposal import POSSIBLE, Likelihood, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -26,7 +26,6 @@ Operator = Callable[[Case, Requirement], Iterable[Proposal]]
 # "late": no time is left. "unjudged": the worker could not run it, as for want of memory, which refutes nothing.
 Screening = Literal["holds", "further", "fails", "late", "unjudged"]
 Screen = Callable[[FixPlan], Screening]
-_MOST_OFFERED = 2
 
 
 @cache
@@ -77,38 +76,3 @@ def _edited_texts(case: Case, proposal: Proposal) -> frozenset[tuple[str, str]]:
             return frozenset()
         texts -= {(unit.key, unit.text)}
     return frozenset(texts)
-
-
-def offered(proposals: Sequence[Proposal], screen: Screen | None = None) -> list[Proposal]:
-    """The best, and a rival that is nearly as likely. Without a screen, only those that are known to fit.
-
-    Against evidence that compels, a fix that merely fits the shapes is a wrong one.
-    """
-    standing = list(proposals)
-    best = _first_that_holds(standing, screen) if screen else []
-    # Where none holds, a second fault may stand behind the first. The trial follows a likely fix through to that.
-    doubted = [p for p in proposals if not best and p.likelihood >= LIKELY]
-    fitting = [*best, *(proposal for proposal in proposals if proposal.fits and proposal in (*standing, *doubted))]
-    distinct: dict[object, Proposal] = {}
-    for proposal in fitting:
-        least = COMPELLING if fitting[0].likelihood == COMPELLING else fitting[0].likelihood - 1
-        if proposal.likelihood >= least:
-            distinct.setdefault((proposal.origin and proposal.origin.location, proposal.action), proposal)
-    return list(distinct.values())[:_MOST_OFFERED]
-
-
-def _first_that_holds(standing: list[Proposal], screen: Screen) -> list[Proposal]:
-    """Takes those that fail out of `standing`. One that only gets further counts if no plausible one holds."""
-    further: list[Proposal] = []
-    for proposal in list(standing):
-        is_weak = proposal.likelihood < PLAUSIBLE
-        screening = "late" if further and is_weak else screen(proposal.plan)
-        if screening == "holds":
-            return [proposal]
-        if screening == "late":
-            break
-        if screening == "further" and not is_weak:
-            further.append(proposal)
-        elif screening == "fails":
-            standing.remove(proposal)
-    return further[:1]

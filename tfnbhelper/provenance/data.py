@@ -255,7 +255,7 @@ def _selected_by(call: Ref, role: Role) -> Ref | None:
     return call.args[0] if is_call(call, "from_tensor_slices", "enumerate", "tqdm") else None
 
 
-def _selected_from(ref: Ref, role: Role) -> Ref | None:
+def selected_from(ref: Ref, role: Role) -> Ref | None:
     """The data of which `ref` is only some rows, a split, a batch or a pipeline."""
     if isinstance(ref.node, ast.Subscript):
         return ref.value if isinstance(ref.node.slice, ast.Slice) else None
@@ -276,7 +276,7 @@ def selections(ref: Ref | None, role: Role = "x") -> list[Ref]:
     chain: list[Ref] = []
     while ref and len(chain) < 4 * _LONGEST_CHAIN:
         chain += aliases(ref)
-        ref = _selected_from(chain[-1], role)
+        ref = selected_from(chain[-1], role)
     return chain
 
 
@@ -294,7 +294,7 @@ def made_at(ref: Ref | None, role: Role = "x") -> Ref | None:
     for _ in range(_LONGEST_CHAIN):
         if not ref:
             break
-        source = _selected_from(resolve(ref), role)
+        source = selected_from(resolve(ref), role)
         if not source:
             return made_by(ref)
         ref = source

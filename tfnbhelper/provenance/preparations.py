@@ -33,6 +33,8 @@ class Preparation:
         """Whether the other names in its code mean the same there."""
         own = set(self.operand.walk() if self.operand else ())
         names = [name for name in self.step.walk(ast.Name) if name not in own and name.function == self.step.function]
+        looped = {name.text for name in names if name.is_store}  # by a comprehension
+        names = [name for name in names if name.text not in looped]
         return self.template.count("{}") == 1 and not any(
             local_scope(name, name.text) or definition(name) != definition(place, name.text) for name in names
         )

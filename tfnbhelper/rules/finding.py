@@ -57,6 +57,7 @@ class Finding:
     spoils_weights: bool = True  # so a corrected training starts from new ones
     trouble: str = ""  # of our own, where that is why no cause is known
     basis: Basis = Basis.MARKS
+    is_cause: bool = True  # False where nothing but its nearness speaks for the origin, which is then only involved
 
     @property
     def strength(self) -> tuple[Basis, bool, bool, bool]:
@@ -81,9 +82,21 @@ def when_said(pattern: str, in_framework: bool = False) -> Callable[[Callable[[C
 def fix(
     title: str, edits: Iterable[Edit] | None, consequence: str | None = None, *, does: Action = Action.OTHER
 ) -> FixPlan | None:
-    """A fix, if its edits could be worked out."""
+    """A fix, if its edits could be worked out. It is a choice unless the gate finds a witness for its move."""
     edits = tuple(edits or ())
     return FixPlan(title, edits, consequence, moves=(Move(does, edits),)) if edits else None
+
+
+def cure(title: str, edits: Iterable[Edit] | None, consequence: str | None = None) -> FixPlan | None:
+    """A fix that adds what the library demands and chooses nothing. An example with a check must prove it."""
+    return fix(title, edits, consequence, does=Action.CURE)
+
+
+def cure_if(
+    is_certain: object, title: str, edits: Iterable[Edit] | None, consequence: str | None = None
+) -> FixPlan | None:
+    """For a rewrite that chooses nothing only in some code."""
+    return fix(title, edits, consequence, does=Action.CURE if is_certain else Action.OTHER)
 
 
 def choice(

@@ -7,7 +7,7 @@ import ast
 from tfnbhelper.library.calls import is_call, operand
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, choice, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
@@ -39,13 +39,14 @@ def cut_at(behind: list[Ref], predictions: list[str]) -> Finding | None:
     for call in behind:
         if is_call(call, ".predict") and call.receiver and call.args:
             changes = edits.replace(call, f"{call.receiver.text}({call.args[0].text}, training=True)")
-            direct = fix(say("Call the model itself"), changes, does=Action.REPLACE_CALL)
+            mode = say("The model then runs in training mode, with its dropout on.")
+            direct = choice(say("Call the model itself"), changes, mode, does=Action.REPLACE_CALL)
             summary = say("{call} returns NumPy arrays, so no gradient flows through it.", call=call)
             return Finding(summary, call, fixes=[direct])
         if _cuts(call) and any(ref.func.text in predictions for ref in lineage(call)):
             value = operand(call) if is_call(call, ".numpy", *_COPIES) else None
             changes = edits.replace(call, edits.operand(value)) if value else []
-            kept = fix(say("Keep it a tensor of the tape"), changes, does=Action.REMOVE_STEP)
+            kept = fix(say("Keep it a tensor of the tape"), changes, does=Action.REPLACE_CALL)
             summary = say("{call} has no gradient, so nothing reaches the weights.", call=call)
             return Finding(summary, call, fixes=[kept])
     return None

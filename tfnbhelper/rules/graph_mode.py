@@ -8,7 +8,7 @@ from tfnbhelper._walks import first_of, present
 from tfnbhelper.library.calls import is_call, is_named
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect, Move
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.rules.finding import Finding, fix, tensors_at
@@ -62,7 +62,8 @@ def run_eagerly(case: Case) -> FixPlan | None:
     if case.run and (compiles := building_calls(case, "compile")):
         changes += edits.set_argument(compiles[-1], "run_eagerly", "True")
     slower = say("The code runs as plain Python, which is slower than a graph.")
-    return fix(say("Run it eagerly"), changes, slower, does=Action.SET_ARGUMENT)
+    move = Move(Action.RUN_OTHERWISE, tuple(changes), Effect(ends_tracing=True))
+    return FixPlan(say("Run it eagerly"), move.edits, slower, moves=(move,)) if changes else None
 
 
 def with_autograph(case: Case) -> FixPlan | None:
@@ -71,7 +72,7 @@ def with_autograph(case: Case) -> FixPlan | None:
     if not function or not function.defined_name or graph_decorator(function):
         return None
     changes = edits.insert_before(function, f"@{case.tf}.function")
-    return fix(say("Let AutoGraph convert the function"), changes, does=Action.ADD_STEP)
+    return fix(say("Let AutoGraph convert the function"), changes, does=Action.RUN_OTHERWISE)
 
 
 def graph_loop(ref: Ref) -> Ref | None:

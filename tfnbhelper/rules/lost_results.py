@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -15,4 +14,4 @@ def keeping(lost: list[Ref]) -> Finding:
     names = {call: next(call.walk(ast.Name)).text for call in lost}
     summary = say("The result of {call} is thrown away, so {name} is unchanged.", call=lost[0], name=names[lost[0]])
     changes = [edit for call in names for edit in edits.wrap(call, f"{names[call]} = ", "")]
-    return Finding(summary, lost[0], fixes=[fix(say("Keep the result"), changes, does=Action.ADD_STEP)])
+    return Finding(summary, lost[0], fixes=[cure(say("Keep the result"), changes)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import sentences
-from tfnbhelper.proposals.ranking import Screen, offered, ranked
+from tfnbhelper.proposals.ranking import Screen, ranked
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.contents import has_unread_channels
 from tfnbhelper.provenance.requirements.readers import requirement_of
@@ -14,6 +14,8 @@ from tfnbhelper.rules.backends import for_its_backend, suits_backend
 from tfnbhelper.rules.finding import Basis, Finding, tensor_of
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.rules.registry import Rule, all_rules
+from tfnbhelper.witnesses.gate import heard
+from tfnbhelper.witnesses.rivals import offered
 
 
 def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Finding] | None:
@@ -22,7 +24,9 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
         return None
     proposals = []
     if not records_differ(case):  # no one size would mend them
-        proposals = offered([found for found in ranked(case, need) if suits_backend(case, found.plan)], screen)
+        proposals = offered(
+            case, need, [found for found in ranked(case, need) if suits_backend(case, found.plan)], screen
+        )
     best = first_of(proposals)
     answers = [(rule, words) for rule in all_rules() if rule.word and (words := rule.word(need, best))]
     if not answers:
@@ -36,6 +40,7 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
             finding,
             summary=sentences(finding.summary, best.because),
             origin=best.origin,
+            is_cause=best.shows_cause or heard(best.plan, case).testimony.holds,
             tensors=[*finding.tensors, *(tensor_of(data) for data in best.shown)],
             fixes=[proposal.plan for proposal in proposals],
             only_on_some_data=best.follows_batch,

@@ -50,9 +50,10 @@ def worded(
     remark: str = "",
     gaps: tuple[int, ...] | None = None,
     origin: Ref | None = None,
+    involved: Ref | None = None,
 ) -> Finding:
-    """For a pattern of the requirement. `origin` is where to look if no proposal names a line."""
-    return Finding(summary, origin, both(need, remark, gaps), basis=Basis.SHAPES)
+    """For a pattern of the requirement. `origin` is where the value went bad, and `involved` only where to look."""
+    return Finding(summary, origin or involved, both(need, remark, gaps), basis=Basis.SHAPES, is_cause=not involved)
 
 
 def unaligned(need: Requirement, summary: Message) -> Finding:
@@ -65,6 +66,6 @@ def by_its_fix(need: Requirement, summary: str = "", remark: str = "", gaps: tup
     return Finding(summary, None, both(need, remark, gaps), basis=Basis.MARKS)
 
 
-def in_general(need: Requirement, summary: Message, origin: Ref | None = None) -> Finding:
+def in_general(need: Requirement, summary: Message, involved: Ref | None = None) -> Finding:
     """For any requirement of a consumer that no other kind knows better."""
-    return Finding(summary, origin, both(need), basis=Basis.SYMPTOM)
+    return Finding(summary, involved, both(need), basis=Basis.SYMPTOM, is_cause=False)

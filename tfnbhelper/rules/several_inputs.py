@@ -10,25 +10,25 @@ from dataclasses import replace
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say, sentences
-from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.size_edits import tuple_text
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, calls_in_history, following_calls, given, in_split, split_of
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure_if
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import definition, listed_in, resolve
 from tfnbhelper.source.refs import Ref
 
 _PACKERS = ("array", "asarray", "stack", "constant", "convert_to_tensor")
-_Way = tuple[Ref, Message | None, Message, str]  # the code, what is wrong with it, the fix's title, and the new code
+# The code, what is wrong with it, the fix's title, the new code, and whether the code leaves no other reading.
+_Way = tuple[Ref, Message | None, Message, str, bool]
 
 
 def as_several(case: Case, ref: Ref | None, wanted: int, otherwise: Finding) -> Finding:
     """With the cause and the fix, if the code shows them."""
     ways = (_declared_apart, _like_training, _kept_apart, _made_together)
-    for place, because, title, code in (found for way in ways if ref for found in way(case, ref, wanted)):
-        plan = fix(title, edits.replace(place, code), does=Action.USE_SIBLING)
+    for place, because, title, code, is_certain in (found for way in ways if ref for found in way(case, ref, wanted)):
+        plan = cure_if(is_certain, title, edits.replace(place, code))
         return replace(otherwise, summary=sentences(otherwise.summary, because), origin=place, fixes=[plan])
     return otherwise
 
@@ -37,7 +37,7 @@ def _declared_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
     declared = argument(resolve(ref), "Tout")
     if declared and not listed_in(declared):
         because = say("Tout declares one result, and {count} are unpacked.", count=wanted)
-        yield declared, because, say("Declare each result"), f"[{', '.join([declared.text] * wanted)}]"
+        yield declared, because, say("Declare each result"), f"[{', '.join([declared.text] * wanted)}]", True
 
 
 def _like_training(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
@@ -53,7 +53,7 @@ def _like_training(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
             and {*names} >= {r.text for r in ref.items or [ref]}
         ):
             code = f"[{', '.join(names)}]"
-            yield ref, None, say("Pass {inputs}", inputs=code), code
+            yield ref, None, say("Pass {inputs}", inputs=code), code, True
 
 
 def _kept_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
@@ -61,7 +61,7 @@ def _kept_apart(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
         parts = listed_in(call.args[0]) if len(call.args) == 1 and "axis" not in call.keywords else []
         if len(parts) == wanted and all(part.literal is None for part in parts):
             code = f"tuple({call.args[0].text})" if call.args[0].name else tuple_text([part.text for part in parts])
-            yield call, say("{call} packs them into one array.", call=call), say("Keep the inputs apart"), code
+            yield call, say("{call} packs them into one array.", call=call), say("Keep the inputs apart"), code, True
 
 
 def _made_together(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
@@ -78,7 +78,7 @@ def _made_together(case: Case, ref: Ref, wanted: int) -> Iterator[_Way]:
         because = say(
             "It was made together with {unused}, which the call leaves out.", unused=[n for n in names if n != ref.text]
         )
-        yield ref, because, say("Pass {inputs}", inputs=tuple_text(names)), tuple_text(names)
+        yield ref, because, say("Pass {inputs}", inputs=tuple_text(names)), tuple_text(names), False
 
 
 def renamed_keys(keys: list[Ref], names: list[str]) -> tuple[list[Ref], list[Edit]]:

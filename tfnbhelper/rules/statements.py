@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
+
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.rules.finding import fix
+from tfnbhelper.rules.finding import cure_if
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -15,8 +17,10 @@ def add_return(function: Ref, results: list[Ref]) -> FixPlan | None:
     if len({result.name for result in results}) != 1 or not results[0].name:
         return None
     changes = edits.insert_after(function.children("body")[-1], f"return {results[0].name}")
-    return fix(say("Return {result}", result=results[0]), changes, does=Action.ADD_STEP)
+    names = list(function.walk(ast.Name))
+    unused = {ref.text for ref in names} - {ref.text for ref in names if not ref.is_store} - {results[0].name, "_"}
+    return cure_if(not unused, say("Return {result}", result=results[0]), changes)
 
 
 def make_anew(name: str) -> FixPlan:
-    return FixPlan(say("Make {name} anew", name=name), again=(name,), moves=(Move(Action.MOVE_STEP, ()),))
+    return FixPlan(say("Make {name} anew", name=name), again=(name,), moves=(Move(Action.CURE, ()),))

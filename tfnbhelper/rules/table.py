@@ -14,11 +14,10 @@ from tfnbhelper.evidence.messages import clip, gist, innermost
 from tfnbhelper.library.calls import bind
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
-from tfnbhelper.rules.finding import Basis, Finding, fix
+from tfnbhelper.rules.finding import Basis, Finding, cure
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -136,6 +135,6 @@ def _the_argument(case: Case, names: list[str]) -> Ref | None:
 
 def _edited(blamed: Ref, edit: str) -> FixPlan | None:
     if edit == "remove":
-        return fix(say("Leave it out"), edits.remove_item(blamed), does=Action.SET_ARGUMENT)
+        return cure(say("Leave it out"), edits.remove_item(blamed))
     name, value = edit.split("=")
-    return fix(say("Pass {name}", name=edit), edits.set_argument(blamed, name, value), does=Action.SET_ARGUMENT)
+    return cure(say("Pass {name}", name=edit), edits.set_argument(blamed, name, value))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from tfnbhelper._walks import first_of, present
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, Rewrite, Source, TensorInfo
+from tfnbhelper.model.testimony import Testimony
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.sharing.code import excerpt
 from tfnbhelper.sharing.filter import Filter
@@ -68,7 +69,7 @@ def _fix(public: Filter, fix: Fix) -> Fix:
         is_pending=fix.is_pending,
         trial_note=public.text(fix.trial_note),
         rewrites=tuple(_rewrite(public, rewrite) for rewrite in fix.rewrites),
-        choice=fix.choice,
+        testimony=Testimony(fix.testimony.stance, public.text(fix.testimony.sentence)),
         faults=fix.faults,
         rank=fix.rank,
     )

@@ -11,6 +11,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from tfnbhelper._walks import first_of
+from tfnbhelper.model.message import sentences
 from tfnbhelper.shell.helper import TFNBHelper
 
 if TYPE_CHECKING:
@@ -173,7 +174,8 @@ class TFNBMagics(Magics):
         if not fix:
             _write("Every fix failed its trial." if fixes else "There is no fix for this error.")
             return
-        _write(f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}). {fix.consequence or ''}".strip())
+        caveats = sentences(fix.assumption, fix.consequence)
+        _write(f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}). {caveats}".strip())
         if fix.trial != "withdrawn":
             self._helper.shell.set_next_input(fix.code)
 

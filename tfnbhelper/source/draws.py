@@ -50,7 +50,11 @@ def _draws(call: Ref, code: Reach, seeded: bool) -> bool:
         return not _has_seed(call)  # how a dataset is split with take and skip
     if call in code.foreign:
         return bool(re.search("rand|shuffle|split|sample", name, re.I)) and not _has_seed(call)
-    return bool(_ON_GLOBAL_STATE.match(name)) and not seeded
+    return draws_from_global_state(call) and not seeded
+
+
+def draws_from_global_state(call: Ref) -> bool:
+    return bool(_ON_GLOBAL_STATE.match(name_of(call))) and not is_call(call, *_GENERATORS, *_SEEDING, "get_state")
 
 
 def random_draws(code: Reach) -> list[Ref]:

@@ -10,6 +10,7 @@ from tfnbhelper.cells.heading import with_consequence
 from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import joined, say, sentences
+from tfnbhelper.model.testimony import UNWITNESSED
 from tfnbhelper.pipeline import Outcome
 from tfnbhelper.trial.coordinator import Coordinator
 from tfnbhelper.trial.requests import Inquiry, Obstacle, Reply, Request, SecondCard, Tried, TryFix, Unexplained
@@ -69,7 +70,7 @@ class Trial:
 
     def _settle(self, *settled: Fix) -> None:
         by_number = {fix.number: fix for fix in (*self.diagnosis.fixes, *settled)}
-        self._publish(replace(self.diagnosis, fixes=tuple(by_number.values())))
+        self._publish(self.diagnosis.with_fixes(by_number.values()))
 
     def _give_up(self, fixes: list[Fix], reason: str) -> None:
         self._settle(*(_with_verdict(fix, Tried("untried", reason)) for fix in fixes))
@@ -151,13 +152,15 @@ class Trial:
             if self._snapshot and reply.resumes_at:
                 self._snapshot = replace(self._snapshot, failing=reply.resumes_at)
             related = shown.related or reply.diagnosis.related
-            return replace(reply.diagnosis, fixes=self._numbered(reply), related=related)
+            return replace(reply.diagnosis, related=related).with_fixes(self._numbered(reply))
         return shown
 
     def _numbered(self, card: SecondCard) -> tuple[Fix, ...]:
         """A fix that was shown keeps its number and its code. If the second card lacks it, it goes to the end."""
         shown = {_identity(fix, self._plans[fix.number]): fix for fix in self.diagnosis.fixes}
-        fixes = {fix.number: replace(fix, rank=len(card.plans)) for fix in self.diagnosis.fixes}
+        # What the worker has not confirmed cannot stay safe on the strength of the first look.
+        earlier = [replace(fix, testimony=UNWITNESSED) if card.plans else fix for fix in self.diagnosis.fixes]
+        fixes = {fix.number: replace(fix, rank=len(card.plans)) for fix in earlier}
         for number, fix in fixes.items():
             if card.refuted is None or self._plans[number].edits in card.refuted:
                 fixes[number] = _with_verdict(fix, Tried("withdrawn", card.refutation))
@@ -166,7 +169,8 @@ class Trial:
             if fix.consequence != new.consequence:
                 code = with_consequence(fix.code, new.consequence)
                 fix = replace(new, number=fix.number, title=fix.title, id=fix.id, code=code)
-            fixes[fix.number], self._plans[fix.number] = replace(fix, rank=rank), plan
+            fix = replace(fix, rank=rank, testimony=new.testimony, origin=new.origin, shows_cause=new.shows_cause)
+            fixes[fix.number], self._plans[fix.number] = fix, plan
         return tuple(fixes.values())
 
 
@@ -176,7 +180,8 @@ def _identity(fix: Fix, plan: FixPlan) -> object:
 
 
 def _with_verdict(fix: Fix, tried: Tried) -> Fix:
-    fix = replace(fix, trial=tried.verdict, trial_note=tried.note, is_pending=False)
+    testimony = tried.testimony or fix.testimony
+    fix = replace(fix, trial=tried.verdict, trial_note=tried.note, is_pending=False, testimony=testimony)
     if not tried.losses:
         return fix
     consequence = sentences(fix.consequence, tried.losses)

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from tfnbhelper.evidence.training import Curve
 from tfnbhelper.model.diagnosis import Diagnosis, Edit, Fix, Shape, Verdict
 from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.testimony import Testimony
 from tfnbhelper.model.views import Flow
 
 Reply = TypeVar("Reply")
@@ -31,6 +32,7 @@ class Tried:
     note: str
     further: Sequence[tuple[Fix, FixPlan]] = ()  # fixes that also mend the fault that came next
     losses: str = ""  # what the cell was seen to lose, beyond the fix's consequence
+    testimony: Testimony | None = None  # where the run has changed it
 
 
 @dataclass

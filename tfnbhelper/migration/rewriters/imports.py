@@ -12,7 +12,7 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.migration.blocks import BLOCKS, DIFFERENCES
 from tfnbhelper.migration.change import Change, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.renames import is_gone, new_home, unversioned
+from tfnbhelper.migration.renames import assumption_about, is_gone, new_home, unversioned
 from tfnbhelper.migration.rewriters.names import found_elsewhere, moved_name, stand_in, without_replacement
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.source import edits
@@ -107,7 +107,8 @@ def moved_import(program: Program, statement: Ref) -> Change | None:
     change = without_replacement(statement, first.old, first.old)
     if first.new:
         change = Change(statement, found_elsewhere(first.old, first.new))
-    return replace(change, edits=changes, consequence=sentences(*_costs(program, stale)) or None)
+    assumption = sentences(*(assumption_about(item.old) for item in stale if item.new)) or None
+    return replace(change, edits=changes, consequence=sentences(*_costs(program, stale)) or None, assumption=assumption)
 
 
 def _costs(program: Program, stale: list[_Item]) -> Iterable[Message | None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from dataclasses import replace
 
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.library.names import last_part
@@ -129,8 +130,11 @@ def keras_1_layer(program: Program, call: Ref) -> Change | None:
     cost = sentences(*(_LOST.get(name) for name in arguments.stale if arguments.literal(name) != 0)) or None
     if effect and call.keywords.keys().isdisjoint(arguments.stale):
         summary = say("{call} is Keras 1's way to give a kernel; today its third argument is the stride.", call=call)
-        return Change(call, summary, pair + arguments.edits(), cost, effect=effect)
-    return arguments.refusal(cost, also=pair)
+        return Change(call, summary, pair + arguments.edits(), effect=effect)
+    change = arguments.refusal(cost, also=pair)
+    return change and replace(
+        change, assumption=cost and say("It assumes that you can do without what the old layer did.")
+    )
 
 
 def _as_first_layer(call: Ref, code: str) -> list[Edit]:

@@ -9,7 +9,17 @@ from tfnbhelper.library.names import last_part
 from tfnbhelper.migration.blocks import BLOCKS, DIFFERENCES
 from tfnbhelper.migration.change import Change, removed, renamed, rewrites
 from tfnbhelper.migration.program import Program
-from tfnbhelper.migration.renames import NEIGHBOURS, RENAMED, SPLIT_OFF, V1, is_gone, is_ours, new_home, unversioned
+from tfnbhelper.migration.renames import (
+    NEIGHBOURS,
+    RENAMED,
+    SPLIT_OFF,
+    V1,
+    assumption_about,
+    is_gone,
+    is_ours,
+    new_home,
+    unversioned,
+)
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.source import edits
@@ -115,7 +125,7 @@ def moved_name(program: Program, ref: Ref) -> Change | None:
     if not (new := new_home(old)):
         return without_replacement(ref, ref.label, old, word)
     changes = _by_another_import(import_behind(ref), old, new) or edits.replace(ref, program.spelled(new, ref))
-    return Change(ref, found_elsewhere(ref.label, shown(new)), changes, word=word)
+    return Change(ref, found_elsewhere(ref.label, shown(new)), changes, word=word, assumption=assumption_about(old))
 
 
 def _namespace(program: Program, ref: Ref, old: str, word: str) -> Change | None:

@@ -48,7 +48,7 @@ def _without_the_target(case: Case, need: Requirement, inputs: Ref) -> Iterator[
         return
     behind = [ref for fit in calls_in_history(case, "fit") for ref in lineage(argument(fit, "y"))]
     targets = [resolve(key).literal for ref in behind if (key := ref.child("slice"))]
-    for table in (ref for ref in reversed(lineage(inputs)) if ref.name):
+    for table in (ref for ref in lineage(inputs) if ref.name and not ref.is_store):  # the oldest serves every split
         columns = case.facts(table).column_names
         is_whole = not isinstance(table.parent.node, ast.Subscript) and table.parent.word != "drop"
         for target in (name for name in targets if isinstance(name, str) and name in columns):
@@ -57,6 +57,7 @@ def _without_the_target(case: Case, need: Requirement, inputs: Ref) -> Iterator[
             because = say("The target {target!r} is still among its columns.", target=target)
             if is_whole and len(columns) == need.has.width:
                 yield Proposal(COMPELLING, Action.DISCARD, title, changes, table, because, fits=True)
+                return
 
 
 def _keeping(places: Sequence[int], of: int) -> Change:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from tfnbhelper.evidence.statistics import is_kept
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.proposals.data_edits import bound_again, cast, change_data
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, Proposal
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import calls_in_unit
+from tfnbhelper.provenance.data import Data, calls_in_unit
 from tfnbhelper.provenance.operands import parts
 from tfnbhelper.provenance.requirements.contents import are_digits
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -23,6 +24,7 @@ from tfnbhelper.source.refs import Ref
 
 _ARITHMETIC = ("sum", "mean", "square", "abs", "reduce_sum", "reduce_mean", "multiply")
 _LONGEST_CHAIN = 8
+_SAME = Effect(dtype="same")
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -35,10 +37,19 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield _as_one_array(case, need)
     elif need.flaw == "strings":
         changes = change_data(case, data, f"{case.tf}.constant({{}})", keep=True)
-        yield Proposal(LIKELY, Action.CAST, say("Make it a tensor"), changes, data.origin, fits=True)
+        yield Proposal(LIKELY, Action.CAST, say("Make it a tensor"), changes, data.origin, fits=True, effect=_SAME)
     elif need.flaw != "text" or (data.role == "x" and need.numbers and are_digits(need.numbers)):
         changes = change_data(case, data, cast("float32"))
-        yield Proposal(LIKELY, Action.CAST, say("Cast it to float32"), changes, data.origin, fits=True)
+        yield Proposal(
+            LIKELY,
+            Action.CAST,
+            say("Cast it to float32"),
+            changes,
+            data.origin,
+            fits=True,
+            effect=Effect(dtype="float32"),
+            went_bad_there=True,
+        )
 
 
 def _cast_where_used(case: Case, ref: Ref, dtype: str) -> list[Edit]:
@@ -73,10 +84,28 @@ def _of_operands(case: Case, need: Requirement, wrong: Ref) -> Iterator[Proposal
     of_numbers = [call for call in variables if type(call.args[0].literal) in (int, float)]
     if made in of_numbers and "float" in dtype:
         changes = edits.set_argument(of_numbers, "dtype", f"{case.tf}.{need.dtype}")
-        yield Proposal(COMPELLING, Action.CAST, say("Make it {wanted}", wanted=need.dtype), changes, made, fits=True)
-    changes = [edit for data in need.alike if data.ref for edit in _cast_where_used(case, data.ref, need.dtype)]
-    title = say("Cast {wrong} to {wanted}", wrong=wrong, wanted=need.dtype)
-    yield Proposal(LIKELY, Action.CAST, title, changes, _maker_of_dtype(case, made, dtype) or need.site, fits=True)
+        yield Proposal(
+            COMPELLING,
+            Action.CAST,
+            say("Make it {wanted}", wanted=need.dtype),
+            changes,
+            made,
+            fits=True,
+            effect=Effect(dtype=need.dtype),
+        )
+    origin = _maker_of_dtype(case, made, dtype) or need.site
+    yield _cast_all(case, need.alike, need.dtype, origin)
+    others = [other for other in [need.wants.data] if other and other.ref and other.ref.literal is None]
+    if need.dtype.startswith("float"):  # for values that a narrower float would round
+        narrow = [data for data in (*need.alike, *others) if data.dtype != "float64"]
+        if narrow and not all(is_kept(data.numbers.array, need.dtype) for data in need.alike if data.numbers):
+            yield _cast_all(case, narrow, "float64", origin)
+
+
+def _cast_all(case: Case, wrong: Sequence[Data], dtype: str, origin: Ref | None) -> Proposal:
+    changes = [edit for data in wrong if data.ref for edit in _cast_where_used(case, data.ref, dtype)]
+    title = say("Cast {wrong} to {wanted}", wrong=wrong[0], wanted=dtype)
+    return Proposal(LIKELY, Action.CAST, title, changes, origin, fits=True, effect=Effect(dtype=dtype))
 
 
 def _as_one_array(case: Case, need: Requirement) -> Proposal:
@@ -103,5 +132,14 @@ def _as_one_array(case: Case, need: Requirement) -> Proposal:
             )
         changes += change_data(case, data, code)
     return Proposal(
-        LIKELY, Action.TRANSFORM if cost else Action.CAST, title, changes, need.has.origin, None, cost, fits=True
+        LIKELY,
+        Action.TRANSFORM if cost else Action.CAST,
+        title,
+        changes,
+        need.has.origin,
+        None,
+        cost,
+        fits=True,
+        effect=_SAME,
+        went_bad_there=True,
     )

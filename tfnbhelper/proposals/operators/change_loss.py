@@ -23,6 +23,7 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield from _accuracy_by_name(need)
     elif need.of_labels and need.about == "range":
         yield from _for_one_output(case, need)
+        yield from _ignoring_one_id(case, need)
     elif need.flaw == "one label":
         changes = swap_loss(case, need, "sparse")
         yield _swapping(
@@ -61,10 +62,28 @@ def _for_one_output(case: Case, need: Requirement) -> Iterator[Proposal]:
         yield replace(binary, likelihood=COMPELLING, because=because)
 
 
+def _ignoring_one_id(case: Case, need: Requirement) -> Iterator[Proposal]:
+    """One id far from all the classes marks what has no label."""
+    classes = need.wants.width or 0
+    strays = (
+        [int(label) for label in need.numbers.counts(classes + 1) if not 0 <= label < classes] if need.numbers else []
+    )
+    if need.family != "sparse" or len(strays) != 1 or strays[0] == classes or not is_call(need.site, "compile"):
+        return
+    setting = f"ignore_class={strays[0]}"
+    changes = []
+    for named in where_named(need):
+        if named.is_called:
+            changes += edits.add_argument(named.parent, setting)
+        else:
+            changes += edits.replace(named, f"{case.keras}.losses.SparseCategoricalCrossentropy({setting})")
+    cost = say("Samples with the id {id} are not learned from. Metrics still count them.", id=strays[0])
+    title = say("Let the loss ignore the id {id}", id=strays[0])
+    yield Proposal(PLAUSIBLE, Action.SET_ARGUMENT, title, changes, first_of(where_named(need)), None, cost, True, True)
+
+
 def _accuracy_by_name(need: Requirement) -> Iterator[Proposal]:
     listed = argument(need.site, "metrics")
     exact = [metric for metric in (listed_in(listed)) if is_call(resolve(metric), "Accuracy")]
     changes = edits.replace(exact, '"accuracy"')
-    yield Proposal(
-        LIKELY, Action.CHANGE_LOSS, say("Let Keras choose the accuracy"), changes, first_of(exact), fits=True
-    )
+    yield Proposal(LIKELY, Action.CURE, say("Let Keras choose the accuracy"), changes, first_of(exact), fits=True)

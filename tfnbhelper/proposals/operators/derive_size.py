@@ -12,7 +12,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, first_argument, is_call, operand, package_of
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import fits, known_count
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Likelihood, Proposal
 from tfnbhelper.proposals.size_edits import tuple_text
@@ -166,7 +166,13 @@ def _leave_samples_out(case: Case, need: Requirement) -> Iterator[Proposal]:
         whole = resolve(declared)
         changes = _without_first(items) if items else edits.wrap(whole, "", "[1:]")
         yield Proposal(
-            COMPELLING, Action.DERIVE_SIZE, say("Leave the number of samples out"), changes, whole, fits=True
+            COMPELLING,
+            Action.DERIVE_SIZE,
+            say("Leave the number of samples out"),
+            changes,
+            whole,
+            fits=True,
+            effect=Effect(drops_samples=True),
         )
 
 
@@ -178,7 +184,7 @@ def _read_another_axis(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A size or a shape that is read from data, but from the wrong part of its shape."""
     for step in (step for side, _ in need.sides for step in side.steps[:_MOST_STEPS]):
         likelihood = LIKELY if need.consumer in ("model", "loss", "layer") else PLAUSIBLE
-        if step.calls("add_weight"):  # a layer's weights follow its input's shape, and nothing else decides that
+        if step.calls("add_weight") and need.consumer == "weight":  # its shape can only follow the input's
             likelihood = COMPELLING
         for given in arguments_of(step.ref):
             for size in shape_items(given) or [given]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfnbhelper._walks import unique
 from tfnbhelper.library.calls import argument, first_argument
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.proposals.data_edits import Change, change_data, one_hot, template
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.class_tables import class_tables
 from tfnbhelper.provenance.data import Data, following_calls, loader_part, run_data, uses
 from tfnbhelper.provenance.layers import failing_model
 from tfnbhelper.provenance.requirements.contents import holds_ids_of
@@ -36,6 +37,7 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.about == "range":
         yield from _numbered_from_0(case, need, labels)
     elif need.flaw == "text":
+        yield from _by_a_table(case, labels)
         yield _numbered(case, labels)
     elif need.flaw in ("class ids", "one-hot"):
         title = say("Turn {labels} into class ids", labels=labels)
@@ -67,6 +69,10 @@ def _against_scores(case: Case, need: Requirement) -> Iterator[Proposal]:
             yield Proposal(COMPELLING, Action.ENCODE, title, changes, labels.origin, because, fits=True)
 
 
+def _coded(classes: Iterable[object]) -> Effect:
+    return Effect(codes=tuple((old, new) for new, old in enumerate(classes)))
+
+
 def _changed(case: Case, need: Requirement, labels: Data, code: str, keep: bool) -> list[Edit]:
     if need.consumer != "encoder" or not need.site:
         return change_data(case, labels, Change(code), keep)
@@ -87,17 +93,43 @@ def _numbered_from_0(case: Case, need: Requirement, labels: Data) -> Iterator[Pr
         readers = calls_behind(loader_part(labels) or labels.ref, *_READERS) if need.consumer == "loss" else []
         changes = _changed(case, need, labels, f"{{}} // {high}", keep=True)
         title = say("Read {high} as class 1", high=high)
-        yield Proposal(COMPELLING, Action.ENCODE, title, changes, next(reversed(readers), origin), fits=True)
+        yield Proposal(
+            COMPELLING,
+            Action.RENUMBER,
+            title,
+            changes,
+            next(reversed(readers), origin),
+            fits=True,
+            effect=_coded([0, high]),
+        )
     elif low and high - low == classes - 1:
         changes = _changed(case, need, labels, f"{{}} - {low}" if low > 0 else f"{{}} + {-low}", keep=False)
         cost = say("Predicted classes are then counted from 0 instead of {low}.", low=low)
         yield Proposal(
-            COMPELLING, Action.ENCODE, say("Shift the ids to start at 0"), changes, origin, None, cost, fits=True
+            COMPELLING,
+            Action.RENUMBER,
+            say("Shift the ids to start at 0"),
+            changes,
+            origin,
+            None,
+            cost,
+            fits=True,
+            effect=_coded(range(low, high + 1)),
         )
     elif numbers and numbers.distinct == classes and need.consumer == "loss":
         title = say("Number the classes from 0")
         cost = say("Predictions are then positions in class_ids.")
-        yield Proposal(COMPELLING, Action.ENCODE, title, _ranked(case, labels), origin, None, cost, fits=True)
+        yield Proposal(
+            COMPELLING,
+            Action.RENUMBER,
+            title,
+            _ranked(case, labels),
+            origin,
+            None,
+            cost,
+            fits=True,
+            effect=_coded(sorted(numbers.counts(classes))),
+        )
 
 
 def _ranked(case: Case, labels: Data) -> list[Edit]:
@@ -136,4 +168,25 @@ def _numbered(case: Case, labels: Data) -> Proposal:
         name = "sorted_class_names" if "class_names" in case.variables else "class_names"
         changes = edits.insert_before(places[0], f"{name} = {case.np}.unique({every})")
         changes += edits.fill(places, f"{case.np}.searchsorted({name}, {{}})")
-    return Proposal(LIKELY, Action.ENCODE, say("Number the classes"), changes, labels.origin, fits=True)
+    effect = _coded(labels.numbers.texts if labels.numbers else [])
+    return Proposal(
+        PLAUSIBLE,
+        Action.RENUMBER,
+        say("Number the classes"),
+        changes,
+        labels.origin,
+        fits=True,
+        effect=effect,
+        went_bad_there=True,
+    )
+
+
+def _by_a_table(case: Case, labels: Data) -> Iterator[Proposal]:
+    """With the numbers that the notebook already gives the classes."""
+    names = labels.numbers.texts if labels.numbers and not labels.is_dataset else []
+    for table in class_tables(case):
+        if names and table.numbers.keys() >= set(names):
+            changes = edits.fill(uses(case, labels), f"{case.np}.array([{table.lookup} for name in {{}}])")
+            title = say("Number the classes as {table} does", table=table)
+            effect = Effect(codes=tuple(table.numbers.items()))
+            yield Proposal(LIKELY, Action.RENUMBER, title, changes, labels.origin, fits=True, effect=effect)

@@ -76,7 +76,17 @@ def _bridge(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[
             place = side.layers[0].ref
             likelihood = Likelihood(likelihood - 1)
             changes = append_layer(place, layer_named(case, place, code))
-        yield Proposal(likelihood, Action.INSERT_LAYER, title, changes, place, because, NEW_ARCHITECTURE, fits_then)
+        yield Proposal(
+            likelihood,
+            Action.INSERT_LAYER,
+            title,
+            changes,
+            place,
+            because,
+            NEW_ARCHITECTURE,
+            fits_then,
+            went_bad_there=fits_then,
+        )
 
 
 def _stride(step: Step) -> int:
@@ -120,7 +130,15 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
         title = say("Crop the output to the targets' size")
         cost = say("The architecture changes: the decoder's border is cut off.")
         yield Proposal(
-            likelihood, Action.INSERT_LAYER, title, append_layer(last, code), origin, because, cost, fits_then
+            likelihood,
+            Action.INSERT_LAYER,
+            title,
+            append_layer(last, code),
+            origin,
+            because,
+            cost,
+            fits_then,
+            went_bad_there=bool(rounded),
         )
     if len(has) == 2:
         changes = append_layer(last, layer_named(case, last, f"Resizing{wants}"))
@@ -128,7 +146,17 @@ def _even_maps(case: Case, need: Requirement, side: Side, other: Side) -> Iterat
             changes = _resized_like(case, side, other)
         title = say("Resize the maps to match")
         cost = say("The architecture changes: those maps are interpolated.")
-        yield Proposal(likelihood, Action.INSERT_LAYER, title, changes, origin, because, cost, fits_then and grows)
+        yield Proposal(
+            likelihood,
+            Action.INSERT_LAYER,
+            title,
+            changes,
+            origin,
+            because,
+            cost,
+            fits_then and grows,
+            went_bad_there=bool(rounded),
+        )
 
 
 def _resized_like(case: Case, side: Side, other: Side) -> list[Edit]:
@@ -168,5 +196,13 @@ def _projected_shortcut(case: Case, need: Requirement) -> Iterator[Proposal]:
         changes = edits.wrap(short.ref, layer_named(case, branch[0].ref, code) + "(", ")")
         title = say("Project the shortcut to the same shape")
         yield Proposal(
-            LIKELY, Action.INSERT_LAYER, title, changes, need.site, branch[-1].effect, NEW_ARCHITECTURE, fits=True
+            LIKELY,
+            Action.INSERT_LAYER,
+            title,
+            changes,
+            need.site,
+            branch[-1].effect,
+            NEW_ARCHITECTURE,
+            fits=True,
+            went_bad_there=True,
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tfnbhelper.library.calls import argument, package_of
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import batched, breaks_in, count, fits, known_count, without
 from tfnbhelper.proposals.data_edits import Change, add_axes, change_data, drop_axes, reshape, template, transpose
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, POSSIBLE, Proposal
@@ -33,6 +33,10 @@ class _Regrouping(NamedTuple):
     change: Change
     shape: Shape
     is_plain: bool = True
+    order: tuple[int, ...] = ()
+
+    def effect_on(self, shape: Shape) -> Effect:
+        return Effect(shape, self.shape, self.order)
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -41,9 +45,10 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     found = [(way, side, other) for side, other in need.sides if side.ref for way in _that_may_fit(need, side, other)]
     for way, side, other in sorted(found, key=lambda entry: list(Action).index(entry[0].action)):
         if need.consumer in ("model", "loss", "metric", "samples"):
-            yield _of_data(case, need, side, way)
+            proposal = _of_data(case, need, side, way)
         else:
-            yield _where_it_is_used(case, need, side, other, way)
+            proposal = _where_it_is_used(case, need, side, other, way)
+        yield replace(proposal, effect=way.effect_on(side.sizes))
     yield from _of_product(case, need)
     yield from _of_declared_input(case, need)
 
@@ -65,7 +70,7 @@ def _regroupings(has: Shape) -> Iterator[_Regrouping]:
     for order in sorted(permutations(range(rank)), key=breaks_in)[1:]:
         moved = tuple(has[axis] for axis in order)
         keeps_samples = order[0] == 0 or rank == 2
-        yield _Regrouping(Action.SWAP_AXES, say("Transpose the data"), transpose(order), moved, keeps_samples)
+        yield _Regrouping(Action.SWAP_AXES, say("Transpose the data"), transpose(order), moved, keeps_samples, order)
 
 
 def _that_may_fit(need: Requirement, side: Side, other: Side) -> Iterator[_Regrouping]:
@@ -103,7 +108,13 @@ def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Pro
     is_named = bool(need.flaw) if need.consumer == "model" else not need.flaw
     fits_then = is_named and (need.consumer != "samples" or way.action in (Action.SWAP_AXES, Action.RESHAPE))
     return Proposal(
-        LIKELY if way.is_plain and fits_then else PLAUSIBLE, way.action, way.title, changes, origin, fits=fits_then
+        LIKELY if way.is_plain and fits_then else PLAUSIBLE,
+        way.action,
+        way.title,
+        changes,
+        origin,
+        fits=fits_then,
+        went_bad_there=fits_then and need.consumer == "model",
     )
 
 
@@ -144,7 +155,7 @@ def _of_product(case: Case, need: Requirement) -> Iterator[Proposal]:
         if need.would_hold(side, (*side.sizes[:-2], *side.sizes[:-3:-1])):
             title = say("Transpose {a}", a=factor)
             changes = _transposed(case, site, factor, letter)
-            yield Proposal(likelihood, Action.SWAP_AXES, title, changes, site, fits=True)
+            yield Proposal(likelihood, Action.SWAP_AXES, title, changes, site, fits=True, effect=Effect(side.sizes))
 
 
 def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -165,12 +176,17 @@ def _of_declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
         if changes_data:
             changes += change_data(case, data, way.change)
         title = say("Give each sample the shape {shape}", shape=way.shape[1:])
-        yield _if_well_known(need, sample, way.shape[1:], Proposal(PLAUSIBLE, way.action, title, changes, origin))
+        yield _if_well_known(
+            need,
+            sample,
+            way.shape[1:],
+            Proposal(PLAUSIBLE, way.action, title, changes, origin, effect=way.effect_on((None, *sample))),
+        )
 
 
 def _if_well_known(need: Requirement, old: Shape, new: Shape, proposal: Proposal) -> Proposal:
     if need.flaw == "lacks ones" and new == (*old, 1):
-        return replace(proposal, likelihood=LIKELY, fits=True)
+        return replace(proposal, likelihood=LIKELY, fits=True, went_bad_there=True)
     has_channels_first = len(old) == 3 and old[0] in (1, 3) and (old[2] or 0) > 4
     if need.flaw == "too small" and has_channels_first and new == (*old[1:], old[0]):
         because = say(

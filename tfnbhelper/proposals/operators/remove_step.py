@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tfnbhelper.library.calls import argument, is_call, is_named, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import fits
 from tfnbhelper.proposals.layer_edits import remove_layer
 from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, NEW_ARCHITECTURE, PLAUSIBLE, POSSIBLE, Proposal
@@ -28,7 +29,8 @@ _WITHOUT_WEIGHTS = (
     "Permute",
     "ZeroPadding*",
 )
-_ONLY_REGROUP = ("reshape", "expand_dims", "squeeze", "flatten", "ravel", "transpose", "T", "swapaxes", "moveaxis")
+_KEEP_ORDER = ("reshape", "expand_dims", "squeeze", "flatten", "ravel")
+_ONLY_REGROUP = (*_KEEP_ORDER, "transpose", "T", "swapaxes", "moveaxis")
 _ENCODE = ("to_categorical", "one_hot", "argmax", "unbatch")
 
 
@@ -49,7 +51,15 @@ def _layer(need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
         changes = remove_layer(step.ref)
         likelihood = LIKELY if takes_axes else POSSIBLE
         yield Proposal(
-            likelihood, Action.REMOVE_STEP, title, changes, step.ref, step.effect, NEW_ARCHITECTURE, fits_then
+            likelihood,
+            Action.REMOVE_STEP,
+            title,
+            changes,
+            step.ref,
+            step.effect,
+            NEW_ARCHITECTURE,
+            fits_then,
+            went_bad_there=fits_then,
         )
 
 
@@ -73,9 +83,12 @@ def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Pr
             alike = parallel_steps(case, step.ref)
             changes = [edit for ref in alike if (kept := operand_of(ref)) for edit in edits.unwrap(ref, kept)]
             title = say("Leave {step} out", step=short_name(step.ref) or say("the new axis"))
-            yield Proposal(
+            proposal = Proposal(
                 COMPELLING if broke_the_fit else PLAUSIBLE, Action.REMOVE_STEP, title, changes, step.ref, step.effect
             )
+            if step.calls(*_KEEP_ORDER) and step.takes and step.gives:
+                proposal = replace(proposal, action=Action.RESHAPE, effect=Effect(step.gives, step.takes, undoes=True))
+            yield proposal
 
 
 def _batchings(dataset: Ref | None) -> list[Ref]:
@@ -103,4 +116,4 @@ def _second_batching(case: Case, need: Requirement) -> Iterator[Proposal]:
             first=short_name(first),
             second=second,
         )
-        yield Proposal(COMPELLING, Action.REMOVE_STEP, say("Batch only once"), changes, second, because, fits=True)
+        yield Proposal(COMPELLING, Action.CURE, say("Batch only once"), changes, second, because, fits=True)

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from itertools import accumulate, takewhile
+from dataclasses import replace
+from itertools import islice
 
-from tfnbhelper.library.calls import first_argument, is_call
+from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import fits
 from tfnbhelper.proposals.data_edits import change_data
 from tfnbhelper.proposals.proposal import COMPELLING, Proposal
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import Data, Role, calls_in_history, given, made_at
+from tfnbhelper.provenance.data import Data, calls_in_history, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
-from tfnbhelper.provenance.preparations import preparation
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
-from tfnbhelper.provenance.trails import MAKE_VALUES, Step, operand_of, trail
+from tfnbhelper.provenance.siblings import Link, operation, sibling_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.lineage import calls_behind, lineage
@@ -27,16 +27,16 @@ from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import Statement
 
-_PICKS_ROWS = ("train_test_split", "batch", "take", "skip", "from_tensor_slices", "repeat", "cache")
 _SOURCES = ("from_tensor_slices", "from_generator", "TFRecordDataset", "list_files", "Dataset.zip")
 _MOST_STATEMENTS = 4
+_MOST_REPETITIONS = 4
 
 
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
+    yield from _prepared_alike(case, need)
     if need.about != "shape":
         return
     yield from _batched(case, need)
-    yield from _prepared_alike(case, need)
     for side, _ in need.sides:
         yield from _computed_again(case, side)
         for step in side.steps:
@@ -68,15 +68,16 @@ def _batched(case: Case, need: Requirement) -> Iterator[Proposal]:
             has=data.shape,
         )
         origin = next(reversed(sources), made_at(dataset))
-        yield Proposal(COMPELLING, Action.ADD_STEP, say("Batch the dataset"), changes, origin, because, fits=True)
-
-
-def _as_template(step: Step, place: Ref) -> str:
-    """Empty if the step cannot be repeated at `place`."""
-    call = step.ref
-    taken = first_argument(call) if step.calls("predict", "*transform") or step.hands_on else operand_of(call)
-    found = preparation(call, taken) if taken else None
-    return found.template if found and found.can_repeat_at(place) else ""
+        yield Proposal(
+            COMPELLING,
+            Action.ADD_AXIS,
+            say("Batch the dataset"),
+            changes,
+            origin,
+            because,
+            fits=True,
+            effect=Effect(data.shape or (), (None, *(data.shape or ()))),
+        )
 
 
 def prepared_as(trained: Ref | None, step: Ref, data: Ref, changes: list[Edit], origin: Ref) -> Proposal:
@@ -96,39 +97,39 @@ def as_fitted(call: Ref, encoder: Ref) -> Proposal:
         changes = edits.replace(call, f"{call.owner.text} = {encoder.text}")
     because = say("{call} learns anew from this data, so the same value gets another code.", call=call)
     title = say("Use {name} as it was fitted", name=encoder)
-    return Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because)
+    effect = Effect(operations=operation(f"{encoder.text}.transform({{}})"))
+    return Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because, effect=effect)
 
 
-def _trained_on(case: Case, need: Requirement, role: Role) -> Ref | None:
-    for call in reversed(case.all_calls(".fit")):
-        if need.wants.model and case.model_at(call.receiver) == need.wants.model:
-            return given(call, role)
-    return None
-
-
-def _missed_steps(case: Case, trained_on: Ref | None, side: Side) -> list[Step]:
-    """Those that shaped the training data, in their order."""
-    done = {step.ref for step in side.steps}
-    shaping = [step for step in trail(case, [trained_on])[::-1] if step.ref.is_call and step.changes_shape]
-    return [
-        step for step in shaping if not (step.ref in done or step.is_layer or step.calls(*_PICKS_ROWS, *MAKE_VALUES))
-    ]
+def _repetitions(case: Case, need: Requirement, missed: list[Link], use: Ref) -> Iterator[tuple[list[Link], str, bool]]:
+    """The last steps of the training data, most first, with their code and whether the data is what they took."""
+    for start in range(len(missed)):
+        steps = [link.repetition for link in missed[start:] if link.repetition and link.repetition.can_repeat_at(use)]
+        if len(steps) < len(missed) - start:
+            continue
+        takes = case.shape(steps[0].operand)
+        lacks_batch = need.flaw == "one sample" or (takes is not None and fits(takes[1:], need.has.sizes))
+        is_alike = takes is not None and fits(takes[1:], need.has.sizes[1:])
+        for code in ["{}[None]"] * lacks_batch + ["{}"]:
+            for step in steps:
+                code = step.template.replace("{}", code if code.endswith((")", "]", "}")) else f"({code})")
+            yield missed[start:], code, is_alike or takes is None
 
 
 def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
     side, use = need.has, need.has.ref
-    if need.consumer not in ("model", "loss") or not side.data or not use:
+    sibling = sibling_of(case, need) if need.consumer in ("model", "loss", "tensor") else None
+    if not sibling or not use:
         return
-    trained_on = _trained_on(case, need, side.data.role)
-    steps = _missed_steps(case, trained_on, side)
     unbatched = [step.ref.receiver for step in side.steps if step.calls("batch") and not step.ref.function][:1]
-    for index, first in enumerate(steps):
-        if first.takes is None or fits(first.takes[1:], side.sizes[1:]) or fits(first.takes, side.sizes[1:]):
-            templates = takewhile(bool, (_as_template(step, use) for step in steps[index : index + 3]))
-            for code in accumulate(templates, lambda inner, outer: outer.replace("{}", inner)):
-                for place in filter(None, [*unbatched, use]):
-                    origin = resolve(use) if place == use else place
-                    yield prepared_as(trained_on, first.ref, use, edits.fill(place, code), origin)
+    for links, code, is_alike in islice(_repetitions(case, need, sibling.missed, use), _MOST_REPETITIONS):
+        effect = Effect(operations=frozenset().union(*(link.operations for link in links)))
+        is_whole = sibling.is_related and links == sibling.missed and is_alike
+        for place in filter(None, [*unbatched, use]):
+            origin = resolve(use) if place == use else place
+            step = next((link.step for link in links if link.operations), links[0].step)
+            proposal = prepared_as(sibling.ref, step, use, edits.fill(place, code), origin)
+            yield replace(proposal, effect=effect, fits=is_whole and not unbatched)
 
 
 def _with_learned_columns(case: Case, call: Ref) -> Iterator[Proposal]:
@@ -143,7 +144,8 @@ def _with_learned_columns(case: Case, call: Ref) -> Iterator[Proposal]:
             changes = edits.wrap(call, "", f".reindex(columns={table.text}.columns, fill_value=0)")
             title = say("Give it the columns of {name}", name=table)
             because = say("get_dummies makes a column only for each value that this table has.")
-            yield Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because)
+            drops_its_own_first = bool(argument(call, "drop_first"))
+            yield Proposal(COMPELLING, Action.REPEAT_STEPS, title, changes, call, because, choice=drops_its_own_first)
 
 
 def _renewed_input(case: Case, statement: Statement) -> tuple[str, Statement] | None:

@@ -59,7 +59,7 @@ def _layers_for_this_rank(case: Case, need: Requirement) -> Iterator[Proposal]:
             pairs = [ref for ref in arguments_of(call) if ref.items and ref != argument(call, "input_shape")]
             changes += [edit for ref in pairs for edit in edits.replace(ref, ref.items[0].text)]
     title = say("Use {word}", word=made.word.replace(old[0], new))
-    yield Proposal(PLAUSIBLE, Action.REPLACE_CALL, title, changes, made, None, NEW_ARCHITECTURE, need.flaw == "rank")
+    yield Proposal(PLAUSIBLE, Action.INSERT_LAYER, title, changes, made, None, NEW_ARCHITECTURE, need.flaw == "rank")
 
 
 def _sizes(call: Ref) -> list[Ref]:

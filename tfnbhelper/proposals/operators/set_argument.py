@@ -134,7 +134,8 @@ def _proposal(likelihood: Likelihood, calls: list[Ref], keyword: str, code: str)
         because = say("{step} has {keyword}={value}.", step=name, keyword=keyword, value=resolve(given))
     changes = [edit for call in calls for edit in _set(call, keyword, code)]
     cost = NEW_ARCHITECTURE if Step(calls[0]).is_layer and not keyword.startswith("return") else None
-    return Proposal(likelihood, Action.SET_ARGUMENT, title, changes, resolve(given or calls[0]), because, cost)
+    action = Action.ENCODE if keyword == "num_classes" else Action.SET_ARGUMENT
+    return Proposal(likelihood, action, title, changes, resolve(given or calls[0]), because, cost)
 
 
 def _with_option(
@@ -183,6 +184,10 @@ def _sequence_or_last_step(need: Requirement) -> Iterator[Proposal]:
         and other.rank > 1
     ):
         proposal = _proposal(COMPELLING, [last.ref], "return_sequences", "True")
+        # Where a sequence comes out at the end, the layer may be an encoder whose last step is to be repeated.
+        stacked = calls_among([*filter(None, [need.site]), *side.later_layers], *RECURRENT)
+        if not need.of_labels and stacked and not argument(stacked[-1], "return_sequences"):
+            proposal = replace(proposal, action=Action.CURE)
         yield replace(proposal, edits=_in_all_but_last_pass(last.ref) or proposal.edits, fits=True)
         yield proposal
     elif need.flaw == "positions" and (flag := argument(last.ref, "return_sequences")):
@@ -223,7 +228,9 @@ def _axis_that_fits(case: Case, need: Requirement) -> Iterator[Proposal]:
     elif need.flaw == "no such axis" and is_call(site, *_REDUCTIONS, "argmax", "argmin"):
         axes = [-1] if case.integer(argument(site, "axis")) is not None else []
     if site and len(axes) == 1:
-        yield replace(_proposal(LIKELY, [site], "axis", str(axes[0])), origin=site, because=None, fits=True)
+        yield replace(
+            _proposal(LIKELY, [site], "axis", str(axes[0])), origin=site, because=None, fits=True, went_bad_there=True
+        )
 
 
 def _trims(case: Case, step: Step) -> bool:
@@ -244,7 +251,9 @@ def _padding(case: Case, need: Requirement) -> Iterator[Proposal]:
             is_of_maps = side.rank > 2 and abs(side.rank - other.rank) <= (need.family == "sparse")
             fits_then = is_of_maps and (need.consumer in ("merge", "loss") or need.has.model is not None)
             title = say("Pad the convolutions")
-            yield replace(padded, title=title, origin=trimming[0].ref, because=because, fits=fits_then)
+            yield replace(
+                padded, title=title, origin=trimming[0].ref, because=because, fits=fits_then, went_bad_there=fits_then
+            )
 
 
 def _room_for_the_window(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -266,4 +275,15 @@ def _room_for_the_window(case: Case, need: Requirement) -> Iterator[Proposal]:
         (say("Pad the convolutions and the pooling"), _CONVOLUTIONS + _POOLS),
     ):
         changes = [edit for call in calls_among(calls, *callees) for edit in _set(call, "padding", '"same"')]
-        yield Proposal(POSSIBLE, Action.SET_ARGUMENT, title, changes, need.site, None, cost, fits=True, choice=True)
+        yield Proposal(
+            POSSIBLE,
+            Action.SET_ARGUMENT,
+            title,
+            changes,
+            need.site,
+            None,
+            cost,
+            fits=True,
+            choice=True,
+            went_bad_there=True,
+        )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
-from tfnbhelper.model.moves import Action
+from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import count, nearest_shapes
 from tfnbhelper.proposals.loss_edits import set_activation, swap_loss
 from tfnbhelper.proposals.proposal import (
@@ -53,15 +53,18 @@ def _with_units(case: Case, need: Requirement, units: int, likelihood: Likelihoo
     assert need.wants.declaration
     origin, changes = correct(case, need.wants.declaration, units)
     activation = need.wants.activation[0]
-    if units == 1 and activation == "softmax":
-        changes += set_activation(need.wants, "sigmoid")
+    has_several_labels = need.family == "binary" and need.numbers and not need.numbers.one_hot
+    if (units == 1 or has_several_labels) and activation == "softmax":
+        activation = "sigmoid"
     elif need.wants.width == 1 and activation == "sigmoid":
         is_of_classes = need.family == "binary" and need.numbers and need.numbers.one_hot
         changes += swap_loss(case, need, "categorical") if is_of_classes else []
         if is_of_classes or need.family in ("sparse", "categorical"):
-            changes += set_activation(need.wants, "softmax")
+            activation = "softmax"
+    changes += set_activation(need.wants, activation)
+    effect = Effect((need.wants.width,), (units,), activation=activation)
     title = say("Give the model {count} outputs", count=units) if units > 1 else say("Give the model one output")
-    return Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
+    return Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True, effect=effect)
 
 
 def _head(case: Case, need: Requirement) -> Iterator[Proposal]:
@@ -87,7 +90,7 @@ def _room_for_every_id(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.consumer == "embedding":
         yield replace(wider, title=say("Give the Embedding {rows} rows", rows=high + 1))
     elif need.consumer == "encoder":
-        yield replace(wider, title=say("Encode {n} classes", n=high + 1), fits=bool(numbers and not has_spare))
+        yield replace(wider, title=say("Encode {n} classes", n=high + 1), fits=bool(is_gapless))
     else:
         yield replace(wider, consequence=say("The model gets outputs for ids that never occur.") if has_spare else None)
 
@@ -109,7 +112,7 @@ def _declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
         origin, changes = correct_shape(case, declared, wants[1:], sample)
         likelihood = POSSIBLE if need.flaw == "order" and not _has_keras_order(has) else LIKELY
         title = say("Give the model the input shape {shape}", shape=sample)
-        yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True)
+        yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True, effect=Effect(wants[1:], sample))
 
 
 def _may_take_its_data(case: Case, need: Requirement) -> bool:
@@ -239,8 +242,11 @@ def _setting(
     )
     cost = NEW_ARCHITECTURE if step.is_layer and not step.calls("Input", "InputLayer", "Embedding") else None
     parallel = _in_parallel_steps(case, sizes)
+    effect = Effect(tuple(size.value for size in sizes), tuple(sizes.values()), is_authors_size=True)
     origin, changes = correct_all(case, {size.ref: value for size, value in sizes.items()})
-    at_home = Proposal(likelihood, Action.SET_SIZE, title, changes + parallel, origin, because, cost, fits_then)
+    at_home = Proposal(
+        likelihood, Action.SET_SIZE, title, changes + parallel, origin, because, cost, fits_then, effect=effect
+    )
     changes_the_task = step.is_layer and home != first.ref and _shapes_the_training_data(case, home)
     if not changes_the_task and not _sizes_the_data(case, first):
         yield at_home
@@ -304,5 +310,14 @@ def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
         title = say("Reshape to {shape}", shape=shape)
         likelihood = PLAUSIBLE if is_layer else LIKELY
         yield Proposal(
-            likelihood, Action.SET_SIZE, title, changes, need.site if caveat else origin, None, caveat, fits=True
+            likelihood,
+            Action.SET_SIZE,
+            title,
+            changes,
+            need.site if caveat else origin,
+            None,
+            caveat,
+            fits=True,
+            effect=Effect(wants, (has[0], *shape) if is_layer else shape),
+            choice=bool(caveat),
         )

@@ -35,7 +35,7 @@ _MOST_STEPS = 12
 def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
     if need.about != "shape":
         return
-    yield from _unused_local(case, need)
+    yield from _other_local(case, need)
     yield from _unused_layer(case, need)
     for side, other in need.sides:
         for use in _uses(side)[:_MOST_USES]:
@@ -79,18 +79,25 @@ def _per_sample(shape: Shape | None) -> int | None:
     return count(shape[1:]) if shape and len(shape) > 1 else None
 
 
-def _unused_local(case: Case, need: Requirement) -> Iterator[Proposal]:
+def _other_local(case: Case, need: Requirement) -> Iterator[Proposal]:
     """The operands may have been reshaped on their way, so they are known by their size for each sample."""
     sizes = {_per_sample(side.shape) for side, _ in need.sides}
     if need.consumer != "elementwise" or len(sizes - {None}) != 2 or not case.op:
         return
     for site in filter(None, map(case.at, reversed(case.op.frames))):
-        unread = [_local(case, site, ref.text) for ref in _unread(site.scope, ast.Name) if ref.span < site.span]
-        calls = case.candidates(ast.Call, ast.BinOp, site=site) if unread else []
+        unread = {ref.text for ref in _unread(site.scope, ast.Name)}
+        made = unique(ref.text for ref in site.scope.walk(ast.Name) if ref.is_store and ref.span < site.span)
+        others = [_local(case, site, name) for name in made[-_MOST_NAMES:]]
+        calls = case.candidates(ast.Call, ast.BinOp, site=site) if others else []
         for use in (part for call in calls for part in parts(call)[::-1] if part.name):
             wrong = _local(case, site, use.text)
-            spare = [data for data in unread if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
-            if len(spare) == 1:
+            spare = [data for data in others if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
+            spare = [data for data in spare if not use.parent.mentions(data.label)]
+            spare = [data for data in spare if data.label in unread] or spare
+            if len(spare) == 1 and spare[0].label not in unread:
+                because = say("{item} is {shape}.", item=spare[0], shape=spare[0].shape)
+                yield replace(_instead(use, spare[0].label, LIKELY, because, True), shown=[wrong, *spare])
+            elif len(spare) == 1:
                 because = say(
                     "{wrong} is passed, while {spare} has the right shape and is never used.", wrong=use, spare=spare[0]
                 )

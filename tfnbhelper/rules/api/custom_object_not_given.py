@@ -23,7 +23,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -44,7 +44,7 @@ def find(case: Case) -> Finding | None:
     summary = say("The saved model refers to {name}, which load_model must be given in custom_objects.", name=name)
     if not call:
         return Finding(summary, None)
-    fixes = [fix(say("Pass {name}", name=name), _passing(case, call, name), does=Action.SET_ARGUMENT)]
+    fixes = [cure(say("Pass {name}", name=name), _passing(case, call, name))]
     if is_call(call, "load_model") and name[0].islower():
         uncompiled = edits.set_argument(call, "compile", "False")
         cost = say("The model can predict, but must be compiled before it is trained or evaluated.")

@@ -17,9 +17,8 @@ from __future__ import annotations
 from tfnbhelper.library.calls import first_argument
 from tfnbhelper.migration.rewriters.files import MODEL, OLD_ENDING, WEIGHTS, body_of, ending_of, with_ending
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.old_code import old_code_finding
 
 
@@ -43,6 +42,6 @@ def _saved_under_another_name(case: Case) -> Finding | None:
         new = OLD_ENDING.sub(ending, old, count=1)
         if new != old and any(new in unit.text for unit in case.history.cells):
             summary = say("The file was saved as {new}, and this line still asks for {old}.", new=new, old=old)
-            plan = fix(say("Load {new}", new=new), with_ending(literal, ending), does=Action.SET_ARGUMENT)
+            plan = cure(say("Load {new}", new=new), with_ending(literal, ending))
             return Finding(summary, literal, fixes=[plan])
     return None

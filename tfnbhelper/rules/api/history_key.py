@@ -22,9 +22,8 @@ from typing import NamedTuple
 from tfnbhelper._walks import only_one
 from tfnbhelper.library.calls import first_argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
@@ -93,9 +92,7 @@ def _under_another_name(case: Case, failing: _Miss) -> Finding | None:
         if miss.written.literal and (new := _meant(miss.key, miss.keys)):
             changes += edits.set_string(miss.written, new)
     summary = say("The history calls this metric {meant!r}, not {key!r}.", meant=meant, key=failing.key)
-    return Finding(
-        summary, failing.lookup, fixes=[fix(say("Use the history's own keys"), changes, does=Action.REPLACE_CALL)]
-    )
+    return Finding(summary, failing.lookup, fixes=[cure(say("Use the history's own keys"), changes)])
 
 
 def _absent(miss: _Miss) -> Finding:

@@ -20,9 +20,8 @@ import ast
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -38,7 +37,7 @@ def find(case: Case) -> Finding | None:
         found = definition(call, said[1])
         if not (init := found and found.value and found.value.methods.get("__init__")):
             return Finding(summary, call)
-        plan = fix(say("Pass Keras's own arguments on"), _passing_on(init), does=Action.SET_ARGUMENT)
+        plan = cure(say("Pass Keras's own arguments on"), _passing_on(init))
         return Finding(summary, init, fixes=[plan])
     if case.match_message(r"(?i)deserialization of a `?Lambda`? layer"):
         # No fix, because trying one would run the file's code before the user has said that they trust it.

@@ -15,10 +15,9 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import compile_call
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 
@@ -34,5 +33,5 @@ def find(case: Case) -> Finding | None:
     metrics = argument(compile_call(case), "metrics")
     if said[1]:
         return Finding(say("The model has several outputs, and metrics needs an entry for each of them."), metrics)
-    plan = fix(say("Make it a list"), edits.wrap(metrics, "[", "]"), does=Action.SET_ARGUMENT)
+    plan = cure(say("Make it a list"), edits.wrap(metrics, "[", "]"))
     return Finding(say("metrics must be a list, even of one metric."), metrics or case.site, fixes=[plan])

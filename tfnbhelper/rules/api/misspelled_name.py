@@ -19,16 +19,18 @@ import re
 from tfnbhelper._walks import unique
 from tfnbhelper.evidence.system import names_in, offers, parameters_of
 from tfnbhelper.library.calls import is_call, name_of
+from tfnbhelper.library.names import positional_parameters
 from tfnbhelper.migration.renames import GRAPH_MODE, in_version_1, new_home
 from tfnbhelper.migration.rewriters import old_words
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, choice, fix
+from tfnbhelper.rules.finding import Finding, cure, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import imported_name
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.witnesses.cheats import is_another_measure
 
 _REFUSED = (
     r"(?:unexpected keyword argument '|Argument\(s\) not recognized: \{'|Keyword argument not understood:(?:', ')? ?"
@@ -64,6 +66,8 @@ def _member(case: Case, word: str) -> Finding | None:
         owner, _, last = dotted.rpartition(".")
         meant = last == word and _nearest(word, names_in(owner))
         if meant and not (word in GRAPH_MODE or offers(in_version_1(dotted)) or new_home(dotted)):  # it was never right
+            if is_another_measure(word, meant) and (found := _in_keras(case, ref, word)):
+                return found
             same = [other for other in case.relevant_nodes(ast.Attribute, ast.Name) if other.text == ref.text]
             code = re.sub(rf"\b{word}\b", meant, ref.text)
             changes = edits.replace((ref, *same), code)
@@ -80,8 +84,8 @@ def _full_name(case: Case, ref: Ref) -> str:
 def _nearest(word: str, names: list[str]) -> str | None:
     if word in names or word in old_words():
         return None
-    by_plain = {name.lower().replace("_", ""): name for name in sorted(names, key=lambda name: name[0] == word[0])}
-    close = difflib.get_close_matches(word.lower().replace("_", ""), by_plain, 1, _LIKENESS)
+    by_plain = {_plain(name): name for name in sorted(names, key=lambda name: name[0] == word[0])}
+    close = difflib.get_close_matches(_plain(word), by_plain, 1, _LIKENESS)
     return by_plain[close[0]] if close else None
 
 
@@ -89,9 +93,21 @@ def _finding(owner: Ref | str, word: str, meant: str, origin: Ref, changes: list
     summary = say("{owner} has no {word}; the nearest name is {meant}.", owner=owner, word=word, meant=meant)
     title = say("Write {meant}", meant=meant)
     changes = unique(changes)
-    # AdamW beside Adam, or EfficientNetV2B0 beside EfficientNetB0, may be a name of a newer version.
-    is_longer = meant.lower() in word.lower() and not re.fullmatch(f"{meant}s?", word, re.I)
-    if is_longer or re.findall(r"\d", word) != re.findall(r"\d", meant):
-        cost = say("This takes {word} for a slip. If it is from a newer version, upgrade instead.", word=word)
-        return Finding(summary, origin, fixes=[choice(title, changes, cost, does=Action.REPLACE_CALL)])
-    return Finding(summary, origin, fixes=[fix(title, changes, does=Action.REPLACE_CALL)])
+    if _plain(word) == _plain(meant):
+        return Finding(summary, origin, fixes=[cure(title, changes)])
+    newer = say("If {word} is from a newer version, upgrade instead.", word=word)
+    return Finding(summary, origin, fixes=[fix(title, changes, newer, does=Action.RENAME)])
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _in_keras(case: Case, ref: Ref, word: str) -> Finding | None:
+    """Keras 3 has NumPy's functions, of which TensorFlow lacks many."""
+    name = word.removeprefix("reduce_")
+    if not ref.is_called or not offers(f"keras.ops.{name}") or not positional_parameters(f"numpy.{name}"):
+        return None
+    summary = say("{owner} has no {word}, but keras.ops has {name}.", owner=ref.receiver, word=word, name=name)
+    changes = edits.replace(ref, f"{case.keras}.ops.{name}")
+    return Finding(summary, ref, fixes=[fix(say("Write {meant}", meant=f"keras.ops.{name}"), changes)])

@@ -20,13 +20,12 @@ from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, choice, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, choice, when_said
 from tfnbhelper.rules.old_code import old_code_finding
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 
 _LOWER_IS_BETTER = r"loss|err|mae|mse|msle|mape|perplex|ppl|entropy|diverg|dist|[wc]er\b|nll|cost"
-_HIGHER_IS_BETTER = r"acc|auc|f1|fbeta|iou|dice|precision|recall|r2|psnr|ssim|bleu|score"
 
 
 @when_said(r"received monitor=(\w+),? but Keras isn't able to automatically determine")
@@ -44,8 +43,7 @@ def find(case: Case, said: Said) -> Finding | None:
     if re.search(_LOWER_IS_BETTER, name, re.I):
         mode = 'mode="min"'
         cost = say("This takes a lower value to be better.")
-    offer = fix if re.search(f"{_LOWER_IS_BETTER}|{_HIGHER_IS_BETTER}", name, re.I) else choice
     changes = edits.add_argument(callbacks, mode)
-    plan = offer(say("Say which way is better"), changes, cost, does=Action.SET_ARGUMENT)
+    plan = choice(say("Say which way is better"), changes, cost, does=Action.SET_ARGUMENT)
     summary = say("Keras cannot tell whether {name} should rise or fall.", name=name)
     return Finding(summary, next(iter(callbacks), case.site), fixes=[plan])

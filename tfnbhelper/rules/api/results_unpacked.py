@@ -27,7 +27,7 @@ from tfnbhelper.rules.finding import Finding, Said, fix, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
-_METRICS = {"acc": "accuracy", "mae": "mae", "mse": "mse"}
+_METRICS = {"acc": "accuracy", "accuracy": "accuracy", "mae": "mae", "mse": "mse", "rmse": "root_mean_squared_error"}
 
 
 @when_said(r"^(?:(cannot unpack non-iterable float)|(?:too many|not enough) values to unpack)")
@@ -46,7 +46,7 @@ def find(case: Case, said: Said) -> Finding | None:
         )
         return Finding(summary, call)
     summary = say("{model} was compiled without metrics, so evaluate gives only the loss.", model=call.receiver)
-    meant = [first_of(_METRICS[word] for word in _METRICS if word in name) for name in names[1:]]
+    meant = [first_of(map(_METRICS.get, name.split("_"))) for name in names[1:]]
     changes = edits.set_argument(compiles[-1], "metrics", json.dumps(meant)) if all(meant) else []
     cost = say("Compiling again resets the optimizer's state; the weights stay.")
     plan = fix(say("Compile it with {metrics}", metrics=meant), changes, cost, does=Action.SET_ARGUMENT)

@@ -20,9 +20,8 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure_if
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 
@@ -49,5 +48,5 @@ def find(case: Case) -> Finding | None:
     # tensorflow.compat.v1 has a compat.v1 too, so this holds whichever of the two is called tf.
     code = _INITIALIZE.format(session=call.owner.text, v1=case.tf + ".compat.v1")
     changes = edits.insert_before([call, *loops][-1], code)
-    plan = fix(say("Initialize the variables first"), changes, does=Action.ADD_STEP)
+    plan = cure_if(not case.history.cells_with("Saver"), say("Initialize the variables first"), changes)
     return Finding(summary, found.target if found else call, fixes=[plan])

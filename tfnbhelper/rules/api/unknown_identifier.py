@@ -16,12 +16,13 @@ from __future__ import annotations
 
 import ast
 import difflib
+import re
 
 from tfnbhelper.migration.rewriters.training import IDENTIFIERS
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, fix, when_said
 from tfnbhelper.source import edits
 
 _LOSSES = (
@@ -51,10 +52,10 @@ def find(case: Case, said: Said) -> Finding | None:
     if not written:
         return None if case.is_live else Finding(summary, None)
     if (own := case.variable(name)) and own.kind == "function":
-        title = say("Pass the function {name} itself", name=name)
-        changes = edits.replace(written, name)
-    else:
-        close = difflib.get_close_matches(_OTHER_NAMES.get(name.lower(), name.lower()), _KNOWN[role], 1, 0.8)
-        title = say("Write {name}", name=close)
-        changes = edits.set_string(written, close[0]) if close else []
-    return Finding(summary, written[0], fixes=[fix(title, changes, does=Action.REPLACE_CALL)])
+        plan = cure(say("Pass the function {name} itself", name=name), edits.replace(written, name))
+        return Finding(summary, written[0], fixes=[plan])
+    usual = _OTHER_NAMES.get(name.lower(), re.sub("[ -]", "_", name.lower()))
+    close = difflib.get_close_matches(usual, _KNOWN[role], 1, 0.8)
+    changes = edits.set_string(written, close[0]) if close else []
+    plan = fix(say("Write {name}", name=close), changes, does=Action.CURE if close == [usual] else Action.RENAME)
+    return Finding(summary, written[0], fixes=[plan])

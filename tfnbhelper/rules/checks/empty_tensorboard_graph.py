@@ -21,10 +21,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.data import RUNS, calls_in_history
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee
@@ -42,7 +41,7 @@ def check(survey: Survey) -> Iterator[Finding]:
     if any(_runs_graph(survey, call) for call in between):
         return
     eager = [call.func for call in between if survey.kind(call.func) in ("model", "layer") or callee(call)][-1:]
-    plan = fix(say("Trace the call"), edits.wrap(eager, survey.tf + ".function(", ")"), does=Action.REPLACE_CALL)
+    plan = cure(say("Trace the call"), edits.wrap(eager, survey.tf + ".function(", ")"))
     summary = say("No tf.function runs between trace_on and trace_export, so TensorBoard will show an empty graph.")
     yield Finding(summary, next(iter(eager), start), fixes=[plan], rerun_from=start)
 

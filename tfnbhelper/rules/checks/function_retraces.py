@@ -26,7 +26,7 @@ from tfnbhelper.library.calls import argument, name_of
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, cure, fix, tensor
 from tfnbhelper.rules.graph_mode import graph_decorator
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import parameters_for, resolve
@@ -66,7 +66,7 @@ def _for_each_shape(function: Ref, parameter: str, values: list[Value]) -> Findi
         changes = edits.set_argument(decorator, "reduce_retracing", "True")
     else:
         changes = edits.wrap(decorator, "", "(reduce_retracing=True)")
-    return Finding(summary, decorator, shown, [fix(say("Let the sizes vary"), changes, does=Action.SET_ARGUMENT)])
+    return Finding(summary, decorator, shown, [cure(say("Let the sizes vary"), changes)])
 
 
 def _for_each_value(survey: Survey, traced: Ref, parameter: str, values: list[Value]) -> Finding:

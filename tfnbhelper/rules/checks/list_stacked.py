@@ -19,10 +19,9 @@ from collections.abc import Iterator
 
 from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
 from tfnbhelper.provenance.survey import Survey
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, cure, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import returned
 from tfnbhelper.source.refs import Ref, function_at
@@ -46,5 +45,5 @@ def _stacked(function: Ref, stage: Stage) -> Iterator[Finding]:
                 summary = say(
                     "tf.data stacks the list {items} into one tensor of shape {shape}.", items=part, shape=value.shape
                 )
-                plan = fix(say("Return a tuple"), edits.as_tuple(part), does=Action.CAST)
+                plan = cure(say("Return a tuple"), edits.as_tuple(part))
                 yield Finding(summary, part, [mark(tensor(part, value), 0)], [plan])

@@ -16,10 +16,9 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import first_argument
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
@@ -43,6 +42,6 @@ def find(case: Case) -> Finding | None:
             )
             link = ".batch" + batch.text.removeprefix(batch.func.text)
             changes = edits.remove_call(batch) + edits.wrap(mapping, "", link)
-            plan = fix(say("Batch after the map"), changes, does=Action.MOVE_STEP)
+            plan = cure(say("Batch after the map"), changes)
             return Finding(summary, batch, involved(case)[:2], [plan])
     return None

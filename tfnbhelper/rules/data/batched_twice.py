@@ -25,6 +25,6 @@ from tfnbhelper.rules.mismatch_words import by_its_fix
 
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
-    if not best or best.action is not Action.REMOVE_STEP or not is_call(best.origin, *BATCHING) or not best.fits:
+    if not best or best.action is not Action.CURE or not is_call(best.origin, *BATCHING) or not best.fits:
         return None
     return by_its_fix(need, remark=say("a batch of batches"), gaps=(1,))

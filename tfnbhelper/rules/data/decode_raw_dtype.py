@@ -24,7 +24,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import calls_in_history
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.finding import Finding, choice, fix
+from tfnbhelper.rules.finding import Finding, choice, cure
 from tfnbhelper.rules.mismatch_words import both
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
@@ -58,7 +58,7 @@ def _as_written(dtype: Ref, new: str, need: Requirement) -> Finding:
         values=known_count(need.has.sizes),
         needs=known_count(need.wants.sizes),
     )
-    plan = fix(say("Decode as {new}", new=new), edits.rename(dtype, new), does=Action.SET_ARGUMENT)
+    plan = cure(say("Decode as {new}", new=new), edits.rename(dtype, new))
     return Finding(summary, dtype, both(need), [plan])
 
 
@@ -75,9 +75,8 @@ def _guessed(case: Case, dtype: Ref, fitting: list[str], need: Requirement) -> F
         needs=known_count(need.wants.sizes),
     )
     cost = say("This holds only if the records were written with that dtype.")
-    offer = choice if len(guesses) > 1 else fix
     fixes = [
-        offer(say("Decode as {new}", new=new), edits.rename(dtype, new), cost, does=Action.SET_ARGUMENT)
+        choice(say("Decode as {new}", new=new), edits.rename(dtype, new), cost, does=Action.SET_ARGUMENT)
         for new in guesses
     ]
     return Finding(summary, dtype, both(need), fixes)

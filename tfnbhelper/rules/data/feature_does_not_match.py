@@ -15,12 +15,11 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, count
 from tfnbhelper.proposals.size_edits import correct_shape
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure_if, tensor, when_said
 from tfnbhelper.rules.records import records_differ
 from tfnbhelper.source.refs import Ref
 
@@ -57,7 +56,7 @@ def find(case: Case, said: Said) -> Finding | None:
         wants=count(wants),
     )
     fitting = correct_shape(case, shape, wants, stored)
-    plan = fix(say("Ask for {length} values", length=stored[0]), fitting.edits, does=Action.SET_SIZE)
+    plan = cure_if(scan.complete and len(wants) <= 1, say("Ask for {length} values", length=stored[0]), fitting.edits)
     return Finding(
         summary, fitting.origin, compare(tensor(say("stored"), stored), tensor(say("asked for"), wants)), [plan]
     )

@@ -23,7 +23,7 @@ from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, fix, tensor, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 
@@ -47,7 +47,7 @@ def find(case: Case, said: Said) -> Finding:
     if failing and has and wants and has[1:] == wants[1:]:
         firsts = [shape_items(ref)[0] for ref in sizes if sizes[ref][:1] == wants[:1]]
         changes = edits.replace(firsts, "None")
-        plan = fix(say("Let the first size vary"), changes, does=Action.DERIVE_SIZE)
+        plan = cure(say("Let the first size vary"), changes)
     elif failing and has == wants[1:]:
         plan = fix(say("Declare {shape}", shape=has), edits.replace(failing, str(has)), does=Action.SET_SIZE)
     return Finding(summary, failing or generator, shown, [plan])

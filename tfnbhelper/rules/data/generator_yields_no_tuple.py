@@ -15,10 +15,9 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import loader_batches, run_data
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 
 
@@ -31,4 +30,4 @@ def find(case: Case, said: Said) -> Finding | None:
     changes = []
     for batch in batches:
         changes += edits.as_tuple(batch) if batch.items[1:] else edits.wrap(batch, "(", ",)")
-    return Finding(summary, batches[0], fixes=[fix(say("Make it a tuple"), changes, does=Action.CAST)])
+    return Finding(summary, batches[0], fixes=[cure(say("Make it a tuple"), changes)])

@@ -18,10 +18,9 @@ import ast
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, run_data
-from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of
+from tfnbhelper.rules.finding import Finding, cure, tensor, tensor_of
 from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
@@ -65,4 +64,4 @@ def find(case: Case) -> Finding | None:
     if case.run:
         shown += map(tensor, case.run.model.input_names, case.run.model.inputs)
     changes = edits.as_tuple(lists)
-    return Finding(summary, lists[0], shown, [fix(say("Return tuples"), changes, does=Action.CAST)])
+    return Finding(summary, lists[0], shown, [cure(say("Return tuples"), changes)])

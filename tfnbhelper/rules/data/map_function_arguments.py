@@ -20,10 +20,9 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import first_argument
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import following_calls
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.provenance.data import following_calls, part_of
+from tfnbhelper.rules.finding import Finding, Said, cure_if, when_said
 from tfnbhelper.rules.graph_mode import in_map
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -43,7 +42,11 @@ def _takes_apart(function: Ref) -> bool:
 def _adapted(case: Case, function: Ref) -> FixPlan | None:
     """For a function of one parameter that is mapped over pairs, here and further on."""
     name = edits.operand(function)
-    if _takes_apart(resolve(function)):
+    takes_both = _takes_apart(resolve(function))
+    # A mask or a box must follow what is done to its picture.
+    labels = part_of(case.evidence.dataset, "y")
+    is_one_number = labels and labels.shape in ((), (None,))
+    if takes_both:
         title = say("Pass it the whole element")
         code = f"lambda x, y: {name}((x, y))"
     else:
@@ -51,7 +54,7 @@ def _adapted(case: Case, function: Ref) -> FixPlan | None:
         code = f"lambda x, y: ({name}(x), y)"
     mapped = map(first_argument, following_calls(case, function, ".map"))
     changes = edits.replace((ref for ref in mapped if ref and ref.text == function.text), code)
-    return fix(title, changes, does=Action.REPLACE_CALL)
+    return cure_if(takes_both or is_one_number, title, changes)
 
 
 @when_said(

@@ -16,14 +16,10 @@ After:
 
 from __future__ import annotations
 
-from tfnbhelper._walks import present
-from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.provenance.trails import BUFFERS
 from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.mismatch_words import when, worded
-from tfnbhelper.source.refs import place_in_run
 
 
 @when(consumer="samples")
@@ -32,7 +28,4 @@ def word(need: Requirement) -> Finding:
         return worded(need, say("The arrays have different numbers of samples: {sizes}.", sizes=list(need.told)))
     x, y = need.wants, need.has
     summary = say("{x} has {rows} samples, but {y} has {rows_of_y}.", x=x, y=y, rows=x.sizes[0], rows_of_y=y.sizes[0])
-    places = [side.ref if side.ref and side.ref.child("slice") else side.origin for side in (x, y)]  # a slice cuts rows
-    latest = y.origin if is_call(y.origin, *BUFFERS) else max(present(places), key=place_in_run, default=None)
-    are_labels = y.data and y.data.role == "y"  # of several inputs, any may be the short one
-    return worded(need, summary, say("the numbers of samples differ"), origin=latest if are_labels else None)
+    return worded(need, summary, say("the numbers of samples differ"), involved=need.has.origin)

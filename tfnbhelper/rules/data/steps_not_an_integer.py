@@ -18,9 +18,8 @@ import ast
 
 from tfnbhelper.library.calls import argument, bind, is_call, package_of
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import callee, resolve, returned
@@ -42,5 +41,5 @@ def find(case: Case, said: Said) -> Finding | None:
     for first in floats:
         summary = say("{count} is a float, but a number of batches must be an integer.", count=first)
         changes = [edit for count in floats for edit in edits.fill(count, floats[count])]
-        return Finding(summary, first, fixes=[fix(say("Round it to an integer"), changes, does=Action.CAST)])
+        return Finding(summary, first, fixes=[cure(say("Round it to an integer"), changes)])
     return None

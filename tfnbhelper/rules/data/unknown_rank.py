@@ -16,10 +16,9 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import pipeline_calls
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 
@@ -40,8 +39,8 @@ def find(case: Case, said: Said) -> Finding | None:
     )
     if is_call(source, "decode_image"):
         changes = edits.set_argument(source, "expand_animations", "False")
-        plan = fix(say("Decode still images only"), changes, does=Action.SET_ARGUMENT)
+        plan = cure(say("Decode still images only"), changes)
     elif image := first_argument(case.call("resize", "resize_with_pad")):
         changes = edits.wrap(image, f"{case.tf}.ensure_shape(", ", [None, None, None])")
-        plan = fix(say("State the shapes"), changes, does=Action.ADD_STEP)
+        plan = cure(say("State the shapes"), changes)
     return Finding(summary, source, involved(case)[:2], [plan])

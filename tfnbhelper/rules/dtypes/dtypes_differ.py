@@ -27,7 +27,7 @@ def word(need: Requirement) -> Finding | None:
         return None
     if not need.alike:
         summary = say("The operation cannot take a value of this dtype: {gist}", gist=gist(need.case.message))
-        return worded(need, summary, origin=need.site)
+        return worded(need, summary, involved=need.site)
     fields = {"dtype": need.alike[0].dtype, "wanted": need.dtype}
     summary = need.say("{data} is {dtype}, but {name} needs {wanted}.", **fields)
     if need.wants.data:

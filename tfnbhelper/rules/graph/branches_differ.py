@@ -21,9 +21,8 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
 from tfnbhelper.source.origins import returned
@@ -63,5 +62,5 @@ def find(case: Case) -> Finding | None:
     )
     integers = _integers_given(typed[1], case.site.scope) if case.site and "float32" in typed.groups() else []
     changes = [edit for integer in integers for edit in edits.replace(integer, f"{integer.literal}.0")]
-    plan = fix(say("Make both {dtype}", dtype="float32"), changes, does=Action.CAST)
+    plan = cure(say("Make both {dtype}", dtype="float32"), changes)
     return Finding(summary, next(iter(integers), case.site), fixes=[plan])

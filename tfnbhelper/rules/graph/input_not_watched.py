@@ -19,9 +19,8 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, tensors_at, when_said
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.effects import effects_of
@@ -44,6 +43,6 @@ def find(case: Case, said: Said) -> Finding | None:
                 source=source,
             )
             changes = edits.insert_before(body[0], f"{tape}.watch({source.name})")
-            plan = fix(say("Watch {source}", source=source), changes, does=Action.ADD_STEP)
+            plan = cure(say("Watch {source}", source=source), changes)
             return Finding(summary, block, tensors_at(case, source), [plan])
     return None

@@ -69,7 +69,7 @@ def find(case: Case, said: Said) -> Finding | None:
     subject, changes = tensors[0], []
     if _has_length(case, subject) and not calls_in(subject.statement, ".numpy"):
         changes = edits.wrap(tensors, f"{case.tf}.unstack(", ")")
-    unstack = fix(say("Unstack it first"), changes, does=Action.CAST)
+    unstack = fix(say("Unstack it first"), changes, does=Action.REPLACE_CALL)
     found = without_values(case, subject, outcome, unstack, run_eagerly(case))
     unpacked = sum(len(target.items) for target in subject.parent.targets)
     return as_several(case, _as_passed(case, subject), unpacked, found) if unpacked > 1 else found

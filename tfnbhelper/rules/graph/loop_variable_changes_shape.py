@@ -22,10 +22,9 @@ import ast
 from tfnbhelper.evidence.messages import shape_in
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, tensor, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, tensor, when_said
 from tfnbhelper.rules.graph_mode import graph_loop
 from tfnbhelper.source import edits
 
@@ -58,5 +57,5 @@ def find(case: Case, said: Said) -> Finding:
     line = f"{case.tf}.autograph.experimental.set_loop_options"
     line += f"(shape_invariants=[({name}, {case.tf}.TensorShape({loose}))])"
     changes = edits.insert_before(loop.children("body")[0], line)
-    plan = fix(say("Tell the loop which size may change"), changes, does=Action.DERIVE_SIZE)
+    plan = cure(say("Tell the loop which size may change"), changes)
     return Finding(summary, stores[0], shown, [plan])

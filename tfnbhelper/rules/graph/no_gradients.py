@@ -23,10 +23,9 @@ import textwrap
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import compile_call
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.gradient_cuts import cut_at
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
@@ -54,7 +53,7 @@ def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
         changes += edits.remove_statement(step)
         changes += edits.insert_after(body[-1], code) if step in late else edits.insert_before(body[0], code)
     summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=outside[0])
-    return Finding(summary, outside[0], fixes=[fix(say("Move it inside the tape"), changes, does=Action.MOVE_STEP)])
+    return Finding(summary, outside[0], fixes=[cure(say("Move it inside the tape"), changes)])
 
 
 def find(case: Case) -> Finding | None:

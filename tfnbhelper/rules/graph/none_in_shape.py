@@ -21,11 +21,10 @@ from tfnbhelper.evidence.messages import shapes_in
 from tfnbhelper.library.calls import is_call, is_named, operand
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import mark
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import reshape_sizes
-from tfnbhelper.rules.finding import Finding, fix, tensor
+from tfnbhelper.rules.finding import Finding, cure, tensor
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -79,7 +78,7 @@ def _static_shape(case: Case) -> Finding | None:
         "While the graph is traced, {shape} holds None for a size that is only known at run time.", shape=first
     )
     changes = [edit for ref, owner in owners.items() for edit in _at_run_time(case, ref, owner)]
-    plan = fix(say("Use the run-time shape"), changes, does=Action.DERIVE_SIZE)
+    plan = cure(say("Use the run-time shape"), changes)
     return Finding(summary, first, [mark(tensor(owners[first], case.value(owners[first])), 0)], [plan])
 
 
@@ -90,7 +89,7 @@ def _written_none(case: Case) -> Finding | None:
     shape = nones[0].parent
     whole = shape.parent if is_call(shape.parent, "TensorShape") else shape
     changes = edits.replace(whole, shape.text.replace(nones[0].text, "-1", 1)) if len(nones) == 1 else []
-    plan = fix(say("Write -1 for the unknown size"), changes, does=Action.DERIVE_SIZE)
+    plan = cure(say("Write -1 for the unknown size"), changes)
     shown = [mark(tensor(say("requested shape"), sizes), 0) for sizes in shapes_in(case.message) if None in sizes]
     summary = say("The shape given to reshape holds None; a size that is not known must be -1.")
     return Finding(summary, shape, shown[:1], [plan])

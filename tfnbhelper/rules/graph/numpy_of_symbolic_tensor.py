@@ -46,5 +46,5 @@ def find(case: Case, said: Said) -> Finding | None:
         return None
     calls = calls_in(failing.scope, ".numpy")
     changes = [] if any(map(_goes_to_python, calls)) else edits.remove_call(calls)
-    keep = fix(say("Keep it a tensor"), changes, does=Action.REMOVE_STEP)
+    keep = fix(say("Keep it a tensor"), changes, does=Action.REPLACE_CALL)
     return without_values(case, failing.owner, say("It has no value for .numpy()."), keep, run_eagerly(case))

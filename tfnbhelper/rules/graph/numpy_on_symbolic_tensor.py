@@ -27,6 +27,7 @@ from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.witnesses.tracing import python_draws
 
 ONLY_IN_A_GRAPH = True
 _SAME_NAME = (
@@ -34,6 +35,7 @@ _SAME_NAME = (
     *("ones_like", "reshape", "round", "sign", "sin", "sqrt", "square", "squeeze", "stack", "tanh", "transpose"),
     *("where", "zeros_like"),
 )
+_DRAWS = {"uniform": {"low": "minval", "high": "maxval"}, "normal": {"loc": "mean", "scale": "stddev"}}
 _TWINS = {
     **{name: name for name in _SAME_NAME},
     **{name: f"math.{name}" for name in ("log", "log1p", "ceil", "cumsum", "multiply", "divide", "subtract", "add")},
@@ -53,6 +55,17 @@ _TWINS = {
 def _in_tensorflow(case: Case, call: Ref) -> list[Edit]:
     twin = _TWINS.get(short_name(call)) if package_of(call) in ("numpy", "math") else None
     return edits.replace(call.func, f"{case.tf}.{twin}") if twin else []
+
+
+def _drawn_in_graph(case: Case, draw: Ref) -> list[Edit]:
+    """NumPy would draw once, while the graph is made."""
+    names = _DRAWS.get(short_name(draw)) if package_of(draw) == "numpy" else None
+    if not names:
+        return []
+    given = {name: ref.text for name, ref in draw.bound([*names, "size"]).items()}
+    size = given.pop("size", "[]")
+    settings = "".join(f", {names[name]}={text}" for name, text in given.items() if name in names)
+    return edits.replace(draw, f"{case.tf}.random.{short_name(draw)}({size}{settings})")
 
 
 def _gets_tensor(case: Case, call: Ref) -> bool:
@@ -77,6 +90,7 @@ def find(case: Case, said: Said) -> Finding:
     if failing and changes:
         others = [call for call in calls_in(failing.scope, "numpy.*") if call != failing and _gets_tensor(case, call)]
         changes += [edit for call in others for edit in _in_tensorflow(case, call)]
+        changes += [edit for draw in python_draws(failing.scope) for edit in _drawn_in_graph(case, draw)]
     fixes = [fix(say("Use TensorFlow's functions"), changes, does=Action.REPLACE_CALL)]
     if not case.loss or case.loss.is_metric:  # NumPy would cut a loss's gradient
         fixes.append(run_eagerly(case))

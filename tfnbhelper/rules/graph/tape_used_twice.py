@@ -14,9 +14,8 @@ After:
 from __future__ import annotations
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
 
@@ -30,5 +29,5 @@ def find(case: Case, said: Said) -> Finding:
     )
     tape = tape_of(call) if call else None
     changes = edits.set_argument(tape, "persistent", "True")
-    plan = fix(say("Make the tape persistent"), changes, does=Action.SET_ARGUMENT)
+    plan = cure(say("Make the tape persistent"), changes)
     return Finding(summary, tape or case.site, fixes=[plan])

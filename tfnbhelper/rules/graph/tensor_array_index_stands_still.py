@@ -21,9 +21,8 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.graph_mode import graph_loop
 from tfnbhelper.rules.tensor_arrays import writes_behind
 from tfnbhelper.rules.unknown import involved
@@ -48,6 +47,6 @@ def find(case: Case) -> Finding | None:
             array=write.owner,
         )
         changes = edits.insert_after(write, f"{index.name} += 1") if index.name else []
-        plan = fix(say("Advance the index"), changes, does=Action.ADD_STEP)
+        plan = cure(say("Advance the index"), changes)
         return Finding(summary, write, involved(case)[:3], [plan])
     return None

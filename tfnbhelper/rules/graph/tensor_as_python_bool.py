@@ -35,7 +35,7 @@ def _choice(case: Case, test: Ref, values: list[Ref]) -> str:
     """`tf.cond` takes one branch for the whole tensor, and `tf.where` one for each element."""
     is_scalar = any(test.walk(ast.Call)) or not any(map(case.shape, test.walk(ast.Name)))
     yes, no = (f"{ref.text}.0" if type(ref.literal) is int else ref.text for ref in values)
-    if is_scalar and not branches_on_many(case) and all(ref.literal is None for ref in values):
+    if is_scalar and not branches_on_many(case):
         return f"{case.tf}.cond({test.text}, lambda: {yes}, lambda: {no})"
     return f"{case.tf}.where({test.text}, {yes}, {no})"
 

@@ -19,10 +19,12 @@ from __future__ import annotations
 import ast
 import re
 
+from tfnbhelper._walks import present
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, when_said
+from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
+from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_on_line
 
@@ -39,13 +41,16 @@ def _keepers(function: Ref) -> list[Ref]:
 @when_said(r"is out of scope and cannot be used here|is being passed\s+a \"Graph\" tensor")
 def find(case: Case, said: Said) -> Finding | None:
     stack = re.findall(r'File "([^"\n]+)", line (\d+), in (\S+)', case.message.partition("was defined here")[2])
-    for file, line, name in reversed(stack):
-        place = case.history.locate(file, int(line), name)
-        made = ref_on_line(case.history, *place) if place else None
-        if made and made.function and (keepers := _keepers(made.function)):
+    places = present(case.history.locate(file, int(line), name) for file, line, name in reversed(stack))
+    made = ref_on_line(case.history, *places[0]) if places else None
+    if not made:
+        return None
+    # An outer frame stores much that has nothing to do with this tensor.
+    for keeper in _keepers(made.function) if made.function else []:
+        if any(made.contains(ref) for ref in lineage(keeper.statement.value)):
             summary = say(
-                "{name} keeps a symbolic tensor from inside a tf.function, which has no value outside it.",
-                name=keepers[0],
+                "{name} keeps a symbolic tensor from inside a tf.function, which has no value outside it.", name=keeper
             )
-            return Finding(summary, keepers[0])
-    return None
+            return Finding(summary, keeper)
+    summary = say("A symbolic tensor that was made inside one graph is kept, and used outside it.")
+    return Finding(summary, made, basis=Basis.SYMPTOM, is_cause=False)

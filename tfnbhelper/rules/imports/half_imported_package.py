@@ -60,6 +60,6 @@ def find(case: Case, said: Said) -> Finding:
         consequence=say("Objects made from the old {package} keep its old code.", package=package),
         again=tuple(name for ref in imports for name in effects_of(ref.node).binds),
         prelude=_FORGET.format(package=package),
-        moves=(Move(Action.MOVE_STEP, ()),),
+        moves=(Move(Action.CURE, ()),),
     )
     return Finding(summary, origin, fixes=[afresh], basis=Basis.STATE)

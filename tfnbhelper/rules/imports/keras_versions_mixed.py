@@ -20,9 +20,8 @@ import ast
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding, fix
+from tfnbhelper.rules.finding import Basis, Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import import_behind, imported_name
 
@@ -47,5 +46,5 @@ def find(case: Case) -> Finding | None:
     changes = [
         edit for ref in imports for edit in edits.replace(ref, ref.text.replace("tensorflow.python", "tensorflow"))
     ]
-    plan = fix(say("Import it from tensorflow.keras"), changes, does=Action.REPLACE_CALL)
+    plan = cure(say("Import it from tensorflow.keras"), changes)
     return Finding(summary, next(iter(imports), case.site), fixes=[plan], basis=Basis.STATE)

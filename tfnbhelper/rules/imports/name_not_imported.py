@@ -21,9 +21,8 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.system import offers
 from tfnbhelper.migration.renames import new_home
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Basis, Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -49,7 +48,7 @@ def find(case: Case, said: Said) -> Finding | None:
     lines = dict.fromkeys(filter(None, map(_import_for, [failing, *others])))
     changes = edits.insert_before(failing.at(failing.top.node) if failing.unit.file else case.top, "\n".join(lines))
     summary = say("{name} is used, but has not been imported.", name=failing)
-    return Finding(summary, failing, fixes=[fix(say("Import it"), changes, does=Action.ADD_STEP)], basis=Basis.STATE)
+    return Finding(summary, failing, fixes=[cure(say("Import it"), changes)], basis=Basis.STATE)
 
 
 def _import_for(ref: Ref) -> str | None:

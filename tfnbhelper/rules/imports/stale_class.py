@@ -46,5 +46,5 @@ def find(case: Case, said: Said) -> Finding | None:
     )
     used = [ref.text for ref in case.sites[0].statement.walk(ast.Name)]
     old = tuple(word for word in used if (value := case.variable(word)) and value.type_name in (name, "type"))
-    plan = FixPlan(say("Take the new {name}", name=name), again=old or (name,), moves=(Move(Action.MOVE_STEP, ()),))
+    plan = FixPlan(say("Take the new {name}", name=name), again=old or (name,), moves=(Move(Action.CURE, ()),))
     return Finding(summary, named.parent, fixes=[plan], basis=Basis.STATE)

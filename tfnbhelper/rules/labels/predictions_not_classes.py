@@ -15,15 +15,14 @@ from __future__ import annotations
 
 from tfnbhelper._walks import last_of
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.library.calls import argument, first_argument, is_call
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.arguments import arguments_of
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import following_calls
 from tfnbhelper.provenance.layers import is_model
-from tfnbhelper.rules.finding import Finding, Said, choice, fix, tensors_at, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure_if, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
@@ -59,10 +58,13 @@ def find(case: Case, said: Said) -> Finding | None:
     if form == _ONE_HOT:
         summary = say("{values} holds one-hot rows, but {metric} needs class ids.", values=subject, metric=call.word)
     changes = _as_classes(case, call, {ref.text: form for ref, form in forms.items()})
-    plan = fix(say("Take the most likely class"), changes, does=Action.ENCODE)
+    # A dataset may give its samples in another order each time, and ids from 1 are not the places of the outputs.
+    labels = case.facts(truth).statistics
+    is_in_order = case.kind(first_argument(runs[-1])) in ("array", "tensor", "table") and labels and labels.low == 0
+    plan = cure_if(is_in_order and activation == "softmax", say("Take the most likely class"), changes)
     if form == _SCORE:
-        offer = fix if activation else choice
-        plan = offer(say("Decide at 0.5"), changes, say("A score above 0.5 counts as class 1."), does=Action.ENCODE)
+        cost = say("A score above 0.5 counts as class 1.")
+        plan = cure_if(is_in_order and activation == "sigmoid", say("Decide at 0.5"), changes, cost)
     return Finding(summary, subject, tensors_at(case, truth, guess), [plan])
 
 

@@ -18,11 +18,10 @@ from __future__ import annotations
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
 from tfnbhelper.provenance.requirements.readers import requirement_of
-from tfnbhelper.rules.finding import Finding, fix, tensor, tensor_of, tensors_at
+from tfnbhelper.rules.finding import Finding, cure_if, tensor, tensor_of, tensors_at
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -46,7 +45,8 @@ def _of_classes(case: Case, weights: Ref) -> Finding | None:
         summary = say(
             "class_weight must be a dict from class id to weight, but {weights} is a sequence.", weights=weights
         )
-        plan = fix(say("Make it a dict"), edits.fill(weights, "dict(enumerate({}))"), does=Action.CAST)
+        is_in_order = is_call(resolve(weights), "compute_class_weight") or resolve(weights).literal
+        plan = cure_if(is_in_order, say("Make it a dict"), edits.fill(weights, "dict(enumerate({}))"))
         return Finding(summary, weights, tensors_at(case, weights), [plan])
     if case.match_message(r"`class_weight` (is only|not) supported|Expected `class_weight` to be a dict with keys"):
         return Finding(

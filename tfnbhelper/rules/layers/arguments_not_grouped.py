@@ -17,10 +17,9 @@ import ast
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import MERGES
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -47,12 +46,10 @@ def find(case: Case) -> Finding | None:
             group = say("list") if brackets == "[]" else say("tuple")
             summary = say("{call} takes these in one {group}, not as separate arguments.", call=call.func, group=group)
             changes = edits.bracket(call.args, brackets)
-            return Finding(summary, call, fixes=[fix(say("Add the brackets"), changes, does=Action.CAST)])
+            return Finding(summary, call, fixes=[cure(say("Add the brackets"), changes)])
     for made in [*case.calls(), *map(resolve, case.candidates(ast.Name))]:
         if is_call(made, *MERGES) and len(made.args) == 1 and len(made.args[0].items) > 1 and not made.is_called:
             summary = say("{made} gives the tensors to the layer's class; the layer must be called on them.", made=made)
             changes = edits.remove_item(made.args[0]) + edits.wrap(made, "", f"({made.args[0].text})")
-            return Finding(
-                summary, made, fixes=[fix(say("Make the layer, then call it"), changes, does=Action.REPLACE_CALL)]
-            )
+            return Finding(summary, made, fixes=[cure(say("Make the layer, then call it"), changes)])
     return None

@@ -19,4 +19,4 @@ from tfnbhelper.rules.mismatch_words import when, worded
 
 @when(consumer="embedding", about="shape")
 def word(need: Requirement) -> Finding:
-    return worded(need, need.say("{data} is {has}, but the Embedding is {wants}."), origin=need.site)
+    return worded(need, need.say("{data} is {has}, but the Embedding is {wants}."), involved=need.site)

@@ -33,4 +33,4 @@ def word(need: Requirement) -> Finding:
         rows=rows,
         last=rows - 1,
     )
-    return worded(need, summary, origin=need.site)
+    return worded(need, summary, involved=need.site)

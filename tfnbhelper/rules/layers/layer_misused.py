@@ -24,7 +24,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import MERGES
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure, fix
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import resolve
@@ -48,7 +48,7 @@ def _class_for_a_layer(case: Case) -> Finding | None:
     bare = [ref for ref in given if ref.word[:1].isupper() and is_named(ref, "keras.layers.*")]
     if not bare:
         return None
-    plan = fix(say("Add the brackets"), edits.wrap(bare, "", "()"), does=Action.ADD_STEP)
+    plan = cure(say("Add the brackets"), edits.wrap(bare, "", "()"))
     return Finding(
         say("{layer} is the class itself; a layer is made by calling it.", layer=bare[0]), bare[0], fixes=[plan]
     )

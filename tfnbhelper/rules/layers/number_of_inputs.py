@@ -24,7 +24,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_unit, run_data
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.layers import applying_call, failing_model
-from tfnbhelper.rules.finding import Basis, Finding, fix, tensor, tensor_of
+from tfnbhelper.rules.finding import Basis, Finding, cure, fix, tensor, tensor_of
 from tfnbhelper.rules.several_inputs import as_several, renamed_keys
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import lineage
@@ -60,7 +60,7 @@ def _separate_arguments(case: Case, takes: int) -> Finding | None:
                 say("{model} takes {takes} inputs.", model=model, takes=takes),
                 say("Only {first} counts as an input, since the others are not in a list with it.", first=site.args[0]),
             )
-            return Finding(summary, site, fixes=[fix(say("Put the inputs in one list"), changes, does=Action.CAST)])
+            return Finding(summary, site, fixes=[cure(say("Put the inputs in one list"), changes)])
     return None
 
 

@@ -15,10 +15,9 @@ from __future__ import annotations
 
 from tfnbhelper.library.calls import argument, first_argument, is_call, short_name
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.rules.mismatch_words import when, worded
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
@@ -39,7 +38,7 @@ def find(case: Case, said: Said) -> Finding | None:
     if not flag or resolve(flag).literal is False:
         summary = say("{layer} gives only its output, because return_state is not set.", layer=made)
         changes = edits.set_argument(made, "return_state", "True") if len(names) == results else []
-        return Finding(summary, made, fixes=[fix(say("Return the states too"), changes, does=Action.SET_ARGUMENT)])
+        return Finding(summary, made, fixes=[cure(say("Return the states too"), changes)])
     summary = say(
         "{layer} gives {results} results, its output and its states, but this line unpacks {count}.",
         layer=short_name(outer),

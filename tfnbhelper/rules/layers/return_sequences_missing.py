@@ -25,7 +25,7 @@ from tfnbhelper.rules.mismatch_words import by_its_fix
 
 def word(need: Requirement, best: Proposal | None) -> Finding | None:
     first = need.has.shaper if need.flaw == "rank" and (need.has.rank, need.wants.rank) == (2, 3) else None
-    if not first or not first.calls(*RECURRENT) or not best or best.action is not Action.SET_ARGUMENT:
+    if not first or not first.calls(*RECURRENT) or not best or best.action not in (Action.SET_ARGUMENT, Action.CURE):
         return None
     summary = need.say(
         "{first} returns only its last step, {has}, but {name} after it needs a sequence.", first=first.ref

@@ -19,9 +19,8 @@ import re
 from tfnbhelper.library.calls import argument, is_class
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -45,4 +44,4 @@ def find(case: Case, said: Said) -> Finding | None:
         number=case.integer(numbers[0]),
     )
     changes = [edit for shape in numbers for edit in _with_comma(shape)]
-    return Finding(summary, numbers[0], fixes=[fix(say("Add the comma"), changes, does=Action.CAST)])
+    return Finding(summary, numbers[0], fixes=[cure(say("Add the comma"), changes)])

@@ -18,10 +18,9 @@ import ast
 from tfnbhelper.library.calls import argument, is_of_framework
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.sizes import reshape_sizes
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure_if, when_said
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.refs import Ref
 
@@ -52,4 +51,4 @@ def find(case: Case, said: Said) -> Finding | None:
         changes.append(Edit(ref.unit.key, slash, slash + 1, "//"))
     cost = say("A remainder is rounded down.") if (case.facts(failing[0]).number or 0.5) % 1 else None
     summary = say("{size} is a float, but a size must be an integer.", size=failing[0])
-    return Finding(summary, failing[0], fixes=[fix(say("Divide with //"), changes, cost, does=Action.CAST)])
+    return Finding(summary, failing[0], fixes=[cure_if(not cost, say("Divide with //"), changes, cost)])

@@ -16,11 +16,10 @@ from __future__ import annotations
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import compare, fits
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import run_data
-from tfnbhelper.rules.finding import Finding, Said, fix, tensor, tensor_of, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, tensor, tensor_of, when_said
 from tfnbhelper.source import edits
 
 
@@ -64,5 +63,5 @@ def find(case: Case, said: Said) -> Finding | None:
         batch=batch,
     )
     changes = edits.set_argument(call, "batch_size", str(size))
-    plan = fix(say("Use batches of {size}", size=size), changes, does=Action.SET_SIZE)
+    plan = cure(say("Use batches of {size}", size=size), changes)
     return Finding(summary, given or call, shown, [plan])

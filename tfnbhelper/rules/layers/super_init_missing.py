@@ -20,9 +20,8 @@ import ast
 
 from tfnbhelper.library.calls import calls_in
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import callee
 
@@ -37,8 +36,6 @@ def find(case: Case, said: Said) -> Finding | None:
             spread = f"**{setup.node.args.kwarg.arg}" if setup.node.args.kwarg else ""
             first = setup.children("body")[ast.get_docstring(setup.node) is not None]
             summary = say("{name}.__init__ never calls super().__init__().", name=setup.parent.defined_name)
-            plan = fix(
-                say("Call it first"), edits.insert_before(first, f"super().__init__({spread})"), does=Action.ADD_STEP
-            )
+            plan = cure(say("Call it first"), edits.insert_before(first, f"super().__init__({spread})"))
             return Finding(summary, setup, fixes=[plan])
     return None

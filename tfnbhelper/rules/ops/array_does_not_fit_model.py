@@ -1,9 +1,9 @@
 """A NumPy reshape to the model's input has another number of values than the array.
 
-A reshape cannot change an image's size or its number of channels. The picture must be resized, padded, cropped or
-converted before, in the way that the training pictures were.
+A reshape only arranges the values that are there. They must be prepared as the training data was: a row needs the same
+features, and a picture must be resized, padded, cropped or converted.
 
-Advice: Resize the image to the model's size and colours. A reshape cannot change the number of values.
+Advice: Give the model as many values for each sample as it was built for. A reshape cannot change the number of values.
 
 Before:
     model.predict(gray.reshape(1, 36, 40, 1))  # gray is 30 x 40
@@ -14,11 +14,17 @@ After:
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import count
 from tfnbhelper.provenance.requirements.of_reshapes import feeds_a_model
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.mismatch_words import when, worded
+
+_FEWEST_PIXELS = 64
+_FOR_PICTURES = say("Resize the image to the model's size and colours. A reshape cannot change the number of values.")
 
 
 @when(consumer="reshape")
@@ -28,4 +34,5 @@ def word(need: Requirement) -> Finding | None:
     summary = need.say(
         "{data} has {values} values, which no reshape can turn into the model's {wants}.", values=count(need.has.sizes)
     )
-    return worded(need, summary, origin=need.site)
+    is_picture = need.has.rank > 1 and need.wants.rank > 2 and (count(need.has.sizes) or 0) >= _FEWEST_PIXELS
+    return replace(worded(need, summary, origin=need.site), advice=_FOR_PICTURES if is_picture else None)

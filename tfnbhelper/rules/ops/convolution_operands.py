@@ -25,4 +25,4 @@ def word(need: Requirement) -> Finding | None:
         summary = need.say("conv2d takes four axes in both, but {data} is {has} and {other} is {wants}.")
         return unaligned(need, summary)
     summary = need.say("{data} has {has[3]} channels, but {other} is made for {wants[2]}.")
-    return None if need.would_hold(need.has, need.has.sizes) else worded(need, summary, origin=need.site)
+    return None if need.would_hold(need.has, need.has.sizes) else worded(need, summary, involved=need.site)

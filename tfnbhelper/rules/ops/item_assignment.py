@@ -22,11 +22,10 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure_if, tensors_at, when_said
 from tfnbhelper.source import edits
-from tfnbhelper.source.origins import definition, resolve
+from tfnbhelper.source.origins import definition, resolve, returned, step_back
 from tfnbhelper.source.refs import Ref
 
 _SCATTER = """\
@@ -50,6 +49,14 @@ def find(case: Case, said: Said) -> Finding:
     return Finding(summary, target or case.site, tensors_at(case, subject), plans)
 
 
+def _copy_is_seen(subject: Ref) -> bool:
+    """Whoever else holds the tensor, as a function's caller does, sees nothing of a changed copy."""
+    if subject.function:
+        return any(result.mentions(subject.text) for result in returned(subject.function))
+    made = step_back(subject)
+    return bool(made and (made.is_call or made.operator))
+
+
 def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[FixPlan | None]:
     statement, name, tf = target.statement, subject.text, case.tf
     index = target.child("slice") or target
@@ -57,6 +64,7 @@ def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[Fi
     operator = statement.unit.text[target.end : value.start].strip(" (")[:-1]
     new = f"{target.text} {operator} {edits.operand(value)}" if operator else value.text
     typed = f"{tf}.cast({new}, {name}.dtype)"
+    is_seen = _copy_is_seen(subject)
     title = say("Build a changed copy")
     code = _SCATTER.format(tf=tf, name=name, index=index.text, value=new)
     if isinstance(resolve(index).node, ast.Compare):
@@ -69,8 +77,8 @@ def _plans(case: Case, target: Ref, subject: Ref, type_name: str) -> Iterator[Fi
     elif type_name == "EagerTensor" and subject.name and not case.layer_calls:
         if not any(site.enclosing(ast.With) for site in case.sites):  # a tape may be watching
             cost = say("No gradient flows through the copy.")
-            yield fix(say("Change a NumPy copy"), _on_a_copy(case, subject), cost, does=Action.CAST)
-    yield fix(title, edits.replace_statement(statement, code), does=Action.REPLACE_CALL)
+            yield cure_if(is_seen, say("Change a NumPy copy"), _on_a_copy(case, subject), cost)
+    yield cure_if(is_seen or type_name == "Variable", title, edits.replace_statement(statement, code))
 
 
 def _on_a_copy(case: Case, subject: Ref) -> list[Edit]:

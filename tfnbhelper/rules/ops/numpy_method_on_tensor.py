@@ -66,6 +66,6 @@ def find(case: Case, said: Said) -> Finding | None:
     ]
     if said[1] in ("EagerTensor", "ResourceVariable"):
         cost = say("No gradient flows through it.")
-        as_array = fix(say("Take the NumPy array"), edits.wrap(subject, "", ".numpy()"), cost, does=Action.CAST)
+        as_array = fix(say("Take the NumPy array"), edits.wrap(subject, "", ".numpy()"), cost, does=Action.REPLACE_CALL)
         plans.insert(0 if call.parent.receiver == call else 1, as_array)  # further methods follow
     return Finding(summary, use, tensors_at(case, subject), plans)

@@ -50,5 +50,5 @@ def find(case: Case, said: Said) -> Finding | None:
             )
             if fields["shape"] is None:
                 summary = say("{name} comes from a model's predict, which does not fit here: {gist}", **fields)
-            return Finding(summary, runs[-1], tensors_at(case, name, *names), basis=Basis.SYMPTOM)
+            return Finding(summary, runs[-1], tensors_at(case, name, *names), basis=Basis.SYMPTOM, is_cause=False)
     return None

@@ -47,4 +47,4 @@ def find(case: Case, said: Said) -> Finding | None:
 def word(need: Requirement) -> Finding:
     summary = need.say("{data} is {has} and {other} is {wants}, and these shapes do not broadcast.")
     gaps = tuple(range(abs(need.has.rank - need.wants.rank)))
-    return worded(need, summary, say("shapes are lined up from the right"), gaps, need.site)
+    return worded(need, summary, say("shapes are lined up from the right"), gaps, involved=need.site)

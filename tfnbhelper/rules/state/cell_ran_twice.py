@@ -40,7 +40,7 @@ def _undoing(case: Case, title: str, statements: list[Statement]) -> FixPlan | N
     """If one cell ran twice its text is right, and only a second copy of it may be edited away."""
     changes = edits.remove_statement(ref_of(case.history, s) for s in statements)
     ids = [unit.cell_id for unit in case.history.cells if unit.cell_id]
-    plan = fix(title, changes, does=Action.REMOVE_STEP)
+    plan = fix(title, changes, does=Action.UNDO_RUN)
     return plan and replace(plan, in_place=all(ids.count(s.unit.cell_id or "") < 2 for s in statements))
 
 

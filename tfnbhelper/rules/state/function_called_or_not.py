@@ -17,12 +17,11 @@ import ast
 
 from tfnbhelper.library.calls import argument, is_call, is_named, is_of_framework
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS
 from tfnbhelper.provenance.layers import makes_model
 from tfnbhelper.provenance.sizes import shape_items
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, resolve, returned
@@ -54,7 +53,7 @@ def _not_called(case: Case) -> Finding | None:
     needs_arguments = isinstance(made, ast.FunctionDef) and len(made.args.args) > len(made.args.defaults)
     changes = [] if needs_arguments else edits.wrap(names, "", "()")
     summary = say("{name} is not called, so it stands for the function or class and not for its result.", name=names[0])
-    return Finding(summary, names[0], fixes=[fix(say("Call it"), changes, does=Action.ADD_STEP)])
+    return Finding(summary, names[0], fixes=[cure(say("Call it"), changes)])
 
 
 def _running_generator(case: Case) -> Finding | None:
@@ -64,7 +63,7 @@ def _running_generator(case: Case) -> Finding | None:
     made = next((ref for ref in aliases(given) if ref.is_call), given)
     summary = say("{made} is a running generator, but from_generator needs a function that starts one.", made=made)
     changes = edits.replace(given, f"lambda: {made.text}") if made.is_call and made.function == given.function else []
-    return Finding(summary, given, fixes=[fix(say("Pass a function"), changes, does=Action.REPLACE_CALL)])
+    return Finding(summary, given, fixes=[cure(say("Pass a function"), changes)])
 
 
 def _called_loss(case: Case) -> Finding | None:
@@ -78,7 +77,7 @@ def _called_loss(case: Case) -> Finding | None:
                 summary = say(
                     "{func} is a function that Keras calls itself, so it goes without brackets.", func=call.func
                 )
-                plan = fix(say("Leave the brackets out"), edits.replace(call, call.func.text), does=Action.REMOVE_STEP)
+                plan = cure(say("Leave the brackets out"), edits.replace(call, call.func.text))
                 return Finding(summary, call, fixes=[plan])
     return None
 

@@ -23,10 +23,9 @@ import ast
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.variables import LATE_VARIABLES, created_inside
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.graph_mode import graph_decorators
 from tfnbhelper.rules.statements import make_anew
 from tfnbhelper.source import edits
@@ -56,5 +55,5 @@ def find(case: Case) -> Finding | None:
     changes = edits.insert_after(made[-1], f"{fresh} = {case.tf}.function({name}.python_function)")
     if call.function:
         changes += edits.rename(call, fresh)
-    plan = fix(say("Trace it anew for each model"), changes, does=Action.ADD_STEP)
+    plan = cure(say("Trace it anew for each model"), changes)
     return Finding(summary, decorators[0], fixes=[plan])

@@ -21,10 +21,9 @@ import ast
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, calls_in_history, given
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition
 from tfnbhelper.source.refs import Ref
@@ -39,7 +38,7 @@ def _never_called(case: Case, model: Ref) -> Finding:
         if data and case.kind(data) in ("array", "tensor"):
             changes = edits.insert_before(model, f"{model.text}({edits.operand(data)}[:1])")
             title = say("Build it by calling it on one sample of {data}", data=data)
-            return Finding(summary, origin, fixes=[fix(title, changes, does=Action.ADD_STEP)])
+            return Finding(summary, origin, fixes=[cure(title, changes)])
     return Finding(summary, origin)
 
 
@@ -65,5 +64,5 @@ def find(case: Case, said: Said) -> Finding | None:
         model=name,
         word=ends[0].word,
     )
-    plan = fix(say("Use the list"), edits.wrap(ends, "", "s[0]"), does=Action.REPLACE_CALL)
+    plan = cure(say("Use the list"), edits.wrap(ends, "", "s[0]"))
     return Finding(summary, ends[0], fixes=[plan])

@@ -21,10 +21,9 @@ import re
 
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import makes_model
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import definition, resolve
 from tfnbhelper.source.refs import Ref
@@ -49,12 +48,12 @@ def _result_for_model(use: Ref) -> Finding | None:
             code = f"history = {code}"
         if made.owner.text != target.text:
             code = f"{target.text} = {made.owner.text}\n{code}"
-        plan = fix(say("Keep the model"), edits.replace_statement(made, code), does=Action.REPLACE_CALL)
+        plan = cure(say("Keep the model"), edits.replace_statement(made, code))
         return Finding(summary, target, fixes=[plan])
     changes = (
         edits.insert_before(use.scope, f"{use.text} = {use.text}.model") if is_history and not use.function else []
     )
-    return Finding(summary, made, fixes=[fix(say("Take the model from its History"), changes, does=Action.SELECT)])
+    return Finding(summary, made, fixes=[cure(say("Take the model from its History"), changes)])
 
 
 def _hidden_import(use: Ref) -> Finding | None:

@@ -20,10 +20,9 @@ import ast
 from tfnbhelper.library.calls import argument, calls_in
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import compile_call
-from tfnbhelper.rules.finding import Finding, Said, fix, when_said
+from tfnbhelper.rules.finding import Finding, Said, cure, when_said
 from tfnbhelper.rules.statements import make_anew
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
@@ -41,14 +40,14 @@ def _shared(case: Case, use: Ref, is_compiled: bool) -> Finding:
     users = [call.owner for call in calls_in(use.scope, *_APPLYING) if call.owner.text == use.name]
     if use in users[1:]:
         changes = edits.insert_after(made, f"{use.name}_2 = {made.text}") + edits.replace(use, f"{use.name}_2")
-        return Finding(summary, use, fixes=[fix(own, changes, does=Action.ADD_STEP)])
+        return Finding(summary, use, fixes=[cure(own, changes)])
     # A loop that makes the models would need a new one in each pass.
     in_loop = case.top and any(case.kind(ref) == "model" for ref in case.top.walk(ast.Name) if ref.is_store)
     fixes: list[FixPlan | None] = []
     if not in_loop and not made.function:
         fixes += [make_anew(target.name) for target in made.parent.targets if target.name]
     if is_compiled and made.function in (None, use.function):
-        fixes.append(fix(own, edits.replace(use, made.text), does=Action.SET_ARGUMENT))
+        fixes.append(cure(own, edits.replace(use, made.text)))
     return Finding(summary, made, fixes=fixes)
 
 

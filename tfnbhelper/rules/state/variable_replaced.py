@@ -18,9 +18,8 @@ import ast
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Basis, Finding, fix
+from tfnbhelper.rules.finding import Basis, Finding, cure
 from tfnbhelper.source import edits
 from tfnbhelper.source.refs import Ref
 
@@ -63,5 +62,5 @@ def find(case: Case) -> Finding | None:
             "{name} is a variable, which is changed with assign_add or assign_sub, not with an operator.", name=first
         )
     changes = [edit for target in dict.fromkeys([first, *updated]) for edit in _in_place(target)]
-    plan = fix(say("Change it in place"), changes, does=Action.REPLACE_CALL)
+    plan = cure(say("Change it in place"), changes)
     return Finding(summary, first, fixes=[plan], basis=Basis.STATE)

@@ -18,11 +18,10 @@ from collections.abc import Iterator
 
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.proposals.loss_edits import sibling
 from tfnbhelper.provenance.heads import Head, Loss, head_of, loss_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.training._model import LAST_ACTIVATIONS, end_in
 from tfnbhelper.source import edits
 
@@ -32,9 +31,7 @@ def _logits_expected(training: Training, head: Head, loss: Loss) -> Finding:
         "The model ends in {activation}, but the loss is told that it gets logits.", activation=head.last.name
     )
     if flag := argument(loss.call, "from_logits"):
-        told = fix(
-            say("Tell the loss that they are probabilities"), edits.replace(flag, "False"), does=Action.SET_ARGUMENT
-        )
+        told = cure(say("Tell the loss that they are probabilities"), edits.replace(flag, "False"))
         return Finding(summary, flag, fixes=[told], spoils_weights=False)
     left_out = end_in(training, head.last, "linear", consequence=say("The model then gives logits."))
     return Finding(summary, head.last.place, fixes=[left_out])
@@ -47,7 +44,7 @@ def _probabilities_expected(training: Training, head: Head, loss: Loss) -> Findi
         cls = sibling("BinaryCrossentropy", training.family)
         changes = edits.replace(loss.place, f"{training.keras}.losses.{cls}(from_logits=True)")
     fixes = [
-        fix(say("Tell the loss that they are logits"), changes, does=Action.SET_ARGUMENT),
+        cure(say("Tell the loss that they are logits"), changes),
         end_in(training, head.last, LAST_ACTIVATIONS[training.family]),
     ]
     if training.family == "binary":  # Keras's accuracy for two classes draws its line at 0.5

@@ -16,10 +16,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfnbhelper.model.message import say
-from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.heads import head_of
 from tfnbhelper.provenance.training import Training
-from tfnbhelper.rules.finding import Finding, fix
+from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.training._model import end_in, set_activation, suspicion
 
 
@@ -33,7 +32,7 @@ def examine(training: Training) -> Iterator[Finding]:
             "{second} is applied to the result of another {name}.", second=second.call or second.name, name=first.name
         )
         changes = set_activation(second, "linear") or set_activation(first, "linear")
-        once = fix(say("Apply the {name} once", name=first.name), changes, does=Action.REMOVE_STEP)
+        once = cure(say("Apply the {name} once", name=first.name), changes)
         yield Finding(summary, second.place or first.place, fixes=[once])
     elif first.name != "log_softmax":
         summary = say("The {first} before the {second} limits what it can give.", first=first.name, second=second.name)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 
 from tfnbhelper import pipeline
 from tfnbhelper.cells.carried_weights import may_alter_network
@@ -14,17 +15,25 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import UNKNOWN, Fix
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, joined, say
+from tfnbhelper.model.moves import Action
+from tfnbhelper.model.testimony import UNWITNESSED, Stance, assumes
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.trial.earlier_code import reached_by_edits
 from tfnbhelper.trial.requests import Obstacle, Tried, TryFix
 from tfnbhelper.trial.worker.bounds import BOUNDS
+from tfnbhelper.trial.worker.built_models import called_at_two_batch_sizes
 from tfnbhelper.trial.worker.file_effects import file_effects
 from tfnbhelper.trial.worker.hooks import watched_by
 from tfnbhelper.trial.worker.lost_work import LostWork
 from tfnbhelper.trial.worker.meaning_checks import MeaningChecks
 from tfnbhelper.trial.worker.probes import attach_probes
 from tfnbhelper.trial.worker.replay import Replay, in_brief, signature_of
+from tfnbhelper.trial.worker.same_result import SameResult
 from tfnbhelper.trial.worker.session import Stop
 from tfnbhelper.trial.worker.speed import compared, timed
 
@@ -50,6 +59,8 @@ class _Trial:
         self._plan, self._rewrites = request.plan, request.fix.rewrites
         self._built = replay.build(request.plan)
         self._checks = MeaningChecks()
+        is_awaited = request.plan.testimony.stance is Stance.AWAITED and not request.compares
+        self._same_result = SameResult(replay.past, request.plan) if is_awaited else None
         self._selection = self._built.plan.selection
         self.history = replay.history(cell)
         from_failing = replay.failing.unit.statements[replay.failing.order[1] :]
@@ -65,7 +76,7 @@ class _Trial:
         replay.overlay.observe()
         before = dict(replay.namespace)
         tail = statements[-len(self._selection.tail) :]
-        with watched_by(self._checks):
+        with watched_by(self._checks), self._same_result.watching() if self._same_result else nullcontext():
             for statement in statements:
                 if statement is tail[0]:
                     work.reached_failing_line()
@@ -90,20 +101,33 @@ class _Trial:
         got_further = stop.statement > self.resumes_at
         withdrawn = Tried("withdrawn", say("it failed with {error}", error=error))
         self._cell.stopped_at = stop.statement.start
-        outcome = pipeline.judge(replay.case(stop, replay.history(self._cell)))
+        case = replay.case(stop, replay.history(self._cell))
+        outcome = pipeline.judge(case)
         if not outcome or outcome.diagnosis.kind == UNKNOWN:
             note = say("it gets past the error, then stops with {error}", error=error)
-            return Tried("untried", note) if got_further else withdrawn
+            return self._after_another_error(stop, case, Tried("untried", note)) if got_further else withdrawn
         found = outcome.diagnosis
         is_same = signature_of(stop) == self._signature
         blames_fix = found.origin and self._wrote(found.origin.code)
         if got_further or not (is_same or blames_fix):
             note = say("it meets another fault: {summary}", summary=found.summary)
-            return Tried("untried", note, self._joined_with(outcome.plans))
+            return self._after_another_error(stop, case, Tried("untried", note, self._joined_with(outcome.plans)))
         is_own_doing = blames_fix and (found.kind == first.kind or outcome.only_on_some_data)
         if not is_own_doing and not (is_same and found.origin == first.origin):
             withdrawn.further = self._joined_with(outcome.plans)
         return withdrawn
+
+    def _after_another_error(self, stop: Stop, case: Case, tried: Tried) -> Tried:
+        """Values that the edit has changed and that then do not fit may be the edit's own doing."""
+        only_cures = all(move.action is Action.CURE for move in self._plan.moves)
+        if only_cures or not (requirement_of(case) or is_about_shapes(case)):
+            return tried
+        behind = [ref for site in case.sites for ref in lineage(site.expression)]
+        if not any(self._wrote(ref.location.code) for ref in behind):
+            return tried
+        if self._plan.testimony.stance is Stance.SILENT and not tried.further:
+            return Tried("withdrawn", say("what it changes then fails with {error}", error=in_brief(stop.error)))
+        return replace(tried, testimony=assumes(say("It assumes that the next error has a cause of its own.")))
 
     def _wrote(self, code: str) -> bool:
         return any(
@@ -129,19 +153,25 @@ class _Trial:
         if not _is_finite(self._replay.namespace, before):
             return Tried("withdrawn", say("the loss is not finite"))
         if checks.on_one_sample and may_alter_network(self._selection):
-            return Tried("untried", say("it runs, but fits the model to a single sample"))
+            return Tried("untried", say("it runs, but fits the model to a single sample"), testimony=UNWITNESSED)
         if checks.doubt:
-            return Tried("untried", checks.doubt)
+            return Tried("untried", checks.doubt, testimony=UNWITNESSED)
         rows = say("eagerly on 2 rows") if BOUNDS.few_rows else self._replay.rows_used
         loss = None if BOUNDS.loss is None else say("loss {loss:.3g}", loss=BOUNDS.loss)
         note = joined(", ", [_what_ran(), loss, rows])
+        if not BOUNDS.ticks and not checks.ran_a_layer and may_alter_network(self._selection):
+            if objection := called_at_two_batch_sizes(self._replay.namespace, before, checks):
+                return Tried("withdrawn", objection)
+        testimony = self._same_result.testimony(self._replay.namespace) if self._same_result else None
+        if testimony and testimony.stance is Stance.AGAINST:
+            return Tried("withdrawn", testimony.sentence)
         if not self._request.compares:
             with suppress(Obstacle):
                 if broken := self._check_earlier_code():
                     return broken
         if checks.checked:
             note = say("{note}; checked that {checks}", note=note, checks=list(checks.checked))
-        return Tried("passed", note)
+        return Tried("passed", note, testimony=testimony)
 
     def _check_earlier_code(self) -> Tried | None:
         """How the edits break what ran before, if they do."""
@@ -164,7 +194,9 @@ class _Trial:
         place = old.unit.location(old.line)
         if replay.is_superseded(old):
             return Tried(
-                "untried", say("it runs, but {place}, whose model has since been replaced, then fails", place=place)
+                "untried",
+                say("it runs, but {place}, whose model has since been replaced, then fails", place=place),
+                testimony=UNWITNESSED,
             )
         note = say("{place}, which ran before, then fails with {error}", place=place, error=in_brief(stop.error))
         return Tried("withdrawn", note)

@@ -55,7 +55,7 @@ class MeaningChecks:
     def __init__(self) -> None:
         self.objection = self.doubt = ""
         self.checked: dict[str, None] = {}
-        self.on_one_sample = False
+        self.on_one_sample = self.ran_a_layer = False
         self._differentiated = Weights()
 
     def _found(self, check: Message, is_wrong: object, objection: Message) -> None:
@@ -75,6 +75,10 @@ class MeaningChecks:
             wanted = output[:-1] if family == "sparse" else output
             self._saw_targets(not fits(without_last_ones(target), without_last_ones(wanted)), output, target)
         return result
+
+    def on_layer_call(self, call: Any, layer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self.ran_a_layer |= any(value.kind != "symbolic" for value in Value.of(args[:1]).leaves)
+        return call(layer, *args, **kwargs)
 
     def on_difference(self, call: Any, *args: Any, **kwargs: Any) -> Any:
         self._saw_elementwise(args[:2], is_difference=True)

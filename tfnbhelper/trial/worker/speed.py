@@ -9,6 +9,7 @@ from typing import Any
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.message import say
+from tfnbhelper.model.testimony import speaks_for
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import Statement
 from tfnbhelper.trial.requests import Tried
@@ -47,4 +48,8 @@ def compared(before: Timing, after: Timing) -> Tried:
     gain = before.seconds / after.seconds
     if gain < 1:
         return Tried("withdrawn", say("the results agree, but it runs at {gain:.2f} times the speed", gain=gain))
-    return Tried("passed", say("the results agree, and it is {gain:.1f} times as fast", gain=gain))
+    return Tried(
+        "passed",
+        say("the results agree, and it is {gain:.1f} times as fast", gain=gain),
+        testimony=speaks_for(say("The old code gives the same results.")),
+    )

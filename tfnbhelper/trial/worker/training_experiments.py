@@ -9,12 +9,13 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from tfnbhelper import pipeline, training_checks
-from tfnbhelper._walks import unique
+from tfnbhelper._walks import present, unique
 from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.evidence.training import Observation
 from tfnbhelper.model.diagnosis import Diagnosis
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences, uncapitalized
+from tfnbhelper.model.testimony import weakest
 from tfnbhelper.provenance.training import Training
 from tfnbhelper.rules.symptoms import comparison, helps, is_cured, plain_failure, symptom
 from tfnbhelper.source.dataflow import Dataflow
@@ -28,6 +29,7 @@ from tfnbhelper.trial.worker.libraries import tf
 from tfnbhelper.trial.worker.replay import Replay, in_brief
 from tfnbhelper.trial.worker.session import Stop
 from tfnbhelper.trial.worker.training_observer import Enough, Observer
+from tfnbhelper.witnesses.gate import admitted
 
 _SHARE_FOR_A_RUN = 1 / 15
 _SHARE_FOR_RECORDINGS = 0.3
@@ -63,7 +65,7 @@ def examine(replay: Replay, request: Examine) -> SecondCard | Unexplained:
     causes = [
         _Cause(
             pipeline.describe(training, rule, finding),
-            [pipeline.completed(training, plan) for plan in finding.fixes if plan],
+            [pipeline.completed(training, plan) for plan in admitted(present(finding.fixes), training)],
             finding.is_suspicion,
             finding.rerun_from.top if finding.rerun_from else replay.failing,
         )
@@ -228,6 +230,7 @@ def _joined(first: FixPlan, second: FixPlan) -> FixPlan:
         tuple(unique(first.again + second.again)),
         choice=first.choice or second.choice,
         moves=first.moves + second.moves,
+        testimony=weakest([first.testimony, second.testimony]),
     )
 
 

@@ -1,0 +1,77 @@
+"""Hears the witness of each move of a fix. Without one, the fix is a choice."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tfnbhelper._guard import skipped_on_error
+from tfnbhelper.model.fix_plan import FixPlan
+from tfnbhelper.model.message import say
+from tfnbhelper.model.moves import Action, Move
+from tfnbhelper.model.testimony import UNWITNESSED, Stance, Testimony, assumes, speaks_for, weakest
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.witnesses import agreement, axes, casts, labels, preparation
+from tfnbhelper.witnesses.cheats import cheat_in
+from tfnbhelper.witnesses.tracing import frozen_by_tracing
+
+_OF_REQUIREMENTS: dict[Action, Callable[[Case, Requirement, Move], Testimony | None]] = {
+    Action.SET_SIZE: agreement.on_size,
+    Action.DERIVE_SIZE: agreement.on_derived_size,
+    Action.USE_SIBLING: agreement.on_split,
+    Action.ADD_AXIS: axes.same_values,
+    Action.DROP_AXIS: axes.same_values,
+    Action.SWAP_AXES: axes.same_values,
+    Action.RESHAPE: axes.same_values,
+    Action.SELECT: axes.same_channels,
+    Action.CAST: casts.round_trip,
+    Action.ENCODE: labels.same_classes,
+    Action.CHANGE_LOSS: labels.same_classes,
+    Action.RENUMBER: labels.same_numbers,
+    Action.REPEAT_STEPS: preparation.same_steps,
+}
+_BY_THE_MOVE_ALONE = {
+    Action.CURE: speaks_for(say("This is the known cure for this error, and it chooses nothing.")),
+    Action.UNDO_RUN: speaks_for(say("This restores what the first run of that code made.")),
+    Action.REPLACE_CALL: Testimony(
+        Stance.AWAITED, say("It assumes that the new code computes what the old code meant.")
+    ),
+    Action.RUN_OTHERWISE: Testimony(Stance.AWAITED, say("It assumes that the code itself is right.")),
+    Action.RENAME: assumes(say("It assumes that the name is a slip of the pen, and not another thing.")),
+    Action.INSERT_LAYER: assumes(say("It assumes that this layer is the one that you left out.")),
+}
+_UNDECIDED = assumes(say("Only you can tell whether this is what you meant."))
+
+
+def heard(plan: FixPlan, case: Case | None = None) -> FixPlan:
+    """With its testimony. Without a case, as in `upgrade`, only the move itself can speak."""
+    found = [UNWITNESSED]  # a fault of ours must never vouch for a fix
+    with skipped_on_error():
+        spoken = [_on_move(case, move) for move in plan.moves] or found
+        if case and any(move.action is not Action.CURE for move in plan.moves):
+            spoken += filter(None, [cheat_in(case, plan), frozen_by_tracing(case, plan)])
+        found = spoken
+    testimony = weakest(found)
+    if plan.choice and testimony.stance is not Stance.AGAINST:
+        testimony = assumes(plan.assumption) if plan.assumption else _UNDECIDED
+    return replace(plan, testimony=testimony)
+
+
+def admitted(plans: list[FixPlan], case: Case) -> list[FixPlan]:
+    """Without those that a witness speaks against."""
+    return [plan for plan in (heard(plan, case) for plan in plans) if plan.testimony.stance is not Stance.AGAINST]
+
+
+def _on_move(case: Case | None, move: Move) -> Testimony:
+    if move.action in _BY_THE_MOVE_ALONE:
+        return _BY_THE_MOVE_ALONE[move.action]
+    witness = _OF_REQUIREMENTS.get(move.action)
+    need = requirement_of(case) if case and witness and case.error else None
+    if not case or not witness or not need:
+        return UNWITNESSED
+    testimony = witness(case, need, move) or UNWITNESSED
+    # Data of the right form is still wrong if the model has learned from data that was prepared otherwise.
+    doubt = preparation.unlike_its_sibling(case, need, move)
+    return doubt if doubt and (doubt.stance <= testimony.stance) else testimony
