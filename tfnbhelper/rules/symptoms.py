@@ -43,9 +43,9 @@ def plain_failure(training: Training) -> Message | None:
 
 
 def _tells_of_the_kernel(training: Training, seen: Observation) -> bool:
-    """A replay that had less training than the kernel may do badly where the kernel did well."""
+    """A replay may do badly where the kernel did well: it had less training, or it differs in some other way."""
     if not seen.is_cut_short and not training.earlier_trainings:
-        return True
+        return not (training.curve.has_learned and seen.is_flat)
     if len(training.curve.losses) < 2 and training.curve.accuracy is None:
         return seen.is_flat and not training.earlier_trainings
     return not training.curve.has_learned or seen.last_loss <= 1.35 * training.curve.losses[-1]
@@ -58,7 +58,7 @@ def symptom(training: Training) -> Message | None:
     if plain or not seen or training.curve.sweeps_the_rate:
         return plain
     if seen.is_not_finite:
-        return say("The loss is not finite when the training is repeated.")
+        return None if training.curve.has_learned else say("The loss is not finite when the training is repeated.")
     if not seen.has_moved:
         return say("The weights never move.")
     is_judged = not training.makes_own_targets and seen.steps >= _FEWEST_STEPS and _tells_of_the_kernel(training, seen)

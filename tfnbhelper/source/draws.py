@@ -54,7 +54,19 @@ def _draws(call: Ref, code: Reach, seeded: bool) -> bool:
 
 
 def draws_from_global_state(call: Ref) -> bool:
-    return bool(_ON_GLOBAL_STATE.match(name_of(call))) and not is_call(call, *_GENERATORS, *_SEEDING, "get_state")
+    return bool(_ON_GLOBAL_STATE.match(name_of(call))) and not is_call(
+        call, *_GENERATORS, *_SEEDING, "get_state", "set_state"
+    )
+
+
+def sets_global_state(call: Ref) -> bool:
+    return is_call(call, *_SEEDING, "set_state", "setstate") and not is_method(call)
+
+
+def seeded_generator(call: Ref) -> Ref | None:
+    """The generator of the user's own that a call draws from, if that has a seed."""
+    made = resolve(call.receiver) if call.receiver and is_method(call) else None
+    return made if made and is_call(made, *_GENERATORS) and _has_seed(made) else None
 
 
 def random_draws(code: Reach) -> list[Ref]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
@@ -10,17 +9,12 @@ from collections.abc import Collection, Iterable, Sequence
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.effects import DEFINITIONS, last_word
+from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import BEGINNING, END, History
-from tfnbhelper.source.units import Order, SourceText, Statement, statements_in
+from tfnbhelper.source.units import Order, SourceText, Statement
+from tfnbhelper.trial.library_state import earlier_draws, settings_in
 from tfnbhelper.trial.requests import Place
 
-_SETTINGS = (
-    *("disable_eager_execution", "disable_v2_behavior", "enable_eager_execution", "run_functions_eagerly"),
-    *("set_global_policy", "set_dtype_policy", "set_floatx", "set_image_data_format", "enable_numpy_behavior"),
-    *("reset_default_graph", "register_keras_serializable", "get_custom_objects", "enable_unsafe_deserialization"),
-    *("set_random_seed", "set_seed"),
-)
 _IMPORT_SECONDS = 20
 _STATEFUL = ("model", "layer", "optimizer", "tf.function")
 
@@ -54,9 +48,9 @@ class ReplayPlan:
         self.statements = set(wanted)
         self.values: dict[str, Order] = {}  # each is set just after the statement that last wrote it
         self.names: set[str] = set()
-        for statement in statements_in(source.cells_with(*_SETTINGS)):
-            if statement < failing and _is_setting(statement):
-                self._replay(statement)
+        # These are there for what they do to a library. One that fails here, as for want of a GPU, stops nothing.
+        self.bystanders: set[Statement] = set()
+        self._stand_by(statement for statement in settings_in(source) if statement < failing)
         self._unsupplied += [failing, *cell.statements] if cell else wanted
         while self._unsupplied:
             while self._unsupplied:
@@ -64,6 +58,8 @@ class ReplayPlan:
             for name in self.names:
                 if self._kind(name) in _STATEFUL:
                     self._first_use(name)
+            if not self._unsupplied:
+                self._stand_by(earlier_draws(source, [s for s in self.statements if s < failing]))
 
     def steps(self) -> list[Statement | str]:
         """In order. A value comes after a statement of the same moment, since sorting is stable."""
@@ -81,7 +77,13 @@ class ReplayPlan:
             max(unit.seconds - _IMPORT_SECONDS, 0) if "import " in unit.text else unit.seconds for unit in telling
         )
 
+    def _stand_by(self, statements: Iterable[Statement]) -> None:
+        for statement in set(statements) - self.statements:
+            self._replay(statement)
+            self.bystanders.add(statement)
+
     def _replay(self, statement: Statement) -> None:
+        self.bystanders.discard(statement)
         if statement not in self.statements:
             self.statements.add(statement)
             self._unsupplied.append(statement)
@@ -161,11 +163,3 @@ class ReplayPlan:
 
 def statements_at(history: History, places: Iterable[Place]) -> list[Statement]:
     return [history.cells[cell].statements[index] for cell, index in places]
-
-
-def _is_setting(statement: Statement) -> bool:
-    node = statement.node
-    if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-        return any(last_word(decorator) in _SETTINGS for decorator in node.decorator_list)
-    simple = isinstance(node, (ast.Expr, ast.Assign))
-    return simple and statement.finished and any(word.endswith(_SETTINGS) for word in statement.effects.calls)

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import combinations
 
 from tfnbhelper._walks import first_of, last_of, unique
+from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import calls_in, short_name
 from tfnbhelper.model.diagnosis import Shape
@@ -58,9 +59,9 @@ def _unread(scope: Ref, kind: type[ast.AST]) -> list[Ref]:
     return [ref for ref in refs if ref.text not in read and not ref.word.startswith("_")]
 
 
-def _local(case: Case, site: Ref, name: str) -> Data:
+def _local(case: Case, frame: Frame, site: Ref, name: str) -> Data:
     """Where the frames are gone, the graph still has what their statements gave."""
-    value = case.variable(name)
+    value = frame.value(name) or case.variable(name)
     found = definition(site, name)
     if (
         case.op
@@ -84,13 +85,15 @@ def _other_local(case: Case, need: Requirement) -> Iterator[Proposal]:
     sizes = {_per_sample(side.shape) for side, _ in need.sides}
     if need.consumer != "elementwise" or len(sizes - {None}) != 2 or not case.op:
         return
-    for site in filter(None, map(case.at, reversed(case.op.frames))):
+    for frame in reversed(case.op.frames):
+        if not (site := case.at(frame)):
+            continue
         unread = {ref.text for ref in _unread(site.scope, ast.Name)}
         made = unique(ref.text for ref in site.scope.walk(ast.Name) if ref.is_store and ref.span < site.span)
-        others = [_local(case, site, name) for name in made[-_MOST_NAMES:]]
+        others = [_local(case, frame, site, name) for name in made[-_MOST_NAMES:]]
         calls = case.candidates(ast.Call, ast.BinOp, site=site) if others else []
         for use in (part for call in calls for part in parts(call)[::-1] if part.name):
-            wrong = _local(case, site, use.text)
+            wrong = _local(case, frame, site, use.text)
             spare = [data for data in others if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
             spare = [data for data in spare if not use.parent.mentions(data.label)]
             spare = [data for data in spare if data.label in unread] or spare

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
-from tfnbhelper.evidence.introspection import package
 from tfnbhelper.evidence.values import Value, kind_of
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.recording import UNFINISHED, Event, Invocation, Recording
 from tfnbhelper.source.effects import GROWING
+from tfnbhelper.source.files import is_library
 from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 
@@ -26,9 +28,11 @@ _WATCHED = (
     *(ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.ListComp),
 )
 _TAKE_PLAIN_NUMBERS = (ast.BinOp, ast.AugAssign, ast.Compare, ast.Slice, ast.Subscript)
-_NUMERIC_PACKAGES = {"numpy", "pandas", "scipy", "sklearn", "PIL", "cv2"}
+# These only keep a value and hand it back, so an integer's identity must get through them.
+_HOLDERS = re.compile(r"(builtins\.(?!type$)|(functools|collections|dataclasses|argparse|types|copy)\.).*")
 _CHANGING = GROWING | {"compile", "build"}
 _MOST_PASSES = 200
+_MOST_MEMBERS = 64
 _BYTES_OF_A_PASS = 1 << 20
 
 # An integer with an identity of its own. Keras tells integers by the name of their class.
@@ -40,6 +44,18 @@ class _Place:
     unit: SourceText
     node: ast.AST
     parent: ast.AST | None
+
+
+def _plain(value: Any, node: ast.AST | None = None) -> Any:
+    """A list or a dict is copied only where it is spelled out, since other code may hold any other."""
+    if type(value) is _Size:
+        return int(value)
+    if type(value) is dict and isinstance(node, ast.Dict):
+        return {key: _plain(member) for key, member in value.items()}
+    is_own = type(value) is tuple or (type(value) is list and isinstance(node, ast.List))
+    if is_own and len(value) <= _MOST_MEMBERS and any(type(member) in (_Size, tuple) for member in value):
+        return type(value)(map(_plain, value))
+    return value
 
 
 class _Instrumenter(ast.NodeTransformer):
@@ -174,7 +190,7 @@ class Recorder:
             self._call_ended(recording, place.node, event)
         if isinstance(place.parent, ast.Call) and place.parent.func is place.node:
             self._pending.append((Event(place.unit, place.parent, event.moment, UNFINISHED, invocation), value))
-        return int(event.value) if type(value) is _Size and self._needs_plain_number(place) else value
+        return _plain(value, place.node) if self._needs_plain_number(place) else value
 
     def _call_ended(self, recording: Recording, call: ast.Call, event: Event) -> None:
         pending = self._pending
@@ -188,13 +204,16 @@ class Recorder:
                 recording.note_change(receiver.value, event)
 
     def _needs_plain_number(self, place: _Place) -> bool:
-        """NumPy takes a subclass of int for int64, which changes the dtype of a result."""
-        if not isinstance(place.parent, (ast.Call, ast.keyword)) or not self._pending:
+        """A library may treat a subclass of int otherwise: NumPy takes it for int64, and Keras may refuse it."""
+        if not isinstance(place.parent, (ast.Call, ast.keyword, ast.Starred)) or not self._pending:
             return isinstance(place.parent, _TAKE_PLAIN_NUMBERS)
         called = self._pending[-1][1]
-        module = str(getattr(called, "__module__", "")).partition(".")[0]
-        owners = package(type(called)), package(type(getattr(called, "__self__", None))), module
-        return not _NUMERIC_PACKAGES.isdisjoint(owners)
+        owner = getattr(called, "__self__", None)
+        maker = called if owner is None or type(owner) is ModuleType else type(owner)
+        module = getattr(maker, "__module__", None) or type(maker).__module__
+        file = getattr(sys.modules.get(module), "__file__", None)
+        is_users = module not in sys.builtin_module_names and not (file and is_library(file))
+        return not is_users and not _HOLDERS.fullmatch(f"{module}.{getattr(maker, '__name__', '')}")
 
 
 RECORDER = Recorder()
