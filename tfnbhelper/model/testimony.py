@@ -22,15 +22,29 @@ class Testimony:
 
     stance: Stance
     sentence: str = ""
-    meaning: object = None
+    meaning: object = None  # None agrees with every other
+    once_tried: str = ""  # the witness of an awaited fix that only needs to run
 
     @property
     def holds(self) -> bool:
         return self.stance is Stance.FOR
 
+    @property
+    def may_hold(self) -> bool:
+        return self.stance >= Stance.AWAITED
+
 
 def speaks_for(witness: str, meaning: object = None) -> Testimony:
     return Testimony(Stance.FOR, witness, meaning)
+
+
+def if_it_runs(testimony: Testimony) -> Testimony:
+    """For a fix that is right as far as it goes, where more of the same fault may lie behind it."""
+    if not testimony.holds:
+        return testimony
+    return Testimony(
+        Stance.AWAITED, say("It assumes that nothing else is wrong."), testimony.meaning, testimony.sentence
+    )
 
 
 def assumes(assumption: str) -> Testimony:
@@ -46,7 +60,9 @@ def weakest(testimonies: Iterable[Testimony]) -> Testimony:
     heard = list(testimonies)
     stance = min(testimony.stance for testimony in heard)
     alike = [testimony for testimony in heard if testimony.stance is stance]
-    return Testimony(stance, sentences(*dict.fromkeys(testimony.sentence for testimony in alike)), alike[0].meaning)
+    sentence = sentences(*dict.fromkeys(testimony.sentence for testimony in alike))
+    once_tried = sentences(*dict.fromkeys(testimony.once_tried for testimony in alike))
+    return Testimony(stance, sentence, alike[0].meaning, once_tried)
 
 
 UNWITNESSED = assumes(say("Nothing shows that this is what you meant, so check it."))

@@ -43,6 +43,7 @@ class Sibling:
 
     ref: Ref
     missed: list[Link]
+    surplus: list[Link]  # steps that changed the failing data, and not this
     is_related: bool  # both come from one source
 
     @property
@@ -73,7 +74,9 @@ def _sibling(case: Case, need: Requirement) -> Sibling | None:
         word for link in own if link not in theirs and "fit_transform" in link.step.text for word in link.operations
     }
     missed = [link for link in apart if link.operations - done or (link.repetition and not link.operations)]
-    return Sibling(trained, missed, len(apart) < len(theirs))
+    known = {word for link in theirs for word in link.operations}
+    surplus = [link for link in own if link.operations - known]
+    return Sibling(trained, missed, surplus, len(apart) < len(theirs))
 
 
 def _chain(case: Case, ref: Ref | None, role: Role, depth: int = 0) -> list[Link]:

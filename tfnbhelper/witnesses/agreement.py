@@ -9,17 +9,18 @@ from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.library.calls import calls_among
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Move
-from tfnbhelper.model.testimony import Testimony, assumes, speaks_against, speaks_for
+from tfnbhelper.model.testimony import Testimony, assumes, if_it_runs, speaks_against, speaks_for
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.class_tables import class_tables
 from tfnbhelper.provenance.data import in_split, split_of
-from tfnbhelper.provenance.layers import building_calls, failing_model, is_trained
+from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.sizes import is_batch_size
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref, ref_on_line
 from tfnbhelper.witnesses.axes import only_joins
-from tfnbhelper.witnesses.labels import unsuited_head
+from tfnbhelper.witnesses.labels import is_made_one_hot, unsuited_head
+from tfnbhelper.witnesses.preparation import has_taken_other_data
 
 _AUTHORS_OWN = assumes(say("It assumes that this size is the slip, and not one that you chose."))
 
@@ -35,7 +36,7 @@ def on_size(case: Case, need: Requirement, move: Move) -> Testimony | None:
         if not only_joins(need.has.sizes, move.effect.after):
             return assumes(say("It assumes that the values are laid out as {shape}.", shape=move.effect.after))
         return speaks_for(say("The new shape is the data's own, so no value changes its place."), "in order")
-    if need.has_worked or is_trained(case, failing_model(case)):
+    if has_taken_other_data(case, need):
         return assumes(say("It assumes that this data is right, and not the data that the model has already taken."))
     if need.about == "range":
         return _on_number_of_ids(case, need, move)
@@ -49,6 +50,9 @@ def _replaced(case: Case, move: Move) -> list[tuple[Ref, str]]:
         unit = case.history.unit(edit.unit)
         statement = ref_on_line(case.history, unit, unit.line_at(edit.start)) if unit else None
         names = [ref for ref in statement.walk(ast.Name, ast.Attribute) if ref.is_whole_name] if statement else []
+        names = [
+            ref.parent if isinstance(getattr(ref.parent.child("slice"), "literal", None), str) else ref for ref in names
+        ]
         found += [(ref, edit.text) for ref in names if edit.start <= ref.start and ref.end <= edit.end]
     return found
 
@@ -59,9 +63,9 @@ def _left_behind(case: Case, move: Move, in_notebook: bool = False) -> Ref | Non
     for name, text in replaced:
         if name.text in text or name.is_called:
             continue
-        scope = name.enclosing(ast.ClassDef) if name.is_on_self else name.function
-        around = scope.walk(type(name.node)) if scope else case.relevant_nodes(ast.Name) if in_notebook else []
-        others = [ref for ref in around if ref.text == name.text and ref.is_whole_name]
+        scope = name.enclosing(ast.ClassDef) if name.text.startswith("self.") else name.function
+        around = scope.walk(type(name.node)) if scope else case.relevant_nodes(type(name.node)) if in_notebook else []
+        others = [ref for ref in around if ref.text == name.text and not ref.is_store]
         if set(others) - {ref for ref, _ in replaced}:
             return name
     return None
@@ -128,7 +132,13 @@ def _classes(need: Requirement, size: int) -> Testimony:
 
 def _on_outputs(case: Case, need: Requirement, move: Move) -> Testimony | None:
     (old,), (new,), numbers = move.effect.before, move.effect.after, need.numbers
-    if not numbers or not new or need.family not in ("categorical", "binary") or (numbers.low, numbers.high) != (0, 1):
+    if not numbers and new and need.family == "categorical" and is_made_one_hot(need):
+        return (
+            _counted_otherwise(case, new, old)
+            or unsuited_head(need, need.family, move.effect.activation)
+            or _classes(need, new)
+        )
+    if not numbers or not new or (numbers.low, numbers.high) != (0, 1) or (need.family == "regression" and not numbers.one_hot):
         return assumes(say("It assumes that every column of {data} is a target.", data=need.has))
     columns = numbers.array.reshape(-1, new)
     is_of_its_loss = numbers.one_hot if need.family == "categorical" else numbers.whole
@@ -158,7 +168,9 @@ def _on_input(need: Requirement) -> Testimony | None:
 
 def on_derived_size(case: Case, need: Requirement, move: Move) -> Testimony | None:
     if move.effect.drops_samples:
-        return speaks_for(say("The shape now describes one sample of the data, which stays as it is."), "one sample")
+        return if_it_runs(
+            speaks_for(say("The shape now describes one sample of the data, which stays as it is."), "one sample")
+        )
     replaced = [name for name, _ in _replaced(case, move)]
     if name := _left_behind(case, move):
         return assumes(say("It assumes that {name} is still right where else it is used.", name=name))

@@ -37,7 +37,8 @@ def same_values(case: Case, need: Requirement, move: Move) -> Testimony | None:
         return None  # that it runs is all that speaks for it
     if need.consumer in _OWN_OPERATIONS:
         return _in_own_operation(need, move)
-    if move.action is Action.SWAP_AXES:
+    moved = [axis for axis in effect.order if effect.before[axis] != 1]
+    if moved != sorted(moved):
         return _transposed(need, effect)
     if move.action is Action.RESHAPE and not effect.undoes and not _keeps_neighbours(case, need, effect):
         return assumes(say("It assumes that the values lie in this order, row by row."))
@@ -48,7 +49,7 @@ def same_values(case: Case, need: Requirement, move: Move) -> Testimony | None:
 
 def _keeps_neighbours(case: Case, need: Requirement, effect: Effect) -> bool:
     """A split is known where the training data was split in the same way."""
-    rows = effect.before[0] if count(effect.before[1:]) == count(effect.after[1:]) else 1
+    rows = effect.before[0] if effect.before and count(effect.before[1:]) == count(effect.after[1:]) else 1
     sibling = sibling_of(case, need)
     was_split_alike = sibling and sibling.is_related and any(is_call(link.step, "reshape") for link in sibling.missed)
     return only_joins(effect.before, (rows, *effect.after[1:])) or bool(was_split_alike)

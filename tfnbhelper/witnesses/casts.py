@@ -9,7 +9,7 @@ from tfnbhelper.evidence.statistics import Statistics, is_kept
 from tfnbhelper.library.calls import is_call
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Move
-from tfnbhelper.model.testimony import Testimony, assumes, speaks_against, speaks_for, weakest
+from tfnbhelper.model.testimony import Testimony, assumes, if_it_runs, speaks_against, speaks_for, weakest
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import ROLES, Data, run_data
 from tfnbhelper.provenance.requirements.contents import are_digits
@@ -25,8 +25,10 @@ def round_trip(case: Case, need: Requirement, move: Move) -> Testimony | None:
     if need.about != "dtype" or not dtype or not need.alike:
         return None
     if need.consumer == "tensor":
-        return weakest(_of_container(data, dtype) for data in need.alike)
-    return weakest([*(_of_operand(case, data, dtype) for data in need.alike), *present([_other_sort(need)])])
+        testimony = weakest(_of_container(data, dtype) for data in need.alike)
+        return if_it_runs(testimony) if need.flaw == "rows" else testimony
+    testimony = weakest([*(_of_operand(case, data, dtype) for data in need.alike), *present([_other_sort(need)])])
+    return testimony if need.site and need.site.is_top_level else if_it_runs(testimony)
 
 
 def _kept(data: Data, dtype: str) -> Testimony:
@@ -73,6 +75,13 @@ def _of_operand(case: Case, data: Data, dtype: str) -> Testimony:
     return assumes(say("It assumes that {dtype} can hold the values of {data}.", dtype=dtype, data=data))
 
 
+def _is_mask(need: Requirement) -> bool:
+    data = need.alike[0]
+    labels = run_data(need.case, "y") if need.case.run else None
+    numbers = data.numbers or (labels.numbers if labels and labels.dtype == data.dtype else None)
+    return bool(numbers and (numbers.high or 0) <= 1)
+
+
 def _other_sort(need: Requirement) -> Testimony | None:
     """Equal dtypes do not make scores into labels, or raw pixels into scaled ones."""
     site, data, other = need.site, need.alike[0], need.wants.data
@@ -83,6 +92,6 @@ def _other_sort(need: Requirement) -> Testimony | None:
     if is_equality and not (own and theirs) and "float" in need.dtype:
         return assumes(say("It assumes that {other} holds whole numbers too, and no scores.", other=need.wants))
     is_scaled_here = site and site.operator in (ast.Div, ast.Mult) and not (other and other.shape)
-    if data.dtype == "uint8" and not is_scaled_here and (not own or (own.high or 0) > 1):
+    if data.dtype == "uint8" and not is_scaled_here and not _is_mask(need):
         return assumes(say("It assumes that {data} is meant to stay in its range of 0 to 255.", data=data))
     return None

@@ -9,7 +9,7 @@ from tfnbhelper._guard import skipped_on_error
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
-from tfnbhelper.model.testimony import UNWITNESSED, Stance, Testimony, assumes, speaks_for, weakest
+from tfnbhelper.model.testimony import UNWITNESSED, Stance, Testimony, assumes, if_it_runs, speaks_for, weakest
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -38,7 +38,7 @@ _BY_THE_MOVE_ALONE = {
     Action.REPLACE_CALL: Testimony(
         Stance.AWAITED, say("It assumes that the new code computes what the old code meant.")
     ),
-    Action.RUN_OTHERWISE: Testimony(Stance.AWAITED, say("It assumes that the code itself is right.")),
+    Action.RUN_OTHERWISE: if_it_runs(speaks_for(say("Your code itself is unchanged, and it runs this way."))),
     Action.RENAME: assumes(say("It assumes that the name is a slip of the pen, and not another thing.")),
     Action.INSERT_LAYER: assumes(say("It assumes that this layer is the one that you left out.")),
 }

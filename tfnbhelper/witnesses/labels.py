@@ -41,7 +41,7 @@ def same_classes(case: Case, need: Requirement, move: Move) -> Testimony | None:
         sentence = say("The labels and the one sigmoid output both say that there are two classes.")
         return speaks_for(sentence, "classes") if is_binary else None
     if need.flaw in ("one-hot", "width"):
-        is_encoded = numbers.one_hot if numbers else any(_encodes(need))
+        is_encoded = numbers.one_hot if numbers else is_made_one_hot(need)
         lacks_columns = move.action is Action.ENCODE and (need.has.width or 0) < outputs
         is_known = is_encoded and (
             need.flaw == "one-hot" or (lacks_columns and need.has_worked) or _is_empty_beyond(need)
@@ -64,10 +64,10 @@ def same_classes(case: Case, need: Requirement, move: Move) -> Testimony | None:
     return unsuited_head(need, "categorical", activation) or _SAME_CLASSES
 
 
-def _encodes(need: Requirement) -> list[bool]:
+def is_made_one_hot(need: Requirement) -> bool:
     modes = [argument(step.ref, "label_mode", "class_mode") for step in need.has.steps]
     made = [step.calls("to_categorical", "one_hot", "flow_from_*") for step in need.has.steps]
-    return made + [mode.literal == "categorical" for mode in modes if mode]
+    return any(made) or any(mode.literal == "categorical" for mode in modes if mode)
 
 
 def _is_empty_beyond(need: Requirement) -> bool:

@@ -20,14 +20,22 @@ def _still_lacking(sibling: Sibling, move: Move) -> list[Link]:
     return [link for link in sibling.lacking if not link.operations <= move.effect.operations]
 
 
+def has_taken_other_data(case: Case, need: Requirement) -> bool:
+    """The first steps of the training that failed do not count."""
+    run = case.run
+    if run and run.method == "fit" and not run.validating and len(case.all_calls(".fit", ".load_*", "load_model")) <= 1:
+        return False
+    return need.has_worked or is_trained(case, need.wants.model or failing_model(case))
+
+
 def same_steps(case: Case, need: Requirement, move: Move) -> Testimony | None:
     sibling = sibling_of(case, need)
-    if not sibling or _still_lacking(sibling, move):
+    if not sibling or sibling.surplus or _still_lacking(sibling, move):
         return None
     sentence = say(
         "{data} now goes through every step that {trained} went through.", data=need.has, trained=sibling.ref
     )
-    return speaks_for(sentence, "prepared")
+    return speaks_for(sentence)
 
 
 def _are_apart(own: Value | None, trained: Value | None) -> bool:
@@ -40,11 +48,14 @@ def _are_apart(own: Value | None, trained: Value | None) -> bool:
 def unlike_its_sibling(case: Case, need: Requirement, move: Move) -> Testimony | None:
     """Why the data may not be what the model has learned from, even once its form fits."""
     data = need.has.data
-    if not data or not data.ref or not (need.of_labels or need.consumer in ("model", "tensor", "layer")):
+    is_given = (
+        need.of_labels or need.consumer in ("model", "tensor") or (need.consumer, need.about) == ("layer", "dtype")
+    )
+    if not data or not data.ref or not is_given:
         return None
     sibling = sibling_of(case, need)
     if not sibling:
-        if data.role == "x" and need.consumer != "layer" and is_trained(case, need.wants.model or failing_model(case)):
+        if data.role == "x" and has_taken_other_data(case, need):
             return assumes(say("It assumes that {data} is prepared as the model's training data was.", data=data))
         return None
     lacking = _still_lacking(sibling, move)
@@ -54,6 +65,9 @@ def unlike_its_sibling(case: Case, need: Requirement, move: Move) -> Testimony |
     if lacking:
         fields = {"data": data, "step": lacking[0].step, "trained": sibling.ref}
         return assumes(say("It assumes that {data} need not go through {step}, as {trained} did.", **fields))
+    if sibling.surplus:
+        fields = {"data": data, "step": sibling.surplus[0].step, "trained": sibling.ref}
+        return assumes(say("It assumes that {data} should go through {step}, which {trained} did not.", **fields))
     if is_off_scale:
         fields = {"data": data, "trained": sibling.ref}
         return assumes(say("It assumes that {data} is rightly on another scale than {trained}.", **fields))

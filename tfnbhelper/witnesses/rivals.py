@@ -66,11 +66,9 @@ class _Hearing:
         own, other = self._proposals[place], self._proposals[rival]
         if rival == place or other.likelihood < min(own.likelihood - 1, LIKELY) or not self._is_admitted(rival):
             return False
-        if self.testimony(rival).holds:
-            return (
-                self.testimony(rival).meaning != self.testimony(place).meaning
-                and other.likelihood >= own.likelihood - 1
-            )
+        if self.testimony(rival).may_hold:
+            meanings = {self.testimony(rival).meaning, self.testimony(place).meaning} - {None}
+            return len(meanings) > 1 and other.likelihood >= own.likelihood - 1
         # In the user's own operation nothing tells what is meant, so every way to line the values up counts.
         is_another_way = self._need.consumer in _OWN_OPERATIONS and other.action not in _CHANGE_THE_DESIGN
         return is_another_way or other.likelihood > own.likelihood
@@ -85,7 +83,7 @@ class _Hearing:
 
     def _decided(self, place: int) -> Proposal:
         proposal = self._proposals[place]
-        rival = self._rival_of(place) if self.testimony(place).holds else None
+        rival = self._rival_of(place) if self.testimony(place).may_hold else None
         if rival is None:
             return proposal
         assumption = say(
@@ -102,7 +100,7 @@ class _Hearing:
             if least is None:
                 # Against evidence that compels, a fix that merely fits the shapes is a wrong one.
                 least = COMPELLING if proposal.likelihood == COMPELLING else proposal.likelihood - 1
-                if self.testimony(place).holds and (rival := self._rival_of(place)) is not None:
+                if self.testimony(place).may_hold and (rival := self._rival_of(place)) is not None:
                     is_sound = self._screenings.get(rival) == "holds" or self._proposals[rival].fits
                     distinct = {"best": place, "rival": rival} if is_sound else {}
             if proposal.likelihood >= least and place not in distinct.values():

@@ -85,7 +85,7 @@ def _bridge(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[
             because,
             NEW_ARCHITECTURE,
             fits_then,
-            went_bad_there=fits_then,
+            went_bad_there=need.flaw == "positions" and fits_then,
         )
 
 

@@ -114,7 +114,7 @@ def _of_data(case: Case, need: Requirement, side: Side, way: _Regrouping) -> Pro
         changes,
         origin,
         fits=fits_then,
-        went_bad_there=fits_then and need.consumer == "model",
+        went_bad_there=fits_then and need.consumer in ("model", "samples"),
     )
 
 

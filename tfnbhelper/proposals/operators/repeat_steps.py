@@ -116,10 +116,18 @@ def _repetitions(case: Case, need: Requirement, missed: list[Link], use: Ref) ->
             yield missed[start:], code, is_alike or takes is None
 
 
+def _regroups(step: Ref) -> bool:
+    return is_call(step, "reshape", "expand_dims", "squeeze", "to_categorical", "one_hot") or step.text.endswith(
+        ("None]", "newaxis]")
+    )
+
+
 def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
     side, use = need.has, need.has.ref
     sibling = sibling_of(case, need) if need.consumer in ("model", "loss", "tensor") else None
-    if not sibling or not use:
+    if not sibling or not use or (sibling.surplus and sibling.is_related):
+        return
+    if not sibling.lacking and not any(_regroups(link.step) for link in sibling.missed):
         return
     unbatched = [step.ref.receiver for step in side.steps if step.calls("batch") and not step.ref.function][:1]
     for links, code, is_alike in islice(_repetitions(case, need, sibling.missed, use), _MOST_REPETITIONS):

@@ -320,4 +320,5 @@ def _target_of_reshape(case: Case, need: Requirement) -> Iterator[Proposal]:
             fits=True,
             effect=Effect(wants, (has[0], *shape) if is_layer else shape),
             choice=bool(caveat),
+            went_bad_there=is_in_dataset(case),
         )

@@ -198,6 +198,7 @@ class SameResult:
         if len(replacing) == len(plan.moves):
             edits = [edit for edit in plan.edits if not _only_imports(edit)]
         places = [_place_of(history, edit) if edit in plan.edits else None for edit in edits]
+        self._once_tried = plan.testimony.once_tried
         self._is_placed = None not in places
         self._pairs = [_Pair(place, edits) for place in unique(present(places))]
 
@@ -208,5 +209,5 @@ class SameResult:
         if not self._is_placed:
             return _NOT_COMPARED
         if not self._pairs:
-            return speaks_for(say("Your code itself is unchanged, and it runs this way."))
+            return speaks_for(self._once_tried) if self._once_tried else _NOT_COMPARED
         return weakest(pair.testimony(namespace) for pair in self._pairs)
