@@ -26,6 +26,11 @@ _AUTHORS_OWN = assumes(say("It assumes that this size is the slip, and not one t
 
 
 def on_size(case: Case, need: Requirement, move: Move) -> Testimony | None:
+    if (need.consumer, need.about) == ("embedding", "shape") and move.effect.after == need.has.sizes[
+        1:
+    ] != need.wants.sizes[1:]:
+        has_every_row = need.has.sizes[0] == need.wants.sizes[0]
+        return speaks_for(say("The Embedding's width only describes {data}.", data=need.has)) if has_every_row else None
     if move.effect.is_authors_size or not move.effect.after:
         return _AUTHORS_OWN
     if need.about == "range" and (refusal := _beyond_the_ids(need)):
@@ -138,7 +143,12 @@ def _on_outputs(case: Case, need: Requirement, move: Move) -> Testimony | None:
             or unsuited_head(need, need.family, move.effect.activation)
             or _classes(need, new)
         )
-    if not numbers or not new or (numbers.low, numbers.high) != (0, 1) or (need.family == "regression" and not numbers.one_hot):
+    if (
+        not numbers
+        or not new
+        or (numbers.low, numbers.high) != (0, 1)
+        or (need.family == "regression" and not numbers.one_hot)
+    ):
         return assumes(say("It assumes that every column of {data} is a target.", data=need.has))
     columns = numbers.array.reshape(-1, new)
     is_of_its_loss = numbers.one_hot if need.family == "categorical" else numbers.whole
@@ -175,7 +185,9 @@ def on_derived_size(case: Case, need: Requirement, move: Move) -> Testimony | No
     if name := _left_behind(case, move):
         return assumes(say("It assumes that {name} is still right where else it is used.", name=name))
     if first_of(name for name in replaced if is_batch_size(case, name)):
-        return speaks_for(say("The size only counts the samples of a batch, and is now read from the batch."), "batch")
+        return speaks_for(
+            say("The size only counts the samples of a batch, and is now read from the batch."), "in order"
+        )
     return None
 
 

@@ -119,9 +119,17 @@ def _adapted_images(case: Case, need: Requirement, data: Data) -> Iterator[Propo
     if costs and min(height or 0, width or 0) >= 4:
         changes = change_data(case, data, Change(code), keep=True)
         title = capitalized(joined(", ", steps))
-        origin = _made_unlike(need.has, need.wants) or data.origin
+        maker = _made_unlike(need.has, need.wants)
         yield Proposal(
-            PLAUSIBLE, Action.TRANSFORM, title, changes, origin, None, sentences(*costs) or None, len(has) == 4
+            PLAUSIBLE,
+            Action.TRANSFORM,
+            title,
+            changes,
+            maker or data.origin,
+            None,
+            sentences(*costs) or None,
+            len(has) == 4,
+            went_bad_there=bool(maker) and need.has_worked,
         )
 
 

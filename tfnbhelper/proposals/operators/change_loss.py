@@ -38,7 +38,15 @@ def propose(case: Case, need: Requirement) -> Iterator[Proposal]:
 
 
 def _swapping(need: Requirement, title: Message, changes: list[Edit]) -> Proposal:
-    proposal = Proposal(LIKELY, Action.CHANGE_LOSS, title, changes, first_of(where_named(need)), fits=True)
+    proposal = Proposal(
+        LIKELY,
+        Action.CHANGE_LOSS,
+        title,
+        changes,
+        first_of(where_named(need)),
+        fits=True,
+        went_bad_there=need.flaw in ("class ids", "one-hot"),
+    )
     if need.consumer == "loss" and need.has_worked and is_call(need.site, "compile"):
         cost = say("Training that gave this loss the other kind of labels would then fail.")
         return replace(proposal, likelihood=PLAUSIBLE, consequence=cost)

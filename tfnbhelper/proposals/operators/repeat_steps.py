@@ -109,11 +109,10 @@ def _repetitions(case: Case, need: Requirement, missed: list[Link], use: Ref) ->
             continue
         takes = case.shape(steps[0].operand)
         lacks_batch = need.flaw == "one sample" or (takes is not None and fits(takes[1:], need.has.sizes))
-        is_alike = takes is not None and fits(takes[1:], need.has.sizes[1:])
-        for code in ["{}[None]"] * lacks_batch + ["{}"]:
-            for step in steps:
-                code = step.template.replace("{}", code if code.endswith((")", "]", "}")) else f"({code})")
-            yield missed[start:], code, is_alike or takes is None
+        code = "{}[None]" if lacks_batch else "{}"
+        for step in steps:
+            code = step.template.replace("{}", code if code.endswith((")", "]", "}")) else f"({code})")
+        yield missed[start:], code, takes is None or fits(takes[1:], need.has.sizes[not lacks_batch :])
 
 
 def _regroups(step: Ref) -> bool:

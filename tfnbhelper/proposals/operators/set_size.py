@@ -161,7 +161,10 @@ def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
         for size in sizes:
             trust = _trust_in_maker(need, side, step, is_data) if size in makers[side] else (POSSIBLE, False)
             for new_sizes in _equal(size, sizes, pairs[side]):
-                yield from _setting(case, new_sizes, _worded(size), *trust)
+                # A model that has learned from other data agrees with that, so this data got the wrong size here.
+                is_proved = need.has_worked and side is need.has and size in makers[side]
+                for proposal in _setting(case, new_sizes, _worded(size), *trust):
+                    yield replace(proposal, went_bad_there=is_proved)
             if not is_written and _may_scale(need, size):
                 for new_sizes in _scaled(size, sizes, pairs[side]):
                     yield from _setting(case, new_sizes, step.effect, PLAUSIBLE if step in makers[side] else POSSIBLE)

@@ -110,4 +110,4 @@ def _in_keras(case: Case, ref: Ref, word: str) -> Finding | None:
         return None
     summary = say("{owner} has no {word}, but keras.ops has {name}.", owner=ref.receiver, word=word, name=name)
     changes = edits.replace(ref, f"{case.keras}.ops.{name}")
-    return Finding(summary, ref, fixes=[fix(say("Write {meant}", meant=f"keras.ops.{name}"), changes)])
+    return Finding(summary, ref, fixes=[fix(say("Write {meant}", meant="keras.ops." + name), changes)])

@@ -34,5 +34,5 @@ def word(need: Requirement) -> Finding | None:
     summary = need.say(
         "{data} has {values} values, which no reshape can turn into the model's {wants}.", values=count(need.has.sizes)
     )
-    is_picture = need.has.rank > 1 and need.wants.rank > 2 and (count(need.has.sizes) or 0) >= _FEWEST_PIXELS
+    is_picture = need.wants.rank == 4 and (count(need.has.sizes) or 0) >= _FEWEST_PIXELS
     return replace(worded(need, summary, origin=need.site), advice=_FOR_PICTURES if is_picture else None)
