@@ -51,7 +51,7 @@ def diagnosis_of(code):
         ("counts = tf.range(4)\ntf.constant(x) * counts", "tf.float32", "without loss"),
         ("keys = tf.constant([2**30 + 1, 2**30 + 2])\nkeys * 0.5", "tf.float64", "without loss"),
         (
-            "keras.Sequential([keras.Input((8, 8, 3)), layers.Conv2D(2, 3)])(np.ones((5, 3, 8, 8)))",
+            "keras.Sequential([keras.Input((8, 8, 3)), layers.Conv2D(2, 3)])(rng.random((5, 3, 8, 8)))",
             "(0, 2, 3, 1)",
             "Only the axes",
         ),

@@ -155,13 +155,15 @@ def statistics(obj: object) -> Statistics | None:
 
 
 def is_kept(values: Any, dtype: str) -> bool:
-    """Whole numbers must come back exactly, and fractions but for rounding."""
+    """Whole numbers must come back exactly, and fractions but for a rounding that is small beside their spread."""
     np = loaded("numpy")
-    if dtype not in np.sctypeDict:
+    if dtype not in np.sctypeDict or values.dtype.kind not in "biuf":
         return False
-    finite = values[np.isfinite(values)].astype("float64")
+    finite = values[np.isfinite(values)]
     with np.errstate(all="ignore"):
-        error = np.abs(finite.astype(dtype).astype("float64") - finite)
-    if not error.any():
+        back = finite.astype(dtype).astype(values.dtype)
+    if (back == finite).all():
         return True
-    return "float" in dtype and bool((finite % 1).any()) and error.max() <= _ROUNDING * max(np.ptp(finite), 1)
+    if "float" not in dtype or values.dtype.kind != "f" or not (finite % 1).any() or (finite[back == 0] != 0).any():
+        return False
+    return bool(np.abs(back - finite).max() <= _ROUNDING * (np.ptp(finite) or np.abs(finite).max()))

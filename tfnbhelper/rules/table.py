@@ -17,7 +17,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
-from tfnbhelper.rules.finding import Basis, Finding, cure
+from tfnbhelper.rules.finding import Basis, Finding, cure, fix
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -135,6 +135,6 @@ def _the_argument(case: Case, names: list[str]) -> Ref | None:
 
 def _edited(blamed: Ref, edit: str) -> FixPlan | None:
     if edit == "remove":
-        return cure(say("Leave it out"), edits.remove_item(blamed))
+        return fix(say("Leave it out"), edits.remove_item(blamed))
     name, value = edit.split("=")
     return cure(say("Pass {name}", name=edit), edits.set_argument(blamed, name, value))

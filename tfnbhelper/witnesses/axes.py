@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 from operator import mul
 
 from tfnbhelper.evidence.channels import informative_channels
@@ -84,7 +84,10 @@ def _in_own_operation(need: Requirement, move: Move) -> Testimony | None:
     is_scaling = need.site and (need.site.operator in (ast.Mult, ast.Div) or is_call(need.site, "multiply", "divide"))
     if need.consumer == "elementwise" and not is_scaling:
         return assumes(say("It assumes that each value belongs to a whole row of the other side."))
-    return speaks_for(say("Only the axes change, and no other way that was tried gets through."), move.edits)
+    meaning: object = move.edits
+    if need.consumer == "elementwise":  # axes of size 1 in front change no value
+        meaning = move.effect.before, tuple(dropwhile(lambda size: size == 1, move.effect.after))
+    return speaks_for(say("Only the axes change, and no other way that was tried gets through."), meaning)
 
 
 def same_channels(case: Case, need: Requirement, move: Move) -> Testimony | None:

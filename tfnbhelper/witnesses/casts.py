@@ -60,6 +60,8 @@ def _of_container(data: Data, dtype: str) -> Testimony:
 def _of_operand(case: Case, data: Data, dtype: str) -> Testimony:
     if case.kind(data.ref) in ("function", "class", "dataset", "module", "model", "layer"):
         return speaks_against(say("{data} is no tensor", data=data))
+    if data.dtype.startswith("complex"):
+        return speaks_against(say("{dtype} cannot hold the values of {data}", dtype=dtype, data=data))
     if data.numbers:
         return _of_numbers(data, data.numbers, dtype)
     is_wider = (data.dtype, dtype) in (("float16", "float32"), ("float32", "float64"), ("int32", "int64"))
@@ -70,7 +72,8 @@ def _of_operand(case: Case, data: Data, dtype: str) -> Testimony:
     sources = [case.facts(ref).statistics for ref in names if case.kind(ref) in ("array", "table", "tensor")]
     sources += [given.numbers for role in ROLES if case.run and (given := run_data(case, role))]
     arrays = [numbers.array for numbers in sources if numbers and numbers.low is not None]
-    if arrays and dtype in ("float32", "float64") and all(is_kept(array, dtype) for array in arrays):
+    is_real = data.dtype.startswith(("float", "int", "uint"))
+    if arrays and is_real and dtype in ("float32", "float64") and all(is_kept(array, dtype) for array in arrays):
         return _kept(data, dtype)
     return assumes(say("It assumes that {dtype} can hold the values of {data}.", dtype=dtype, data=data))
 

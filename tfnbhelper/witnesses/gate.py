@@ -15,7 +15,7 @@ from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.witnesses import agreement, axes, casts, labels, preparation
 from tfnbhelper.witnesses.cheats import cheat_in
-from tfnbhelper.witnesses.tracing import frozen_by_tracing
+from tfnbhelper.witnesses.tracing import frozen_by_tracing, gradient_left_behind
 
 _OF_REQUIREMENTS: dict[Action, Callable[[Case, Requirement, Move], Testimony | None]] = {
     Action.SET_SIZE: agreement.on_size,
@@ -51,7 +51,9 @@ def heard(plan: FixPlan, case: Case | None = None) -> FixPlan:
     with skipped_on_error():
         spoken = [_on_move(case, move) for move in plan.moves] or found
         if case and any(move.action is not Action.CURE for move in plan.moves):
-            spoken += filter(None, [cheat_in(case, plan), frozen_by_tracing(case, plan)])
+            spoken += filter(
+                None, [cheat_in(case, plan), frozen_by_tracing(case, plan), gradient_left_behind(case, plan)]
+            )
         found = spoken
     testimony = weakest(found)
     if plan.choice and testimony.stance is not Stance.AGAINST:

@@ -23,7 +23,9 @@ def _still_lacking(sibling: Sibling, move: Move) -> list[Link]:
 def has_taken_other_data(case: Case, need: Requirement) -> bool:
     """The first steps of the training that failed do not count."""
     run = case.run
-    if run and run.method == "fit" and not run.validating and len(case.all_calls(".fit", ".load_*", "load_model")) <= 1:
+    if case.all_calls(".load_weights", ".set_weights", ".restore", "load_model"):
+        return True
+    if run and run.method == "fit" and not run.validating and len(case.all_calls(".fit")) <= 1:
         return False
     return need.has_worked or is_trained(case, need.wants.model or failing_model(case))
 

@@ -1,4 +1,4 @@
-"""Python in a traced function runs once, while its graph is made. A fix that lets the tracing pass hides that."""
+"""What code loses in silence when it is traced, or when it no longer is."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ def _kept_between_calls(function: Ref) -> list[Ref]:
 
 
 def frozen_by_tracing(case: Case, plan: FixPlan) -> Testimony | None:
+    """Python in a traced function runs once, while its graph is made."""
     if any(move.effect.ends_tracing for move in plan.moves) or all(
         move.action is not Action.REPLACE_CALL and move.action is not Action.RUN_OTHERWISE for move in plan.moves
     ):
@@ -51,3 +52,18 @@ def frozen_by_tracing(case: Case, plan: FixPlan) -> Testimony | None:
         for kept in _kept_between_calls(function):
             return assumes(say("It assumes that {code} need run only once, while the graph is made.", code=kept))
     return None
+
+
+def gradient_left_behind(case: Case, plan: FixPlan) -> Testimony | None:
+    """Eager code may take a value out of TensorFlow without an error, and the tape then loses sight of it."""
+    blocks = [block for site in case.sites for block in site.outwards(ast.With)]
+    is_taped = any(calls_in(item, "GradientTape") for block in blocks for item in block.children("items"))
+    is_learning = (
+        case.run and case.run.method == "fit" and (case.layer_calls or (case.loss and not case.loss.is_metric))
+    )
+    if not case.site or not (is_taped or is_learning):
+        return None
+    exits = [case.site] if any(".numpy()" in edit.text for edit in plan.edits) else []
+    if any(move.effect.ends_tracing for move in plan.moves):
+        exits += calls_in(case.site.scope, ".numpy", "numpy.*", "math.*", "builtins.float")
+    return assumes(say("It assumes that no gradient has to flow through {code}.", code=exits[0])) if exits else None

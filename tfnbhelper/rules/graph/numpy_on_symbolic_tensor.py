@@ -80,6 +80,7 @@ def find(case: Case, said: Said) -> Finding:
     outside = [
         c for c in case.calls() if package_of(c) not in ("", "tensorflow", "keras") or is_call(c, "int", "float")
     ]
+    outside.sort(key=lambda call: not _gets_tensor(case, call))
     summary = say(
         "{function} needs values, but inside {tracer} it gets a symbolic tensor.",
         function=outside[0].func if outside else "NumPy",

@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from tfnbhelper import pipeline
+from tfnbhelper._walks import first_of
 from tfnbhelper.cells.carried_weights import may_alter_network
 from tfnbhelper.cells.joint_fixes import combine
 from tfnbhelper.cells.revision import CannotBuild
@@ -59,6 +60,7 @@ class _Trial:
         self._plan, self._rewrites = request.plan, request.fix.rewrites
         self._built = replay.build(request.plan)
         self._checks = MeaningChecks()
+        self._only_cures = all(move.action is Action.CURE for move in request.plan.moves)
         is_awaited = request.plan.testimony.stance is Stance.AWAITED and not request.compares
         self._same_result = SameResult(replay.past, request.plan) if is_awaited else None
         self._selection = self._built.plan.selection
@@ -119,14 +121,15 @@ class _Trial:
 
     def _after_another_error(self, stop: Stop, case: Case, tried: Tried) -> Tried:
         """Values that the edit has changed and that then do not fit may be the edit's own doing."""
-        only_cures = all(move.action is Action.CURE for move in self._plan.moves)
-        if only_cures or not (requirement_of(case) or is_about_shapes(case)):
-            return tried
         behind = [ref for site in case.sites for ref in lineage(site.expression)]
-        if not any(self._wrote(ref.location.code) for ref in behind):
-            return tried
-        if self._plan.testimony.stance is Stance.SILENT and not tried.further:
+        is_downstream = any(map(self._wrote, {ref.location.code for ref in behind}))
+        if self._only_cures and (tried.further or not is_downstream):
+            return tried  # old code often has many faults, each with its own cure
+        is_misfit = is_downstream and (requirement_of(case) or is_about_shapes(case))
+        if is_misfit and self._plan.testimony.stance is Stance.SILENT and not tried.further:
             return Tried("withdrawn", say("what it changes then fails with {error}", error=in_brief(stop.error)))
+        if not self._plan.testimony.may_hold:
+            return tried
         return replace(tried, testimony=assumes(say("It assumes that the next error has a cause of its own.")))
 
     def _wrote(self, code: str) -> bool:
@@ -159,12 +162,14 @@ class _Trial:
         rows = say("eagerly on 2 rows") if BOUNDS.few_rows else self._replay.rows_used
         loss = None if BOUNDS.loss is None else say("loss {loss:.3g}", loss=BOUNDS.loss)
         note = joined(", ", [_what_ran(), loss, rows])
-        if not BOUNDS.ticks and not checks.ran_a_layer and may_alter_network(self._selection):
+        if not BOUNDS.ticks and not checks.ran_a_layer:
             if objection := called_at_two_batch_sizes(self._replay.namespace, before, checks):
-                return Tried("withdrawn", objection)
+                return Tried("untried" if self._only_cures else "withdrawn", objection, testimony=UNWITNESSED)
         testimony = self._same_result.testimony(self._replay.namespace) if self._same_result else None
         if testimony and testimony.stance is Stance.AGAINST:
             return Tried("withdrawn", testimony.sentence)
+        if not self._same_result and (name := _made_not_finite(self._replay.namespace, before)):
+            testimony = assumes(say("It assumes that {name} is meant to hold NaN or infinite values.", name=name))
         if not self._request.compares:
             with suppress(Obstacle):
                 if broken := self._check_earlier_code():
@@ -213,6 +218,12 @@ def _is_finite(namespace: dict[str, object], before: dict[str, object]) -> bool:
             values.append(Value.of([obj]) if value.kind == "number" else value)
     statistics = filter(None, (value.statistics for value in values))
     return math.isfinite(BOUNDS.loss or 0) and not any(found.numbers.not_finite for found in statistics)
+
+
+def _made_not_finite(namespace: dict[str, object], before: dict[str, object]) -> str | None:
+    made = {name: Value.of(obj) for name, obj in namespace.items() if before.get(name) is not obj}
+    numbers = {name: value.statistics for name, value in made.items() if value.kind == "tensor"}
+    return first_of(name for name, found in numbers.items() if found and found.numbers.not_finite)
 
 
 def _what_ran() -> Message:
