@@ -63,3 +63,15 @@ def diagnoses_in_three_orders():
     finally:
         rules[:] = usual
     return found
+
+
+MARKS = re.compile(r"  # (?:here|involved)$", re.M)
+
+
+def assert_lines_as_marked(found, code):
+    """`# here` marks the Cause. `# involved` marks a line that the card must show, and must not call the Cause."""
+    origins = [found["origin"]["code"]] if found["origin"] else []
+    causes, involved = (re.findall(rf"^\s*(.*)  # {mark}$", code, re.M) for mark in ("here", "involved"))
+    shown = {place["code"] for place in (*found.get("sources", ()), found.get("failed_at")) if place}
+    assert bool(origins) == bool(causes) and set(origins) <= set(causes), f"CAUSE {origins} SHOWN {shown} {found}"
+    assert not involved or shown & set(involved), f"not SHOWN in {shown}: {found}"

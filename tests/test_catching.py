@@ -118,7 +118,7 @@ def test_shapes_come_from_the_graph_when_the_message_has_none(shared):
     )
     found = shared.value("tfnbhelper.diagnose(caught).to_json()")
     assert [t["shape"] for t in found["tensors"]] == [[160], [7]]
-    assert found["origin"]["line"] == 3 and shared.value("tfnbhelper.last()") is None
+    assert 3 in [source["line"] for source in found["sources"]] and shared.value("tfnbhelper.last()") is None
 
 
 def test_the_process_that_holds_the_gpu_is_named(kernel):

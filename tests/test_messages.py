@@ -144,7 +144,8 @@ def test_an_unknown_error_shows_the_argument_that_was_refused(shared):
     shared.fails("tf.pad(x, [[1, 1], [1, 1]], mode)")
     found = shared.diagnosis()
     assert found["kind"] == "unknown" and "pad was given mode, which is 'sideways'" in found["summary"]
-    assert found["origin"]["code"] == "settings = {'mode': 'sideways'}" and "mode" in found["advice"]
+    assert found["origin"] is None and "mode" in found["advice"]
+    assert [source["code"] for source in found["sources"]] == ["settings = {'mode': 'sideways'}"]
 
 
 def test_the_innermost_message_is_shown():

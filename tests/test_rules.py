@@ -2,8 +2,9 @@
 
 In examples/*.txt, `=== KIND` opens a fault, and `=/= KIND -> OTHER` a near miss whose card is of the kind OTHER:
 `unknown` if it knows no cause, and `none` if there is no card. An example runs after `PRELUDE` of kernels.py. `# %%`
-separates cells, of which the last fails. `# here` marks the record's `origin`, which may be the failing line itself; a
-near miss without the mark must name none. `--- check` holds what must be true once the first fix has run.
+separates cells, of which the last fails. `# here` marks the record's `origin`, which may be the failing line itself; an
+example without the mark must name none. `# involved` marks a line that is shown without being called the Cause.
+`--- check` holds what must be true once the first fix has run.
 `(newer Keras)` after the kind marks code that an older Keras accepts, and `(newer TensorFlow)` code that brings an
 older TensorFlow down.
 """
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from cards import assert_snapshot, card_in
+from cards import MARKS, assert_lines_as_marked, assert_snapshot, card_in
 from make_catalogue import PATH, catalogue
 from setups import OLDER_KERAS, skip_if_older_keras_accepts
 
@@ -60,7 +61,7 @@ def each_of(examples):
 def reach_failure(kernel, code, mark):
     if OLDER_KERAS and "TensorFlow" in mark:
         pytest.skip("it would end the kernel")
-    *setup, failing = code.replace("  # here", "").split("# %%\n")
+    *setup, failing = MARKS.sub("", code).split("# %%\n")
     kernel.ok("pass", *setup)
     reply = kernel.run(failing)
     if mark:
@@ -80,7 +81,8 @@ def test_fault(shared, example):
     found = reach_failure(shared, code, example.mark)
     assert found["kind"] == example.kind, found
     assert not re.search(r"\w The ", found["summary"]), "a phrase was capitalised as a sentence"
-    assert found["origin"]["code"] + "  # here" in code, found
+    assert MARKS.search(code)
+    assert_lines_as_marked(found, code)
     if example is FIRST_FAULT[example.kind]:
         assert_snapshot(example.kind, card_in(shared))
     assert_order_of_rules_decides_nothing(shared)
@@ -94,8 +96,7 @@ def test_near_miss(shared, example):
     assert found["kind"] != example.kind, found
     if not OLDER_KERAS:  # which words many errors differently, or raises others
         assert found["kind"] == example.other, found
-        origins = [found["origin"]["code"]] if found["origin"] else []
-        assert origins == re.findall(r"^\s*(.*)  # here$", example.body, re.M), "the origin is marked with # here"
+        assert_lines_as_marked(found, example.body)
     assert_order_of_rules_decides_nothing(shared)
 
 
@@ -110,6 +111,17 @@ def test_every_rule_has_an_example_a_near_miss_and_a_manual():
     assert all(f'"{kind}"' in Path(__file__).with_name("test_catching.py").read_text("utf-8") for kind in OF_MODULES)
     for rule in all_rules():
         assert rule.explanation and "\nBefore:\n" in rule.manual and "\nAfter:\n" in rule.manual, rule.kind
+
+
+def test_every_known_cure_is_proved_by_a_check():
+    folder = Path(registry.__file__).parent
+    rules = [rule for rule in all_rules() if rule.find and rule.kind not in OF_MODULES]
+    sources = {
+        rule.kind: (folder / rule.family / f"{rule.kind.replace('-', '_')}.py").read_text("utf-8") for rule in rules
+    }
+    curing = {kind for kind, source in sources.items() if re.search(r"\bcure(_if)?\(", source)}
+    curing.remove("feature-does-not-match")  # it needs the worker, so tfrecord-feature-length-differs proves it
+    assert curing and not curing - {example.kind for example in FAULTS if "--- check" in example.body}
 
 
 def test_no_rule_reaches_into_a_live_object():

@@ -1,6 +1,7 @@
 """Faults that no rule of their own knows: the recording finds the cause, and the search a fix that passes its trial.
 
-In searches/*.txt, `=== ` opens a fault, `# %%` separates its cells, `# here` marks the cause, and `--- check` holds
+In searches/*.txt, `=== ` opens a fault, `# %%` separates its cells, `# here` marks the Cause,
+`# involved` a line that only a choice points at, and `--- check` holds
 what must be true once the best fix has run. `(Keras 3)` marks code that Keras 2 accepts, or refuses earlier.
 """
 
@@ -8,6 +9,7 @@ import re
 from pathlib import Path
 
 import pytest
+from cards import MARKS, assert_lines_as_marked
 from kernels import PRELUDE, Kernel
 from setups import KERAS_2_10, needs_keras_3
 
@@ -38,11 +40,12 @@ def marked(name, code, check):
 
 @pytest.mark.parametrize(("code", "check"), [marked(*fault) for fault in FAULTS])
 def test_fault(searching, code, check):
-    *setup, failing = code.replace("  # here", "").split("# %%\n")
+    *setup, failing = MARKS.sub("", code).split("# %%\n")
     searching.ok("%xmode Plain\n%reset -f", PRELUDE, *setup)
     searching.fails(failing)
     cell, found = searching.ok("%tfnb fix"), searching.value("__import__('tfnbhelper').last().to_json()")
     told = found["summary"], found["origin"], [(fix["title"], fix["trial_note"]) for fix in found["fixes"]]
-    assert found["origin"] and found["origin"]["code"] + "  # here" in code, told
+    assert MARKS.search(code)
+    assert_lines_as_marked(found, code)
     assert cell.inserted and found["fixes"][0]["trial"] == "passed", told
     searching.ok(cell.inserted[0], check)

@@ -53,7 +53,9 @@ def test_weights_whose_shape_stays_are_carried_over_and_the_cell_says_so(shared)
     shared.ok(BUILD, TRAIN, "hidden = model.get_weights()[0]")
     fix = first_fix(shared, "model.evaluate(x, np.eye(5)[ids + 2], verbose=0)")
     heading = fix["code"].partition("\n\n")[0].replace("\n#", "")
-    assert fix["applicability"] == "costly" and "carried over" in fix["consequence"] and fix["consequence"] in heading
+    assumption, _, cost = fix["consequence"].partition(". ")
+    assert fix["applicability"] == "choice" and assumption.startswith("It assumes")
+    assert "carried over" in cost and cost in heading
     shared.ok(fix["code"].partition("del _kept")[0], "assert (model.get_weights()[0] == hidden).all()")
 
 

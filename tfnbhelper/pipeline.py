@@ -221,7 +221,7 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
         error_message=clip(case.message, _MESSAGE_KEPT),
         failed_at=_failed_at(case),
         origin=origin,
-        own_origin=None if any(plan and plan.origin for plan in finding.fixes) else origin,
+        own_origin=None if any(plan and plan.origin == origin for plan in finding.fixes) else origin,
         sources=involved,
         tensors=tuple(dict.fromkeys(filter(None, finding.tensors))),
         advice=finding.advice or (rule.advice if rule else ADVICE),

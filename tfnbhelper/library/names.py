@@ -72,6 +72,11 @@ def canonical(name: str) -> str:
     return f"{entry[1:]}.{last_part(name)}" if entry.startswith("=") else name
 
 
+def plain(name: str) -> str:
+    """The same for all the ways to write one name: `leaky_relu`, `LeakyReLU` and `leaky-relu`."""
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
 

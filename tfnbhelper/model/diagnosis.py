@@ -168,7 +168,7 @@ class Diagnosis:
         place = self.origin
         if not fix:
             return self.remarks or None
-        if not place or fix.choice:
+        if not place or fix.origin not in (None, place):
             return sentences(say("{title}.", title=fix.title), self.aside)
         return sentences(
             say("{title}: see `{code}` at {place}.", title=fix.title, code=place.code, place=place), self.aside

@@ -147,6 +147,8 @@ def _taken_by(case: Case, step: Ref) -> Ref | None:
         return first_of(side for side in sides if _may_be_data(case, side))
     if clause := first_of(step.children("generators")):
         return clause.child("iter")
+    if is_call(step.value, "eye", "identity"):  # one-hot rows
+        return step.child("slice")
     if not step.is_call:
         return step.value or step.child("operand")
     is_applied = is_call(step, *_WORK_ON_THEIR_ARGUMENT) or case.kind(step.func) in ("layer", "model")

@@ -36,11 +36,14 @@ def mismatch_finding(case: Case, screen: Screen | None = None) -> tuple[Rule, Fi
         finding, basis=Basis.SHAPES, wanted_from_worker="batch" if has_unread_channels(case, need) else None
     )
     if best:
+        is_cause = best.shows_cause or heard(best.plan, case).testimony.holds
+        # A model that has learned from other data shows that the new data is the odd side, whatever the fix is.
+        keeps_origin = not is_cause and need.has_worked and finding.is_cause and finding.origin == need.has.origin
         finding = replace(
             finding,
             summary=sentences(finding.summary, best.because),
-            origin=best.origin,
-            is_cause=best.shows_cause or heard(best.plan, case).testimony.holds,
+            origin=finding.origin if keeps_origin else best.origin,
+            is_cause=is_cause or keeps_origin,
             tensors=[*finding.tensors, *(tensor_of(data) for data in best.shown)],
             fixes=[proposal.plan for proposal in proposals],
             only_on_some_data=best.follows_batch,

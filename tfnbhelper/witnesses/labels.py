@@ -60,7 +60,8 @@ def same_classes(case: Case, need: Requirement, move: Move) -> Testimony | None:
                 "It assumes that {data} names one of the {count} classes for each sample.", data=need.has, count=outputs
             )
         )
-    activation = "softmax" if need.flaw == "one label" and need.wants.activation[0] == "sigmoid" else ""
+    is_switched = need.flaw == "one label" and need.wants.activation[0] == "sigmoid" and need.wants.activation[1]
+    activation = "softmax" if is_switched else ""
     return unsuited_head(need, "categorical", activation) or _SAME_CLASSES
 
 

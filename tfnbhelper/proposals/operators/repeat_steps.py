@@ -116,6 +116,8 @@ def _repetitions(case: Case, need: Requirement, missed: list[Link], use: Ref) ->
 
 
 def _regroups(step: Ref) -> bool:
+    if is_call(step.value, "eye", "identity"):
+        return True
     return is_call(step, "reshape", "expand_dims", "squeeze", "to_categorical", "one_hot") or step.text.endswith(
         ("None]", "newaxis]")
     )

@@ -61,8 +61,9 @@ def _with_units(case: Case, need: Requirement, units: int, likelihood: Likelihoo
         changes += swap_loss(case, need, "categorical") if is_of_classes else []
         if is_of_classes or need.family in ("sparse", "categorical"):
             activation = "softmax"
-    changes += set_activation(need.wants, activation)
-    effect = Effect((need.wants.width,), (units,), activation=activation)
+    activating = set_activation(need.wants, activation)
+    changes += activating
+    effect = Effect((need.wants.width,), (units,), activation=activation if activating else "")
     title = say("Give the model {count} outputs", count=units) if units > 1 else say("Give the model one output")
     return Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True, effect=effect)
 
@@ -160,14 +161,20 @@ def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
         is_written = all(isinstance(maker, Size) for maker in makers[side]) and need.consumer != "reshape"
         for size in sizes:
             trust = _trust_in_maker(need, side, step, is_data) if size in makers[side] else (POSSIBLE, False)
-            for new_sizes in _equal(size, sizes, pairs[side]):
-                # A model that has learned from other data agrees with that, so this data got the wrong size here.
-                is_proved = need.has_worked and side is need.has and size in makers[side]
-                for proposal in _setting(case, new_sizes, _worded(size), *trust):
-                    yield replace(proposal, went_bad_there=is_proved)
+            settings = [(new, _worded(size), *trust) for new in _equal(size, sizes, pairs[side])]
             if not is_written and _may_scale(need, size):
-                for new_sizes in _scaled(size, sizes, pairs[side]):
-                    yield from _setting(case, new_sizes, step.effect, PLAUSIBLE if step in makers[side] else POSSIBLE)
+                likelihood = PLAUSIBLE if step in makers[side] else POSSIBLE
+                settings += [(new, step.effect, likelihood, False) for new in _scaled(size, sizes, pairs[side])]
+            # A model that has learned from other data agrees with that, so this data got the wrong size here.
+            is_proved = need.has_worked and side is need.has and (size in makers[side] or step in makers[side])
+            for new_sizes, because, likelihood, fits_then in settings:
+                for proposal in _setting(case, new_sizes, because, likelihood, fits_then):
+                    effect = replace(proposal.effect, is_authors_size=not _counts_outputs(need, new_sizes))
+                    yield replace(proposal, went_bad_there=is_proved, effect=effect)
+
+
+def _counts_outputs(need: Requirement, sizes: dict[Size, int]) -> bool:
+    return need.of_labels and need.flaw == "width" and [*sizes] == [need.wants.maker_of(need.wants.width)]
 
 
 def _trust_in_maker(need: Requirement, side: Side, step: Step, is_data: bool) -> tuple[Likelihood, bool]:

@@ -145,6 +145,8 @@ class Side:
         for step in self.layers:
             if named := argument(step.ref, "activation"):
                 return str(resolve(named).literal or resolve(named).word), named
+            if step.layer and step.layer.setting("activation"):  # it was given in a way that the code does not show
+                return step.layer.setting("activation"), None
             if step.calls("Softmax"):
                 return "softmax", None
             if not step.calls("Dropout", "Reshape", "Flatten"):

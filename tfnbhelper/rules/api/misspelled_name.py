@@ -19,7 +19,7 @@ import re
 from tfnbhelper._walks import unique
 from tfnbhelper.evidence.system import names_in, offers, parameters_of
 from tfnbhelper.library.calls import is_call, name_of
-from tfnbhelper.library.names import positional_parameters
+from tfnbhelper.library.names import plain, positional_parameters
 from tfnbhelper.migration.renames import GRAPH_MODE, in_version_1, new_home
 from tfnbhelper.migration.rewriters import old_words
 from tfnbhelper.model.diagnosis import Edit
@@ -84,8 +84,8 @@ def _full_name(case: Case, ref: Ref) -> str:
 def _nearest(word: str, names: list[str]) -> str | None:
     if word in names or word in old_words():
         return None
-    by_plain = {_plain(name): name for name in sorted(names, key=lambda name: name[0] == word[0])}
-    close = difflib.get_close_matches(_plain(word), by_plain, 1, _LIKENESS)
+    by_plain = {plain(name): name for name in sorted(names, key=lambda name: name[0] == word[0])}
+    close = difflib.get_close_matches(plain(word), by_plain, 1, _LIKENESS)
     return by_plain[close[0]] if close else None
 
 
@@ -93,14 +93,10 @@ def _finding(owner: Ref | str, word: str, meant: str, origin: Ref, changes: list
     summary = say("{owner} has no {word}; the nearest name is {meant}.", owner=owner, word=word, meant=meant)
     title = say("Write {meant}", meant=meant)
     changes = unique(changes)
-    if _plain(word) == _plain(meant):
+    if plain(word) == plain(meant):
         return Finding(summary, origin, fixes=[cure(title, changes)])
     newer = say("If {word} is from a newer version, upgrade instead.", word=word)
     return Finding(summary, origin, fixes=[fix(title, changes, newer, does=Action.RENAME)])
-
-
-def _plain(name: str) -> str:
-    return name.lower().replace("_", "")
 
 
 def _in_keras(case: Case, ref: Ref, word: str) -> Finding | None:

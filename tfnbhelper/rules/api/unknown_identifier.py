@@ -16,8 +16,8 @@ from __future__ import annotations
 
 import ast
 import difflib
-import re
 
+from tfnbhelper.library.names import plain
 from tfnbhelper.migration.rewriters.training import IDENTIFIERS
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
@@ -54,8 +54,12 @@ def find(case: Case, said: Said) -> Finding | None:
     if (own := case.variable(name)) and own.kind == "function":
         plan = cure(say("Pass the function {name} itself", name=name), edits.replace(written, name))
         return Finding(summary, written[0], fixes=[plan])
-    usual = _OTHER_NAMES.get(name.lower(), re.sub("[ -]", "_", name.lower()))
+    usual = _OTHER_NAMES.get(name.lower(), name.lower())
     close = difflib.get_close_matches(usual, _KNOWN[role], 1, 0.8)
     changes = edits.set_string(written, close[0]) if close else []
-    plan = fix(say("Write {name}", name=close), changes, does=Action.CURE if close == [usual] else Action.RENAME)
+    plan = fix(
+        say("Write {name}", name=close),
+        changes,
+        does=Action.CURE if close and plain(close[0]) == plain(usual) else Action.RENAME,
+    )
     return Finding(summary, written[0], fixes=[plan])

@@ -21,7 +21,7 @@ from tfnbhelper.model.diagnosis import Edit
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.rules.finding import Finding, Said, fix, tensors_at, when_said
+from tfnbhelper.rules.finding import Finding, Said, choice, fix, tensors_at, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref
@@ -70,4 +70,8 @@ def find(case: Case, said: Said) -> Finding:
     of_tensors = [ref for ref in same if case.kind(ref.value) in ("tensor", "variable", "symbolic")]
     changes = [edit for ref in dict.fromkeys([pick, *of_tensors]) for edit in _gathered(case, ref)]
     shown = tensors_at(case, subject, index)
-    return Finding(summary, pick, shown, [fix(say("Use tf.gather"), changes, does=Action.REPLACE_CALL)])
+    plan = fix(say("Use tf.gather"), changes, does=Action.REPLACE_CALL)
+    numbers = case.facts(index).statistics
+    if numbers and (numbers.low, numbers.high) == (0, 1) and case.facts(index).length == case.facts(subject).length:
+        plan = choice(say("Use tf.gather"), changes, say("The zeros and ones are read as positions, not as a mask."))
+    return Finding(summary, pick, shown, [plan])
