@@ -37,10 +37,12 @@ def same_values(case: Case, need: Requirement, move: Move) -> Testimony | None:
         return None  # that it runs is all that speaks for it
     if need.consumer in _OWN_OPERATIONS:
         return _in_own_operation(need, move)
+    if effect.undoes and need.consumer != "layer":
+        return speaks_for(say("The data gets back the axes that it had before this step."))
     moved = [axis for axis in effect.order if effect.before[axis] != 1]
     if moved != sorted(moved):
         return _transposed(need, effect)
-    if move.action is Action.RESHAPE and not effect.undoes and not _keeps_neighbours(case, need, effect):
+    if move.action is Action.RESHAPE and not _keeps_neighbours(case, need, effect):
         return assumes(say("It assumes that the values lie in this order, row by row."))
     if need.consumer == "layer" and not _is_known_last_axis(case, effect.after):
         return assumes(say("It assumes that each sample is rightly read as {shape}.", shape=effect.after[1:]))

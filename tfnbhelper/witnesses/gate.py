@@ -39,8 +39,27 @@ _BY_THE_MOVE_ALONE = {
         Stance.AWAITED, say("It assumes that the new code computes what the old code meant.")
     ),
     Action.RUN_OTHERWISE: if_it_runs(speaks_for(say("Your code itself is unchanged, and it runs this way."))),
-    Action.RENAME: assumes(say("It assumes that the name is a slip of the pen, and not another thing.")),
-    Action.INSERT_LAYER: assumes(say("It assumes that this layer is the one that you left out.")),
+}
+# Where no witness has more to say.
+_ASSUMPTIONS = {
+    Action.RENAME: say("It assumes that the name is a slip of the pen, and not another thing."),
+    Action.INSERT_LAYER: say("It assumes that this layer is the one that you left out."),
+    Action.ADD_STEP: say("It assumes that this step is the one that you left out."),
+    Action.REMOVE_STEP: say("It assumes that you can do without this step."),
+    Action.MOVE_STEP: say("It assumes that this code belongs in that place."),
+    Action.USE_SIBLING: say("It assumes that you meant the other variable."),
+    Action.REPEAT_STEPS: say("It assumes that what was right there is right here too."),
+    Action.TRANSFORM: say("It assumes that the changed values serve as well as the old ones."),
+    Action.CHANGE_LOSS: say("It assumes that this loss or metric is the one for your task."),
+    **dict.fromkeys((Action.SELECT, Action.DISCARD), say("It assumes that you do not need what it leaves out.")),
+    **dict.fromkeys(
+        (Action.SET_ARGUMENT, Action.SET_SIZE, Action.DERIVE_SIZE),
+        say("It assumes that this setting is the slip, and that the rest is as you meant it."),
+    ),
+    **dict.fromkeys(
+        (Action.ADD_AXIS, Action.DROP_AXIS, Action.SWAP_AXES, Action.RESHAPE),
+        say("It assumes that the axes are meant to line up in this way."),
+    ),
 }
 _UNDECIDED = assumes(say("Only you can tell whether this is what you meant."))
 
@@ -71,9 +90,10 @@ def _on_move(case: Case | None, move: Move) -> Testimony:
         return _BY_THE_MOVE_ALONE[move.action]
     witness = _OF_REQUIREMENTS.get(move.action)
     need = requirement_of(case) if case and witness and case.error else None
+    unwitnessed = assumes(_ASSUMPTIONS.get(move.action, UNWITNESSED.sentence))
     if not case or not witness or not need:
-        return UNWITNESSED
-    testimony = witness(case, need, move) or UNWITNESSED
+        return unwitnessed
+    testimony = witness(case, need, move) or unwitnessed
     # Data of the right form is still wrong if the model has learned from data that was prepared otherwise.
     doubt = preparation.unlike_its_sibling(case, need, move)
     return doubt if doubt and (doubt.stance <= testimony.stance) else testimony

@@ -87,7 +87,7 @@ def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Pr
                 COMPELLING if broke_the_fit else PLAUSIBLE, Action.REMOVE_STEP, title, changes, step.ref, step.effect
             )
             proposal = replace(proposal, went_bad_there=regroups and before and not after)
-            if step.calls(*_KEEP_ORDER) and step.takes and step.gives:
+            if (broke_the_fit or step.calls(*_KEEP_ORDER)) and step.takes and step.gives:
                 proposal = replace(proposal, action=Action.RESHAPE, effect=Effect(step.gives, step.takes, undoes=True))
             yield proposal
 

@@ -34,7 +34,7 @@ def find(case: Case, said: Said) -> Finding | None:
     shapes = shapes_in(said[0])
     if len(shapes) != 2:
         return None
-    first, other = shapes
+    first, other = sorted(shapes, reverse=True)  # which comes first depends on the threads
     summary = say(
         "The dataset's elements differ in shape, {first} and {other}, so batch() cannot stack them.",
         first=first,

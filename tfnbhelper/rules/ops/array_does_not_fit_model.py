@@ -23,7 +23,6 @@ from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding
 from tfnbhelper.rules.mismatch_words import when, worded
 
-_FEWEST_PIXELS = 64
 _FOR_PICTURES = say("Resize the image to the model's size and colours. A reshape cannot change the number of values.")
 
 
@@ -34,5 +33,5 @@ def word(need: Requirement) -> Finding | None:
     summary = need.say(
         "{data} has {values} values, which no reshape can turn into the model's {wants}.", values=count(need.has.sizes)
     )
-    is_picture = need.wants.rank == 4 and (count(need.has.sizes) or 0) >= _FEWEST_PIXELS
+    is_picture = need.wants.rank == 4 and 1 not in need.wants.sizes[1:3]
     return replace(worded(need, summary, origin=need.site), advice=_FOR_PICTURES if is_picture else None)

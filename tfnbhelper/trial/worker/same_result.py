@@ -157,7 +157,7 @@ def _difference(old: _Result, new: _Result) -> Message | None:
         return [array.astype("float64") if array.dtype.kind in "biuf" else array for array in arrays]
 
     if not agree(in_one(old.values), in_one(new.values), _ROUNDING):
-        return say("it gives {new} where the old code gives {old}", new=_shown(new.values), old=_shown(old.values))
+        return _other_values(old.values, new.values)
     is_of_numpy = all(gradient is None for gradient in old.gradients) and any(array.any() for array in old.values)
     if not is_of_numpy and _are_finite(old.gradients) and not _are_finite(new.gradients):
         return say("its gradient is NaN where that of the old code is not")
@@ -169,9 +169,11 @@ def _difference(old: _Result, new: _Result) -> Message | None:
     return None
 
 
-def _shown(values: list[Any]) -> str:
-    first = values[0] if values else np.zeros(0)
-    return f"{first.item():.4g}" if first.size == 1 and first.dtype.kind in "iuf" else say("other values")
+def _other_values(old: list[Any], new: list[Any]) -> Message:
+    numbers = [f"{array.item():.4g}" for array in (*old, *new) if array.size == 1 and array.dtype.kind in "iuf"]
+    if len(old) == len(new) == 1 and len(numbers) == 2:
+        return say("it gives {new} where the old code gives {old}", old=numbers[0], new=numbers[1])
+    return say("it gives other values than the old code")
 
 
 def _place_of(history: History, edit: Edit) -> Ref | None:
