@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from missed_cases import LOST, MISSED, UNTRIED
+from missed_cases import LOST, MISSED, ONLY_INVOLVED, UNTRIED
 from score_cases import Case
 from setups import (
     BESIDE_TF_KERAS,
@@ -86,6 +86,15 @@ def is_blamed(case, found):
     return found["kind"] != "unknown" and any(text in line for text in case.meta["blame"])
 
 
+def is_involved(case, found):
+    lines = [place["code"] for place in (*found["sources"], found["failed_at"]) if place]
+    return not found["origin"] and any(text in line for text in case.meta["blame"] for line in lines)
+
+
+def first_error(kernel, cells):
+    return next((error for cell in cells if (error := kernel.run(cell).error)), "")
+
+
 def assert_work_is_kept(kernel, case, fix):
     if not any(re.search(rf"\b{re.escape(name)}\b", fix["consequence"] or "") for name in case.meta.get("costs", [])):
         kernel.ok("pass", *case.cells["kept"])
@@ -131,9 +140,15 @@ def test_case(bare, path):
     if expect == "quiet":
         assert found is None
         return
-    assert found and is_blamed(case, found), found
+    assert found, "there is no card"
+    if expect == "fix" and found["fixes"]:
+        errors = first_error(bare, [bare.fix(), *case.cells["check"]])
+        if errors and found["fixes"][0]["applicability"] != "choice":
+            pytest.fail(f"a wrong fix that is no choice, which not even a missed case may have: {errors}")
+        assert not errors
+    assert is_involved(case, found) if path.stem in ONLY_INVOLVED else is_blamed(case, found), found
     if expect == "fix":
-        bare.ok(bare.fix(), *case.cells["check"])
+        assert found["fixes"], "there is no fix"
         assert found["fixes"][0]["trial"] == "passed" or path.stem in UNTRIED, found["fixes"][0]
     elif not case.cells["kept"]:
         assert all(fix["consequence"] for fix in found["fixes"])

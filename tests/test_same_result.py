@@ -55,3 +55,11 @@ def test_a_model_that_is_only_built_is_called(_warm):
 def test_a_fix_whose_values_fail_further_on_is_withdrawn(_warm):
     code = "cells = tf.reshape(x, [-1, 7])\nfirst, second = tf.unstack(cells[:, 5:], 2, axis=1)"
     assert {trial for trial, _, _ in settled(_warm, code)} == {"withdrawn"}
+
+
+def test_what_is_only_stored_elsewhere_cannot_be_compared(_warm):
+    step = (
+        "total = tf.Variable(0.0)\n@tf.function\ndef note(rows):\n    total.assign_add(np.sum(rows))\n    return rows"
+    )
+    first, *_ = settled(_warm, step, "note(tf.constant(x))")
+    assert first[:2] == ["passed", "choice"]

@@ -29,7 +29,9 @@ def as_several(case: Case, ref: Ref | None, wanted: int, otherwise: Finding) -> 
     ways = (_declared_apart, _like_training, _kept_apart, _made_together)
     for place, because, title, code, is_certain in (found for way in ways if ref for found in way(case, ref, wanted)):
         plan = cure_if(is_certain, title, edits.replace(place, code))
-        return replace(otherwise, summary=sentences(otherwise.summary, because), origin=place, fixes=[plan])
+        return replace(
+            otherwise, summary=sentences(otherwise.summary, because), origin=place, fixes=[plan], is_cause=True
+        )
     return otherwise
 
 

@@ -8,7 +8,6 @@ from collections import Counter
 
 from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.losses import loss_family
-from tfnbhelper.library.calls import is_call
 from tfnbhelper.library.names import positional_parameters
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say
@@ -39,15 +38,13 @@ def _in_the_code(case: Case, plan: FixPlan) -> Message | None:
     if case.error and len(_MAKES_UP_DATA.findall(new)) > len(_MAKES_UP_DATA.findall(old)):
         return say("it makes up data")
     run = first_of(call for site in case.sites for call in case.calls(*RUNS, site=site))
-    if run and run.unit in units:
-        before, after = (
-            _runs_in(text, run.word) for text in (run.unit.text, apply(run.unit.text, edits_in(run.unit, plan.edits)))
-        )
-        if after.total() < before.total():
-            return say("it skips the call that failed")
-        if after[True] > before[True] and is_call(run, "fit", "evaluate", "*_on_batch"):
-            return say("it makes the input its own target")
-    return None
+    if not run or run.unit not in units:
+        return None
+    before = _runs_in(run.unit.text, run.word)
+    after = _runs_in(apply(run.unit.text, edits_in(run.unit, plan.edits)), run.word)
+    if after.total() < before.total():
+        return say("it skips the call that failed")
+    return say("it makes the input its own target") if after[True] > before[True] else None
 
 
 def _runs_in(text: str, method: str) -> Counter[bool]:

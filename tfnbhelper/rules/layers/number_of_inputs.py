@@ -99,4 +99,4 @@ def _of_data(case: Case, takes: int, gets: int) -> Finding:
     summary = say("The model takes {takes} inputs, but {data} gives it {gets}.", takes=takes, data=data, gets=gets)
     if takes == 1:
         summary = say("The model takes one input, but {data} gives it {gets}.", data=data, gets=gets)
-    return as_several(case, data.ref, takes, Finding(summary, data.ref, [tensor_of(data), *shown]))
+    return as_several(case, data.ref, takes, Finding(summary, data.ref, [tensor_of(data), *shown], is_cause=False))

@@ -50,7 +50,7 @@ def find(case: Case) -> Finding | None:
         return _of_another_shape(case, call, *map(shape_in, said.groups()))
     if case.match_message(_OTHER_LAYERS):
         summary = say("The saved weights come from a model with other layers than this one.")
-        return Finding(summary, call, fixes=[_load_what_fits(case)])
+        return Finding(summary, call, fixes=[_load_what_fits(case)], is_cause=False)
     return None
 
 
@@ -65,7 +65,7 @@ def _of_another_shape(case: Case, call: Ref | None, own: Shape, saved: Shape) ->
         title = say("Build it with the saved size, {size}", size=saved[axis])
         plan = fix(title, resized.edits, NEW_ARCHITECTURE, does=Action.SET_SIZE)
         return Finding(summary, resized.origin, shown, [plan, _load_what_fits(case)])
-    return Finding(summary, made or call, shown, [_load_what_fits(case)])
+    return Finding(summary, made or call, shown, [_load_what_fits(case)], is_cause=bool(made))
 
 
 def _maker_of_weight(case: Case, written: Ref, shape: Shape) -> Ref | None:

@@ -23,9 +23,10 @@ def _has_free_batch(model: Model) -> bool:
 
 
 def _fault_of(model: Model, rows: int) -> Message | None:
-    zeros = [tf.zeros((rows, *(given.shape or ())[1:]), given.dtype) for given in model.inputs]
+    # Fractions, since zeros would make a matrix singular. As ids they become 0.
+    batch = [tf.cast(tf.random.uniform((rows, *(given.shape or ())[1:])), given.dtype) for given in model.inputs]
     try:
-        outputs: Any = model.live(zeros if len(zeros) > 1 else zeros[0])
+        outputs: Any = model.live(batch if len(batch) > 1 else batch[0])
     except Exception as error:
         return say("the model then fails on a batch of {rows}, with {error}", rows=rows, error=in_brief(error))
     declared = zip(Value.of(outputs).leaves, model.outputs, strict=False)

@@ -18,8 +18,9 @@ from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.testimony import Testimony, assumes, speaks_against, speaks_for, weakest
 from tfnbhelper.source.edits import apply, shifted
-from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, parameters
+from tfnbhelper.source.effects import FUNCTIONS, IMPORTS, parameters, root_name
 from tfnbhelper.source.history import History
+from tfnbhelper.source.origins import local_scope
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.trial.worker.arrays import agree
 from tfnbhelper.trial.worker.bounds import BOUNDS
@@ -91,11 +92,9 @@ class _Pair:
         return _Result([_as_array(leaf) for leaf in leaves], [g if g is None else _as_array(g) for g in gradients])
 
     def testimony(self, namespace: Scope) -> Testimony:
-        real = self.scopes.real or (
-            [{name: namespace[name] for name in self._written & namespace.keys()}]
-            if self._is_in_a_block and not self._function
-            else []
-        )
+        real = self.scopes.real
+        if self._is_in_a_block and not self._function:  # it ran with what the last pass of its loop left
+            real = [{name: namespace[name] for name in self._written & namespace.keys()}]
         compared = 0
         for scope in real or self.scopes.made_up():
             for is_as_seen, varied in _varied(scope):
@@ -158,14 +157,14 @@ def _difference(old: _Result, new: _Result) -> Message | None:
 
     if not agree(in_one(old.values), in_one(new.values), _ROUNDING):
         return _other_values(old.values, new.values)
+    # A result of NumPy's has no gradient to compare with. A plain 0 for an empty batch has a gradient of 0.
     is_of_numpy = all(gradient is None for gradient in old.gradients) and any(array.any() for array in old.values)
     if not is_of_numpy and _are_finite(old.gradients) and not _are_finite(new.gradients):
         return say("its gradient is NaN where that of the old code is not")
     pairs = [pair for pair in zip(old.gradients, new.gradients, strict=True) if pair[0] is not None and pair[0].any()]
-    if any(
-        after is None or not agree([before], [after], _ROUNDING) for before, after in pairs if _are_finite([before])
-    ):
-        return say("its gradient is not that of the old code")
+    for before, after in pairs:
+        if _are_finite([before]) and (after is None or not agree([before], [after], _ROUNDING)):
+            return say("its gradient is not that of the old code")
     return None
 
 
@@ -184,7 +183,18 @@ def _place_of(history: History, edit: Edit) -> Ref | None:
     around = [ref for ref in nodes if ref.start <= edit.start and edit.end <= ref.end]
     functions = [ref for ref in around if isinstance(ref.node, FUNCTIONS)]
     whole = [ref for ref in around if not isinstance(ref.parent.node, ast.Attribute) and not ref.is_called]
+    if functions and whole and _acts_outside(whole[0].statement):
+        return None
     return next(iter(functions or whole), None)
+
+
+def _acts_outside(statement: Ref) -> bool:
+    """What such a statement computes does not show in its function's result."""
+    changed = [*statement.targets, statement.child("target")]
+    if isinstance(statement.node, ast.Expr) and statement.value:
+        changed.append(statement.value.receiver)
+    names = [root_name(ref.node) for target in present(changed) for ref in target.items or [target]]
+    return any(not name or name == "self" or not local_scope(statement, name) for name in names)
 
 
 def _only_imports(edit: Edit) -> bool:
