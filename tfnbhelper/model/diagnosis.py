@@ -158,6 +158,11 @@ class Diagnosis:
         return sorted(standing, key=lambda fix: (fix.trial != "passed", fix.faults, fix.rank, fix.number))
 
     @property
+    def suspect(self) -> Location | None:
+        """The Cause, or else the line that the best fix stands for."""
+        return self.origin or first_of(fix.origin for fix in self.standing_fixes)
+
+    @property
     def remarks(self) -> str:
         """What a card says under its fixes."""
         return sentences(None if self.standing_fixes else self.advice, self.aside)

@@ -110,12 +110,12 @@ class _Trial:
             return self._after_another_error(stop, case, Tried("untried", note)) if got_further else withdrawn
         found = outcome.diagnosis
         is_same = signature_of(stop) == self._signature
-        blames_fix = found.origin and self._wrote(found.origin.code)
+        blames_fix = found.suspect and self._wrote(found.suspect.code)
         if got_further or not (is_same or blames_fix):
             note = say("it meets another fault: {summary}", summary=found.summary)
             return self._after_another_error(stop, case, Tried("untried", note, self._joined_with(outcome.plans)))
         is_own_doing = blames_fix and (found.kind == first.kind or outcome.only_on_some_data)
-        if not is_own_doing and not (is_same and found.origin == first.origin):
+        if not is_own_doing and not (is_same and found.suspect == first.suspect):
             withdrawn.further = self._joined_with(outcome.plans)
         return withdrawn
 
