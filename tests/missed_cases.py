@@ -116,3 +116,4 @@ REASONS = {
     ),
 }
 MISSED = {case: reason for reason, cases in REASONS.items() for case in cases}
+ONLY_INVOLVED = ()

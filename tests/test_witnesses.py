@@ -142,6 +142,11 @@ def test_a_proposer_can_lower_the_trust_in_its_fix_and_never_raise_it():
     assert stance_of(honest, Action.CURE, choice=True) is Stance.SILENT
 
 
+def test_new_labels_to_train_on_are_not_turned_into_the_old_ones():
+    found = diagnosis_of("model = classifier(2)\nmodel.fit(x, ids % 2, verbose=0)\n# %%\nmodel.fit(x, ids, verbose=0)")
+    assert "3 outputs" in found.standing_fixes[0].title and all(fix.choice for fix in found.fixes)
+
+
 def test_a_line_that_only_a_choice_points_at_is_no_cause():
     found = diagnosis_of("WIDTH = 3\nmodel = classifier(shape=(WIDTH,))\nmodel.fit(x, ids)")
     assert found.fixes and found.origin is None

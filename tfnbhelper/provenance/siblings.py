@@ -51,6 +51,11 @@ class Sibling:
         return [link for link in self.missed if link.operations]
 
 
+def is_new_training(case: Case) -> bool:
+    """A model may well be trained on something else than before. It is tested on the same sort of data."""
+    return bool(case.run and case.run.method in ("fit", "train_on_batch") and not case.run.validating)
+
+
 def sibling_of(case: Case, need: Requirement) -> Sibling | None:
     return case.history.remembered(_sibling, need.has, case, need)
 

@@ -15,6 +15,7 @@ _GAP = 0.25
 _CHANCE = 0.1
 _FEWEST_STEPS = 10
 _LEAST_GAIN = 0.2
+_TIMES_WORSE = 3
 
 
 def _not_finite(losses: Iterable[float]) -> tuple[int, str] | None:
@@ -45,7 +46,10 @@ def plain_failure(training: Training) -> Message | None:
 def _tells_of_the_kernel(training: Training, seen: Observation) -> bool:
     """A replay may do badly where the kernel did well: it had less training, or it differs in some other way."""
     if not seen.is_cut_short and not training.earlier_trainings:
-        return not (training.curve.has_learned and seen.is_flat)
+        kernels = training.curve.losses
+        last_epoch = seen.losses[-seen.steps // max(len(kernels), 1) :]
+        is_far_worse = bool(kernels) and sum(last_epoch) / len(last_epoch) > _TIMES_WORSE * abs(kernels[-1])
+        return not (training.curve.has_learned and seen.is_flat and is_far_worse)
     if len(training.curve.losses) < 2 and training.curve.accuracy is None:
         return seen.is_flat and not training.earlier_trainings
     return not training.curve.has_learned or seen.last_loss <= 1.35 * training.curve.losses[-1]

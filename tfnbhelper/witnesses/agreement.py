@@ -15,6 +15,7 @@ from tfnbhelper.provenance.class_tables import class_tables
 from tfnbhelper.provenance.data import in_split, split_of
 from tfnbhelper.provenance.layers import building_calls
 from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.provenance.siblings import is_new_training
 from tfnbhelper.provenance.sizes import is_batch_size
 from tfnbhelper.source.origins import resolve
 from tfnbhelper.source.refs import Ref, ref_on_line
@@ -197,7 +198,6 @@ def on_split(case: Case, need: Requirement, move: Move) -> Testimony | None:
     for name, text in _replaced(case, move):
         others = splits - {split_of(name.text)}
         if need.consumer == "samples" and len(others) == 1 and text == in_split(name.text, *others):
-            is_training = case.run and case.run.method == "fit" and not case.run.validating
-            if is_training == ("train" in text.lower()):
+            if is_new_training(case) == ("train" in text.lower()):
                 return speaks_for(say("The inputs and the labels are now of one split."), text)
     return None

@@ -11,7 +11,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import failing_model, is_trained
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.scales import scale_of
-from tfnbhelper.provenance.siblings import Link, Sibling, sibling_of
+from tfnbhelper.provenance.siblings import Link, Sibling, is_new_training, sibling_of
 
 _TIMES_APART = 5
 
@@ -22,10 +22,9 @@ def _still_lacking(sibling: Sibling, move: Move) -> list[Link]:
 
 def has_taken_other_data(case: Case, need: Requirement) -> bool:
     """The first steps of the training that failed do not count."""
-    run = case.run
     if case.all_calls(".load_weights", ".set_weights", ".restore", "load_model"):
         return True
-    if run and run.method == "fit" and not run.validating and len(case.all_calls(".fit")) <= 1:
+    if is_new_training(case) and len(case.all_calls(".fit")) <= 1:
         return False
     return need.has_worked or is_trained(case, need.wants.model or failing_model(case))
 
@@ -62,7 +61,7 @@ def unlike_its_sibling(case: Case, need: Requirement, move: Move) -> Testimony |
         return None
     lacking = _still_lacking(sibling, move)
     is_off_scale = data.role == "x" and not move.effect.operations and _are_apart(data.held, case.value(sibling.ref))
-    if lacking and is_off_scale and move.action is not Action.TRANSFORM and all(link.repetition for link in lacking):
+    if lacking and is_off_scale and not is_new_training(case) and all(link.repetition for link in lacking):
         return speaks_against(say("{data} still misses {step}", data=data, step=lacking[0].step))
     if lacking:
         fields = {"data": data, "step": lacking[0].step, "trained": sibling.ref}

@@ -184,7 +184,11 @@ def _read_another_axis(case: Case, need: Requirement) -> Iterator[Proposal]:
     """A size or a shape that is read from data, but from the wrong part of its shape."""
     for step in (step for side, _ in need.sides for step in side.steps[:_MOST_STEPS]):
         likelihood = LIKELY if need.consumer in ("model", "loss", "layer") else PLAUSIBLE
-        if step.calls("add_weight") and need.consumer == "weight":  # its shape can only follow the input's
+        # A layer's weights follow its input's shape, unless a setting of the author's picks the axis.
+        is_picked = any(
+            index.name or index.receiver for ref in step.ref.walk(ast.Subscript) if (index := ref.child("slice"))
+        )
+        if step.calls("add_weight") and not is_picked:
             likelihood = COMPELLING
         for given in arguments_of(step.ref):
             for size in shape_items(given) or [given]:

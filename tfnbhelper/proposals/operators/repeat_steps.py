@@ -13,13 +13,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import fits
 from tfnbhelper.proposals.data_edits import change_data
-from tfnbhelper.proposals.proposal import COMPELLING, Proposal
+from tfnbhelper.proposals.proposal import COMPELLING, POSSIBLE, Proposal
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import Data, calls_in_history, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
-from tfnbhelper.provenance.siblings import Link, operation, sibling_of
+from tfnbhelper.provenance.siblings import Link, is_new_training, operation, sibling_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.lineage import calls_behind, lineage
@@ -138,6 +138,8 @@ def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
             origin = resolve(use) if place == use else place
             step = next((link.step for link in links if link.operations), links[0].step)
             proposal = prepared_as(sibling.ref, step, use, edits.fill(place, code), origin)
+            if effect.operations and is_new_training(case):
+                proposal = replace(proposal, likelihood=POSSIBLE, choice=True)
             yield replace(proposal, effect=effect, fits=is_whole and not unbatched)
 
 
