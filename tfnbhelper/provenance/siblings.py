@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.library.calls import first_argument, is_call, is_class, is_method, name_of, operand, short_name
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import Role, given, selected_from
+from tfnbhelper.provenance.data import Data, Role, given, selected_from
 from tfnbhelper.provenance.layers import failing_model
 from tfnbhelper.provenance.preparations import Preparation, preparation
 from tfnbhelper.provenance.requirements.requirement import Requirement
@@ -60,27 +61,31 @@ def sibling_of(case: Case, need: Requirement) -> Sibling | None:
     return case.history.remembered(_sibling, need.has, case, need)
 
 
-def _sibling(case: Case, need: Requirement) -> Sibling | None:
-    data = need.has.data
+def _trained_on(case: Case, need: Requirement, data: Data) -> Ref | None:
     model = need.wants.model or failing_model(case)
     trainings = [call for call in case.all_calls(".fit") if model and case.model_at(call.receiver) == model]
-    is_failing = data and data.ref and trainings and given(trainings[-1], data.role) == data.ref
-    training = last_of(trainings[:-1] if is_failing else trainings)
-    trained = given(training, data.role) if training and data else None
-    if not data or not data.ref or not trained:
+    taken = [given(call, data.role) for call in trainings]
+    return last_of(taken[:-1] if taken[-1:] == [data.ref] else taken)
+
+
+def operations_of(links: Iterable[Link]) -> frozenset[str]:
+    return frozenset().union(*(link.operations for link in links))
+
+
+def _sibling(case: Case, need: Requirement) -> Sibling | None:
+    data = need.has.data
+    trained = _trained_on(case, need, data) if data and data.ref else None
+    if not data or not trained:
         return None
     theirs = _chain(case, trained, data.role)
     own = _chain(case, data.ref, data.role)
     shared = {link.step for link in own}
-    done = {word for link in own for word in link.operations}
     apart = [link for link in theirs[::-1] if link.step not in shared]
     # An encoder that is fitted anew has the same code, and gives other numbers.
-    done -= {
-        word for link in own if link not in theirs and "fit_transform" in link.step.text for word in link.operations
-    }
+    refitted = [link for link in own if link not in theirs and "fit_transform" in link.step.text]
+    done = operations_of(own) - operations_of(refitted)
     missed = [link for link in apart if link.operations - done or (link.repetition and not link.operations)]
-    known = {word for link in theirs for word in link.operations}
-    surplus = [link for link in own if link.operations - known]
+    surplus = [link for link in own if link.operations - operations_of(theirs)]
     return Sibling(trained, missed, surplus, len(apart) < len(theirs))
 
 
@@ -141,7 +146,7 @@ def _through_step(case: Case, step: Ref, role: Role, depth: int) -> tuple[list[L
         operations = operation(name_of(step))
     elif (element := step.child("elt")) and element.is_call:
         inner = [link for link in _chain(case, element, role, depth + _LONGEST_CHAIN // 2) if step.contains(link.step)]
-        operations = frozenset().union(*(link.operations for link in inner))
+        operations = operations_of(inner)
     return [Link(step, operations, repetition)], taken
 
 

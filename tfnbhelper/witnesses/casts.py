@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from tfnbhelper._walks import present
 from tfnbhelper.evidence.statistics import Statistics, is_kept
@@ -57,6 +58,14 @@ def _of_container(data: Data, dtype: str) -> Testimony:
     return testimony if testimony.holds else assumes(say("It assumes that {data} may lose its last digits.", data=data))
 
 
+def _arrays_behind(case: Case, data: Data) -> list[Any]:
+    """In a graph it has no values, so the data that it may be computed from stands in for it."""
+    names = [ref for ref in lineage(data.ref) if ref.name][:_MOST_SOURCES]
+    sources = [case.facts(ref).statistics for ref in names if case.kind(ref) in ("array", "table", "tensor")]
+    sources += [given.numbers for role in ROLES if case.run and (given := run_data(case, role))]
+    return [numbers.array for numbers in sources if numbers and numbers.low is not None]
+
+
 def _of_operand(case: Case, data: Data, dtype: str) -> Testimony:
     if case.kind(data.ref) in ("function", "class", "dataset", "module", "model", "layer"):
         return speaks_against(say("{data} is no tensor", data=data))
@@ -67,11 +76,7 @@ def _of_operand(case: Case, data: Data, dtype: str) -> Testimony:
     is_wider = (data.dtype, dtype) in (("float16", "float32"), ("float32", "float64"), ("int32", "int64"))
     if is_wider or (data.dtype in _FITS_ANY_FLOAT and "float" in dtype):
         return _kept(data, dtype)
-    # In a graph it has no values, so the data that it may be computed from stands in for it.
-    names = [ref for ref in lineage(data.ref) if ref.name][:_MOST_SOURCES]
-    sources = [case.facts(ref).statistics for ref in names if case.kind(ref) in ("array", "table", "tensor")]
-    sources += [given.numbers for role in ROLES if case.run and (given := run_data(case, role))]
-    arrays = [numbers.array for numbers in sources if numbers and numbers.low is not None]
+    arrays = _arrays_behind(case, data)
     is_real = data.dtype.startswith(("float", "int", "uint"))
     if arrays and is_real and dtype in ("float32", "float64") and all(is_kept(array, dtype) for array in arrays):
         return _kept(data, dtype)

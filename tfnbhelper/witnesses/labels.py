@@ -40,26 +40,14 @@ def same_classes(case: Case, need: Requirement, move: Move) -> Testimony | None:
         is_binary = outputs == 1 and numbers and numbers.whole and set(need.told) == {0, 1}
         sentence = say("The labels and the one sigmoid output both say that there are two classes.")
         return speaks_for(sentence, "classes") if is_binary else None
-    if need.flaw in ("one-hot", "width"):
-        is_encoded = numbers.one_hot if numbers else is_made_one_hot(need)
-        lacks_columns = move.action is Action.ENCODE and (need.has.width or 0) < outputs
-        is_known = is_encoded and (
-            need.flaw == "one-hot" or (lacks_columns and need.has_worked) or _is_empty_beyond(need)
-        )
-    elif need.flaw in ("class ids", "one label"):
-        is_known = (
-            _are_ids_of_all(need)
-            if numbers
-            else need.flaw == "class ids" and "int" in (need.has.data.dtype if need.has.data else "")
-        )
-    else:
+    if need.flaw not in ("one-hot", "width", "class ids", "one label"):
         return None
+    is_known = _are_one_hot_rows(need, move) if need.flaw in ("one-hot", "width") else _are_ids_of_all(need)
     if not is_known:
-        return assumes(
-            say(
-                "It assumes that {data} names one of the {count} classes for each sample.", data=need.has, count=outputs
-            )
+        assumption = say(
+            "It assumes that {data} names one of the {count} classes for each sample.", data=need.has, count=outputs
         )
+        return assumes(assumption)
     is_switched = need.flaw == "one label" and need.wants.activation[0] == "sigmoid" and need.wants.activation[1]
     activation = "softmax" if is_switched else ""
     return unsuited_head(need, "categorical", activation) or _SAME_CLASSES
@@ -71,14 +59,22 @@ def is_made_one_hot(need: Requirement) -> bool:
     return any(made) or any(mode.literal == "categorical" for mode in modes if mode)
 
 
-def _is_empty_beyond(need: Requirement) -> bool:
-    return bool(need.numbers and need.numbers.columns_used == (0, (need.wants.width or 0) - 1))
+def _are_one_hot_rows(need: Requirement, move: Move) -> bool:
+    """Their number of columns may change only where the model is shown to have the right one."""
+    numbers, outputs = need.numbers, need.wants.width or 0
+    if not (numbers.one_hot if numbers else is_made_one_hot(need)):
+        return False
+    lacks_columns = move.action is Action.ENCODE and (need.has.width or 0) < outputs
+    is_empty_beyond = bool(numbers and numbers.columns_used == (0, outputs - 1))
+    return need.flaw == "one-hot" or (lacks_columns and need.has_worked) or is_empty_beyond
 
 
 def _are_ids_of_all(need: Requirement) -> bool:
     """With two labels and ten outputs, it is the model that is in doubt."""
     numbers, outputs = need.numbers, need.wants.width or 0
-    if not numbers or not numbers.whole or (numbers.low or 0) < 0 or (numbers.high or 0) >= outputs:
+    if not numbers:  # as in a pipeline that computes them
+        return need.flaw == "class ids" and "int" in (need.has.data.dtype if need.has.data else "")
+    if not numbers.whole or (numbers.low or 0) < 0 or (numbers.high or 0) >= outputs:
         return False
     return (
         need.has_worked

@@ -8,6 +8,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.model.testimony import Testimony, assumes, speaks_against, speaks_for
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import Data
 from tfnbhelper.provenance.layers import failing_model, is_trained
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.provenance.scales import scale_of
@@ -59,6 +60,10 @@ def unlike_its_sibling(case: Case, need: Requirement, move: Move) -> Testimony |
         if data.role == "x" and has_taken_other_data(case, need):
             return assumes(say("It assumes that {data} is prepared as the model's training data was.", data=data))
         return None
+    return _difference(case, data, sibling, move)
+
+
+def _difference(case: Case, data: Data, sibling: Sibling, move: Move) -> Testimony | None:
     lacking = _still_lacking(sibling, move)
     is_off_scale = data.role == "x" and not move.effect.operations and _are_apart(data.held, case.value(sibling.ref))
     if lacking and is_off_scale and not is_new_training(case) and all(link.repetition for link in lacking):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfnbhelper.library.calls import argument, is_call, is_named, short_name
+from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action, Effect
 from tfnbhelper.model.shapes import fits
@@ -14,7 +15,7 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, NEW_ARCHITECTURE, 
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.pipelines import BATCHING, sibling_pipelines
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
-from tfnbhelper.provenance.trails import operand_of, parallel_steps
+from tfnbhelper.provenance.trails import Step, operand_of, parallel_steps
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
@@ -70,26 +71,25 @@ def _adds_axes(ref: Ref) -> bool:
 
 
 def _step(case: Case, need: Requirement, side: Side, other: Side) -> Iterator[Proposal]:
-    sample = other.sizes[1:]
     for step in side.shaping_steps:
         regroups = is_named(step.ref, *_ONLY_REGROUP) or _adds_axes(step.ref)
-        if step.ref != need.site and (
-            regroups or step.calls(*_ENCODE) or step.calls("batch") and side.rank > other.rank
-        ):
-            before, after = (
-                fits(shape[1:], sample) or fits(shape, sample) for shape in (step.takes or (), step.gives or ())
-            )
-            broke_the_fit = regroups and any(sample) and before and not after
-            alike = parallel_steps(case, step.ref)
-            changes = [edit for ref in alike if (kept := operand_of(ref)) for edit in edits.unwrap(ref, kept)]
-            title = say("Leave {step} out", step=short_name(step.ref) or say("the new axis"))
-            proposal = Proposal(
-                COMPELLING if broke_the_fit else PLAUSIBLE, Action.REMOVE_STEP, title, changes, step.ref, step.effect
-            )
-            proposal = replace(proposal, went_bad_there=regroups and before and not after)
-            if (broke_the_fit or step.calls(*_KEEP_ORDER)) and step.takes and step.gives:
-                proposal = replace(proposal, action=Action.RESHAPE, effect=Effect(step.gives, step.takes, undoes=True))
-            yield proposal
+        may_go = regroups or step.calls(*_ENCODE) or (step.calls("batch") and side.rank > other.rank)
+        if may_go and step.ref != need.site:
+            yield _leaving_out(case, step, other.sizes[1:], regroups)
+
+
+def _leaving_out(case: Case, step: Step, sample: Shape, regroups: bool) -> Proposal:
+    before, after = (fits(shape[1:], sample) or fits(shape, sample) for shape in (step.takes or (), step.gives or ()))
+    went_bad = regroups and before and not after
+    broke_the_fit = went_bad and any(sample)
+    alike = parallel_steps(case, step.ref)
+    changes = [edit for ref in alike if (kept := operand_of(ref)) for edit in edits.unwrap(ref, kept)]
+    title = say("Leave {step} out", step=short_name(step.ref) or say("the new axis"))
+    likelihood = COMPELLING if broke_the_fit else PLAUSIBLE
+    proposal = Proposal(likelihood, Action.REMOVE_STEP, title, changes, step.ref, step.effect, went_bad_there=went_bad)
+    if (broke_the_fit or step.calls(*_KEEP_ORDER)) and step.takes and step.gives:
+        return replace(proposal, action=Action.RESHAPE, effect=Effect(step.gives, step.takes, undoes=True))
+    return proposal
 
 
 def _batchings(dataset: Ref | None) -> list[Ref]:

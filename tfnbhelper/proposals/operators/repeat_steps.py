@@ -19,7 +19,7 @@ from tfnbhelper.provenance.data import Data, calls_in_history, made_at
 from tfnbhelper.provenance.inputs import model_input
 from tfnbhelper.provenance.pipelines import BATCHING, batch_size_text, is_batched
 from tfnbhelper.provenance.requirements.requirement import Requirement, Side
-from tfnbhelper.provenance.siblings import Link, is_new_training, operation, sibling_of
+from tfnbhelper.provenance.siblings import Link, Sibling, is_new_training, operation, operations_of, sibling_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.lineage import calls_behind, lineage
@@ -123,16 +123,21 @@ def _regroups(step: Ref) -> bool:
     )
 
 
+def _has_steps_to_repeat(sibling: Sibling) -> bool:
+    """Not for data that has gone its own way from the same source."""
+    if sibling.surplus and sibling.is_related:
+        return False
+    return any(link.operations or _regroups(link.step) for link in sibling.missed)
+
+
 def _prepared_alike(case: Case, need: Requirement) -> Iterator[Proposal]:
     side, use = need.has, need.has.ref
     sibling = sibling_of(case, need) if need.consumer in ("model", "loss", "tensor") else None
-    if not sibling or not use or (sibling.surplus and sibling.is_related):
-        return
-    if not sibling.lacking and not any(_regroups(link.step) for link in sibling.missed):
+    if not sibling or not use or not _has_steps_to_repeat(sibling):
         return
     unbatched = [step.ref.receiver for step in side.steps if step.calls("batch") and not step.ref.function][:1]
     for links, code, is_alike in islice(_repetitions(case, need, sibling.missed, use), _MOST_REPETITIONS):
-        effect = Effect(operations=frozenset().union(*(link.operations for link in links)))
+        effect = Effect(operations=operations_of(links))
         is_whole = sibling.is_related and links == sibling.missed and is_alike
         for place in filter(None, [*unbatched, use]):
             origin = resolve(use) if place == use else place

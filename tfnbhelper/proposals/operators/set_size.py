@@ -155,22 +155,33 @@ def _along_the_trail(case: Case, need: Requirement) -> Iterator[Proposal]:
     pairs = {side: need.differing_sizes(side, other) for side, other in need.sides}
     makers = {side: [side.maker_of(old) for old, _ in pairs[side]] for side in pairs}
     for is_data, _, side, step in sorted(places, key=lambda place: place[:2]):
-        if is_data and _stands_for_data(case, need, step):
-            continue
-        sizes = sizes_of(case, step)
-        is_written = all(isinstance(maker, Size) for maker in makers[side]) and need.consumer != "reshape"
-        for size in sizes:
-            trust = _trust_in_maker(need, side, step, is_data) if size in makers[side] else (POSSIBLE, False)
-            settings = [(new, _worded(size), *trust) for new in _equal(size, sizes, pairs[side])]
-            if not is_written and _may_scale(need, size):
-                likelihood = PLAUSIBLE if step in makers[side] else POSSIBLE
-                settings += [(new, step.effect, likelihood, False) for new in _scaled(size, sizes, pairs[side])]
-            # A model that has learned from other data agrees with that, so this data got the wrong size here.
-            is_proved = need.has_worked and side is need.has and (size in makers[side] or step in makers[side])
-            for new_sizes, because, likelihood, fits_then in settings:
-                for proposal in _setting(case, new_sizes, because, likelihood, fits_then):
-                    effect = replace(proposal.effect, is_authors_size=not _counts_outputs(need, new_sizes))
-                    yield replace(proposal, went_bad_there=is_proved, effect=effect)
+        if not is_data or not _stands_for_data(case, need, step):
+            yield from _in_step(case, need, side, step, pairs[side], makers[side])
+
+
+def _in_step(
+    case: Case,
+    need: Requirement,
+    side: Side,
+    step: Step,
+    pairs: list[tuple[int, int]],
+    makers: list[Size | Step | None],
+) -> Iterator[Proposal]:
+    sizes = sizes_of(case, step)
+    is_data = not _is_of_the_model(side, step)
+    is_written = all(isinstance(maker, Size) for maker in makers) and need.consumer != "reshape"
+    for size in sizes:
+        trust = _trust_in_maker(need, side, step, is_data) if size in makers else (POSSIBLE, False)
+        settings = [(new, _worded(size), *trust) for new in _equal(size, sizes, pairs)]
+        if not is_written and _may_scale(need, size):
+            likelihood = PLAUSIBLE if step in makers else POSSIBLE
+            settings += [(new, step.effect, likelihood, False) for new in _scaled(size, sizes, pairs)]
+        # A model that has learned from other data agrees with that, so this data got the wrong size here.
+        is_proved = need.has_worked and side is need.has and (size in makers or step in makers)
+        for new_sizes, because, likelihood, fits_then in settings:
+            for proposal in _setting(case, new_sizes, because, likelihood, fits_then):
+                effect = replace(proposal.effect, is_authors_size=not _counts_outputs(need, new_sizes))
+                yield replace(proposal, went_bad_there=is_proved, effect=effect)
 
 
 def _counts_outputs(need: Requirement, sizes: dict[Size, int]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 from itertools import combinations
 
-from tfnbhelper._walks import first_of, last_of, unique
+from tfnbhelper._walks import first_of, last_of, only_one, unique
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import calls_in, short_name
@@ -94,17 +94,20 @@ def _other_local(case: Case, need: Requirement) -> Iterator[Proposal]:
         calls = case.candidates(ast.Call, ast.BinOp, site=site) if others else []
         for use in (part for call in calls for part in parts(call)[::-1] if part.name):
             wrong = _local(case, frame, site, use.text)
-            spare = [data for data in others if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
-            spare = [data for data in spare if not use.parent.mentions(data.label)]
-            spare = [data for data in spare if data.label in unread] or spare
-            if len(spare) == 1 and spare[0].label not in unread:
-                because = say("{item} is {shape}.", item=spare[0], shape=spare[0].shape)
-                yield replace(_instead(use, spare[0].label, LIKELY, because, True), shown=[wrong, *spare])
-            elif len(spare) == 1:
-                because = say(
-                    "{wrong} is passed, while {spare} has the right shape and is never used.", wrong=use, spare=spare[0]
-                )
-                yield replace(_instead(use, spare[0].label, COMPELLING, because, True), shown=[wrong, *spare])
+            fitting = [data for data in others if {_per_sample(data.shape), _per_sample(wrong.shape)} == sizes]
+            yield from _in_place_of(use, wrong, fitting, unread)
+
+
+def _in_place_of(use: Ref, wrong: Data, fitting: list[Data], unread: set[str]) -> Iterator[Proposal]:
+    """The only one that fits, or the only one of those that is never used."""
+    fitting = [data for data in fitting if not use.parent.mentions(data.label)]
+    unused = [data for data in fitting if data.label in unread]
+    if not (spare := only_one(unused or fitting)):
+        return
+    because = say("{item} is {shape}.", item=spare, shape=spare.shape)
+    if unused:
+        because = say("{wrong} is passed, while {spare} has the right shape and is never used.", wrong=use, spare=spare)
+    yield replace(_instead(use, spare.label, COMPELLING if unused else LIKELY, because, True), shown=[wrong, spare])
 
 
 def _unused_layer(case: Case, need: Requirement) -> Iterator[Proposal]:

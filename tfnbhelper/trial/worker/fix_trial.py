@@ -17,7 +17,7 @@ from tfnbhelper.model.diagnosis import UNKNOWN, Fix
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, joined, say
 from tfnbhelper.model.moves import Action
-from tfnbhelper.model.testimony import UNWITNESSED, Stance, assumes
+from tfnbhelper.model.testimony import UNWITNESSED, Stance, Testimony, assumes
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
 from tfnbhelper.provenance.requirements.readers import requirement_of
@@ -165,11 +165,9 @@ class _Trial:
         if not BOUNDS.ticks and not checks.ran_a_layer:
             if objection := called_at_two_batch_sizes(self._replay.namespace, before, checks):
                 return Tried("untried" if self._only_cures else "withdrawn", objection, testimony=UNWITNESSED)
-        testimony = self._same_result.testimony(self._replay.namespace) if self._same_result else None
+        testimony = self._testimony(before)
         if testimony and testimony.stance is Stance.AGAINST:
             return Tried("withdrawn", testimony.sentence)
-        if not self._same_result and (name := _made_not_finite(self._replay.namespace, before)):
-            testimony = assumes(say("It assumes that {name} is meant to hold NaN or infinite values.", name=name))
         if not self._request.compares:
             with suppress(Obstacle):
                 if broken := self._check_earlier_code():
@@ -177,6 +175,15 @@ class _Trial:
         if checks.checked:
             note = say("{note}; checked that {checks}", note=note, checks=list(checks.checked))
         return Tried("passed", note, testimony=testimony)
+
+    def _testimony(self, before: dict[str, object]) -> Testimony | None:
+        """None where the run changes nothing of what the gate has heard."""
+        if self._same_result:
+            return self._same_result.testimony(self._replay.namespace)
+        name = _made_not_finite(self._replay.namespace, before)
+        return (
+            assumes(say("It assumes that {name} is meant to hold NaN or infinite values.", name=name)) if name else None
+        )
 
     def _check_earlier_code(self) -> Tried | None:
         """How the edits break what ran before, if they do."""
