@@ -62,6 +62,15 @@ class _Hearing:
             if proposal.fits and stands and self._is_admitted(place):
                 yield place
 
+    def _first_alike(self, place: int) -> int:
+        """What a fix computes is as likely as the likeliest way to write it."""
+        meaning = self.testimony(place).meaning
+        return next(
+            other
+            for other in range(place + 1)
+            if other == place or (meaning and self.testimony(other).meaning == meaning)
+        )
+
     def _contradicts(self, rival: int, place: int) -> bool:
         own, other = self._proposals[place], self._proposals[rival]
         if rival == place or other.likelihood < min(own.likelihood - 1, LIKELY) or not self._is_admitted(rival):
@@ -71,7 +80,7 @@ class _Hearing:
             return len(meanings) > 1 and other.likelihood >= own.likelihood - 1
         # In the user's own operation nothing tells what is meant, so every way to line the values up counts.
         is_another_way = self._need.consumer in _OWN_OPERATIONS and other.action not in _CHANGE_THE_DESIGN
-        return is_another_way or other.likelihood > own.likelihood
+        return is_another_way or other.likelihood > self._proposals[self._first_alike(place)].likelihood
 
     def _rival_of(self, place: int) -> int | None:
         """The first that is not shown to fail."""
