@@ -27,9 +27,8 @@ _AUTHORS_OWN = assumes(say("It assumes that this size is the slip, and not one t
 
 
 def on_size(case: Case, need: Requirement, move: Move) -> Testimony | None:
-    if (need.consumer, need.about) == ("embedding", "shape") and move.effect.after == need.has.sizes[
-        1:
-    ] != need.wants.sizes[1:]:
+    is_of_a_matrix = (need.consumer, need.about) == ("embedding", "shape")
+    if is_of_a_matrix and move.effect.after == need.has.sizes[1:] != need.wants.sizes[1:]:
         has_every_row = need.has.sizes[0] == need.wants.sizes[0]
         return speaks_for(say("The Embedding's width only describes {data}.", data=need.has)) if has_every_row else None
     if move.effect.is_authors_size or not move.effect.after:
