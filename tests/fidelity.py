@@ -47,6 +47,10 @@ def _are_equal(first, second):
     )
 
 
+def _differing(names, first, second):
+    return [name for name in names if not all(map(_are_equal, _arrays(first[name]), _arrays(second[name])))]
+
+
 def differences(cells):
     """The variables whose values differ."""
     history = History([SourceText(text, index, index + 1) for index, text in enumerate(cells)])
@@ -59,4 +63,7 @@ def differences(cells):
         recorded = _run([step for step in plan.steps() if not step.magic], recorder)
     names = [name for name in recorded if history.binder(name) in plan.statements and _arrays(plain[name])]
     assert names, "nothing was compared"
-    return [name for name in names if not all(map(_are_equal, _arrays(plain[name]), _arrays(recorded[name])))]
+    differing = _differing(names, plain, recorded)
+    # Threads that draw from one generator give other values in each plain run too.
+    unsteady = _differing(differing, plain, _run(statements)) if differing else []
+    return [name for name in differing if name not in unsteady]
