@@ -10,7 +10,6 @@ from tfnbhelper.migration.today import exists, same_function
 from tfnbhelper.model.message import Message, say
 
 V1 = "tensorflow.compat.v1"
-# Full names. What kept its last name, or is the same object as in tf.compat.v1, needs no entry.
 _ASSUMED = {
     name: say(
         "It assumes that {name} computed what today's {layer} does, which only a GPU could show.",
@@ -19,6 +18,7 @@ _ASSUMED = {
     )
     for name in ("CuDNNLSTM", "CuDNNGRU")
 }
+# Full names. What kept its last name, or is the same object as in tf.compat.v1, needs no entry.
 RENAMED = {
     "tensorflow.mul": "tensorflow.multiply",
     "tensorflow.sub": "tensorflow.subtract",

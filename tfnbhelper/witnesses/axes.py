@@ -22,7 +22,7 @@ from tfnbhelper.provenance.siblings import sibling_of
 
 _KEPT = say("Only the axes change, and every value is kept.")
 _ANY_BATCH = 1_000_003  # a prime
-_OWN_OPERATIONS = ("elementwise", "product", "join")
+OWN_OPERATIONS = ("elementwise", "product", "join")
 
 
 def only_joins(before: Shape, after: Shape) -> bool:
@@ -35,7 +35,7 @@ def same_values(case: Case, need: Requirement, move: Move) -> Testimony | None:
     effect = move.effect
     if effect == Effect() or need.consumer in ("operation", "convolution"):
         return None  # that it runs is all that speaks for it
-    if need.consumer in _OWN_OPERATIONS:
+    if need.consumer in OWN_OPERATIONS:
         return _in_own_operation(need, move)
     if effect.undoes and need.consumer != "layer":
         return speaks_for(say("The data gets back the axes that it had before this step."))

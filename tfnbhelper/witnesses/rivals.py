@@ -13,11 +13,11 @@ from tfnbhelper.proposals.proposal import COMPELLING, LIKELY, PLAUSIBLE, Proposa
 from tfnbhelper.proposals.ranking import Screen, Screening
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.requirement import Requirement
+from tfnbhelper.witnesses.axes import OWN_OPERATIONS
 from tfnbhelper.witnesses.gate import heard
 
 _MOST_OFFERED = 2
 _MOST_RIVALS_SCREENED = 4
-_OWN_OPERATIONS = ("elementwise", "product", "join")
 _CHANGE_THE_DESIGN = (Action.SET_SIZE, Action.INSERT_LAYER)
 
 
@@ -79,7 +79,7 @@ class _Hearing:
             meanings = {self.testimony(rival).meaning, self.testimony(place).meaning} - {None}
             return len(meanings) > 1 and other.likelihood >= own.likelihood - 1
         # In the user's own operation nothing tells what is meant, so every way to line the values up counts.
-        is_another_way = self._need.consumer in _OWN_OPERATIONS and other.action not in _CHANGE_THE_DESIGN
+        is_another_way = self._need.consumer in OWN_OPERATIONS and other.action not in _CHANGE_THE_DESIGN
         return is_another_way or other.likelihood > self._proposals[self._first_alike(place)].likelihood
 
     def _rival_of(self, place: int) -> int | None:
