@@ -43,7 +43,7 @@ CLOSE_CALLS = (
 )
 WATCH = """\
 def _watch():
-    import gc, hashlib, inspect, pickle, random, sys, psutil
+    import contextlib, hashlib, inspect, pickle, random, sys, threading, time, psutil
     import numpy, tensorflow as tf
     from tensorflow.python.eager import context
     shell = get_ipython()
@@ -71,10 +71,21 @@ def _watch():
         files = sorted(file.path for file in psutil.Process().open_files() if "history" not in file.path)
         return {name: digest(obj) for name, obj in shell.user_ns.items()}, seeds, files
 
+    def come_to_rest():
+        # A pipeline's own threads read ahead for a moment after the failure, and open and close its files.
+        for _ in range(50):
+            others = [t.id for t in psutil.Process().threads() if t.id != threading.get_native_id()]
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if all(psutil.Process(other).status() == psutil.STATUS_SLEEPING for other in others):
+                    return
+            time.sleep(0.1)
+
     def on_failure(*args, hook=shell._tfnbhelper.on_failure, **kwargs):
+        come_to_rest()
         before = state()
         hook(*args, **kwargs)
-        shell.unchanged = getattr(shell, "unchanged", True) and before == state()
+        changed = [f"{old} became {new}"[:2000] for old, new in zip(before, state()) if old != new]
+        shell.changed = getattr(shell, "changed", []) + changed
 
     shell._tfnbhelper.on_failure = on_failure
 _watch()
@@ -135,7 +146,7 @@ def test_case(bare, path):
         return
     if path.stem in FAULTS_OF_NEWER_KERAS:
         skip_if_older_keras_accepts(bare, reply)
-    assert bare.value("get_ipython().unchanged")
+    assert bare.value("get_ipython().changed") == []
     found = bare.diagnosis()
     if expect == "quiet":
         assert found is None
