@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from tfnbhelper._guard import noting_troubles, skipped_on_error, time_left, time_limit
-from tfnbhelper._walks import first_of, present
+from tfnbhelper._walks import first_of, last_of, present
 from tfnbhelper.cells.builder import Cell, build
 from tfnbhelper.cells.damage import kernel_state, with_cache_cleared
 from tfnbhelper.cells.imports import with_imports
@@ -20,20 +21,24 @@ from tfnbhelper.cells.revision import CannotBuild
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.evidence.failure import Evidence, gather
 from tfnbhelper.evidence.messages import clip
+from tfnbhelper.evidence.stack import running_code
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, Location, Source
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, say, sentences
 from tfnbhelper.proposals.ranking import Screen
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.reloads import caused_by_reload
+from tfnbhelper.provenance.live_history import LiveHistory
+from tfnbhelper.provenance.reloads import caused_by_reload, unsaved_scripts
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
 from tfnbhelper.provenance.requirements.readers import requirement_of
 from tfnbhelper.provenance.size_sources import sources_of
 from tfnbhelper.provenance.survey import Survey
+from tfnbhelper.rules import reloading
 from tfnbhelper.rules.finding import Basis, Finding, Look
 from tfnbhelper.rules.recognition import recognise
-from tfnbhelper.rules.registry import Rule, all_rules
+from tfnbhelper.rules.registry import Rule, all_rules, rule_named
 from tfnbhelper.rules.unknown import ADVICE, explanation_of_unknown
+from tfnbhelper.source.comments import with_comments_kept
 from tfnbhelper.source.history import History
 from tfnbhelper.source.refs import Ref
 from tfnbhelper.source.units import SourceText, Statement
@@ -67,6 +72,7 @@ class Outcome:
     only_on_some_data: bool = False
     searches: bool = False
     needs_graph: bool = False
+    if_only_in_the_kernel: Outcome | None = None  # takes its place if the same code runs in the worker
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,8 @@ def diagnose(
     failures: Sequence[Failure], cells: list[SourceText], namespace: Mapping[str, Any], seconds: float = math.inf
 ) -> Outcome | None:
     """One cell's failures: any failed reloads, then its own error. None if none of them is ours."""
-    history = History(cells)
+    running = (code for failure in failures for code in running_code(failure.error))
+    history = LiveHistory(cells, namespace, running, {failure.reload_of for failure in failures if failure.reload_of})
     with time_limit(math.inf):  # without the place of the failure there is nothing to show
         cases = [open_case(failure, history, namespace) for failure in failures]
     all_rules()  # loading them is not part of the budget
@@ -110,6 +117,10 @@ def open_case(failure: Failure, history: History, namespace: Mapping[str, Any]) 
         failing = next((s for s in reversed(failure.cell.statements) if history.script_of(s)), None)
     if failing and not failure.reload_of and failing.unit.line_start(failing.line) == failing.unit.stopped_at:
         failing.unit.stopped_at = failing.start  # Python 3.10 told only the line, which may hold several statements
+    tops = [frame.globals for frame in evidence.frames if frame.user and frame.function == "<module>"]
+    script = last_of([names for names in tops if names.get("__name__") == "__main__"])
+    if failing and script and script is not namespace and history.script_of(failing):
+        namespace = ChainMap(script, namespace)  # type: ignore[arg-type]  # the shell takes them over only afterwards
     case = Case(evidence, history, namespace, failing)
     if failing and not failure.reload_of:
         for site in case.sites:
@@ -143,7 +154,11 @@ def judge(case: Case, screen: Screen | None = None, first: FirstCard | None = No
     if not found:
         return None
     if not first:
-        return conclude(case, *found)
+        outcome = conclude(case, *found)
+        with skipped_on_error():
+            if found[1].basis < Basis.STATE and (suspect := reloading.if_only_in_the_kernel(case)):
+                outcome.if_only_in_the_kernel = conclude(case, rule_named(reloading.KIND), suspect)
+        return outcome
     rule, finding = found
     knows_more = rule and (finding.basis > Basis.SYMPTOM or case.evidence.records or first.diagnosis.kind == UNKNOWN)
     return _in_place_of(first, case, rule, finding) if knows_more else None
@@ -225,7 +240,7 @@ def describe(case: Case, rule: Rule | None, finding: Finding) -> Diagnosis:
         sources=involved,
         tensors=tuple(dict.fromkeys(filter(None, finding.tensors))),
         advice=finding.advice or (rule.advice if rule else ADVICE),
-        aside=finding.aside,
+        aside=sentences(finding.aside, *unsaved_scripts(case)),
     )
 
 
@@ -242,6 +257,9 @@ def _with_involved(found: Sequence[Source], diagnosis: Diagnosis) -> tuple[Sourc
 
 
 def completed(case: Case, plan: FixPlan) -> FixPlan:
+    if case.evidence.reload_of and plan.edits:
+        plan = replace(plan, keeps_objects=True)
+    plan = replace(plan, edits=with_comments_kept(case.history, plan.edits))
     return with_imports(with_cache_cleared(case, plan), case.history, case.imports)
 
 
@@ -310,5 +328,6 @@ def _wanted_records(case: Case, finding: Finding) -> Look | None:
 def _failed_at(case: Case) -> Location | None:
     for frame in reversed(case.evidence.frames):
         if place := frame.user and case.history.locate(frame.filename, frame.line, frame.function):
-            return place[0].location(place[1])
+            spot = frame.instruction and case.history.spot_of(*frame.instruction)
+            return place[0].location(spot.line if spot else place[1])
     return case.failing.unit.location(case.failing.line) if case.failing else None

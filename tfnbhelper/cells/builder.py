@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import hashlib
-import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -14,12 +13,12 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.cells.carried_weights import keeping_lines
 from tfnbhelper.cells.cheapest_way import Plan, Planner, revised
 from tfnbhelper.cells.costs import Cost, listed
-from tfnbhelper.cells.edited_files import reload_lines, rerun_line
+from tfnbhelper.cells.edited_files import rerun_line
 from tfnbhelper.cells.heading import heading, note
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState
-from tfnbhelper.model.diagnosis import Fix
+from tfnbhelper.model.diagnosis import Fix, shown_path
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.model.message import Message, joined, say, sentences
 from tfnbhelper.source.edits import edits_in, landed
@@ -43,15 +42,16 @@ class Cell:
 
 def build(history: History, failing: Statement, state: KernelState, fix_plan: FixPlan) -> Cell:
     source = revised(history, fix_plan.edits)
-    planner = Planner(source, failing, state, fix_plan.again)
+    planner = Planner(source, failing, state, fix_plan.again, fix_plan.keeps_objects)
     plan = planner.cheapest()
     selection, unit = plan.selection, failing.unit
     chosen = sorted({*selection.chosen, *(s for s in selection.cell if _harmless(s, selection))})
     body = list(_body(plan, source, fix_plan, chosen))
     lines = [code for code, _ in body]
 
-    files = [os.path.basename(old.file) for old in source.edited if old.file]
-    own = sentences(fix_plan.consequence, *(say("Changes {file}.", file=file) for file in files))
+    files = [rewrite for rewrite in source.rewrites if rewrite.file]
+    changed = [shown_path(rewrite.file or "") for rewrite in files if rewrite.before != rewrite.after]
+    own = sentences(fix_plan.consequence, *(say("Changes {file}.", file=file) for file in changed))
     consequence = _with_costs(own, plan.costs)
     fix_id = hashlib.sha256(ascii((failing.order, lines)).encode()).hexdigest()[:8]
     first = [unit.header.strip()] if unit.header else []
@@ -109,7 +109,7 @@ def _body(plan: Plan, source: Revision, fix_plan: FixPlan, chosen: list[Statemen
     notes = _note_lines(revision, fix_plan)
     if first:
         first.append("")
-    first += reload_lines(revision)
+    first += plan.retracing
     if not any(s.unit in notes for s in chosen):
         first.append(note(fix_plan.title))
     if fix_plan.prelude:

@@ -15,6 +15,7 @@ from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding, union
 from tfnbhelper.library.calls import is_call, short_name
+from tfnbhelper.library.names import HAS_WEIGHTS
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import BEGINNING
 from tfnbhelper.source.reach import reach
@@ -23,7 +24,6 @@ from tfnbhelper.source.units import KEPT, Statement, bound_in
 
 _NOT_THE_NETWORK = ("compile", "fit", "evaluate", "predict", "save", "save_weights")
 _MAKES_THE_NETWORK = ("__init__", "build", "call")
-_HAS_WEIGHTS = re.compile(r"Dense|Conv|LSTM|GRU|RNN|Embedding|Normalization|Attention|PReLU|add_weight")
 _CARRY = """\
 for _old, _new in zip({kept}, {weights}):
     if _new.shape == _old.shape:
@@ -80,7 +80,7 @@ def may_alter_network(selection: Selection) -> bool:
 
 
 def _weighted_layers(code: Ref) -> int:
-    return sum(bool(_HAS_WEIGHTS.search(short_name(call))) for call in code.walk(ast.Call))
+    return sum(bool(HAS_WEIGHTS.search(short_name(call))) for call in code.walk(ast.Call))
 
 
 def _adds_or_removes_weights(revision: Revision) -> bool:
@@ -250,7 +250,7 @@ def keeping_lines(selection: Selection, found: list[Fate]) -> tuple[list[str], d
             )
     for name, place in borrowed_names(selection).items():
         leave(name, [name], place)
-    if any("zeros(" in line for lines in after.values() for line in lines):
+    if any(f"{tf}." in line for lines in after.values() for line in lines):
         first.insert(0, "import tensorflow as tf" if tf == "tf" else "import tensorflow")
     return first, after
 
@@ -269,8 +269,13 @@ def _carrying_lines(holding: Holding, kept: str, tf: str) -> list[str]:
             f"if not {path}.built:\n    " + holding.priming.replace("tf.zeros", f"{tf}.zeros").replace("{}", path)
         )
     weights = f"[{path}]" if holding.kind == "variable" else f"{path}.weights"
+    if holding.new_parts:
+        parts = f"{tf}.nest.flatten([{', '.join(holding.new_parts)}])"
+        lines.append(f"_added = {{id(weight) for part in {parts} for weight in getattr(part, 'weights', [part])}}")
+        weights = f"[weight for weight in {weights} if id(weight) not in _added]"
     derived = _DERIVE.format(path=path) if holding.has_statistics else ""
-    return [*lines, _CARRY.format(kept=kept, weights=weights, derived=derived)]
+    carrying = _CARRY.format(kept=kept, weights=weights, derived=derived)
+    return [*lines, carrying + (", _added" if holding.new_parts else "")]
 
 
 def _last_maker(selection: Selection, name: str) -> Statement:

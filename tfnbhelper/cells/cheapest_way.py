@@ -16,7 +16,7 @@ from tfnbhelper.cells.costs.outside import costs_outside
 from tfnbhelper.cells.costs.values import costs_to_values
 from tfnbhelper.cells.costs.weights import costs_to_models
 from tfnbhelper.cells.edited_files import import_statements
-from tfnbhelper.cells.methods import Adoption, adopt_methods
+from tfnbhelper.cells.methods import Adoption, adopt_methods, retracing_lines
 from tfnbhelper.cells.revision import CannotBuild, Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState, union
@@ -39,6 +39,7 @@ class Plan:
     fates: list[Fate]
     costs: list[Cost]
     adoption: Adoption | None = None
+    retracing: Sequence[str] = ()  # lines that drop the traces of old code
 
     @property
     def price(self) -> tuple[int, int]:
@@ -62,6 +63,7 @@ class Planner:
     _failing: Statement
     _state: KernelState
     _again: Collection[str]
+    _keeps_objects: bool
 
     def _fates(self, selection: Selection) -> list[Fate]:
         return fates(selection, self._again if self._state.silent else ())
@@ -69,7 +71,11 @@ class Planner:
     def _chosen(self, selection: Selection, also: Collection[Statement] = ()) -> Selection:
         revision = selection.revision
         seeds = filter(revision.left_its_mark, revision.changed_in_cells)
-        selection.choose([*seeds, *import_statements(revision), *also], self._again)
+        imports = import_statements(revision)
+        if self._keeps_objects:
+            selection.choose_after_reload(imports)
+        else:
+            selection.choose([*seeds, *imports, *also], self._again)
         return selection
 
     def _plan(self, revision: Revision, settled: Collection[Statement] = (), adoption: Adoption | None = None) -> Plan:
@@ -95,7 +101,8 @@ class Planner:
             selection = self._chosen(replace(selection, settled={*settled, *needless}), also)
             found = self._fates(selection)
         spared = [s for s in selection.repeated if s.position in sparing and ".optimizer" in s.code]
-        return Plan(selection, found, costs_of(selection, found, spared), adoption)
+        retracing = retracing_lines(selection) if self._keeps_objects else []
+        return Plan(selection, found, costs_of(selection, found, spared), adoption, retracing)
 
     def _converting(self) -> Plan:
         """Makes the edits to data on the values in the kernel, and leaves alone the statements that made them."""

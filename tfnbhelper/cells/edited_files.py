@@ -7,7 +7,8 @@ import re
 from tfnbhelper._walks import present, reachable
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.source.effects import IMPORTS
-from tfnbhelper.source.modules import imported_modules, module_name
+from tfnbhelper.source.history import asked_once, shares_namespace
+from tfnbhelper.source.modules import imported_modules, module_name, modules_to_reload
 from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in, written_in
 
 _SECTION = re.compile(r"^# ?%%.*\n", re.M)
@@ -18,19 +19,9 @@ def _cell_imports(revision: Revision) -> list[Statement]:
     return [s for s in statements if isinstance(s.node, IMPORTS) and s.finished]
 
 
+@asked_once
 def _stale_modules(revision: Revision) -> list[str]:
-    """The edited modules, then the user's other modules that took names from them."""
-    edited = [name for old in revision.edited if old.file and (name := module_name(old))]
-    if not edited:
-        return []
-    last_words = {name.rpartition(".")[2] for name in edited}
-    others = sorted({name for s in _cell_imports(revision) for name in imported_modules(s.node)} - {*edited})
-    return edited + [
-        name
-        for name in others
-        if (unit := revision.module(name))
-        and last_words & {module.rpartition(".")[2] for module in imported_modules(unit.tree)}
-    ]
+    return modules_to_reload(revision.original, [old.file for old in revision.edited if old.file])
 
 
 def _changed_names(revision: Revision, unit: SourceText) -> list[str]:
@@ -75,12 +66,6 @@ def importers(revision: Revision, module: SourceText) -> list[Statement]:
     return [s for s in _cell_imports(revision) if module_name(module) in imported_modules(s.node)]
 
 
-def reload_lines(revision: Revision) -> list[str]:
-    """Autoreload acts only between cells, so the cell reloads for itself."""
-    reloads = [f'importlib.reload(importlib.import_module("{name}"))' for name in _stale_modules(revision)]
-    return ["import importlib", *reloads] if reloads else []
-
-
 def rerun_line(revision: Revision, statement: Statement) -> str | None:
     """In place of Spyder's commands, which run the text in its editor and so would miss the fix on disk."""
     script = revision.script_of(statement) if re.match("%?run(file|cell)", statement.code) else None
@@ -88,9 +73,8 @@ def rerun_line(revision: Revision, statement: Statement) -> str | None:
         return None
     if "runcell" in statement.code and script.stopped_at is not None:
         return _sections(script, revision.edited[script], script.stopped_at)
-    shared = re.search(r"runcell|current.namespace(?!=False)", statement.code)
     arguments = re.search(r"""(?:--args |args=)(?:"([^"]*)"|'([^']*)'|(\S+))""", statement.code)
-    command = "%run -i" if shared else "%run"
+    command = "%run -i" if shares_namespace(statement) else "%run"
     path = script.key.replace("\\", "/")
     return " ".join([f'{command} "{path}"', *filter(None, arguments.groups() if arguments else ())])
 

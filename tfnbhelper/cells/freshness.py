@@ -148,7 +148,7 @@ class Freshness:
 
     def objection(self, history: History, namespace: Mapping[str, Any], fix_id: str) -> str:
         """Why one corrected cell must not run, or nothing. Values that the same code made again still fit it."""
-        used, made = _names_in(history, self.offered[fix_id])
+        used, made = self._names_of(history, fix_id)
         later = statements_in(history.cells[self._since :])
         changed_by = {name: s.unit for s in later for name in _changed_by(history, s, namespace)}
         for name in sorted(_worth_watching(used | made, namespace)):
@@ -158,6 +158,9 @@ class Freshness:
             elif name in self._digests and digest(name, namespace.get(name)) != self._digests[name]:
                 return say("the weights of {names} have changed since", names=name)
         return ""
+
+    def _names_of(self, history: History, fix_id: str) -> tuple[set[str], set[str]]:
+        return _names_in(history, self.offered[fix_id])
 
     def _is_made_as_before(self, history: History, name: str, namespace: Mapping[str, Any], is_replaced: bool) -> bool:
         """As it is after Run All in the same kernel."""
@@ -172,3 +175,13 @@ class Freshness:
 def _some(names: set[str]) -> list[str]:
     shown = sorted(names)[:_MOST_NAMED]
     return [*shown, say("more")] if len(names) > _MOST_NAMED else shown
+
+
+class ReloadFreshness(Freshness):
+    """Its cell runs the user's own cell again, on whatever exists by then. Only what it would replace counts."""
+
+    def reason(self, history: History, namespace: Mapping[str, Any], thorough: bool) -> str:
+        return next(filter(None, (self.objection(history, namespace, fix_id) for fix_id in self.offered)), "")
+
+    def _names_of(self, history: History, fix_id: str) -> tuple[set[str], set[str]]:
+        return set(), super()._names_of(history, fix_id)[1]

@@ -19,6 +19,7 @@ from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.library.packages import only_computes
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.old_objects import may_have_weights, unset_attributes
 from tfnbhelper.source.acts import Act, acts_of, is_called_unnamed
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.history import History, asked_once
@@ -123,10 +124,20 @@ class Inventory(Names):
                     classes=own_classes(held.live),
                     optimizers=frozenset(map(id, held.optimizers)),
                     has_statistics=held.has_statistics,
+                    new_parts=self._new_parts(name, held) if has_work else (),
                     has_tables=held.has_tables,
                 )
             )
         return tuple(found)
+
+    def _new_parts(self, name: str, whole: Held) -> tuple[str, ...]:
+        inside = [held for held in self.held(name) if (held.path + ".").startswith(whole.path + ".")]
+        return tuple(
+            f"{held.path}.{target.word}"
+            for held in inside
+            for target in unset_attributes(self.history, Value.of(held.live))
+            if any(map(may_have_weights, target.statement.calls()))
+        )
 
     def _weights(self, name: str) -> set[int]:
         return {id(weight) for held in self.held(name) for weight in held.weights}

@@ -42,6 +42,7 @@ def combine(history: History, first: FixPlan, built: Cell, cell: SourceText, sec
         choice=first.choice or second.choice,
         moves=first.moves + second.moves,
         in_place=first.in_place and second.in_place,
+        keeps_objects=first.keeps_objects and second.keeps_objects,
         origin=first.origin,
         shows_cause=first.shows_cause,
         testimony=weakest([first.testimony, second.testimony]),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tfnbhelper._walks import present
 from tfnbhelper.cells.carried_weights import edited_nodes, enclosing_method
+from tfnbhelper.cells.edited_files import reloaded_modules
 from tfnbhelper.cells.heading import note
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding
@@ -15,7 +16,9 @@ from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.modules import module_name
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref
-from tfnbhelper.source.units import Statement
+from tfnbhelper.source.units import Statement, bound_in, statements_in
+
+_TRACING = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch")
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,23 @@ def _adopting_lines(classes: dict[str, str | None], held: list[Holding]) -> list
         return []
     lines = [note("Keep what has been trained, and give it the mended code")]
     lines += [f"{h.path}.__class__ = {classes[h.classes[0]]}" for h in instances]
-    for model in (h.path for h in held if h.kind == "model"):
-        if any(h.path.startswith(model) for h in instances):
-            lines.append(f"{model}.train_function = {model}.test_function = {model}.predict_function = None")
-    return lines
+    imports = ["import importlib"] if any("importlib." in line for line in lines) else []
+    return imports + lines + _without_traces(held, instances)
+
+
+def _without_traces(held: list[Holding], instances: Collection[Holding]) -> list[str]:
+    models = [h.path for h in held if h.kind == "model" and any(inner.path.startswith(h.path) for inner in instances)]
+    return [f"{model}.train_function = {model}.test_function = {model}.predict_function = None" for model in models]
+
+
+def retracing_lines(selection: Selection) -> list[str]:
+    """A model keeps the graphs that it traced from the code before a reload."""
+    if not any(word.startswith(_TRACING) for s in selection.tail for word in selection.reach(s).words):
+        return []
+    reloaded = bound_in(statements_in(reloaded_modules(selection.revision)))
+    used = sorted(selection.flow.read_in(selection.tail, late=True) - selection.remade)
+    held = [holding for name in used for holding in selection.names.holdings(name)]
+    return _without_traces(held, [holding for holding in held if reloaded.intersection(holding.classes)])
 
 
 def adopt_methods(selection: Selection) -> Adoption | None:

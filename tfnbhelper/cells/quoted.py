@@ -14,7 +14,7 @@ from tfnbhelper.source.refs import Ref
 
 def _rewrite(site: Ref, plan: FixPlan) -> Rewrite | None:
     """A line that goes on beyond what is quoted was completed by us, and that ending must stay as it is."""
-    unit, number = site.unit, site.statement.location.line
+    unit, number = site.unit, site.statement.line
     start = unit.line_start(number)
     line = unit.lines[number - 1]
     own = [edit for edit in plan.edits if not re.fullmatch(r"import \w+ as \w+\n", edit.text)]  # they are not quoted

@@ -44,10 +44,13 @@ class Revision(History):
     def _align(self, old: SourceText, new: SourceText, edits: list[Edit]) -> list[Statement]:
         before = old.statements
         aligned = []
+        idle = [edit for edit in edits if old.file and not edit.text]
         was_at = original_offsets(edits)
         for number, statement in enumerate(new.statements, start=-len(new.statements)):
             position = bisect_right(before, was_at(statement.start), key=lambda s: s.end)
-            if position < len(before) and before[position].code == statement.code:
+            # An edit that changes nothing stands for code that the kernel has not yet loaded.
+            is_unloaded = any(statement.start <= edit.start == edit.end < statement.end for edit in idle)
+            if position < len(before) and before[position].code == statement.code and not is_unloaded:
                 aligned.append(before[position])
             else:
                 # A new statement sorts just ahead of the old one that it replaces or precedes.

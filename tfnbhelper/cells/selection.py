@@ -43,11 +43,20 @@ class Selection:
         self.tail = [s for s in self.cell if s.order >= self.start]
         self.chosen = set(self.tail)
         self.dirty: set[Statement] = set()
+        self._reloaded: set[str] = set()
         self._unfollowed: list[Statement] = []
         self._followed_from: dict[tuple[str, bool, Order], Order] = {}
         self._reused_at: dict[str, list[Order]] = {}
         self._refreshed: set[tuple[str, Statement]] = set()
         self.needed = self.flow.slice([*self.tail, *self.revision.changed_in_cells])
+
+    def choose_after_reload(self, imports: list[Statement]) -> None:
+        """The objects that exist have got the new code. Only names that were taken from it, and traces, are old."""
+        self._reloaded = bound_in(imports)
+        for statement in imports:
+            if isinstance(statement.node, ast.ImportFrom):
+                self._add(statement)
+        self.choose(())
 
     def choose(self, seeds: Iterable[Statement], again: Iterable[str] = ()) -> None:
         """`seeds` run because they changed, and the names in `again` must get new objects."""
@@ -225,7 +234,7 @@ class Selection:
     def _renew(self) -> None:
         """Traces and optimizers hold on to the functions and variables that they first saw."""
         new = {name for s in self.dirty if s.order < self.start for name in self.revision.binds(s)}
-        mended = bound_in(self.settled)
+        mended = bound_in(self.settled) | self._reloaded
         for name in self._outdated(new, mended):
             self._remake(name)
         new_code = any(self.kind(name) in CODE_KINDS for name in new)

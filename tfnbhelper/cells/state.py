@@ -35,6 +35,7 @@ class Holding:
     classes: tuple[str, ...] = ()
     optimizers: frozenset[int] = frozenset()
     has_statistics: bool = False  # which it derives from its weights
+    new_parts: tuple[str, ...] = ()  # the paths of layers that its class has gained since it was made
     has_tables: bool = False  # a vocabulary or bins, which are no weights
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, TensorInfo
-from tfnbhelper.model.message import Message, joined, say
+from tfnbhelper.model.diagnosis import Diagnosis, Fix, Location, TensorInfo, shown_path
+from tfnbhelper.model.message import Message, joined, say, sentences
 from tfnbhelper.model.views import Table
 
 MOST_TENSORS = 8
@@ -72,10 +72,10 @@ def place_text(place: Location) -> Message:
 def diff_lines(fix: Fix) -> list[tuple[str, str]]:
     """The lines that a fix takes out (-) and puts in (+), under the name (@) of any file."""
     found: list[tuple[str, str]] = []
-    for rewrite in fix.rewrites:
+    for rewrite in (rewrite for rewrite in fix.rewrites if rewrite.before != rewrite.after):
         before = rewrite.before.split("\n")
         after = rewrite.after.split("\n")
-        found += [("@", rewrite.file)] if rewrite.file else []
+        found += [("@", shown_path(rewrite.file))] if rewrite.file else []
         for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after).get_opcodes():
             sides = {} if tag == "equal" else {"-": before[i:i_end], "+": after[j:j_end]}
             changed = [(sign, line) for sign, lines in sides.items() for line in lines if line.strip()]
@@ -96,6 +96,31 @@ def verdict(fix: Fix) -> Message:
         return say("being tried")
     words = {"passed": say("tried"), "untried": say("not tried"), "withdrawn": say("withdrawn")}
     return joined(": ", [words[fix.trial], fix.trial_note])
+
+
+def fix_in_brief(fix: Fix) -> Message:
+    fields = {"title": fix.title, "sort": APPLICABILITY[fix.applicability], "verdict": verdict(fix)}
+    return say("Fix {number}: {title} ({sort}; {verdict}).", number=fix.number, **fields)
+
+
+def news(shown: Diagnosis, settled: Diagnosis) -> Message | None:
+    """What the trial has changed since a console showed the card."""
+    said = [settled.summary] if settled.summary != shown.summary else []
+    if settled.origin and settled.origin != shown.origin:
+        said.append(say("The cause is at {place}.", place=place_text(settled.origin)))
+    elif shown.origin and not settled.origin:
+        said.append(say("{place} may not be the cause.", place=place_text(shown.origin)))
+    before = {fix.number: verdict(fix) for fix in shown.fixes}
+    for fix in settled.fixes:
+        if verdict(fix) == before.get(fix.number):
+            continue
+        if fix in settled.standing_fixes[:1]:
+            said.append(fix_in_brief(fix))
+        elif fix.trial == "withdrawn" and fix.number in before:
+            said.append(say("Fix {number} is withdrawn.", number=fix.number))
+    if not said:
+        return None
+    return sentences(say("tfnbhelper: the verdict is in."), *said, say("%tfnb shows the card."))
 
 
 def outdated(diagnosis: Diagnosis) -> Message:

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from wcwidth import wcwidth
 
@@ -15,10 +16,15 @@ from tfnbhelper.display.language import translator
 from tfnbhelper.model.diagnosis import UNKNOWN, Diagnosis, Fix, TensorInfo
 from tfnbhelper.model.message import say, sentences
 
-_STYLES = {"bold": "1", "dim": "2", "struck": "9", "-": "31", "+": "32", "@": "2", "mark": "1;31", "warn": "33"}
+_STYLES = {"bold": "1", "dim": "2", "struck": "9", "@": "2"}
+# Red, green and amber among the 256 colours, since a console's own may be unreadable. A terminal's ground is not known.
+COLOURS = {"dark": (210, 114, 221), "light": (124, 22, 94), "": (167, 64, 166)}
+_NARROWEST_COLUMN = 8
 _PLAIN = {"─": "-", "·": "-", "…": "...", "×": "x", "•": "*", "█": "#"}
 _WORD_OR_WIDE = re.compile(r"(?:[^\s\u2e80-\uffff]+|\S)[，。；：、！？）]*\s*")
 _STYLE_CODE = re.compile(r"\x1b\[[\d;]*m")
+_RESET = "\x1b[0m"
+_PART_OF_A_WORD = re.compile(r"\x1b\[[\d;]*m|[A-Z]?[a-z]{1,7}|.")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -32,10 +38,30 @@ def pad(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
 
-def aligned(rows: Sequence[Sequence[str]], gap: str = "  ") -> list[str]:
-    """Indented, with each column as wide as its widest cell."""
+def aligned(rows: Sequence[Sequence[str]], gap: str = "  ", room: int = sys.maxsize) -> list[str]:
+    """Indented, with each column as wide as its widest cell. Where room is short, the widest columns are folded."""
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
-    return ["  " + gap.join(map(pad, row, widths)).rstrip() for row in rows]
+    room -= 2 + len(gap) * (len(widths) - 1)
+    limit = max(widths, default=0)
+    while limit > _NARROWEST_COLUMN and sum(min(width, limit) for width in widths) > room:
+        limit -= 1
+    widths = [min(width, limit) for width in widths]
+    lines = (line for row in rows for line in zip_longest(*map(folded, row, widths), fillvalue=""))
+    return ["  " + gap.join(map(pad, line, widths)).rstrip() for line in lines]
+
+
+def folded(text: str, room: int) -> list[str]:
+    """The lines after the first keep its indent, and each line closes its own styles."""
+    if width_of(text) <= room:
+        return [text]
+    indent = " " * min(len(text) - len(text.lstrip(" ")), room // 2)
+    lines = []
+    style = ""
+    for line in _wrapped(text, room - len(indent)):
+        line = style + line
+        style = next(reversed(_STYLE_CODE.findall(line)), _RESET).replace(_RESET, "")
+        lines.append(indent + line + (_RESET if style else ""))
+    return lines
 
 
 def encodable(text: str, encoding: str | None) -> str:
@@ -59,29 +85,41 @@ def _wrapped(text: str, room: int) -> list[str]:
     """English breaks at spaces, and Chinese between any two characters, but not before a mark of punctuation."""
     lines: list[str] = []
     for word in _WORD_OR_WIDE.findall(re.sub(r"[\t-\r]", " ", text)):
-        if not lines or width_of(lines[-1] + word.rstrip()) > room:
-            lines.append("")
-        lines[-1] += word
+        for part in [word] if width_of(word.rstrip()) <= room else _PART_OF_A_WORD.findall(word):
+            if not lines or width_of(lines[-1] + part.rstrip()) > room:
+                lines.append("")
+            lines[-1] += part
     return [line.rstrip() for line in lines]
 
 
 class Pen:
-    def __init__(self, colour: bool = False, width: int = 88, language: str = "en") -> None:
+    def __init__(
+        self, colour: bool = False, width: int = 88, language: str = "en", theme: str = "", fits: bool = False
+    ) -> None:
+        """With `fits`, tables and code too are folded to the width, as a console needs."""
         self.colour = colour
         self.width = max(width, 40)
+        self.room = self.width if fits else sys.maxsize
+        red, green, amber = (f"38;5;{number}" for number in COLOURS.get(theme, COLOURS[""]))
+        self._styles = _STYLES | {"-": red, "+": green, "mark": f"1;{red}", "warn": amber}
         self.translate = translator(language)
 
     def __call__(self, text: str, style: str = "") -> str:
         text = _CONTROL.sub("?", self.translate(text))  # a name must not steer the terminal
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text else text
+        return f"\x1b[{self._styles[style]}m{text}\x1b[0m" if self.colour and style and text else text
 
     @classmethod
     def for_terminal(cls, colour: bool, language: str) -> Pen:
-        width = min(shutil.get_terminal_size((88, 24)).columns - 1, 100)
-        return cls(colour and not os.environ.get("NO_COLOR"), width, language)
+        width = min(shutil.get_terminal_size((80, 24)).columns - 1, 100)
+        return cls(colour and not os.environ.get("NO_COLOR"), width, language, fits=True)
 
     def rule(self, title: str) -> str:
         return self(f"── {title} " + "─" * max(self.width - width_of(title) - 4, 2), "dim")
+
+    def page(self, blocks: Sequence[Sequence[str]]) -> str:
+        """One below another, without the empty ones."""
+        fitted = ([part for line in block for part in folded(line, self.room)] for block in blocks if block)
+        return "\n\n".join(map("\n".join, fitted))
 
     def paragraph(self, text: str, indent: int = 0, style: str = "") -> list[str]:
         lines = _wrapped(self.translate(text), max(self.width - indent, 20))
@@ -109,7 +147,16 @@ def shape_table(tensors: Sequence[TensorInfo], pen: Pen) -> list[str]:
         if info.remark:
             carets = "  ".join(("^" if i in info.marks else " ") * width for i, width in enumerate(columns))
             grid.append(("", " " + pen(f"{carets.rstrip()} {pen(info.remark)}", "mark")))
-    return aligned(grid)
+    return aligned(grid, room=pen.room)
+
+
+def _code_beside(rows: Sequence[Sequence[str]], pen: Pen) -> list[str]:
+    """Each row ends in code, which gets a line of its own where room is short."""
+    lines = aligned(rows, "   ")
+    if all(width_of(line) <= pen.room for line in lines):
+        return lines
+    heads = aligned([row[:-1] for row in rows], "   ")
+    return [line for head, row in zip(heads, rows, strict=True) for line in (head, "      " + row[-1])]
 
 
 def _source_lines(diagnosis: Diagnosis, pen: Pen) -> list[str]:
@@ -117,7 +164,7 @@ def _source_lines(diagnosis: Diagnosis, pen: Pen) -> list[str]:
     for source in diagnosis.sources:
         code = f"{pen(pen.code(source.location.code))}   {pen(source.note, 'dim')}"
         rows.append((pen(source.label, "bold"), pen(parts.place_text(source.location)), code))
-    return aligned(rows, "   ")
+    return _code_beside(rows, pen)
 
 
 def _place_lines(diagnosis: Diagnosis, pen: Pen) -> list[str]:
@@ -125,7 +172,7 @@ def _place_lines(diagnosis: Diagnosis, pen: Pen) -> list[str]:
         (f"{pad(pen(label), 7)} {pen(parts.place_text(place))}", pen(pen.code(place.code)))
         for label, place in parts.places(diagnosis)
     ]
-    return aligned(rows, "   ")
+    return _code_beside(rows, pen)
 
 
 def _fix_lines(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
@@ -141,12 +188,27 @@ def _fix_lines(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
         lines = [f"  {title}", *pen.paragraph(state, 5, style)]
     if is_withdrawn:
         return lines
+    return lines + _details(fix, pen, in_full)
+
+
+def _details(fix: Fix, pen: Pen, in_full: bool) -> list[str]:
+    lines = []
     if in_full or any(rewrite.file for rewrite in fix.rewrites):
         for sign, line in parts.diff_lines(fix):
-            lines.append("     " + pen(line if sign == "@" else pen.code(f"{sign} {line}"), sign))
+            first, *rest = folded(line if sign == "@" else pen.code(f"{sign} {line}"), pen.room - 9)
+            lines += ["     " + pen(first, sign), *(" " * 9 + pen(part, sign) for part in rest)]
     lines += pen.paragraph(fix.witness or "", 5, "dim")
     lines += pen.paragraph(sentences(fix.assumption, fix.consequence), 5, "warn")
     return lines + (pen.paragraph(fix.continues, 5, "dim") if in_full else [])
+
+
+def text_of_fix(diagnosis: Diagnosis, fix: Fix, pen: Pen, with_cause: bool) -> str:
+    """What `%tfnb fix` says before it hands the cell over."""
+    lines = pen.paragraph(parts.fix_in_brief(fix), style="bold")
+    if fix.trial != "withdrawn":
+        lines += _details(fix, pen, in_full=True) + pen.paragraph(diagnosis.aside, 5)
+    cause = [pen.paragraph(diagnosis.summary, style="bold"), _place_lines(diagnosis, pen)] if with_cause else []
+    return pen.page([*cause, lines])
 
 
 def text_card(diagnosis: Diagnosis, pen: Pen | None = None, commands: bool = True) -> str:
@@ -171,8 +233,4 @@ def text_card(diagnosis: Diagnosis, pen: Pen | None = None, commands: bool = Tru
         hints.append("%tfnb why   " + pen(say("explains this error")))
     if hints and commands:
         blocks.append(["  " + pen("       ".join(hints), "dim")])
-    return one_below_another(blocks)
-
-
-def one_below_another(blocks: Sequence[Sequence[str]]) -> str:
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return pen.page(blocks)

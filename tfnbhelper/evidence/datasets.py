@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from tfnbhelper._walks import last_of
+from tfnbhelper._walks import last_of, only_one
 from tfnbhelper.evidence.introspection import ancestry, class_name, fields, read, sequence
 from tfnbhelper.evidence.stack import Frame
 from tfnbhelper.evidence.statistics import as_array
@@ -86,7 +86,21 @@ def _last_dataset(objects: list[object]) -> Value | None:
 
 
 def iterated_dataset(frames: list[Frame]) -> Value | None:
-    return _last_dataset([read(f.owner, "_dataset") for f in frames if "OwnedIterator" in ancestry(f.owner)])
+    own = _last_dataset([read(f.owner, "_dataset") for f in frames if "OwnedIterator" in ancestry(f.owner)])
+    if own or not any("DistributedIterator" in ancestry(frame.owner) for frame in frames):
+        return own
+    # A distributed iterator does not know its dataset.
+    scopes = [scope for frame in frames if frame.user for scope in (frame.locals, frame.globals)]
+    known = {
+        id(obj): found for scope in scopes for obj in list(scope.values()) if (found := undistributed(Value.of(obj)))
+    }
+    return only_one(list(known.values()))
+
+
+def undistributed(value: Value) -> Value | None:
+    """The pipeline that a strategy spreads over its replicas."""
+    original = value.attribute("_original_dataset") if value.is_a("DistributedDataset") else None
+    return original if original and original.kind == "dataset" else None
 
 
 def mapped_dataset(frames: list[Frame]) -> Value | None:

@@ -10,14 +10,26 @@ from tfnbhelper.model.diagnosis import Shape
 LONGEST_MESSAGE = 40_000
 ANSI = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _LONGEST_GIST = 240
+_DERIVED = re.compile(r"(?i)^(cancelled|aborted)|^\S+ [^\n]*(was|is) (cancelled|aborted)|Collective ops is aborted")
 _PREAMBLE = re.compile(
     r"\s|File \"|in user code:|Graph execution error|Detected at node|Exception encountered|Node: |Traceback"
     r"|Error when computing (loss|metric)|Call arguments received|Arguments received by"
 )
 
 
+def root_error(message: str) -> str:
+    """Of the errors of several devices, the first that is not merely the result of another's."""
+    _, listed, rest = message.partition("root error(s) found.")
+    entries = re.split(r"^ *\(\d+\) ([A-Z][\w ]+): +", rest, flags=re.M)[1:] if listed else []
+    own = [
+        text for code, text in zip(entries[::2], entries[1::2], strict=True) if not _DERIVED.search(f"{code} {text}")
+    ]
+    return next(iter(own or entries[1::2]), message)
+
+
 def gist(message: str) -> str:
     """The first line of a message that says something."""
+    message = root_error(message)
     lines = [re.sub(r"\{\{function_node \S+\}\} ?", "", line[:2000]) for line in message.split("\n")]
     nested = [match[1] for line in lines if (match := re.match(r" {4}\w+Error: (.+)", line))]
     plain = [line for line in lines if line and not _PREAMBLE.match(line)]

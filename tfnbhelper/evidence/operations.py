@@ -11,7 +11,7 @@ from tfnbhelper._walks import first_of, only_one
 from tfnbhelper.evidence import graphs
 from tfnbhelper.evidence.datasets import Stage
 from tfnbhelper.evidence.introspection import loaded
-from tfnbhelper.evidence.messages import shapes_in
+from tfnbhelper.evidence.messages import root_error, shapes_in
 from tfnbhelper.evidence.stack import Frame, IsUser
 from tfnbhelper.evidence.values import Value
 
@@ -56,7 +56,8 @@ def _group(pattern: str, text: str) -> str:
 def operation_in_message(message: str, frames: list[Frame]) -> Operation | None:
     """As much as the text says."""
     named = _group(r"\}\}\s*=\s*(\w+)\[|\(op: '(\w+)'\)|\[Op:(?!__inference|Iterator)(\w+)\]|of '(\w+)' Op", message)
-    node = _group(r"\{\{node ([^}\s]+)\}\}|\[\[node (\S+)|Detected at node '?([^\s']+)", message)
+    nodes = r"\{\{node ([^}\s]+)\}\}|\[\[node (\S+)|Detected at node '?([^\s']+)"
+    node = _group(nodes, root_error(message)) or _group(nodes, message)
     if not named and not node:
         return None
     kind = named or re.sub(r"_\d+$", "", node.split("/")[-1])

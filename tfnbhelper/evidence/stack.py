@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import dropwhile, islice, takewhile
 from traceback import walk_stack
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from tfnbhelper._walks import first_of
@@ -37,6 +37,7 @@ class Frame:
     locals: Mapping[str, Any] = field(default_factory=dict, repr=False)
     globals: Mapping[str, Any] = field(default_factory=dict, repr=False)
     parameters: tuple[str, ...] = ()
+    instruction: tuple[CodeType, int] | None = field(default=None, repr=False)  # its code, and the offset in that
 
     @property
     def package(self) -> str:
@@ -85,6 +86,10 @@ def _whole_stack(entries: list[TracebackType]) -> list[FrameType]:
     frames = list(seen)
     del frames[_MOST_FRAMES // 2 : -_MOST_FRAMES // 2]
     return frames
+
+
+def running_code(error: BaseException) -> list[CodeType]:
+    return [frame.f_code for link in exception_chain(error) for frame in _whole_stack(traceback_entries(link))]
 
 
 def failure_stack(error: BaseException, is_user: IsUser) -> list[Frame]:
@@ -165,9 +170,10 @@ def _map_back(frame: Frame, source_map: dict[Any, Any], outer: list[Frame]) -> b
 
 
 def _find_expression(frame: Frame, raw: FrameType, entry: TracebackType | None) -> None:
+    offset = max(entry.tb_lasti if entry else raw.f_lasti, 0)
+    frame.instruction = (raw.f_code, offset)
     if sys.version_info >= (3, 11):
-        instruction = max(entry.tb_lasti if entry else raw.f_lasti, 0) // 2
-        line, end_line, column, end_column = next(islice(raw.f_code.co_positions(), instruction, None))
+        line, end_line, column, end_column = next(islice(raw.f_code.co_positions(), offset // 2, None))
     else:
         import executing
 

@@ -43,10 +43,18 @@ def other_gpu_processes() -> list[GpuProcess]:
     return sorted(others, key=lambda process: -int(re.sub(r"\D", "", process.memory) or 0))
 
 
-def uses_gpu() -> bool:
+def _devices() -> list[str]:
     """Asking TensorFlow would start its devices, so this reads only those that it has started."""
     context = fields(loaded("tensorflow.python.eager.context")).get("_context")
-    return any("GPU:" in name for name in sequence(fields(context).get("_context_devices")) if type(name) is str)
+    return [name for name in sequence(fields(context).get("_context_devices")) if type(name) is str]
+
+
+def uses_gpu() -> bool:
+    return any("GPU:" in name for name in _devices())
+
+
+def logical_cpus() -> int:
+    return sum(":CPU:" in name for name in _devices())
 
 
 def keras_backend() -> str:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.introspection import (
     ancestry,
     class_name,
@@ -86,11 +85,13 @@ class Value:
     dtype: str | None = None
     live: Any = field(default=None, repr=False)
     made_from: str = ""  # the type of the nested lists that an array was made from
+    replicas: tuple[Value, ...] = ()  # of a value that has a part on each. The other fields are then the first part's
 
     @classmethod
     def of(cls, obj: object) -> Value:
-        if "PerReplica" in ancestry(obj):
-            obj = first_of(sequence(read(obj, "_values")))
+        if ancestry(obj) & {"PerReplica", "PerReplicaSpec"}:
+            parts = tuple(map(cls.of, sequence(read(obj, "_values") or read(obj, "_value_specs"))))
+            return replace(parts[0], replicas=parts) if parts else cls("other", live=obj)
         kind = kind_of(obj)
         if kind not in TENSOR_KINDS:
             return cls(kind, live=obj)

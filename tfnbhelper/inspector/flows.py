@@ -9,12 +9,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tfnbhelper._walks import present
-from tfnbhelper.evidence.datasets import Stage
+from tfnbhelper.evidence.datasets import Stage, element_of, undistributed
+from tfnbhelper.evidence.introspection import loaded
 from tfnbhelper.evidence.models import Layer, Model, Use, describe, made_by
+from tfnbhelper.evidence.records import features_of, first_records
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.inspector.variables import shapes_text, structure_text
 from tfnbhelper.library.calls import is_call, short_name
 from tfnbhelper.model.diagnosis import Location, Shape, shape_text
+from tfnbhelper.model.message import joined
 from tfnbhelper.model.views import Row, Table, View
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import constructor
@@ -132,4 +135,21 @@ def _stage_rows(stage: Stage, calls: list[Ref], depth: int) -> list[Row]:
 
 def dataset_view(name: str, value: Value, case: Case) -> View:
     rows = _stage_rows(Stage(value.live), case.calls_behind(), 0)
-    return View(name, table=Table(("stage", "element", "dtypes", "fed by", "made at"), scaled(rows), flow=True))
+    table = Table(("stage", "element", "dtypes", "fed by", "made at"), scaled(rows), flow=True)
+    return View(name, table=table, facts=record_facts(first_records(value)))
+
+
+def record_facts(records: list[bytes]) -> tuple[tuple[str, str], ...]:
+    """Empty unless they are Examples."""
+    shown = [feature.shown for feature in features_of(records)] if records and loaded("tensorflow") else []
+    facts = [(info.name, joined(", ", [f"{info.dtype} {shape_text(info.shape)}", info.detail])) for info in shown]
+    read = "the record" if len(records) == 1 else f"the first {len(records)} records"
+    return (("features", f"of {read}"), *facts) if facts else ()
+
+
+def distributed_view(name: str, value: Value, case: Case) -> View:
+    original = undistributed(value)
+    view = dataset_view(name, original, case) if original else View(name)
+    parts = element_of(value)
+    replicas = ("replicas", str(value.attribute("_strategy", "num_replicas_in_sync").integer))
+    return replace(view, facts=(replicas, ("each gets", structure_text(parts)), *view.facts))

@@ -50,9 +50,9 @@ def _subjects(statement: Ref) -> list[Ref]:
 
 def _on_its_line(statement: Ref) -> list[Ref]:
     """With the body of a loop on one line, and what stands after a semicolon."""
-    line = statement.location.line
+    line = statement.line
     outer = statement
-    while (parent := outer.parent) != outer and isinstance(parent.node, ast.stmt) and parent.location.line == line:
+    while (parent := outer.parent) != outer and isinstance(parent.node, ast.stmt) and parent.line == line:
         outer = parent
     return [ref for ref in outer.parent.walk(ast.stmt) if getattr(ref.node, "lineno", 0) == line] or [statement]
 
@@ -86,7 +86,7 @@ class Recorder:
 
     def _note(self, statement: Ref, label: str, value: Value | None) -> None:
         if value and (text := _shape_text(value)):
-            counts = self._seen.setdefault((statement.unit, statement.location.line), {}).setdefault(label, {})
+            counts = self._seen.setdefault((statement.unit, statement.line), {}).setdefault(label, {})
             text = text if text in counts or len(counts) < _MOST_DISTINCT else "others"
             counts[text] = counts.get(text, 0) + 1
             holder = statement if isinstance(statement.node, ast.FunctionDef) else statement.function

@@ -10,12 +10,13 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import ancestry, loaded, sequence
 from tfnbhelper.evidence.models import Layer
+from tfnbhelper.evidence.records import strings_in
 from tfnbhelper.evidence.statistics import MISSING, NUMBERS
 from tfnbhelper.evidence.values import Value
-from tfnbhelper.inspector.flows import dataset_view, model_view
+from tfnbhelper.inspector.flows import dataset_view, distributed_view, model_view, record_facts
 from tfnbhelper.inspector.followed_call import CannotFollow, Follow, followed_view, hides_its_flow
 from tfnbhelper.inspector.tensors import lined_up, tensor_view
-from tfnbhelper.inspector.variables import container_view, holds_tensors
+from tfnbhelper.inspector.variables import container_view, holds_tensors, replicas_view
 from tfnbhelper.model.views import CannotInspect, View
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.history import History
@@ -28,7 +29,7 @@ def views_of(
     """Each object is given under the expression that names it. Tensors share a view, as do a model and its data."""
     values = {name: _value(obj) for name, obj in objects.items()}
     first, *rest = values.values()
-    if rest and all(value.is_tensor for value in values.values()):
+    if rest and all(value.is_tensor and not value.replicas for value in values.values()):
         return [lined_up(values)]
     has_data = len(rest) == 1 and (rest[0].kind == "dataset" or bool(rest[0].leaves))
     reason = ""
@@ -71,8 +72,15 @@ def _value(obj: object) -> Value:
 
 
 def _view(name: str, value: Value, cells: list[SourceText], namespace: Mapping[str, Any]) -> View:
+    if value.replicas:
+        return replicas_view(name, value)
+    if facts := record_facts(strings_in(value)):
+        return View(name, facts=facts)
     if value.is_tensor:
         return tensor_view(name, value)
+    if value.is_a("DistributedDatasetInterface"):
+        case = about_to_run([*cells, SourceText(name, len(cells))], namespace)
+        return distributed_view(name, value, case)
     if value.kind in ("model", "layer", "dataset"):
         case = about_to_run([*cells, SourceText(name, len(cells))], namespace)
         return (dataset_view if value.kind == "dataset" else model_view)(name, value, case)

@@ -22,6 +22,7 @@ _MOST_MEMBERS = 12
 _MOST_ASKED_FOR = 300
 _MOST_SEARCHED = 20_000
 _DEEPEST = 3
+_DISTRIBUTED = "DistributedDatasetInterface"
 _QUOTES = "'\""
 
 
@@ -33,6 +34,8 @@ def memory_text(size: int | None) -> str:
 
 
 def memory_of(value: Value) -> int | None:
+    if value.replicas:
+        return sum(memory_of(part) or 0 for part in value.replicas)
     if value.kind in ("model", "layer"):
         return sum(memory_of(weight) or 0 for weight in Layer(value.live).all_weights)
     if value.kind in _CONTAINERS:
@@ -132,7 +135,9 @@ def _flow_text(layer: Model) -> str:
 def _cells(name: str, value: Value) -> tuple[str, ...]:
     shape = shape_text(value.shape)
     dtype = value.dtype or ""
-    if value.kind == "dataset":
+    if value.replicas:
+        shape = f"{shape} on {len(value.replicas)} replicas"
+    elif value.kind == "dataset" or value.is_a(_DISTRIBUTED):
         element = element_of(value)
         shape = structure_text(element)
         dtype = ", ".join(unique(leaf.dtype or "" for leaf in element.leaves))
@@ -168,7 +173,11 @@ def _table(values: Mapping[str, Value], most_members: int) -> Table:
 
 def variables(namespace: Mapping[str, Any]) -> dict[str, Value]:
     values = {n: Value.of(obj) for n, obj in list(namespace.items()) if type(n) is str and n[:1] != "_" and n != "Out"}
-    return {n: v for n, v in values.items() if v.kind in ("dataset", "model", "layer") or holds_tensors(v)}
+    return {
+        n: v
+        for n, v in values.items()
+        if v.kind in ("dataset", "model", "layer") or v.is_a(_DISTRIBUTED) or holds_tensors(v)
+    }
 
 
 def namespace_view(namespace: Mapping[str, Any], order: str = "name", opened: bool = False) -> View:
@@ -187,3 +196,8 @@ def namespace_view(namespace: Mapping[str, Any], order: str = "name", opened: bo
 
 def container_view(name: str, value: Value) -> View:
     return View(name, table=_table({name: value}, _MOST_ASKED_FOR))
+
+
+def replicas_view(name: str, value: Value) -> View:
+    parts = {f"{name}.values[{number}]": part for number, part in enumerate(value.replicas)}
+    return View(name, table=_table(parts, _MOST_MEMBERS), note="It has one part for each replica.")

@@ -38,6 +38,7 @@ _USUAL_HOMES = (
     *("keras.layers", "keras.models", "keras.optimizers", "keras.losses", "keras.callbacks", "keras.utils"),
     *("keras.applications", "keras.preprocessing.image", "sklearn.model_selection", "sklearn.metrics", "keras"),
 )
+HAS_WEIGHTS = re.compile(r"Dense|Conv|LSTM|GRU|RNN|Embedding|Normalization|Attention|PReLU|add_weight")
 
 
 @cache

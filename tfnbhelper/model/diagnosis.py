@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -23,9 +25,17 @@ def shape_text(shape: Shape | None) -> str:
     return say("unknown rank") if shape is None else str(tuple(shape))
 
 
+def shown_path(path: str) -> str:
+    """From the working folder on, if it lies in there."""
+    with suppress(OSError):  # the folder may have been deleted
+        if os.path.normcase(path).startswith(os.path.normcase(folder := os.path.join(os.getcwd(), ""))):
+            return path[len(folder) :]
+    return path
+
+
 @dataclass(frozen=True)
 class Location:
-    """One line of a cell or of a file."""
+    """One line of a cell, of a file, or of a cell of another notebook."""
 
     cell: int | None
     file: str | None
@@ -34,7 +44,10 @@ class Location:
 
     @property
     def unit(self) -> str:
-        return self.file or (f"In[{self.cell}]" if self.cell else say("input"))
+        if not self.file:
+            return f"In[{self.cell}]" if self.cell else say("input")
+        file = shown_path(self.file)
+        return say("{file} cell {cell}", file=file, cell=self.cell) if self.cell else file
 
     def __str__(self) -> str:
         return say("{unit} line {line}", unit=self.unit, line=self.line)

@@ -28,7 +28,7 @@ def insert_layer(case: Case, before: Ref, code: str) -> list[Edit]:
     before = _outermost(before)
     holder = before.parent
     if holder.items:
-        ahead = before.unit.text[before.unit.line_start(before.location.line) : before.start]
+        ahead = before.unit.text[before.unit.line_start(before.line) : before.start]
         return edits.wrap(before, code + (", " if ahead.strip() else f",\n{ahead}"), "")
     if is_call(holder, ".add"):
         return edits.insert_before(holder, f"{holder.func.text}({code})")

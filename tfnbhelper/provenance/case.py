@@ -20,6 +20,7 @@ from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import calls_among
 from tfnbhelper.model.diagnosis import Shape
 from tfnbhelper.provenance.recording import recording_of
+from tfnbhelper.source.compiled import Spot
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import COMPREHENSIONS, FUNCTIONS
 from tfnbhelper.source.history import History
@@ -69,10 +70,17 @@ class Case:
         users = [frame for frame in frames if frame.user]
         for frame in users[:_MOST_SITES] + users[_MOST_SITES:][-_MOST_SITES:]:
             place = self.history.locate(frame.filename, frame.line, frame.function)
-            ref = ref_on_line(self.history, *place) if place else None
-            if not place or not ref:
+            if not place:
                 continue
-            ref = _expression(ref, frame, place[1])
+            unit, line = place
+            spot = self.history.spot_of(*frame.instruction) if frame.instruction else None
+            if not spot:
+                down, end_column = frame.end or (0, None)
+                spot = Spot(line, line + down, frame.column, end_column)
+            if not (ref := ref_on_line(self.history, unit, spot.line)):
+                continue
+            if unit.header or not frame.filename.startswith("<timed"):
+                ref = _expression(ref, spot)
             function = ref.function
             named = not frame.function.startswith("<") and not ref.enclosing(ast.ClassDef)
             if named and getattr(function and function.node, "name", None) != frame.function:
@@ -268,14 +276,16 @@ class Case:
         }
 
 
-def _expression(statement: Ref, frame: Frame, line: int) -> Ref:
-    if frame.end is None or (frame.filename.startswith("<timed") and not statement.unit.header):
-        return statement
-    end = (line + frame.end[0], frame.end[1])
+def _expression(statement: Ref, spot: Spot) -> Ref:
+    header = statement.parent
+    is_one_line = isinstance(header.node, ast.For) and header.line == statement.line
+    if is_one_line and spot.column is not None and spot.column < vars(statement.node)["col_offset"]:
+        statement = header
+    end = (spot.end_line, spot.end_column)
     ending = [
         r for r in statement.walk(ast.expr) if (vars(r.node)["end_lineno"], vars(r.node)["end_col_offset"]) == end
     ]
-    exact = [r for r in ending if vars(r.node)["col_offset"] == frame.column]
+    exact = [r for r in ending if vars(r.node)["col_offset"] == spot.column]
     calls = [r for r in ending if isinstance(r.node, (ast.Call, ast.Attribute, *COMPREHENSIONS))]
     return next(iter(exact or calls), statement)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfnbhelper.evidence.introspection import fields, mapping, sequence
+from tfnbhelper.evidence.introspection import FRAMEWORK, fields, mapping, package, sequence
 from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.provenance.case import Case
@@ -33,7 +33,7 @@ def _all_tables(case: Case) -> list[ClassTable]:
 
 def _in_variables(case: Case) -> Iterator[ClassTable]:
     for name, value in case.variables.items():
-        held = {name: value}
+        held = {} if package(type(value.live)) in FRAMEWORK and value.kind == "tuple" else {name: value}
         if value.kind in ("other", "dataset"):
             own = fields(value.live)
             held = {f"{name}.{key}": Value.of(own[key]) for key in _KEPT_BY_ENCODERS if key in own}

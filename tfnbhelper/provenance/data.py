@@ -19,6 +19,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.source.effects import FUNCTIONS
 from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.origins import aliases, callee, definition, listed_in, resolve, returned
+from tfnbhelper.source.reach import user_units
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText
 
@@ -167,7 +168,7 @@ def calls_in_unit(case: Case, unit: SourceText, *names: str) -> list[Ref]:
 
 
 def calls_in_history(case: Case, *names: str) -> list[Ref]:
-    units = [unit for unit in case.history.cells if any(name in unit.text for name in names)]
+    units = [unit for unit in user_units(case.history) if any(name in unit.text for name in names)]
     return [call for unit in units for call in calls_in_unit(case, unit, *names)]
 
 

@@ -56,7 +56,7 @@ def run_eagerly(case: Case) -> FixPlan | None:
     changes = []
     for decorator in graph_decorators(case):
         unit = decorator.unit
-        start = unit.line_start(decorator.location.line)
+        start = unit.line_start(decorator.line)
         end = unit.line_start(unit.line_at(decorator.end) + 1)
         changes += edits.between(decorator, start, end, "")
     if case.run and (compiles := building_calls(case, "compile")):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import calls_in_history
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.rules.finding import Finding, tensor
 from tfnbhelper.rules.mismatch_words import both
+from tfnbhelper.source.lineage import lineage
 
 
 def records_differ(case: Case) -> Finding | None:
@@ -30,3 +33,9 @@ def records_differ(case: Case) -> Finding | None:
     found = read_reshape(case)
     shown = both(found) if found else [tensor(first, (odd,)), tensor(say("most records"), (usual,))]
     return Finding(summary, (found and found.site) or case.site, shown)
+
+
+def written_arrays(case: Case) -> list[Value]:
+    """Those that the code turned into bytes."""
+    names = [ref for call in calls_in_history(case, "tobytes", "tostring") for ref in lineage(call)[::-1] if ref.name]
+    return [value for value in map(case.facts, names) if value.kind == "array"]

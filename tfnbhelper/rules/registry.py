@@ -19,6 +19,7 @@ from tfnbhelper.rules.mismatch_words import Word
 FAMILIES = (
     "imports",
     "resources",
+    "distribute",
     "api",
     "state",
     "graph",

@@ -18,6 +18,7 @@ from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
 from tfnbhelper.rules.finding import Basis, Finding, cure, fix
+from tfnbhelper.rules.paths import with_missing_path
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -114,7 +115,9 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
             origin = made_by(origin)
     plan = _edited(origin, row.edit) if origin and row.edit else None
     basis = Basis.MARKS if row.first or plan else Basis.SYMPTOM  # words alone leave the worker's search open
-    return Finding(say(row.say, **known), origin, involved(case), [plan], advice=say(row.advice, **known), basis=basis)
+    advice = say(row.advice, **known)
+    found = Finding(say(row.say, **known), origin, involved(case), [plan], advice=advice, basis=basis)
+    return with_missing_path(case, found) if row.kind == "file-not-usable" else found
 
 
 def _the_call(case: Case, name: str) -> Ref | None:

@@ -20,13 +20,13 @@ from tfnbhelper.source.units import SourceText, Statement
 
 def _unit_at(history: History, place: Location) -> SourceText | None:
     units = [history.file(place.file)] if place.file else [u for u in history.cells if u.cell == place.cell]
-    return first_of(unit for unit in units if unit and unit.location(place.line).code == place.code)
+    return first_of(unit for unit in units if unit and unit.location(unit.line_of(place)).code == place.code)
 
 
 def statement_at(history: History, place: Location | None) -> Statement | None:
     if not place or not (unit := _unit_at(history, place)):
         return None
-    return first_of(s for s in unit.statements if s.line <= place.line <= s.last_line)
+    return first_of(s for s in unit.statements if s.line <= unit.line_of(place) <= s.last_line)
 
 
 def filter_for(case: Case, diagnosis: Diagnosis, needed: Iterable[Statement] = ()) -> Filter:
@@ -43,8 +43,8 @@ def _file_name(public: Filter, path: str | None) -> str | None:
 
 def _place(public: Filter, place: Location, history: History) -> Location:
     unit = _unit_at(history, place)
-    if unit and place.code and not unit.is_masked(place.line):
-        code = excerpt(public, unit, unit.line_start(place.line), unit.line_end(place.line))
+    if unit and place.code and not unit.is_masked(line := unit.line_of(place)):
+        code = excerpt(public, unit, unit.line_start(line), unit.line_end(line))
     else:
         code = public.text(place.code.partition("#")[0])
     return Location(place.cell, _file_name(public, place.file), place.line, code.strip())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import threading
 import time
 from typing import Any
@@ -42,6 +43,23 @@ class CellLog:
         self._add(info.raw_cell, None, getattr(info, "cell_id", None))
         self._threads.unit = self.units[-1]
         self._threads.started = time.monotonic()
+
+    def note_script(self, path: str, text: str | None) -> None:
+        from tfnbhelper.source.files import identity, plain_lines, read_source
+
+        ran = plain_lines(text) if isinstance(text, str) else read_source(path)
+        if ran and self.own:
+            self.own.scripts[identity(path)] = sys.intern(ran)  # one copy, however often it runs
+
+    def forget_imported_scripts(self) -> None:
+        """A script that is also a module follows its file."""
+        from tfnbhelper.source.modules import module_name
+
+        paths = {path for unit in self.units for path in unit.scripts}
+        for path in paths:
+            if module_name(SourceText("", file=path)):
+                for unit in self.units:
+                    unit.scripts.pop(path, None)
 
     def finish(self, result: Any) -> None:
         if unit := self.own:

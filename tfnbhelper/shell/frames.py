@@ -62,8 +62,10 @@ def panel_for(case: Case) -> Panel | None:
             if kind_of(home.get(name)) in ("model", "dataset", *TENSOR_KINDS):
                 links[name] = partial(_view, name, _watching(home, name), cells, case.namespace)
         tensors = _tensors_alive(frame.locals, mentioned)
-        line = site.location.line
-        lines = list(enumerate(site.unit.lines, 1))[max(line - _CONTEXT - 1, 0) : line + _CONTEXT]
+        line = site.line
+        lines = list(enumerate(site.unit.lines, 1 + site.location.line - line))[
+            max(line - _CONTEXT - 1, 0) : line + _CONTEXT
+        ]
         function = "top level" if frame.function == "<module>" else frame.function
         views.append(FrameView(function, site.location, tuple(lines), tuple(tensors)))
         watched.append({info.name: (_watching(frame.locals, info.name), info.shape) for info in tensors})

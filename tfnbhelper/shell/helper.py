@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from tfnbhelper._guard import OutOfTime, time_limit
 from tfnbhelper.shell.cells import CellLog
 from tfnbhelper.shell.channel import Channel
 from tfnbhelper.shell.refusal import Refusal
+from tfnbhelper.shell.reloads import ReloadWatch
 from tfnbhelper.shell.settings import Settings
 from tfnbhelper.shell.training_watch import Watch
 from tfnbhelper.source.units import SourceText
@@ -38,6 +39,10 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _is_for_us(cell: str) -> bool:
+    return cell.lstrip().startswith("%tfnb")
+
+
 class TFNBHelper(Settings):
     """Diagnoses failing TensorFlow cells."""
 
@@ -46,6 +51,7 @@ class TFNBHelper(Settings):
         self.shell = shell
         self.cells = CellLog(shell)
         self.channel = Channel(shell)
+        self.reloads = ReloadWatch(shell)
         self.patches: dict[str, tuple[Rewrite, ...]] = {}
         self._reporter: Reporter | None = None
         self._undo: Undo | None = None
@@ -82,8 +88,11 @@ class TFNBHelper(Settings):
             self._undo = Undo(self.shell)
         return self._undo
 
-    def cell_starts(self) -> None:
+    def cell_starts(self, text: str) -> None:
         self.channel.cell_starts()
+        if not _is_for_us(text):
+            self.tell_news()
+            self.reloads.warn()
         if len(self.cells.units) == 1 and self._undo:  # after %reset
             self._undo.forget()
 
@@ -105,12 +114,26 @@ class TFNBHelper(Settings):
         if self._undo:
             self._undo.cell_ends()
         cell = self.cells.own
+        if cell and not _is_for_us(cell.text):
+            self.tell_news()
         if not (self._reporter and self._reporter.review(last_cell_only=True) and cell):
             return
         if cell.error:
             self._forget_parsed()
         else:
             cell.forget()  # the few earlier cells that it builds on stay parsed, for the next
+
+    def tell_news(self) -> None:
+        """A console cannot update a card in place."""
+        if self._reporter:
+            for report in self._reporter.reports:
+                report.tell_news()
+
+    def reload_needs_card(self) -> bool:
+        """While a module is broken, its fix stays on offer."""
+        latest = self._reporter.reports[:1] if self._reporter else []
+        has_lapsed = any(report.is_of_reload and report.diagnosis.outdated for report in latest)
+        return (self.reloads.has_news or has_lapsed) and bool(self.reloads.broken())
 
     def cell_succeeded(self) -> None:
         cell = self.cells.own
@@ -135,13 +158,13 @@ class TFNBHelper(Settings):
         if self._reporter:
             self._reporter.is_overtaken = True
 
-    def on_failure(
-        self, error: BaseException | None, reloads: Sequence[tuple[BaseException, str]], in_cell: bool
-    ) -> None:
+    def on_failure(self, error: BaseException | None, in_cell: bool) -> None:
         from tfnbhelper.shell.triage import is_our_refusal, is_out_of_memory, may_be_ours, note_stop
 
+        reloads = []
         if error is None or not is_our_refusal(error):
             self.note_error()
+            reloads, self.reloads.has_news = self.reloads.broken(), False
         cell = self.cells.running() if in_cell else None
         ours = bool(reloads)
         if error is not None:

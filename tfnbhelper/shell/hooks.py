@@ -13,9 +13,9 @@ from tfnbhelper._guard import strict
 from tfnbhelper.evidence.introspection import fields, traceback_entries
 from tfnbhelper.shell.helper import TFNBHelper
 from tfnbhelper.shell.refusal import lift_refusal
-from tfnbhelper.shell.reloads import ReloadWatch
+from tfnbhelper.shell.scripts import ScriptWatch
 
-_SEEN = "_tfnbhelper_seen"
+_SEEN, _SHOWN_IN = "_tfnbhelper_seen", "_tfnbhelper_shown_in"
 
 
 class _Running(threading.local):
@@ -28,8 +28,8 @@ class _Running(threading.local):
 class Hooks:
     def __init__(self, shell: Any, helper: TFNBHelper) -> None:
         self._shell, self._helper = shell, helper
-        self._watch = ReloadWatch(shell, self._reload_failed)
-        self._reloads: list[tuple[BaseException, str]] = []
+        self._watch = helper.reloads
+        self._scripts = ScriptWatch(shell, helper.cells.note_script)
         self._running = _Running()
         self._active = True
         self._own_showtraceback = vars(shell).get("showtraceback")
@@ -44,16 +44,13 @@ class Hooks:
         for event, hook in self._events.items():
             self._shell.events.unregister(event, hook)
         self._watch.disarm()
+        self._scripts.remove()
         if self._shell.showtraceback != self.showtraceback:
             return  # another tool has wrapped ours, which now only passes calls on
         if self._own_showtraceback:
             self._shell.showtraceback = self._own_showtraceback
         else:
             del self._shell.showtraceback
-
-    def _reload_failed(self, error: BaseException, module: str) -> None:
-        if all(module != earlier for _, earlier in self._reloads):
-            self._reloads.append((error, module))
 
     def _start(self, info: Any) -> None:
         running = self._running
@@ -64,7 +61,7 @@ class Hooks:
             if running.is_the_users:
                 self._helper.cells.record(info)
                 with _guarded("update its cards"):
-                    self._helper.cell_starts()
+                    self._helper.cell_starts(info.raw_cell)
         if running.is_the_users and "[tfnb " in info.raw_cell:
             with _guarded("check this corrected cell"):
                 self._helper.corrected_cell_starts(info.raw_cell, is_nested=running.depth > 1)
@@ -79,10 +76,10 @@ class Hooks:
             self._helper.cells.finish(result)
             if isinstance(result.error_before_exec, SyntaxError):  # it does not pass through showtraceback
                 self._helper.note_error()
-            if self._reloads:
-                self._report(None)
             with _guarded("check whether its fixes still hold"):
                 self._helper.cell_ends()
+            if self._helper.reload_needs_card():
+                self._report(None)
             if result.success:
                 with _guarded("look at this cell's training"):
                     self._helper.cell_succeeded()
@@ -94,7 +91,7 @@ class Hooks:
         if error is None and given:
             error = given[1]
         # %tb and %debug show an old error again; Spyder and %run may show one error twice.
-        new = self._active and self._running.is_the_users and isinstance(error, BaseException) and _first_sight(error)
+        new = self._active and self._running.is_the_users and isinstance(error, BaseException) and self._is_new(error)
         card_first = new and self._shell.call_pdb
         if card_first:
             self._report(error)
@@ -103,10 +100,17 @@ class Hooks:
             self._report(error)
         return result
 
+    def _is_new(self, error: BaseException) -> bool:
+        """`%run` of a notebook shows an error in that notebook's cell, and again in the user's."""
+        cell = self._helper.cells.own if self._running.depth else None
+        marks = fields(error)
+        is_shown = cell is not None and marks.get(_SHOWN_IN) == cell.started_at
+        marks[_SHOWN_IN] = cell and cell.started_at
+        return _first_sight(error) and not is_shown
+
     def _report(self, error: BaseException | None) -> None:
-        reloads, self._reloads = self._reloads, []
         with _guarded("diagnose this error"):
-            self._helper.on_failure(error, reloads, in_cell=self._running.depth > 0 or error is None)
+            self._helper.on_failure(error, in_cell=self._running.depth > 0 or error is None)
 
 
 @contextmanager

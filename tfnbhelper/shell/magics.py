@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from tfnbhelper._walks import first_of
-from tfnbhelper.model.message import sentences
+from tfnbhelper.model.message import listed
 from tfnbhelper.shell.helper import TFNBHelper
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TFNBMagics(Magics):
         %tfnb try          Run a trial that is waiting for your word.
         %%tfnb try         Rehearse this cell in the worker, and leave the kernel as it is.
         %tfnb report       Print the error as Markdown, with a small program that fails in the same way.
-        %tfnb apply ID     Write a fix to its file, and keep a backup. A fix's cell has the ID.
+        %tfnb apply ID     Write a fix to its file, keep a backup, and reload it. A fix's cell has the ID.
 
         %config TFNBHelper lists the settings.
         """
@@ -159,7 +159,7 @@ class TFNBMagics(Magics):
         _write(public_report(helper.reporter.reports[0], helper.cells.units, helper.shell.user_ns, checker))
 
     def _fix(self, number: str = "") -> None:
-        from tfnbhelper.display.parts import outdated, verdict
+        from tfnbhelper.display.parts import outdated
 
         if not self._last().outdated and (not number or number.isdecimal()):
             self._helper.reporter.wait(until=lambda trial: trial.is_settled(int(number) if number else None))
@@ -174,8 +174,7 @@ class TFNBMagics(Magics):
         if not fix:
             _write("Every fix failed its trial." if fixes else "There is no fix for this error.")
             return
-        caveats = sentences(fix.assumption, fix.consequence)
-        _write(f"Fix {fix.number}: {fix.title} ({fix.applicability}; {verdict(fix)}). {caveats}".strip())
+        self._helper.reporter.reports[0].show_fix(fix)
         if fix.trial != "withdrawn":
             self._helper.shell.set_next_input(fix.code)
 
@@ -193,13 +192,23 @@ class TFNBMagics(Magics):
             raise UsageError("%tfnb why [KIND], where KIND is one of: " + ", ".join(r.kind for r in all_rules()))
 
     def _apply(self, patch: str) -> None:
+        from tfnbhelper.shell.screen import console_pen, is_spyder
         from tfnbhelper.source.files import Refused, write_fix
+        from tfnbhelper.source.history import History
+        from tfnbhelper.source.modules import modules_to_reload
 
         if patch not in self._helper.patches:
             # After a restart the file is usually mended already, and Run All must go on.
             _write(f"No fix has the ID {patch} in this kernel, so no file was changed.")
             return
+        helper, rewrites = self._helper, self._helper.patches[patch]
         try:
-            _write("\n".join(write_fix(self._helper.patches[patch])))
+            said = write_fix(rewrites)
         except Refused as refusal:
             raise UsageError(str(refusal)) from None
+        if said and is_spyder(helper.shell):
+            said.append("If it is open in the editor, let the editor reload it before you run it from there.")
+        modules = modules_to_reload(History(helper.cells.units), [rewrite.file or "" for rewrite in rewrites])
+        said += [f"Reloading {listed(modules)}."] if modules else []
+        _write("\n".join(line for sentence in said for line in console_pen(helper.shell).paragraph(sentence)))
+        helper.reloads.reload(modules)

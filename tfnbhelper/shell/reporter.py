@@ -12,9 +12,10 @@ from typing import Any
 from tfnbhelper import pipeline, training_checks
 from tfnbhelper._guard import OutOfTime, skipped_on_error, time_left, time_limit
 from tfnbhelper.cells.damage import kernel_state
-from tfnbhelper.cells.freshness import Freshness
+from tfnbhelper.cells.freshness import Freshness, ReloadFreshness
 from tfnbhelper.display.panel import Panel
-from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Rewrite
+from tfnbhelper.display.text import Pen, text_of_fix
+from tfnbhelper.model.diagnosis import TRYING, UNKNOWN, Diagnosis, Fix, Rewrite
 from tfnbhelper.model.message import joined, say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.comparisons import compares_settings
@@ -31,9 +32,10 @@ from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 from tfnbhelper.trial.card_trial import Trial
 from tfnbhelper.trial.coordinator import Coordinator
-from tfnbhelper.trial.requests import Examine, Inquiry, Investigate, Obstacle, Reply, Request
+from tfnbhelper.trial.requests import Examine, Inquiry, Investigate, Obstacle, Reply, Request, SecondCard
 from tfnbhelper.trial.snapshot import Limits, pack
 
+_UNWRAPPED = 1000
 _PANELS_KEPT = 10
 _EARLIER_KEPT = 5
 _OFFERS_KEPT = 20
@@ -56,9 +58,11 @@ def _limits(settings: Settings) -> Limits:
 
 def _investigation(outcome: pipeline.Outcome) -> Investigate | None:
     wanted = outcome.wanted_from_worker
-    if not outcome.searches and not wanted:
+    other = outcome.if_only_in_the_kernel
+    if not outcome.searches and not wanted and not other:
         return None
-    return Investigate(outcome.diagnosis, outcome.searches, wanted == "records", wanted == "batch")
+    card = SecondCard(other.diagnosis, other.plans, say("the code runs without it")) if other else None
+    return Investigate(outcome.diagnosis, outcome.searches, wanted == "records", wanted == "batch", card)
 
 
 def _examination(training: Training) -> Examine:
@@ -78,6 +82,7 @@ class Report:
         self.freshness: Freshness | None = None
         self.trial: Trial | None = None
         case = outcome.case
+        self.is_of_reload = bool(case.evidence.reload_of)
         self.failed_in = (case.failing.unit, case.failing.order[1]) if case.failing and case.error else None
 
     def update(self, diagnosis: Diagnosis) -> None:
@@ -114,6 +119,17 @@ class Report:
             self._outdated = reason
             self.update(self.trial.diagnosis if self.trial else self.diagnosis)
 
+    def tell_news(self) -> None:
+        if self._cards and self.trial and self.trial.started and not self.trial.busy and not self._outdated:
+            self._cards[-1].tell_news(self.diagnosis)
+
+    def show_fix(self, fix: Fix) -> None:
+        """A console may so far have shown only a guess, and never this fix."""
+        shown = self._cards[-1].take_as_told(self.diagnosis) if self._cards else None
+        is_new = bool(shown and (shown.summary, shown.origin) != (self.diagnosis.summary, self.diagnosis.origin))
+        pen = Pen(width=_UNWRAPPED) if screen.is_notebook(self._shell) else screen.console_pen(self._shell)
+        screen.write(text_of_fix(self.diagnosis, fix, pen, with_cause=is_new))
+
     def show(self, under_traceback: bool = False, commands: bool = True) -> None:
         self._cards.append(screen.Card(self._shell, self.diagnosis, under_traceback, commands))
 
@@ -145,6 +161,7 @@ class Reporter:
         cell: SourceText | None,
         show: bool = True,
     ) -> None:
+        self._log.forget_imported_scripts()
         failures = [pipeline.Failure(failure, module, cell) for failure, module in reloads]
         failures += [pipeline.Failure(error, None, cell)] if isinstance(error, Exception) else []
         with self._limited():
@@ -242,7 +259,7 @@ class Reporter:
         searched = [case.failing] if case.failing and inquiry else []
         with skipped_on_error():
             if fixes or searched:
-                report.freshness = Freshness(
+                report.freshness = (ReloadFreshness if case.evidence.reload_of else Freshness)(
                     case.history, case.namespace, fixes, since or len(self._log.units), searched
                 )
                 self._offers.append(report.freshness)
@@ -268,7 +285,7 @@ class Reporter:
             trial.waits_for_word = True
             trial.diagnosis = first.with_note(joined("; ", [snapshot.doubt, say("run %tfnb try to try it")]))
         elif screen.has_front_end(self._shell):
-            may_change = outcome.searches or isinstance(inquiry, Examine)
+            may_change = outcome.searches or outcome.if_only_in_the_kernel is not None or isinstance(inquiry, Examine)
             trial.diagnosis = replace(first, provisional=may_change).with_note(TRYING, is_pending=True)
         else:
             trial.diagnosis = first.with_note(say("%tfnb fix starts its trial"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 import uuid
@@ -10,15 +11,22 @@ from contextlib import suppress
 from typing import Any
 
 from tfnbhelper.display.language import chosen
+from tfnbhelper.display.parts import news
 from tfnbhelper.display.text import Pen, encodable, is_colour_terminal, text_card
 from tfnbhelper.model.diagnosis import Diagnosis
+from tfnbhelper.model.message import say
 from tfnbhelper.shell.channel import Channel, is_colab
 
+_USUAL_WIDTH = 80
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
+def is_spyder(shell: Any) -> bool:
+    return type(shell).__module__.startswith("spyder_kernels")
+
+
 def is_notebook(shell: Any) -> bool:
-    return hasattr(shell, "kernel") and not type(shell).__module__.startswith("spyder_kernels")
+    return hasattr(shell, "kernel") and not is_spyder(shell)
 
 
 def has_front_end(shell: Any) -> bool:
@@ -32,12 +40,21 @@ def language_of(shell: Any) -> str:
 
 def console_pen(shell: Any) -> Pen:
     colours = str(getattr(shell, "colors", "")).lower() != "nocolor"
-    return Pen.for_terminal(colours and (hasattr(shell, "kernel") or is_colour_terminal()), language_of(shell))
+    if not hasattr(shell, "kernel"):
+        return Pen.for_terminal(colours and is_colour_terminal(), language_of(shell))
+    # A kernel is not told the width of its console.
+    theme = shell.get_spyder_theme() if hasattr(shell, "get_spyder_theme") else ""
+    return Pen(colours and not os.environ.get("NO_COLOR"), _USUAL_WIDTH - 1, language_of(shell), theme, fits=True)
 
 
 def write(text: str) -> None:
     sys.stderr.flush()
     print(encodable(text, getattr(sys.stdout, "encoding", None)), flush=True)
+
+
+def warn_of_old_code(shell: Any, module: str) -> None:
+    said = say("tfnbhelper: {module} could not be reloaded, so its old code runs. See %tfnb.", module=module)
+    print(encodable(console_pen(shell).translate(said), sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
 def wait(label: str, hidden: bool, is_over: Callable[[], object]) -> None:
@@ -95,8 +112,20 @@ class Card:
         kernel = getattr(getattr(channel_of(shell).publisher, "session", None), "session", "")
         self._options = {"under_traceback": under_traceback, "on_colab": is_colab(shell), "kernel": kernel}
         self.update(diagnosis)
+        self._on_console = None if self._output else diagnosis  # as it was last told there
+        self._shell = shell
         if not self._output:
             write("\n" + text_card(diagnosis, console_pen(shell), commands))
+
+    def take_as_told(self, diagnosis: Diagnosis) -> Diagnosis | None:
+        """Gives what a console had been told before."""
+        shown, self._on_console = self._on_console, self._on_console and diagnosis
+        return shown
+
+    def tell_news(self, diagnosis: Diagnosis) -> None:
+        if self._on_console and (said := news(self._on_console, diagnosis)):
+            write("\n".join(console_pen(self._shell).paragraph(said, style="warn")))
+            self._on_console = diagnosis
 
     def update(self, diagnosis: Diagnosis) -> None:
         if self._output:

@@ -125,7 +125,7 @@ def _is_only_kept(ref: Ref) -> bool:
 def placed(ref: Ref, code: str = "") -> Message:
     line = " ".join((code or ref.text).split())
     quote = line if len(line) <= _LONGEST_QUOTE else line[: _LONGEST_QUOTE - 3] + "..."
-    return say("`{code}` ({place})", code=quote, place=ref.unit.place(ref.location.line))
+    return say("`{code}` ({place})", code=quote, place=ref.unit.place(ref.line))
 
 
 def came_before(ref: Ref, stack: list[Ref]) -> bool:

@@ -16,9 +16,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
-from tfnbhelper.model.diagnosis import Rewrite
+from tfnbhelper.model.diagnosis import Rewrite, shown_path
+from tfnbhelper.source.notebook_files import code_of_notebook, with_code
 
 LARGEST_SOURCE = 2 << 20  # its parsed form takes over a hundred times as much memory
+_LARGEST_NOTEBOOK = 200 << 20  # with its outputs
 _LINE_END = re.compile(r"\r\n|\r|\n")
 # TensorFlow, Keras and what they need, each with an entry that a user's folder of that name would not have.
 _FRAMEWORK = {
@@ -81,15 +83,29 @@ def decoded(data: bytes) -> tuple[str, str]:
     return data.decode(encoding), encoding
 
 
+def is_notebook_file(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def plain_lines(text: str) -> str:
+    return _LINE_END.sub("\n", text)
+
+
+def _code_in(path: str, text: str) -> str:
+    return code_of_notebook(text) if is_notebook_file(path) else plain_lines(text)
+
+
 def read_source(path: str) -> str | None:
-    """The file's text with plain line ends, or None if it is too large or Python could not read it either."""
+    """The file's code with plain line ends, or None if it is too large or Python could not read it either."""
+    largest = _LARGEST_NOTEBOOK if is_notebook_file(path) else LARGEST_SOURCE
     try:
-        if not os.path.isfile(path) or os.path.getsize(path) > LARGEST_SOURCE:
+        if not os.path.isfile(path) or os.path.getsize(path) > largest:
             return None
         with open(path, "rb") as file:
-            return _LINE_END.sub("\n", decoded(file.read())[0])
+            code = _code_in(path, decoded(file.read())[0])
     except (OSError, SyntaxError, ValueError, LookupError):
         return None
+    return code if len(code) <= LARGEST_SOURCE else None
 
 
 def patch_id(rewrites: Sequence[Rewrite]) -> str:
@@ -111,17 +127,21 @@ def with_line_ends(typed: str, after: str) -> str:
 
 def patched_bytes(data: bytes, rewrite: Rewrite) -> bytes:
     """`data` after the rewrite, in the same encoding. Untouched lines keep their own line ends."""
+    path = rewrite.file or ""
     try:
         text, encoding = decoded(data)
+        plain = _code_in(path, text)
     except (SyntaxError, ValueError):
-        text, encoding = "", ""
-    plain = _LINE_END.sub("\n", text)
+        text = encoding = plain = ""
     if plain == rewrite.after:
         return data
     if plain != rewrite.before:
-        raise Refused(f"{rewrite.file} has changed since the diagnosis. Run the failing code again.")
+        raise Refused(
+            f"{shown_path(path)} was left alone, because it differs from the text that ran. "
+            "Save it in your editor, or let the editor reload it, and run the failing code again."
+        )
     try:
-        return with_line_ends(text, rewrite.after).encode(encoding)
+        return (with_code if is_notebook_file(path) else with_line_ends)(text, rewrite.after).encode(encoding)
     except UnicodeError:
         raise Refused(f"The fix has characters that {rewrite.file} ({encoding}) cannot hold.") from None
 
@@ -188,7 +208,7 @@ def fix_written(rewrites: Sequence[Rewrite]) -> Iterator[list[str]]:
         report = []
         try:
             for rewrite in rewrites:
-                if not rewrite.file:
+                if not rewrite.file or rewrite.before == rewrite.after:
                     continue
                 if not os.access(rewrite.file, os.W_OK) or not os.path.isfile(rewrite.file):
                     raise Refused(f"{rewrite.file} is read-only or gone.")

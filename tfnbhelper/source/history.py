@@ -10,12 +10,16 @@ import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
+from itertools import pairwise
+from types import CodeType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from tfnbhelper._guard import check_time
+from tfnbhelper._walks import first_of
+from tfnbhelper.source.compiled import Spot
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
-from tfnbhelper.source.units import ORDER, Order, SourceText, Statement, bound_in
+from tfnbhelper.source.units import ORDER, Order, SourceText, Statement, bound_in, statements_in
 
 P = ParamSpec("P")
 
@@ -36,7 +40,7 @@ def asked_once(question: Callable[P, T]) -> Callable[P, T]:
 BEGINNING: Order = (-1, 0, 0)
 END: Order = (sys.maxsize, 0, 0)
 _RUNS_SCRIPT = re.compile(
-    r"""(?:%?run|%runfile|%runcell|%debugfile)\s.*?(?:["']([^"']+\.i?py)["']|(\S+\.i?py)\b)"""
+    r"""(?:%?run|%runfile|%runcell|%debugfile)\s.*?(?:["']([^"']+\.i?py(?:nb)?)["']|(\S+\.i?py(?:nb)?)\b)"""
     r"""|(?:runfile|runcell|debugfile)\(.*?["']([^"']+\.i?py)["']"""
 )
 _TIMED_FILES = ("<timed exec>", "<timed eval>")
@@ -68,9 +72,14 @@ class History:
         if path not in self._spellings:
             self._spellings[path] = identity(path)
         if (key := self._spellings[path]) not in self._files:
-            text = None if is_library(path) else read_source(path)
+            text = None if is_library(path) else self.text_that_ran(path) or read_source(path)
             self._files[key] = None if text is None else SourceText(text, file=path)
         return self._files[key]
+
+    def text_that_ran(self, path: str) -> str | None:
+        """That of a script's latest run, which may no longer be the file's, or may never have been saved."""
+        key = identity(path)
+        return first_of(unit.scripts.get(key) for unit in reversed(self.cells) if unit.scripts)
 
     def module(self, name: str) -> SourceText | None:
         """The source of an imported module of the user's own."""
@@ -89,7 +98,10 @@ class History:
         if not match:
             bare = re.match(r"%run\s+(?:-\w\s+)*([^\s-]\S*)", statement.magic)
             return self.file(bare[1] + ".py") if bare else None
-        return self.file(next(filter(None, match.groups())))
+        named = next(filter(None, match.groups()))
+        # The working folder may have changed since.
+        ran = (path for path in statement.unit.scripts if os.path.basename(path) == os.path.basename(named))
+        return self.file(next(ran, named))
 
     def cells_with(self, *texts: str) -> list[SourceText]:
         """So that the others need not be parsed."""
@@ -186,6 +198,10 @@ class History:
         place = self._find(filename)
         return (place[0], line + place[1]) if place and 0 < line + place[1] <= len(place[0].lines) else None
 
+    def spot_of(self, code: CodeType, offset: int) -> Spot | None:
+        """Where the text has an instruction of live code, if that code's own line numbers may be wrong."""
+        return None
+
     @asked_once
     def _find(self, filename: str) -> tuple[SourceText, int] | None:
         if is_library(filename):
@@ -198,8 +214,19 @@ class History:
             for unit in reversed(self.cells):
                 if sample in unit.text and (shift := _shift(unit, ran)) is not None:
                     return unit, shift
-        file = self.file(filename) if filename.endswith((".py", ".ipy", ".pyw")) else None
+            for notebook, row, cell in self._cells_of_other_notebooks():
+                if sample in cell.text and (shift := _shift(cell, ran)) is not None:
+                    return notebook, row + shift
+        file = self.file(filename) if filename.endswith((".py", ".ipy", ".pyw", ".ipynb")) else None
         return (file, 0) if file else None
+
+    def _cells_of_other_notebooks(self) -> Iterator[tuple[SourceText, int, SourceText]]:
+        """Each with its notebook, and the line above it there. IPython runs an `.ipy` file as one cell."""
+        for statement in reversed(statements_in(self.cells_with(".ipy"))):
+            if notebook := self.script_of(statement):
+                rows = [*notebook.cell_marks.values()] or [0]
+                for row, end in pairwise([*rows, len(notebook.lines) + 1]):
+                    yield notebook, row, SourceText("\n".join(notebook.lines[row : end - 1]))
 
     def _timed_place(self, line: int, function: str) -> tuple[SourceText, int] | None:
         """Code under %%time has no source, and counts its lines from the magic's body."""
@@ -213,6 +240,11 @@ class History:
                 timed = [row for row, text in enumerate(unit.lines, start=1) if text.lstrip().startswith("%time ")]
                 return (unit, timed[0]) if len(timed) == 1 else None
         return None
+
+
+def shares_namespace(statement: Statement) -> bool:
+    """Whether the script that a statement runs sees the console's variables."""
+    return bool(re.search(r"\s-i\s|\.ipy|runcell|current.namespace(?!=False)", statement.code))
 
 
 def latest_before(statements: list[Statement], moment: Order) -> Iterator[Statement]:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import ast
+import importlib.util
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from types import ModuleType
 
-from tfnbhelper.source.files import identity
+from tfnbhelper._walks import reachable
+from tfnbhelper.source.files import identity, is_library
+from tfnbhelper.source.history import History
 from tfnbhelper.source.units import SourceText
 
 
@@ -46,3 +51,46 @@ def imported_modules(node: ast.AST) -> set[str]:
         elif isinstance(inner, ast.ImportFrom) and inner.module:
             names |= {inner.module, *(f"{inner.module}.{alias.name}" for alias in inner.names)}
     return names
+
+
+def own_modules(history: History) -> dict[str, SourceText]:
+    """The user's modules that this process has imported."""
+    paths = {
+        name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
+    }
+    names = [name for name, path in paths.items() if isinstance(path, str) and not is_library(path)]
+    return {name: unit for name in names if not name.startswith("__") and (unit := history.module(name))}
+
+
+def names_taken(name: str, unit: SourceText) -> Iterator[tuple[str, ast.alias]]:
+    """What a module takes from others by `from ... import`, each with the full name of that other."""
+    package = name if unit.key.endswith("__init__.py") else name.rpartition(".")[0]
+    for node in unit.tree.body:
+        if isinstance(node, ast.ImportFrom) and node.level <= bool(package) + package.count("."):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from ((source, alias) for alias in node.names)
+
+
+def modules_to_reload(history: History, files: Iterable[str]) -> list[str]:
+    """The modules of these files, and those that took names from them, each after those that it takes from."""
+    changed = set(map(identity, files))
+    modules = own_modules(history) if changed else {}
+    sources = {name: {source for source, _ in names_taken(name, unit)} for name, unit in modules.items()}
+    edited = [name for name, unit in modules.items() if identity(unit.key) in changed]
+    due = reachable(edited, lambda source: [name for name in modules if source in sources[name]])
+    try:
+        return list(TopologicalSorter({name: sources[name].intersection(due) for name in due}).static_order())
+    except CycleError:
+        return due
+
+
+def reload_modules(names: Iterable[str], reload: Callable[[ModuleType], object] = importlib.reload) -> None:
+    for module in [sys.modules[name] for name in names]:
+        # The folder of a script is on the path only while the script runs.
+        file = Path(module.__file__ or "")
+        folder = str(file.parents[module.__name__.count(".") + (file.stem == "__init__")])
+        sys.path.append(folder)
+        try:
+            reload(module)
+        finally:
+            del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]

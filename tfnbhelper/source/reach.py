@@ -102,7 +102,7 @@ def running_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 @asked_once
-def _user_units(history: History) -> list[SourceText]:
+def user_units(history: History) -> list[SourceText]:
     """The cells, and the files that they import or run."""
 
     def files_of(unit: SourceText) -> Iterator[SourceText]:
@@ -117,7 +117,7 @@ def _user_units(history: History) -> list[SourceText]:
 @asked_once
 def _methods_named(history: History, word: str) -> list[Ref]:
     heading = re.compile(rf"[ \t]def\s+{re.escape(word)}\b")
-    units = [unit for unit in _user_units(history) if word in unit.text and heading.search(unit.text)]
+    units = [unit for unit in user_units(history) if word in unit.text and heading.search(unit.text)]
     classes = [ref for u in units for s in history.statements(u) for ref in ref_of(history, s).walk(ast.ClassDef)]
     return [cls.methods[word] for cls in classes if word in cls.methods]
 

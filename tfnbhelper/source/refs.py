@@ -61,8 +61,12 @@ class Ref:
         return text if len(text) <= 44 else text[:41] + "..."
 
     @property
+    def line(self) -> int:
+        return int(vars(self.node)["lineno"])
+
+    @property
     def location(self) -> Location:
-        return self.unit.location(vars(self.node)["lineno"])
+        return self.unit.location(self.line)
 
     @property
     def name(self) -> str | None:

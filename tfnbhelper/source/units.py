@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
 import time
 import warnings
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING
 from tfnbhelper._walks import first_of
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.effects import Effects, effects_of
+from tfnbhelper.source.notebook_files import CELL_MARK
 
 if TYPE_CHECKING:
     from tfnbhelper.model.diagnosis import Location
@@ -124,6 +124,7 @@ class SourceText:
     error: str = ""
     seconds: float = 0
     undone: frozenset[str] = frozenset()  # the names that `%tfnb undo` bound back after this cell
+    scripts: dict[str, str] = field(default_factory=dict)  # the text of each file that it ran, by the file's identity
     started_at: float = field(default_factory=time.time)
 
     @property
@@ -241,7 +242,8 @@ class SourceText:
         return f"In[{self.cell}]" if self.cell else say("an earlier cell")
 
     def place(self, line: int) -> Message:
-        return say("{unit} line {line}", unit=os.path.basename(self.file) if self.file else self.name, line=line)
+        place = self.location(line)
+        return say("{unit} line {line}", unit=place.unit if self.file else self.name, line=place.line)
 
     def is_masked(self, line: int) -> bool:
         return self.lines[line - 1] != self.python_lines[line - 1]
@@ -255,7 +257,18 @@ class SourceText:
         from tfnbhelper.model.diagnosis import Location  # its dataclasses would double the time of %load_ext
 
         code = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
-        return Location(self.cell, self.file, line, code)
+        above = [(row, cell) for cell, row in self.cell_marks.items() if row < line]
+        row, cell = max(above, default=(0, self.cell))
+        return Location(cell, self.file, line - row, code)
+
+    def line_of(self, place: Location) -> int:
+        return place.line + self.cell_marks.get(place.cell or 0, 0)
+
+    @cached_property
+    def cell_marks(self) -> dict[int, int]:
+        """In another notebook's code: the line above each of its cells."""
+        marks = CELL_MARK.finditer(self.text if (self.file or "").lower().endswith(".ipynb") else "")
+        return {int(mark[1]): self.line_at(mark.start()) for mark in marks}
 
 
 def statements_in(units: Iterable[SourceText]) -> list[Statement]:

@@ -10,7 +10,7 @@ from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS
-from tfnbhelper.source.history import BEGINNING, END, History
+from tfnbhelper.source.history import BEGINNING, END, History, shares_namespace
 from tfnbhelper.source.units import Order, SourceText, Statement
 from tfnbhelper.trial.library_state import earlier_draws, settings_in
 from tfnbhelper.trial.requests import Place
@@ -95,7 +95,7 @@ class ReplayPlan:
         at_end = max(self._failing, statement).order
         for name in (self._flow.reads(statement, late=True) | statement.effects.late) - now:
             self._need(name, at_end)
-        if "-i" in statement.magic and (script := self._history.script_of(statement)):
+        if (script := self._history.script_of(statement)) and shares_namespace(statement):
             for name in {n for inner in script.statements for n in inner.effects.reads | inner.effects.late}:
                 self._need(name, statement.order)
 

@@ -23,6 +23,7 @@ class Obstacle(Exception):
 
     note: str
     hopeless: bool = False  # no other request on this snapshot can be answered either
+    ran_well: bool = False  # the failing statement ran to its end in the worker
     needs_whole: bool = False  # it may go away with data that is not cut down
 
 
@@ -87,6 +88,7 @@ class Investigate(Inquiry):
     searches: bool  # record the replay, and screen edits
     scans_records: bool
     reads_batches: bool
+    if_it_runs: SecondCard | None = None  # the reply if the error does not come again
 
 
 @dataclass

@@ -15,7 +15,7 @@ from tfnbhelper.cells.inventory import inventory_of
 from tfnbhelper.cells.state import KernelState, Names
 from tfnbhelper.evidence.messages import gist
 from tfnbhelper.evidence.models import Model
-from tfnbhelper.evidence.system import uses_gpu
+from tfnbhelper.evidence.system import logical_cpus, uses_gpu
 from tfnbhelper.library.calls import argument, is_call
 from tfnbhelper.model.diagnosis import Fix
 from tfnbhelper.model.message import Message, say
@@ -59,6 +59,7 @@ class Snapshot:
     system_confines: bool
     has_learned: bool
     has_gpu: bool
+    cpus: int  # logical ones, over which a strategy may spread its replicas
     xla: bool  # Keras chose it by itself in the kernel
     needs_graph: bool
     whole: bool  # data is cut down only where it is too large to travel
@@ -111,6 +112,7 @@ def pack(
         system_confines=limits.landlock and system_confines(),
         has_learned=is_trained(case, failing_model(case)),
         has_gpu=uses_gpu(),
+        cpus=logical_cpus(),
         xla=_took_xla_by_itself(case, names),
         needs_graph=needs_graph or isinstance(request, RunAlone),
         whole=isinstance(request, Rehearse),

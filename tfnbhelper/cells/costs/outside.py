@@ -11,6 +11,7 @@ from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.edited_files import importers, reloaded_modules
 from tfnbhelper.cells.repeats import Repeats
 from tfnbhelper.cells.selection import Selection
+from tfnbhelper.model.diagnosis import shown_path
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.source.acts import Act
 from tfnbhelper.source.effects import DEFINITIONS, IMPORTS
@@ -23,8 +24,7 @@ _MOST_NAMED = 6
 
 
 def _shown_path(path: str) -> str:
-    inside = os.path.abspath(path).startswith(os.path.join(os.getcwd(), ""))
-    return (os.path.relpath(path) if inside else path).removesuffix(".index")
+    return shown_path(path).removesuffix(".index")
 
 
 def _files_sentence(verb: str, paths: list[str]) -> Message:
@@ -48,7 +48,7 @@ def _written(selection: Selection, statement: Statement, target: Ref) -> list[st
     if os.path.basename(path).strip(ANYTHING + ".") and names.sees_files:
         return list(map(_shown_path, existing(path)))
     if statement.order < selection.start or (statement is selection.tail[0] and names.sees_files):  # it has run
-        return [say("what is at {path} ({place})", path=target, place=target.unit.place(target.location.line))]
+        return [say("what is at {path} ({place})", path=target, place=target.unit.place(target.line))]
     return []
 
 

@@ -25,7 +25,7 @@ def _weights(selection: Selection, fates: list[Fate]) -> Iterator[Cost]:
     elif lost:
         yield Cost(say("Builds {model} again, so its trained weights are lost.", model=lost), True)
     carried = [fate.holding for fate in fates if fate.how == "carried"]
-    if carried and may_alter_network(selection):
+    if carried and (may_alter_network(selection) or any(holding.new_parts for holding in carried)):
         yield Cost(
             say(
                 "Builds {models} again: weights whose shape stays are carried over, and the others are lost.",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
+from tfnbhelper._walks import present
 from tfnbhelper.evidence.statistics import is_kept
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, is_call
@@ -68,9 +69,12 @@ def _maker_of_dtype(case: Case, made: Ref, dtype: str) -> Ref | None:
     for _ in range(_LONGEST_CHAIN):
         if not made.is_call and not isinstance(made.node, ast.BinOp):
             return None
-        carried = [ref for ref in [*parts(made), made.receiver] if ref and case.facts(ref).dtype == dtype]
+        given = present([*parts(made), made.receiver])
+        carried = [ref for ref in given if case.facts(ref).dtype == dtype]
         if not carried:
-            return made
+            # A value that is not known may have brought the dtype, and a decoder must give that of its bytes.
+            may_carry = any(ref.name and not case.value(ref) for ref in given)
+            return None if may_carry or is_call(made, "decode_*") else made
         made = resolve(carried[0])
     return None
 

@@ -59,7 +59,9 @@ def _follow_the_batch(case: Case, need: Requirement) -> Iterator[Proposal]:
         is_short = bool(batch) and rows < full
         fields = {"call": call, "size": size, "full": full, "rows": rows}
         because = say("{size} is always {full}, but this batch has {rows}.", **fields)
-        if is_short:
+        if is_short and any(frame.module.startswith("tensorflow.python.distribute") for frame in case.evidence.frames):
+            because = say("{call} assumes a full batch of {full}, but this replica has {rows} samples of it.", **fields)
+        elif is_short:
             because = say(
                 "{call} assumes a full batch of {full}, but the last batch has only {rows} samples.", **fields
             )

@@ -7,11 +7,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import first_argument, is_call, short_name
 from tfnbhelper.model.diagnosis import Edit, Shape
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.model.moves import Action, Effect
-from tfnbhelper.model.shapes import count, nearest_shapes
+from tfnbhelper.model.shapes import count, known_count, nearest_shapes
 from tfnbhelper.proposals.loss_edits import set_activation, swap_loss
 from tfnbhelper.proposals.proposal import (
     COMPELLING,
@@ -31,7 +32,7 @@ from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.sizes import reshape_sizes
 from tfnbhelper.provenance.trails import BUFFERS, MAKE_VALUES, Size, Step, parallel_steps, sizes_of
 from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import aliases, resolve
 from tfnbhelper.source.refs import Ref
 
@@ -113,7 +114,20 @@ def _declared_input(case: Case, need: Requirement) -> Iterator[Proposal]:
         origin, changes = correct_shape(case, declared, wants[1:], sample)
         likelihood = POSSIBLE if need.flaw == "order" and not _has_keras_order(has) else LIKELY
         title = say("Give the model the input shape {shape}", shape=sample)
-        yield Proposal(likelihood, Action.SET_SIZE, title, changes, origin, fits=True, effect=Effect(wants[1:], sample))
+        proposal = Proposal(likelihood, Action.SET_SIZE, title, changes, origin, effect=Effect(wants[1:], sample))
+        yield replace(proposal, fits=True, went_bad_there=_is_as_in_its_file(case, need))
+
+
+def _is_as_in_its_file(case: Case, need: Requirement) -> bool:
+    """A new model's inputs and labels are a file's unnamed columns, all of them, so no other line states a width."""
+    labels = run_data(case, "y")
+    calls = calls_behind(need.has.ref)
+    if not labels or need.has.rank != 2 or need.has_worked or len(calls) != 1:
+        return False
+    whole = first_of(case.shape(ref) for ref in lineage(need.has.ref) if ref.name and resolve(ref) == calls[0])
+    width = (need.has.width or 0) + known_count((labels.shape or ())[1:])
+    is_read = is_call(calls[0], "numpy.load", "numpy.loadtxt", "numpy.genfromtxt")
+    return is_read and calls_behind(labels.ref) == calls and (whole or ())[1:] == (width,)
 
 
 def _may_take_its_data(case: Case, need: Requirement) -> bool:

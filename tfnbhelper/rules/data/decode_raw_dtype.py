@@ -21,13 +21,13 @@ from tfnbhelper.model.message import say
 from tfnbhelper.model.moves import Action
 from tfnbhelper.model.shapes import known_count
 from tfnbhelper.provenance.case import Case
-from tfnbhelper.provenance.data import calls_in_history
 from tfnbhelper.provenance.requirements.of_reshapes import read_reshape
 from tfnbhelper.provenance.requirements.requirement import Requirement
 from tfnbhelper.rules.finding import Finding, choice, cure
 from tfnbhelper.rules.mismatch_words import both
+from tfnbhelper.rules.records import written_arrays
 from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import calls_behind, lineage
+from tfnbhelper.source.lineage import calls_behind
 from tfnbhelper.source.refs import Ref
 
 _WIDTHS = {
@@ -41,12 +41,6 @@ _WIDTHS = {
     "uint16": 2,
     "float16": 2,
 }
-
-
-def _written_dtypes(case: Case) -> list[str]:
-    """Those of the arrays that the notebook turned into bytes."""
-    names = [ref for call in calls_in_history(case, "tobytes", "tostring") for ref in lineage(call)[::-1] if ref.name]
-    return [str(value.dtype) for value in map(case.facts, names) if value.kind == "array"]
 
 
 def _as_written(dtype: Ref, new: str, need: Requirement) -> Finding:
@@ -92,7 +86,7 @@ def find(case: Case) -> Finding | None:
         return None
     size = width * known_count(need.has.sizes)
     fitting = [name for name in _WIDTHS if _WIDTHS[name] * known_count(need.wants.sizes) == size]
-    written = _written_dtypes(case)
+    written = [str(value.dtype) for value in written_arrays(case)]
     if new := first_of(name for name in written if name in fitting):
         return _as_written(dtype, new, need)
     if not fitting or width in map(_WIDTHS.get, written):

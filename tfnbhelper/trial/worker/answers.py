@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from tfnbhelper.trial import requests
@@ -37,6 +37,10 @@ def answer(snapshot: Snapshot, request: requests.Request[Any], overlay: Overlay)
     elif tf:
         hooks.install()
         tf.config.set_visible_devices([], "GPU")
+    if tf and snapshot.cpus > 1:
+        with suppress(RuntimeError):  # a worker that is used again has started its devices
+            parts = [tf.config.LogicalDeviceConfiguration()] * snapshot.cpus
+            tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
     BOUNDS.needs_graph, BOUNDS.ran_eagerly = snapshot.needs_graph, False
     with (
         closing(Session(overlay, snapshot.folder, snapshot.path)) as session,

@@ -21,6 +21,7 @@ from tfnbhelper.model.testimony import UNWITNESSED, Stance, Testimony, assumes
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.requirements.of_operations import is_about_shapes
 from tfnbhelper.provenance.requirements.readers import requirement_of
+from tfnbhelper.source.files import identity
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.reach import reach
 from tfnbhelper.source.units import SourceText
@@ -43,9 +44,21 @@ _MOST_FURTHER_FIXES = 2
 
 def try_fix(replay: Replay, request: TryFix) -> Tried:
     state = replay.snapshot.state
+    mended = {identity(rewrite.file): rewrite.after for rewrite in request.fix.rewrites if rewrite.file}
     cell = SourceText(request.fix.code, len(replay.past.cells))
     # A failure in a model's first trace does damage that one in a later trace does not.
-    stop = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
+    try:
+        stop = replay.fail_again(replay.parcels, cell, traced=bool(state.failed_models - state.never_stepped))
+    except Obstacle as obstacle:
+        if not obstacle.ran_well:
+            raise
+        if any(rewrite.before != rewrite.after for rewrite in request.fix.rewrites):
+            if replay.cut or BOUNDS.cut_short or replay.snapshot.has_gpu:
+                raise
+            note = say("the code runs as it is in a new process, so this kernel's state is the suspect")
+            return Tried("untried", note, testimony=assumes(say("It assumes that the code is at fault all the same.")))
+        stop = None  # it mends the kernel, whose fault the worker does not have
+    cell.scripts = mended
     trial = _Trial(replay, request, cell, signature_of(stop))
     if not request.compares:
         return trial.run()

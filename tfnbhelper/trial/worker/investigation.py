@@ -22,6 +22,10 @@ _SHARE_FOR_RECORDINGS = 0.3
 
 
 def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
+    if request.if_it_runs and _runs_well(replay):
+        return request.if_it_runs
+    if not (request.searches or request.scans_records or request.reads_batches):
+        return None
     if request.searches:
         case = _best_recording(replay, request.first.error_message)
     else:
@@ -41,6 +45,16 @@ def investigate(replay: Replay, request: Investigate) -> SecondCard | None:
     if case.evidence.records or case.evidence.batch:
         return SecondCard(outcome.diagnosis, outcome.plans, say("it does not fit the data"))
     return SecondCard(outcome.diagnosis, outcome.plans, say("the error stays"), screen.refuted)
+
+
+def _runs_well(replay: Replay) -> bool:
+    try:
+        replay.fail_again(replay.parcels)
+    except Obstacle as obstacle:
+        return obstacle.ran_well and not replay.cut and not replay.snapshot.has_gpu
+    finally:
+        replay.session.empty()
+    return False
 
 
 def _failure(replay: Replay, from_source: bool) -> Stop | None:

@@ -17,6 +17,7 @@ from tfnbhelper.evidence.channels import raw_bytes
 from tfnbhelper.evidence.datasets import Stage, stages
 from tfnbhelper.evidence.failure import RecordScan
 from tfnbhelper.evidence.graphs import nodes_named
+from tfnbhelper.evidence.records import features_of
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.message import say
 from tfnbhelper.model.shapes import known_count
@@ -53,9 +54,7 @@ def _reshape_sizes(mapped: Any, fitting: int) -> Iterator[int]:
 def _feature_lengths(raw: Any, key: str) -> Iterator[int]:
     records = raw.unbatch() if raw.element_spec.shape.rank else raw
     for record in records.as_numpy_iterator():
-        features = tf.train.Example.FromString(record).features.feature
-        kind = features[key].WhichOneof("kind") if key in features else None
-        yield len(getattr(features[key], kind).value) if kind else 0
+        yield next((feature.lengths[0] for feature in features_of([record]) if feature.key == key), 0)
 
 
 def _decoded(source: Any, function: Any) -> bytes:

@@ -146,7 +146,7 @@ class Replay:
             self.session.empty()
             return self.fail_again(by_value, cell, traced=True)
         reason = obstacle or say("the error did not come again outside this kernel")
-        raise Obstacle(reason, hopeless=True, needs_whole=self.could_use_whole)
+        raise Obstacle(reason, hopeless=True, ran_well=not stop, needs_whole=self.could_use_whole)
 
     def case(self, stop: Stop, history: History) -> Case:
         case = pipeline.open_case(pipeline.Failure(stop.error), history, self.namespace)

@@ -15,11 +15,13 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tfnbhelper.cells.revision import Revision
 from tfnbhelper.model.diagnosis import Rewrite
 from tfnbhelper.model.message import say
 from tfnbhelper.source.dataflow import Dataflow
-from tfnbhelper.source.files import is_library, patched_bytes
-from tfnbhelper.source.history import History
+from tfnbhelper.source.files import is_library, patched_bytes, read_source
+from tfnbhelper.source.history import History, shares_namespace
+from tfnbhelper.source.modules import modules_to_reload, reload_modules
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.confinement.overlay import Overlay
 from tfnbhelper.trial.worker.bounds import BOUNDS
@@ -82,10 +84,11 @@ class Session:
         return None
 
     def _run(self, statement: Statement, history: History, namespace: dict[str, Any]) -> None:
-        if script := (history if RECORDER.recording else History(history.cells)).script_of(statement):
-            self._run_script(statement, script, history)
+        if script := history.script_of(statement):
+            edited = history.edited if isinstance(history, Revision) else {}
+            self._run_script(statement, edited.get(script, script), history)
         elif statement.magic:
-            self._run_magic(statement.magic)
+            self._run_magic(statement.magic, history)
         else:
             filename = register(statement.unit)
             if RECORDER.recording:
@@ -97,10 +100,14 @@ class Session:
             BOUNDS.training = may_train or Dataflow(history).trains(statement)
             exec(compile(module, filename, "exec", dont_inherit=True), namespace)
 
-    def _run_magic(self, line: str) -> None:
+    def _run_magic(self, line: str, history: History) -> None:
         if line.startswith("%tfnb apply"):
             rewrite_files(self.rewrites)
-        elif re.match(r"%(matplotlib|(re)?load_ext|autoreload|aimport|config|tensorboard|who|pwd|shapes)|.*\?$", line):
+            reload_modules(modules_to_reload(history, [rewrite.file for rewrite in self.rewrites if rewrite.file]))
+        elif re.match(
+            r"%(%time|%capture|matplotlib|(re)?load_ext|autoreload|aimport|config|tensorboard|who|pwd|shapes)|.*\?$",
+            line,
+        ):
             return
         elif "!" in line:
             self.overlay.block(say("it runs a shell command"))
@@ -108,8 +115,7 @@ class Session:
             self.overlay.block(say("it needs {magic}", magic=line.split()[0]))
 
     def _run_script(self, statement: Statement, script: SourceText, history: History) -> None:
-        shared = re.search(r"\s-i\s|runcell|current.namespace", statement.code)
-        namespace = self.namespace if shared else {"__name__": "__main__"}
+        namespace = self.namespace if shares_namespace(statement) else {"__name__": "__main__"}
         namespace["__file__"] = path = script.file or ""
         words = shlex.split(statement.magic.replace("\\", "/")) if statement.magic.startswith("%run ") else []
         sys.argv = [path, *words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]]
@@ -121,7 +127,7 @@ class Session:
 
 def rewrite_files(rewrites: Sequence[Rewrite]) -> None:
     for rewrite in rewrites:
-        if rewrite.file:
+        if rewrite.file and read_source(rewrite.file) == rewrite.before:  # a script runs from its text anyway
             with open(rewrite.file, "rb") as file:
                 patched = patched_bytes(file.read(), rewrite)
             with open(rewrite.file, "wb") as file:  # lands in the overlay
@@ -131,10 +137,8 @@ def rewrite_files(rewrites: Sequence[Rewrite]) -> None:
 
 def register(unit: SourceText) -> str:
     """AutoGraph needs the source, and so does the diagnosis of a further fault."""
-    if unit.file:
-        return unit.file
     # A cell and its edited form run side by side, and AutoGraph reads a function's source only when it is called.
-    filename = f"<trial-cell-{unit.index}-{zlib.crc32(unit.text.encode(errors='replace')):x}>"
+    filename = unit.file or f"<trial-cell-{unit.index}-{zlib.crc32(unit.text.encode(errors='replace')):x}>"
     pairs = zip(unit.python_lines, unit.lines, strict=True)
     lines = [(line if line == typed else line + "  # get_ipython()") + "\n" for line, typed in pairs]
     linecache.cache[filename] = (len(unit.text), None, lines, filename)

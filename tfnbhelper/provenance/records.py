@@ -1,0 +1,56 @@
+"""The records that a failure involves, and the code that parses and writes them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfnbhelper._walks import unique
+from tfnbhelper.evidence.records import Feature, features_of, first_records, strings_in
+from tfnbhelper.library.calls import argument, is_call
+from tfnbhelper.provenance.case import Case
+from tfnbhelper.provenance.data import calls_in_history
+from tfnbhelper.provenance.pipelines import pipeline_calls
+from tfnbhelper.source.history import asked_once
+from tfnbhelper.source.origins import resolve
+from tfnbhelper.source.refs import Ref
+
+_PARSERS = ("parse_single_example", "parse_example")
+
+
+@asked_once
+def stored_features(case: Case) -> dict[str, Feature]:
+    """Those of the first records, by their keys."""
+    given = case.op.arguments.get("serialized") if case.op else None
+    records = strings_in(given) if given else []
+    if not records and case.evidence.dataset:
+        records = first_records(case.evidence.dataset)
+    return {feature.key: feature for feature in features_of(records)} if records else {}
+
+
+def _entries(table: Ref | None) -> Iterator[tuple[Ref, Ref]]:
+    if table and isinstance((display := resolve(table)).node, ast.Dict) and all(display.node.keys):
+        yield from zip(display.children("keys"), display.children("values"), strict=True)
+
+
+def asked_features(case: Case) -> dict[object, tuple[Ref, Ref]]:
+    """For each key that the parser names: that literal, and what it asks for."""
+    frames = case.op.frames if case.op else []
+    near = [call for site in filter(None, map(case.at, frames)) for call in site.scope.calls()]
+    calls = [call for call in (*case.all_calls(), *pipeline_calls(case), *near) if is_call(call, *_PARSERS)]
+    tables = unique(argument(call, "features") for call in calls)
+    if not any(any(_entries(table)) for table in tables):
+        tables = unique(call.parent for call in case.all_calls("FixedLenFeature"))
+    return {key.literal: (key, value) for table in tables for key, value in _entries(table)}
+
+
+def written_features(case: Case) -> dict[object, tuple[Ref, Ref]]:
+    """The same for the code that ran and wrote Examples, if there is only one such place."""
+    tables = {
+        resolve(table).text: table
+        for call in calls_in_history(case, "Features")
+        if (table := argument(call, "feature"))
+    }
+    return {
+        key.literal: (key, value) for table in tables.values() if len(tables) == 1 for key, value in _entries(table)
+    }

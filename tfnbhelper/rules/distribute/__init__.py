@@ -1,0 +1,1 @@
+"""Errors under a `tf.distribute` strategy."""
