@@ -96,14 +96,6 @@ REASONS = {
         "new-cell-adds-a-column",
         "last-lstm-now-returns-sequences",
     ),
-    "Reloaded modules, records and replicas are not followed": (
-        "record-key-renamed",
-        "model-from-another-notebook",
-        "replicas-losses-not-reduced",
-        "new-layer-old-object",
-        "cast-lost-in-an-edited-module",
-        "reload-hides-source-from-autograph",
-    ),
 }
 MISSED = {case: reason for reason, cases in REASONS.items() for case in cases}
 # These are repaired by a choice, with no other evidence for a Cause. The card must show their line, and name no Cause.

@@ -44,7 +44,7 @@ def test_a_script_is_changed_only_by_apply(kernel):
     assert (kernel.folder / "train.py.bak").read_text() == SCRIPT
     assert "already has this fix" in kernel.ok(code).stdout
     script.write_text("# edited since\n" + SCRIPT)
-    assert "has changed since the diagnosis" in kernel.run(code).error
+    assert "differs from the text that ran" in kernel.run(code).error
     after_a_restart = kernel.ok("%tfnb apply 0123456789\nprint('Run All goes on')").stdout
     assert "no file was changed" in after_a_restart and "Run All goes on" in after_a_restart
 

@@ -100,15 +100,20 @@ def test_near_miss(shared, example):
     assert_order_of_rules_decides_nothing(shared)
 
 
-# These need modules on disk and %autoreload, so test_catching.py has their examples.
-OF_MODULES = {"file-hides-package", "half-imported-package", "stale-class", "reload-failed"}
+# These need modules on disk, %autoreload or a kernel of their own, so other files have their examples.
+OF_MODULES = {
+    **dict.fromkeys(("file-hides-package", "half-imported-package", "stale-class", "reload-failed"), "catching"),
+    **dict.fromkeys(("module-out-of-step", "object-older-than-class"), "modules"),
+    **dict.fromkeys(("per-replica-value", "made-outside-scope"), "replicas"),
+}
 
 
 def test_every_rule_has_an_example_a_near_miss_and_a_manual():
     kinds = {rule.kind for rule in all_rules() if rule.find or rule.word}
     assert {example.kind for example in NEAR_MISSES} == kinds
-    assert FIRST_FAULT.keys() == kinds - OF_MODULES
-    assert all(f'"{kind}"' in Path(__file__).with_name("test_catching.py").read_text("utf-8") for kind in OF_MODULES)
+    assert FIRST_FAULT.keys() == kinds - OF_MODULES.keys()
+    for kind, file in OF_MODULES.items():
+        assert f'"{kind}"' in Path(__file__).with_name(f"test_{file}.py").read_text("utf-8")
     for rule in all_rules():
         assert rule.explanation and "\nBefore:\n" in rule.manual and "\nAfter:\n" in rule.manual, rule.kind
 

@@ -35,8 +35,11 @@ def test_fail_fix_and_run(tmp_path):
         enter("%tfnb fix", "Trying the fixes")
         shell.sendintr()
         shell.expect("Fix 1: Use the sparse loss \\(safe; being tried\\)")
-        shell.expect("sparse_categorical")
+        shell.expect(r"\+ model.compile")  # the diff comes before the cell
+        shell.expect(r"Corrects In")
         shell.send("\x1b\r")
         enter("print('epochs', len(history.history['loss']))", "epochs 2")
+        enter("model.compile('adam', 'categorical_crossentropy')\n" + FIT, "being tried")
+        enter("get_ipython()._tfnbhelper.wait_for_trial()", "the verdict is in")
         shell.kill(signal.SIGKILL)  # on a busy machine it may outlast pexpect's own patience
         shell.wait()

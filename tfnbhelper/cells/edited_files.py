@@ -6,12 +6,12 @@ import re
 
 from tfnbhelper._walks import present, reachable
 from tfnbhelper.cells.revision import Revision
+from tfnbhelper.source.edits import edits_in
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import asked_once, shares_namespace
 from tfnbhelper.source.modules import imported_modules, module_name, modules_to_reload
+from tfnbhelper.source.sections import section_run_by
 from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in, written_in
-
-_SECTION = re.compile(r"^# ?%%.*\n", re.M)
 
 
 def _cell_imports(revision: Revision) -> list[Statement]:
@@ -40,9 +40,21 @@ def import_statements(revision: Revision) -> list[Statement]:
         return []
     stale = set(_stale_modules(revision))
     latest = {s.code: s for s in _cell_imports(revision) if imported_modules(s.node) & stale}
-    runs = statements_in(revision.original.cells_with("run"))
-    scripts = {script: s for s in runs if (script := revision.script_of(s)) in files}
-    return [*latest.values(), *scripts.values()]
+    return [*latest.values(), *(run for file in files for run in _runs_of(revision, file))]
+
+
+def _runs_of(revision: Revision, script: SourceText) -> list[Statement]:
+    """Its latest run. If it was run in sections, the latest of each from the first edit on."""
+    first_edit = min(edit.start for edit in edits_in(script, revision.edits))
+    latest: dict[object, Statement] = {}
+    for run in statements_in(revision.original.cells_with("run")):
+        if revision.script_of(run) is script:
+            section = section_run_by(run, script)
+            if not section:
+                latest.clear()
+            if not section or section[1] > first_edit:
+                latest[section] = run
+    return list(latest.values())
 
 
 def is_affected_by_edit(revision: Revision, statement: Statement, name: str) -> bool:
@@ -71,17 +83,10 @@ def rerun_line(revision: Revision, statement: Statement) -> str | None:
     script = revision.script_of(statement) if re.match("%?run(file|cell)", statement.code) else None
     if not script or script not in revision.edited:
         return None
-    if "runcell" in statement.code and script.stopped_at is not None:
-        return _sections(script, revision.edited[script], script.stopped_at)
+    mended = revision.edited[script]
+    if section := section_run_by(statement, mended):
+        return mended.text[slice(*section)].strip("\n")
     arguments = re.search(r"""(?:--args |args=)(?:"([^"]*)"|'([^']*)'|(\S+))""", statement.code)
     command = "%run -i" if shares_namespace(statement) else "%run"
     path = script.key.replace("\\", "/")
     return " ".join([f'{command} "{path}"', *filter(None, arguments.groups() if arguments else ())])
-
-
-def _sections(old: SourceText, new: SourceText, stopped_at: int) -> str:
-    """The mended `# %%` sections of a script, from the first that changed to the one that failed."""
-    before, after = (_SECTION.split(unit.text) for unit in (old, new))
-    failed = len(_SECTION.findall(old.text[:stopped_at]))
-    first = next((i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), failed)
-    return "\n".join(section.strip("\n") for section in after[min(first, failed) : failed + 1])

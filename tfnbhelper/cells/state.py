@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tfnbhelper.source.acts import Act
 
 CODE_KINDS = ("function", "class", "module")
-IMMUTABLE_KINDS = ("number", "text", "tensor", "tuple", "module")
+IMMUTABLE_KINDS = ("number", "text", "tensor", "tuple", "module", "strategy")
 
 DATA_KINDS = frozenset({"array", "tensor", "table", "dataset", "number", "text", "list", "tuple", "dict"})
 

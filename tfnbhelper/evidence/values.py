@@ -37,6 +37,7 @@ _KINDS = (
     ("optimizer", {"BaseOptimizer", "_BaseOptimizer", "OptimizerV2"}),
     ("metric", {"Metric"}),
     ("layer", {"Layer"}),
+    ("strategy", {"StrategyBase"}),
     ("shape", {"TensorShape"}),
     ("number", {"int", "float", "number"}),
     ("text", {"str"}),

@@ -35,6 +35,7 @@ _COMPUTING = {
     *("ml_dtypes", "mpl_toolkits", "dateutil", "pytz", "_io", "_random", "array", "ast", "base64", "builtins", "cmath"),
     *("decimal", "fnmatch", "fractions", "genericpath", "hashlib", "inspect", "ntpath", "numbers", "platform"),
     *("posixpath", "struct", "timeit", "traceback", "types", "uuid", "wave", "weakref", "xml", "zoneinfo"),
+    "pybind11_builtins",  # the base of compiled classes, such as TensorFlow's dtypes
 }
 _READING = re.compile(
     r"os\.(path|listdir|scandir|walk|stat|getcwd|getenv|environ|cpu_count|sep|linesep|name|fspath|makedirs|mkdir)\b"

@@ -69,8 +69,8 @@ def note_stop(error: BaseException, cells: list[SourceText], cell: SourceText | 
                 column = list(code.co_positions())[max(entry.tb_lasti, 0) // 2][2] or 0
                 there = [s for s in there if s.end >= stopped.offset(line, column)]
             stopped.stopped_at = there[0].start if there else stopped.line_start(line)
-    if stopped:
-        stopped.error = f"{class_name(type(error))}: {_first_words(error)}"
+    if failed := stopped or (cell if cell and cell.scripts else None):
+        failed.error = f"{class_name(type(error))}: {_first_words(error)}"
     if stopped or cell:
         return stopped or cell
     return next((u for u in reversed(cells) if "run" in u.text and any(map(history.script_of, u.statements))), None)

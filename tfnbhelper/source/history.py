@@ -19,6 +19,7 @@ from tfnbhelper._walks import first_of
 from tfnbhelper.source.compiled import Spot
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.files import identity, is_library, read_source
+from tfnbhelper.source.sections import statements_run_by
 from tfnbhelper.source.units import ORDER, Order, SourceText, Statement, bound_in, statements_in
 
 P = ParamSpec("P")
@@ -123,7 +124,7 @@ class History:
 
     def binds(self, statement: Statement) -> set[str]:
         if script := self.script_of(statement):
-            return bound_in(script.statements)
+            return bound_in(statements_run_by(statement, script))
         node = statement.node
         if isinstance(node, ast.ImportFrom) and "*" in statement.effects.binds:
             name = node.module or ""

@@ -16,6 +16,7 @@ from tfnbhelper.source.history import History, asked_once
 from tfnbhelper.source.modules import imported_modules
 from tfnbhelper.source.origins import callee, definition, imported_name, resolve
 from tfnbhelper.source.refs import Ref, ref_of
+from tfnbhelper.source.sections import statements_run_by
 from tfnbhelper.source.units import SourceText, Statement
 
 _STEPS = (TRAINING - {"gradient"}) | {"assign_sub", "assign_add", "scatter_sub", "scatter_add"}
@@ -83,7 +84,7 @@ def _only_prepares(call: Ref) -> bool:
 def reach(history: History, statement: Statement) -> Reach:
     tracer = _Tracer(history, statement)
     script = history.script_of(statement)
-    for top in script.statements if script else [statement]:
+    for top in statements_run_by(statement, script) if script else [statement]:
         tracer.scan(ref_of(history, top), itself=True)
     return tracer.found
 

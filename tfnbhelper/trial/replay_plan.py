@@ -11,6 +11,7 @@ from tfnbhelper.cells.state import Names
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.effects import DEFINITIONS
 from tfnbhelper.source.history import BEGINNING, END, History, shares_namespace
+from tfnbhelper.source.sections import statements_run_by
 from tfnbhelper.source.units import Order, SourceText, Statement
 from tfnbhelper.trial.library_state import earlier_draws, settings_in
 from tfnbhelper.trial.requests import Place
@@ -96,7 +97,8 @@ class ReplayPlan:
         for name in (self._flow.reads(statement, late=True) | statement.effects.late) - now:
             self._need(name, at_end)
         if (script := self._history.script_of(statement)) and shares_namespace(statement):
-            for name in {n for inner in script.statements for n in inner.effects.reads | inner.effects.late}:
+            inside = statements_run_by(statement, script)
+            for name in {name for inner in inside for name in inner.effects.reads | inner.effects.late}:
                 self._need(name, statement.order)
 
     def _need(self, name: str, when: Order) -> None:

@@ -103,7 +103,8 @@ class Replay:
                 continue
             BOUNDS.begin(math.inf if step in required else 0, grace=0 if step.effects.trains else 0.2)
             stop = (run or self.session.run)(step, plan.source)
-            if stop and ((step.finished and step not in plan.bystanders) or step in required):
+            had_run = step.finished and not (step.unit.error and step.unit.scripts)  # a script fails without its cell
+            if stop and ((had_run and step not in plan.bystanders) or step in required):
                 return stop
         return None
 

@@ -22,6 +22,7 @@ from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.files import is_library, patched_bytes, read_source
 from tfnbhelper.source.history import History, shares_namespace
 from tfnbhelper.source.modules import modules_to_reload, reload_modules
+from tfnbhelper.source.sections import statements_run_by
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.confinement.overlay import Overlay
 from tfnbhelper.trial.worker.bounds import BOUNDS
@@ -120,9 +121,11 @@ class Session:
         words = shlex.split(statement.magic.replace("\\", "/")) if statement.magic.startswith("%run ") else []
         sys.argv = [path, *words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]]
         sys.path.insert(0, os.path.dirname(path))
-        for inner in script.statements:
-            self._run(inner, history, namespace)
-        self.namespace.update(namespace)
+        try:
+            for inner in statements_run_by(statement, script):
+                self._run(inner, history, namespace)
+        finally:
+            self.namespace.update(namespace)
 
 
 def rewrite_files(rewrites: Sequence[Rewrite]) -> None:
