@@ -242,3 +242,10 @@ def test_unloading_gives_the_shell_its_own_runners_back(bare):
     bare.load().ok(
         "%unload_ext tfnbhelper", "assert not {'safe_execfile', 'safe_execfile_ipy'} & {*vars(get_ipython())}"
     )
+
+
+def test_a_fix_that_ipython_cannot_patch_into_the_old_class(kernel):
+    written(kernel, "nets.py", NETS.replace("        super().__init__()\n", ""))
+    kernel.ok(AUTORELOAD, "import nets", "pass")
+    kernel.fails("net = nets.Reader()")
+    kernel.ok(kernel.fix(), "assert net(x).shape == (40, 4)")

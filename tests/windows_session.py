@@ -133,7 +133,7 @@ def failing_case(path):
     fix = found["fixes"][0]
     verdicts[fix["trial"]] += 1
     # A fault in the kernel's own imports cannot be brought about in the worker.
-    assert fix["trial"] == ("untried" if path.stem.startswith("autoreload") else "passed"), fix
+    assert fix["trial"] == ("untried" if path.stem.startswith("autoreload-parent") else "passed"), fix
     return f"{found['kind']}, repaired, {fix['trial']}"
 
 

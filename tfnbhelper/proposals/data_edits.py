@@ -52,14 +52,14 @@ def cast(dtype: str) -> Change:
 
 
 def global_name(case: Case, ref: Ref) -> str | None:
-    """The notebook's variable that an argument is, if the failing statement does not itself make it."""
+    """The global of the notebook or script that an argument is, unless the failing statement itself makes it."""
     for link in aliases(ref):
         found = definition(link)
-        if not link.name or not found or link.unit.file and not local_scope(link, link.name):
+        if not link.name or not found or not case.top:
             return None
         if not local_scope(link, link.name):
-            early = case.failing and not found.target.unit.file and found.target.top.order < case.failing.order
-            return link.name if early else None
+            is_at_home = link.unit.file == found.target.unit.file == case.top.unit.file
+            return link.name if is_at_home and found.target.top < case.top.top else None
         if not isinstance(found.target.node, ast.arg):
             return None
     return None

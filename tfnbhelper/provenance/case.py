@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from tfnbhelper._walks import first_of, last_of
+from tfnbhelper._walks import first_of, last_of, unique
 from tfnbhelper.evidence.evaluation import evaluate
 from tfnbhelper.evidence.failure import Evidence
 from tfnbhelper.evidence.introspection import fields, loaded
@@ -27,6 +27,7 @@ from tfnbhelper.source.history import History
 from tfnbhelper.source.lineage import lineage
 from tfnbhelper.source.modules import module_name
 from tfnbhelper.source.origins import callee, definition, local_scope, step_back
+from tfnbhelper.source.reach import reach
 from tfnbhelper.source.refs import Ref, ref_of, ref_on_line
 from tfnbhelper.source.units import SourceText, Statement
 
@@ -120,7 +121,12 @@ class Case:
 
     @property
     def top(self) -> Ref | None:
-        return ref_of(self.history, self.failing) if self.failing else None
+        """The top-level statement that failed. Where that ran a script, the script's own."""
+        if not self.failing:
+            return None
+        script = self.history.script_of(self.failing)
+        inner = first_of(site.top for site in self.sites if site.unit is script and not site.function)
+        return ref_of(self.history, inner or self.failing)
 
     def candidates(self, *types: type[ast.AST], site: Ref | None = None) -> list[Ref]:
         """The nodes that may be the one that failed: itself, or else all those of its statement."""
@@ -151,12 +157,15 @@ class Case:
 
     @cached_property
     def relevant_statements(self) -> list[Ref]:
-        """The top-level statements that the rest of the failing cell depends on, and the files that it ran."""
+        """The top-level statements that the rest of the failing cell depends on, and what they run of files."""
         cell = self.failing.unit.statements if self.failing else []
         rest = [s for s in cell if self.failing and s.order >= self.failing.order]
         statements = sorted(Dataflow(self.history).slice(rest))
         files = dict.fromkeys(site.unit for site in self.sites if site.unit.file)
-        return [ref_of(self.history, s) for s in (*statements, *(s for unit in files for s in unit.statements))]
+        reached = [scope.top for s in statements for scope in reach(self.history, s).scopes if scope.unit.file]
+        elsewhere = [s for s in reached if s.unit not in files]
+        in_files = [s for unit in files for s in unit.statements]
+        return [ref_of(self.history, s) for s in unique([*statements, *elsewhere, *in_files])]
 
     def relevant_nodes(self, *types: type[ast.AST]) -> list[Ref]:
         return [ref for statement in self.relevant_statements for ref in statement.walk(*types)]

@@ -67,7 +67,9 @@ class LiveHistory(History):
         ]
         if not covering:
             return super().locate(filename, line, function)
-        likeliest = [place for code, place in covering if code in self.running] or [place for _, place in covering]
+        # The functions of a script's earlier run are still there while the next one runs.
+        current = [inner for code in self.running for inner in functions_in(code)]
+        likeliest = [place for code, place in covering if code in current] or [place for _, place in covering]
         true_line = only_one(unique(place.lines.get(line, 0) if place else 0 for place in likeliest))
         return (unit, true_line) if true_line else None
 

@@ -39,6 +39,21 @@ class _Failures(dict[str, float]):
             self.report(module, _Broken(error, filename, modified, _spec_of(module)))
 
 
+def _superreload(reloader: Any, module: ModuleType) -> None:
+    autoreload = sys.modules[type(reloader).__module__]
+    old = dict(vars(module))
+    try:
+        autoreload.superreload(module, old_objects=reloader.old_objects)
+    except ValueError as error:
+        if "free vars" not in str(error):
+            raise
+        # The module is loaded, but IPython cannot patch a method that has gained `super()`. Its objects change class.
+        for name, new in vars(module).items():
+            reloader.old_objects.pop((module.__name__, name), None)
+            if isinstance(new, type) and isinstance(old.get(name), type) and old[name] is not new:
+                autoreload.update_instances(old[name], new)
+
+
 class ReloadWatch:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
@@ -98,7 +113,7 @@ class ReloadWatch:
         reloaders = [reloader for reloader in self._reloaders() if reloader.enabled]
 
         def in_place(module: ModuleType) -> None:
-            sys.modules[type(reloaders[0]).__module__].superreload(module, old_objects=reloaders[0].old_objects)
+            _superreload(reloaders[0], module)
             for reloader in reloaders:  # or the next cell would reload it again, in part
                 _, reloader.modules_mtimes[module.__name__] = reloader.filename_and_mtime(module)
                 if deduper := getattr(reloader, "deduper_reloader", None):

@@ -175,7 +175,7 @@ def _renewed_input(case: Case, statement: Statement) -> tuple[str, Statement] | 
 
 
 def _computed_again(case: Case, side: Side) -> Iterator[Proposal]:
-    if not case.top:
+    if not case.top or case.top.unit.file:
         return
     tops = {step.ref.top for step in side.steps if not step.ref.function and not step.ref.unit.file}
     earlier = sorted(top for top in tops if top < case.top.top)[-_MOST_STATEMENTS:]

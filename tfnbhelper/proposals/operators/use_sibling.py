@@ -25,7 +25,9 @@ from tfnbhelper.provenance.requirements.requirement import Requirement, Side
 from tfnbhelper.provenance.trails import applied_by, operand_of
 from tfnbhelper.source import edits
 from tfnbhelper.source.origins import aliases, definition
+from tfnbhelper.source.reach import user_units
 from tfnbhelper.source.refs import Ref
+from tfnbhelper.source.units import statements_in
 
 _MOST_USES = 16
 _MOST_NAMES = 30
@@ -157,7 +159,8 @@ def _in_scope(case: Case, use: Ref) -> Mapping[str, Value | None]:
 def _is_unused(case: Case, use: Ref, name: str) -> bool:
     if use.function:
         return name in [ref.text for ref in _unread(use.function, ast.Name)]
-    return not any(name in s.effects.reads | s.effects.late for s in case.history.statements_naming(name))
+    naming = [*case.history.statements_naming(name), *statements_in(u for u in user_units(case.history) if u.file)]
+    return not any(name in s.effects.reads | s.effects.late for s in naming)
 
 
 def _would_fit(need: Requirement, side: Side, other: Side, now: Shape, shape: Shape) -> bool:

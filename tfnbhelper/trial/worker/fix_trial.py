@@ -113,7 +113,8 @@ class _Trial:
         if replay.is_about_the_cut(stop.error):
             return Tried("untried", say("it needs the whole of the data"))
         error = in_brief(stop.error)
-        got_further = stop.statement > self.resumes_at
+        is_resumed = stop.statement is self.resumes_at
+        got_further = stop.statement > self.resumes_at or (is_resumed and replay.is_later_in_script(stop))
         withdrawn = Tried("withdrawn", say("it failed with {error}", error=error))
         self._cell.stopped_at = stop.statement.start
         case = replay.case(stop, replay.history(self._cell))

@@ -52,6 +52,7 @@ class Replay:
         self.past = History(snapshot.cells, snapshot.starred)
         (self.failing,) = statements_at(self.past, [snapshot.failing])
         self.cut: dict[str, tuple[int, int]] = {}  # the rows kept, and in all, of each variable that was cut down
+        self._left = 0  # of a script, at the failure
         self._began = time.monotonic()
 
     @property
@@ -142,12 +143,17 @@ class Replay:
         obstacle = self.obstacle(stop.error) if stop else None
         # Without a graph the same fault has other words.
         if signature_of(stop) == self.snapshot.signature or (stop and BOUNDS.ran_eagerly and not obstacle):
+            self._left = stop.left if stop else 0
             return stop
         if planned(traced=True).statements != plan.statements:
             self.session.empty()
             return self.fail_again(by_value, cell, traced=True)
         reason = obstacle or say("the error did not come again outside this kernel")
         raise Obstacle(reason, hopeless=True, ran_well=not stop, needs_whole=self.could_use_whole)
+
+    def is_later_in_script(self, stop: Stop) -> bool:
+        """Counted from the end, since a fix adds its lines ahead of the failure."""
+        return stop.left < self._left and self.past.script_of(stop.statement) is self.past.script_of(self.failing)
 
     def case(self, stop: Stop, history: History) -> Case:
         case = pipeline.open_case(pipeline.Failure(stop.error), history, self.namespace)

@@ -70,7 +70,9 @@ class Screen:
             return "further" if current_only else "holds"
         if not current_only and stop.statement not in tail and replay.is_superseded(stop.statement):
             return self._run(plan, depth, current_only=True)
-        if stop.statement.position > self._failing.position:
+        if stop.statement.position > self._failing.position or (
+            stop.statement in tail and replay.is_later_in_script(stop)
+        ):
             return "further"
         return "unjudged" if replay.obstacle(stop.error) else "fails"
 

@@ -35,6 +35,7 @@ _LOOP = "_tfnbhelper_loop"
 class Stop(NamedTuple):
     statement: Statement
     error: BaseException
+    left: int = 0  # of a script: the statements after the one that failed
 
 
 class _LoopsAndProbes(ast.NodeTransformer):
@@ -51,6 +52,7 @@ class Session:
         self.overlay = overlay
         self._modules = dict(sys.modules)
         self._path = list(sys.path)
+        self._left = 0
         os.chdir(folder)
         sys.path[:] = [*path, *sys.path]
         sys.path_importer_cache.clear()
@@ -78,10 +80,11 @@ class Session:
         os.chdir(os.path.abspath(os.sep))  # Windows will not delete a folder that a process is in
 
     def run(self, statement: Statement, history: History) -> Stop | None:
+        self._left = 0
         try:
             self._run(statement, history, self.namespace)
         except BaseException as error:
-            return Stop(statement, error)
+            return Stop(statement, error, self._left)
         return None
 
     def _run(self, statement: Statement, history: History, namespace: dict[str, Any]) -> None:
@@ -121,8 +124,10 @@ class Session:
         words = shlex.split(statement.magic.replace("\\", "/")) if statement.magic.startswith("%run ") else []
         sys.argv = [path, *words[next((i + 1 for i, word in enumerate(words) if word.endswith("py")), len(words)) :]]
         sys.path.insert(0, os.path.dirname(path))
+        statements = statements_run_by(statement, script)
         try:
-            for inner in statements_run_by(statement, script):
+            for done, inner in enumerate(statements, start=1):
+                self._left = len(statements) - done
                 self._run(inner, history, namespace)
         finally:
             self.namespace.update(namespace)
