@@ -247,5 +247,39 @@ def test_unloading_gives_the_shell_its_own_runners_back(bare):
 def test_a_fix_that_ipython_cannot_patch_into_the_old_class(kernel):
     written(kernel, "nets.py", NETS.replace("        super().__init__()\n", ""))
     kernel.ok(AUTORELOAD, "import nets", "pass")
-    kernel.fails("net = nets.Reader()")
-    kernel.ok(kernel.fix(), "assert net(x).shape == (40, 4)")
+    kernel.fails("out = nets.Reader()(x)")
+    kernel.ok(kernel.fix(), "assert out.shape == (40, 4)")
+
+
+SCRIPT = """\
+import numpy as np
+import nets
+rows = np.ones((8, 4), "float32")
+net = nets.Reader()
+net.compile("adam", "mse")
+net.fit(rows, rows, verbose=0)
+"""
+
+
+def test_a_mended_method_reaches_the_model_that_a_script_trained(bare):
+    module = written(bare, "nets.py", "import tensorflow as tf\n" + NETS)
+    written(bare, "train.py", SCRIPT)
+    bare.load("auto").ok(AUTORELOAD, "%run train.py", "first = net")
+    edit(module, "self.wide(x)", "self.wide(tf.reshape(x, [-1, 5]))")
+    bare.fails("out = net(rows)")
+    best = bare.diagnosis()["fixes"][0]
+    assert best["trial"] == "passed" and "%run" not in best["code"], best
+    bare.ok(bare.fix(), "assert net is first and out.shape == (8, 4)")
+
+
+def test_a_script_runs_again_where_the_mended_code_made_its_objects(bare):
+    build = "import keras\ndef build():\n"
+    build += "    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(2, 'softmax')])\n"
+    written(bare, "nets.py", build)
+    written(
+        bare, "train.py", "import nets\nnet = nets.build()\nnet.compile('adam', 'sparse_categorical_crossentropy')\n"
+    )
+    bare.load("auto").ok(AUTORELOAD, "import numpy as np", "%run train.py")
+    bare.fails("net.fit(np.ones((9, 4)), np.arange(9) % 3, verbose=0)")
+    assert bare.diagnosis()["fixes"][0]["trial"] == "passed"
+    bare.ok(bare.fix(), "assert net.output_shape == (None, 3)")

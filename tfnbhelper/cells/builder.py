@@ -15,6 +15,7 @@ from tfnbhelper.cells.cheapest_way import Plan, Planner, revised
 from tfnbhelper.cells.costs import Cost, listed
 from tfnbhelper.cells.edited_files import rerun_line
 from tfnbhelper.cells.heading import heading, note
+from tfnbhelper.cells.methods import spares_scripts
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import KernelState
@@ -42,7 +43,8 @@ class Cell:
 
 def build(history: History, failing: Statement, state: KernelState, fix_plan: FixPlan) -> Cell:
     source = revised(history, fix_plan.edits)
-    planner = Planner(source, failing, state, fix_plan.again, fix_plan.keeps_objects)
+    is_in_place = state.reloads_in_place and not state.silent and not fix_plan.again and spares_scripts(source, failing)
+    planner = Planner(source, failing, state, fix_plan.again, fix_plan.keeps_objects or is_in_place)
     plan = planner.cheapest()
     selection, unit = plan.selection, failing.unit
     chosen = sorted({*selection.chosen, *(s for s in selection.cell if _harmless(s, selection))})

@@ -11,6 +11,7 @@ from tfnbhelper.cells.inventory import Inventory, SavedInventory, inventory_of
 from tfnbhelper.cells.state import KernelState
 from tfnbhelper.evidence.holdings import Held, holdings
 from tfnbhelper.evidence.models import Layer, Model
+from tfnbhelper.evidence.system import autoreload_is_on
 from tfnbhelper.library.calls import short_name
 from tfnbhelper.model.fix_plan import FixPlan
 from tfnbhelper.provenance.case import Case
@@ -31,6 +32,7 @@ def kernel_state(case: Case) -> KernelState:
     after_training = _failed_after_training(case, case.failing, flow)
     names = inventory_of(case)
     state = KernelState(names, failed_after_training=after_training, silent=not case.error, begun=begun)
+    state = replace(state, reloads_in_place=autoreload_is_on())
     rest = case.failing.unit.statements[case.failing.order[1] :]
     used = flow.read_in(flow.slice(rest), late=True) & case.namespace.keys()
     if any(frame.in_framework and "func_graph" in frame.module for frame in case.evidence.frames):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from tfnbhelper._walks import present, reachable
+from tfnbhelper._walks import present, reachable, unique
 from tfnbhelper.cells.revision import Revision
 from tfnbhelper.source.edits import edits_in
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.history import asked_once, shares_namespace
-from tfnbhelper.source.modules import imported_modules, module_name, modules_to_reload
+from tfnbhelper.source.modules import imported_modules, module_name, modules_behind, modules_to_reload
 from tfnbhelper.source.sections import section_run_by
 from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in, written_in
 
@@ -40,12 +40,18 @@ def import_statements(revision: Revision) -> list[Statement]:
         return []
     stale = set(_stale_modules(revision))
     latest = {s.code: s for s in _cell_imports(revision) if imported_modules(s.node) & stale}
-    return [*latest.values(), *(run for file in files for run in _runs_of(revision, file))]
+    scripts = unique([*files, *_scripts_using(revision, stale)])
+    return [*latest.values(), *(run for script in scripts for run in _runs_of(revision, script))]
+
+
+def _scripts_using(revision: Revision, modules: set[str]) -> list[SourceText]:
+    scripts = unique(present(map(revision.script_of, statements_in(revision.original.cells_with("run")))))
+    return [script for script in scripts if modules & dict(modules_behind([script], revision.module)).keys()]
 
 
 def _runs_of(revision: Revision, script: SourceText) -> list[Statement]:
     """Its latest run. If it was run in sections, the latest of each from the first edit on."""
-    first_edit = min(edit.start for edit in edits_in(script, revision.edits))
+    first_edit = min((edit.start for edit in edits_in(script, revision.edits)), default=0)
     latest: dict[object, Statement] = {}
     for run in statements_in(revision.original.cells_with("run")):
         if revision.script_of(run) is script:

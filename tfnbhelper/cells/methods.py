@@ -6,12 +6,14 @@ import ast
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from tfnbhelper._walks import present
+from tfnbhelper._walks import last_of, present
 from tfnbhelper.cells.carried_weights import edited_nodes, enclosing_method
-from tfnbhelper.cells.edited_files import reloaded_modules
+from tfnbhelper.cells.edited_files import import_statements, reloaded_modules
 from tfnbhelper.cells.heading import note
+from tfnbhelper.cells.revision import Revision
 from tfnbhelper.cells.selection import Selection
 from tfnbhelper.cells.state import Holding
+from tfnbhelper.source.acts import is_called_unnamed
 from tfnbhelper.source.effects import IMPORTS
 from tfnbhelper.source.modules import module_name
 from tfnbhelper.source.reach import reach
@@ -98,3 +100,17 @@ def adopt_methods(selection: Selection) -> Adoption | None:
 
 def _entered(selection: Selection, statements: Iterable[Statement]) -> set[ast.AST]:
     return {node for statement in statements for node in reach(selection.revision.original, statement).entered}
+
+
+def spares_scripts(revision: Revision, failing: Statement) -> bool:
+    """Whether a script made the objects, and what it made owes nothing to the edited code but its models' methods."""
+    runs = [s for s in import_statements(revision) if revision.script_of(s) and s < failing]
+    entered = {node for run in runs for node in reach(revision.original, run).entered}
+
+    def is_apart(ref: Ref) -> bool:
+        function = last_of(ref.outwards(ast.FunctionDef))
+        if not function or not module_name(ref.unit) or function.defined_name in ("__init__", "build"):
+            return False
+        return function.node not in entered or is_called_unnamed(function.defined_name)
+
+    return bool(runs) and not revision.script_of(failing) and all(map(is_apart, edited_nodes(revision)))

@@ -52,7 +52,7 @@ class Selection:
 
     def choose_after_reload(self, imports: list[Statement]) -> None:
         """The objects that exist have got the new code. Only names that were taken from it, and traces, are old."""
-        self._reloaded = bound_in(imports)
+        self._reloaded = {name for s in imports for name in self.revision.binds(s) if self.kind(name) in CODE_KINDS}
         for statement in imports:
             if isinstance(statement.node, ast.ImportFrom):
                 self._add(statement)

@@ -102,4 +102,5 @@ class KernelState:
     never_stepped: set[str] = field(default_factory=set)  # those of them whose optimizer the failure left half built
     failed_after_training: bool = False
     silent: bool = False  # the fault raised nothing, so the failing statement and those after it have run
+    reloads_in_place: bool = False  # a reload gives the objects that exist their new code
     begun: tuple[Act, ...] = ()  # what the failing statement had done before it failed

@@ -99,3 +99,9 @@ def parameters_of(dotted: str) -> list[str]:
         with suppress(TypeError, ValueError):
             names += inspect.signature(function).parameters
     return [name for name in unique(names) if name not in ("self", "args", "kwargs")]
+
+
+def autoreload_is_on() -> bool:
+    shell = loaded("IPython").get_ipython() if loaded("IPython") else None
+    magics = shell.magics_manager.registry.get("AutoreloadMagics") if shell else None
+    return bool(magics and magics._reloader.enabled)

@@ -13,6 +13,7 @@ from typing import Literal
 from tfnbhelper._walks import unique
 from tfnbhelper.evidence.functions import is_same_setting
 from tfnbhelper.evidence.introspection import fields, loaded
+from tfnbhelper.evidence.system import autoreload_is_on
 from tfnbhelper.model.diagnosis import shown_path
 from tfnbhelper.model.message import Message, say
 from tfnbhelper.provenance.case import Case
@@ -75,7 +76,7 @@ def _of_functions(history: LiveHistory, unit: SourceText) -> Iterator[Drift]:
 def _of_globals(history: LiveHistory, name: str, unit: SourceText) -> Iterator[Drift]:
     """What the file defines and the module lacks, and settings that were edited while nothing reloads them."""
     live = fields(loaded(name))
-    is_reloaded = loaded("IPython.extensions.autoreload") or loaded("autoreload")
+    is_reloaded = autoreload_is_on()
     for statement in unit.statements:
         ref = ref_of(history, statement)
         if isinstance(ref.node, DEFINITIONS) and ref.defined_name not in live:
@@ -86,12 +87,18 @@ def _of_globals(history: LiveHistory, name: str, unit: SourceText) -> Iterator[D
                     yield Drift("old code", setting, ref)
 
 
+@asked_once
+def _all_texts(history: LiveHistory) -> set[str]:
+    texts = {unit.text for unit in (*history.cells, *own_modules(history).values())}
+    return texts | {text for cell in history.cells for text in cell.scripts.values()}
+
+
 def _is_set_once(history: LiveHistory, unit: SourceText, name: str) -> bool:
-    texts = [other.text for other in (*history.cells, *own_modules(history).values())]
-    texts += [text for cell in history.cells for text in cell.scripts.values()]
     module = re.escape(Path(unit.key).stem)
     elsewhere = re.compile(rf"\.{name}\s*[-+*/]?=[^=]|global .*\b{name}\b|setattr\(\s*{module}\b")
-    return sum(name in s.effects.writes for s in unit.statements) <= 1 and not any(map(elsewhere.search, texts))
+    return sum(name in s.effects.writes for s in unit.statements) <= 1 and not any(
+        map(elsewhere.search, _all_texts(history))
+    )
 
 
 def _of_imports(history: LiveHistory, name: str, unit: SourceText) -> Iterator[Drift]:

@@ -39,21 +39,6 @@ class _Failures(dict[str, float]):
             self.report(module, _Broken(error, filename, modified, _spec_of(module)))
 
 
-def _superreload(reloader: Any, module: ModuleType) -> None:
-    autoreload = sys.modules[type(reloader).__module__]
-    old = dict(vars(module))
-    try:
-        autoreload.superreload(module, old_objects=reloader.old_objects)
-    except ValueError as error:
-        if "free vars" not in str(error):
-            raise
-        # The module is loaded, but IPython cannot patch a method that has gained `super()`. Its objects change class.
-        for name, new in vars(module).items():
-            reloader.old_objects.pop((module.__name__, name), None)
-            if isinstance(new, type) and isinstance(old.get(name), type) and old[name] is not new:
-                autoreload.update_instances(old[name], new)
-
-
 class ReloadWatch:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
@@ -108,12 +93,12 @@ class ReloadWatch:
 
     def reload(self, names: list[str]) -> None:
         """Under autoreload, the objects that exist get the new code, and go on following later reloads."""
-        from tfnbhelper.source.modules import reload_modules
+        from tfnbhelper.source.modules import reload_in_place, reload_modules
 
         reloaders = [reloader for reloader in self._reloaders() if reloader.enabled]
 
         def in_place(module: ModuleType) -> None:
-            _superreload(reloaders[0], module)
+            reload_in_place(module, sys.modules[type(reloaders[0]).__module__], reloaders[0].old_objects)
             for reloader in reloaders:  # or the next cell would reload it again, in part
                 _, reloader.modules_mtimes[module.__name__] = reloader.filename_and_mtime(module)
                 if deduper := getattr(reloader, "deduper_reloader", None):

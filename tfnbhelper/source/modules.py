@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from tfnbhelper._walks import reachable
 from tfnbhelper.source.files import identity, is_library
@@ -94,3 +95,18 @@ def reload_modules(names: Iterable[str], reload: Callable[[ModuleType], object] 
             reload(module)
         finally:
             del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+
+
+def reload_in_place(module: ModuleType, autoreload: Any, old_objects: dict[tuple[str, str], object]) -> None:
+    """With IPython's `autoreload`, which gives the functions, classes and objects that exist their new code."""
+    old = dict(vars(module))
+    try:
+        autoreload.superreload(module, old_objects=old_objects)
+    except ValueError as error:
+        if "free vars" not in str(error):
+            raise
+        # The module is loaded, but IPython cannot patch a method that has gained `super()`. Its objects change class.
+        for name, new in vars(module).items():
+            old_objects.pop((module.__name__, name), None)
+            if isinstance(new, type) and isinstance(old.get(name), type) and old[name] is not new:
+                autoreload.update_instances(old[name], new)

@@ -23,6 +23,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.layers import failing_model, is_trained
 from tfnbhelper.source.files import is_library
 from tfnbhelper.source.history import History
+from tfnbhelper.source.modules import own_modules
 from tfnbhelper.source.units import SourceText, Statement, bound_in, statements_in
 from tfnbhelper.trial.confinement.allowed_code import system_confines, unvetted
 from tfnbhelper.trial.replay_plan import ReplayPlan, statements_at
@@ -58,6 +59,7 @@ class Snapshot:
     unvetted: str  # a call that only the system could keep from doing harm
     system_confines: bool
     has_learned: bool
+    edited_at: float  # when one of the user's modules was last saved
     has_gpu: bool
     cpus: int  # logical ones, over which a strategy may spread its replicas
     xla: bool  # Keras chose it by itself in the kernel
@@ -111,6 +113,7 @@ def pack(
         unvetted=unvetted(history, statements),
         system_confines=limits.landlock and system_confines(),
         has_learned=is_trained(case, failing_model(case)),
+        edited_at=max((os.path.getmtime(unit.key) for unit in own_modules(history).values()), default=0),
         has_gpu=uses_gpu(),
         cpus=logical_cpus(),
         xla=_took_xla_by_itself(case, names),

@@ -73,7 +73,7 @@ def _maker_of_dtype(case: Case, made: Ref, dtype: str) -> Ref | None:
         carried = [ref for ref in given if case.facts(ref).dtype == dtype]
         if not carried:
             # A value that is not known may have brought the dtype, and a decoder must give that of its bytes.
-            may_carry = any(ref.name and not case.value(ref) for ref in given)
+            may_carry = any((ref.name or ref.is_call) and not case.value(ref) for ref in given)
             return None if may_carry or is_call(made, "decode_*") else made
         made = resolve(carried[0])
     return None

@@ -53,6 +53,7 @@ class Replay:
         (self.failing,) = statements_at(self.past, [snapshot.failing])
         self.cut: dict[str, tuple[int, int]] = {}  # the rows kept, and in all, of each variable that was cut down
         self._left = 0  # of a script, at the failure
+        session.reloads_in_place = snapshot.state.reloads_in_place
         self._began = time.monotonic()
 
     @property
@@ -126,9 +127,18 @@ class Replay:
             yield
 
     def restore(self, plan: ReplayPlan) -> None:
-        if stop := self.run(plan):
+        if stop := self.run(plan, run=self._as_it_had_run):
             reason = say("the code before it could not be replayed ({error})", error=in_brief(stop.error))
             raise Obstacle(self.obstacle(stop.error) or reason, needs_whole=self.could_use_whole)
+
+    def _as_it_had_run(self, statement: Statement, history: History) -> Stop | None:
+        """A script that ran well may now fail in a module that was edited since. What it still makes may be enough."""
+        is_script = bool(history.script_of(statement))
+        self.session.passes_errors = is_script and self.snapshot.edited_at > statement.unit.started_at
+        try:
+            return self.session.run(statement, history)
+        finally:
+            self.session.passes_errors = False
 
     def fail_again(
         self, by_value: Collection[str], cell: SourceText | None = None, traced: bool = False

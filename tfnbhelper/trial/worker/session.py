@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import copy
+import importlib
 import linecache
 import os
 import re
@@ -13,6 +14,7 @@ import sys
 import types
 import zlib
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 from tfnbhelper.cells.revision import Revision
@@ -21,7 +23,7 @@ from tfnbhelper.model.message import say
 from tfnbhelper.source.dataflow import Dataflow
 from tfnbhelper.source.files import is_library, patched_bytes, read_source
 from tfnbhelper.source.history import History, shares_namespace
-from tfnbhelper.source.modules import modules_to_reload, reload_modules
+from tfnbhelper.source.modules import modules_to_reload, reload_in_place, reload_modules
 from tfnbhelper.source.sections import statements_run_by
 from tfnbhelper.source.units import SourceText, Statement
 from tfnbhelper.trial.confinement.overlay import Overlay
@@ -59,6 +61,8 @@ class Session:
         sys.modules["__main__"] = main = types.ModuleType("__main__")
         self.namespace = vars(main)
         self.rewrites: Sequence[Rewrite] = ()  # what `%tfnb apply` writes
+        self.reloads_in_place = False
+        self.passes_errors = False  # of a script's statements
         vars(builtins).update({_LOOP: BOUNDS.loop, PROBES: probe, "display": lambda *args, **kwargs: None})
         vars(builtins).update({SEE: RECORDER.see, ENTER: RECORDER.enter, INVOCATION: None})
 
@@ -107,7 +111,8 @@ class Session:
     def _run_magic(self, line: str, history: History) -> None:
         if line.startswith("%tfnb apply"):
             rewrite_files(self.rewrites)
-            reload_modules(modules_to_reload(history, [rewrite.file for rewrite in self.rewrites if rewrite.file]))
+            modules = modules_to_reload(history, [rewrite.file for rewrite in self.rewrites if rewrite.file])
+            reload_modules(modules, _as_autoreload_does if self.reloads_in_place else importlib.reload)
         elif re.match(
             r"%(%time|%capture|matplotlib|(re)?load_ext|autoreload|aimport|config|tensorboard|who|pwd|shapes)|.*\?$",
             line,
@@ -128,9 +133,14 @@ class Session:
         try:
             for done, inner in enumerate(statements, start=1):
                 self._left = len(statements) - done
-                self._run(inner, history, namespace)
+                with suppress(Exception) if self.passes_errors else nullcontext():
+                    self._run(inner, history, namespace)
         finally:
             self.namespace.update(namespace)
+
+
+def _as_autoreload_does(module: types.ModuleType) -> None:
+    reload_in_place(module, importlib.import_module("IPython.extensions.autoreload"), {})
 
 
 def rewrite_files(rewrites: Sequence[Rewrite]) -> None:
