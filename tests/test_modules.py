@@ -215,7 +215,7 @@ def test_an_object_from_before_its_class_gained_a_layer(kernel):
     edit(module, "self.wide(x)", "self.deep(self.wide(x))")
     kernel.fails("scores = net(x)")
     found = kernel.diagnosis()
-    assert found["kind"] == "object-older-than-class" and found["origin"]["code"] == "self.deep = Dense(4)"
+    assert found["kind"] == "object-older-than-class" and found["origin"]["code"] == "net = first = nets.Reader()"
     assert_snapshot("object-older-than-class", card_in(kernel))
     kernel.ok(kernel.fix(), "assert net.out.bias[3] == 4 and not net.deep.bias.numpy().any()")
 

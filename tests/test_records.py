@@ -85,3 +85,19 @@ def test_what_is_no_record_shows_no_keys(shared, tmp_path):
     (tmp_path / "broken.tfrecord").write_bytes(b"not records at all, but long enough")
     for expression in ("tf.constant(['a cat', 'sat', ''])", f"tf.data.TFRecordDataset('{tmp_path}/broken.tfrecord')"):
         assert "features" not in shared.ok(f"%shapes {expression}").card["text/plain"]
+
+
+def test_records_that_are_compressed_otherwise(shared, tmp_path):
+    shared.ok(f"%cd -q {tmp_path}", WRITER.replace("COMPRESSION", "'GZIP'", 1).replace(", COMPRESSION", ""))
+    shared.fails("records = list(raw)")
+    found = shared.diagnosis()
+    assert "compressed with GZIP" in found["summary"] and found["origin"]["code"].startswith("raw = ")
+    shared.ok(shared.fix(), "assert len(records) == 6")
+
+
+def test_a_file_that_is_saved_into_a_missing_folder(shared, tmp_path):
+    shared.ok(f"%cd -q {tmp_path}", "model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])")
+    shared.fails("path = 'runs/first/model.keras'\nmodel.save(path)")
+    assert shared.diagnosis()["summary"] == "runs does not exist."
+    shared.ok(shared.fix())
+    assert (tmp_path / "runs/first/model.keras").exists()

@@ -41,6 +41,10 @@ def test_values_of_replicas_are_combined_as_they_were_made(spread):
     spread.fails("rows = strategy.run(lambda rows: rows + 0, args=(batch,))\nwhole = rows.numpy()")
     spread.ok(spread.fix(), "assert np.array_equal(whole, x[:8])")
 
+    spread.fails("whole = layers.Identity()(batch)")
+    assert spread.diagnosis()["summary"].startswith("batch holds")
+    spread.ok(spread.fix(), "assert np.array_equal(whole, x[:8])")
+
 
 def test_a_value_that_is_reduced_elsewhere_is_not_reduced_twice(spread):
     spread.ok("loss = strategy.run(lambda rows: tf.nn.compute_average_loss(rows[:, 0]), args=(batch,))")

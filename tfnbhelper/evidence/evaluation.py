@@ -49,7 +49,7 @@ class _Evaluator(Evaluator):  # type: ignore[misc]
 
     def _on_name(self, node: ast.Name) -> Any:
         if value := self._lookup(node):
-            return value if value.live is None and value.kind != "none" else value.live
+            return value if value.replicas or (value.live is None and value.kind != "none") else value.live
         if node.id in ("len", "int", "round", "tuple", "list", "max", "min"):
             return getattr(builtins, node.id)
         raise CannotEval

@@ -56,6 +56,8 @@ def message_of(error: BaseException) -> str:
     for cls, attribute in (("OpError", "_message"), ("SyntaxError", "msg")):
         if cls in ancestry(error) and type(message := read(error, attribute)) is str:
             return clip(message)
+    if "OSError" in ancestry(error) and type(path := read(error, "filename")) is str:
+        return clip(f"[Errno {read(error, 'errno')}] {read(error, 'strerror')}: '{path}'")
     parts = [part for part in sequence(read(error, "args")) if type(part) in (str, int, float)]
     if "KeyError" in ancestry(error) and len(parts) == 1 and len(str(parts[0])) < 200:
         return repr(parts[0])

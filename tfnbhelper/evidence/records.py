@@ -94,8 +94,8 @@ def strings_in(value: Value) -> list[bytes]:
     return [] if array is None else [item for item in array.ravel()[:_MOST_RECORDS].tolist() if type(item) is bytes]
 
 
-def first_records(dataset: Value) -> list[bytes]:
-    """Of the first local file that a pipeline reads records from."""
+def first_records(dataset: Value, compression: str | None = None) -> list[bytes]:
+    """Of the first local file that a pipeline reads records from, with its own compression unless one is given."""
     pipeline = stages(dataset)
     readers = [stage for stage in pipeline if stage.method == "TFRecordDataset"]
     if readers:
@@ -104,7 +104,8 @@ def first_records(dataset: Value) -> list[bytes]:
         return []
     names = [os.fsdecode(name) for stage in pipeline for held in stage.tensors for name in strings_in(held)]
     path = first_of(name for name in names if "\0" not in name and os.path.isfile(name))
-    compression = first_of(Value.of(fields(reader.live).get("_compression_type")).text for reader in readers)
+    if compression is None:
+        compression = first_of(Value.of(fields(reader.live).get("_compression_type")).text for reader in readers)
     return _read(path, compression or "") if path else []
 
 

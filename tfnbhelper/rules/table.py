@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import configparser
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from tfnbhelper.model.message import say
 from tfnbhelper.provenance.arguments import library_calls, made_by
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.backends import for_its_backend
+from tfnbhelper.rules.files import with_the_file
 from tfnbhelper.rules.finding import Basis, Finding, cure, fix
-from tfnbhelper.rules.paths import with_missing_path
 from tfnbhelper.rules.registry import rule_named
 from tfnbhelper.rules.unknown import involved
 from tfnbhelper.source import edits
@@ -117,7 +118,9 @@ def _finding(case: Case, row: Row, fields: dict[str, str]) -> Finding:
     basis = Basis.MARKS if row.first or plan else Basis.SYMPTOM  # words alone leave the worker's search open
     advice = say(row.advice, **known)
     found = Finding(say(row.say, **known), origin, involved(case), [plan], advice=advice, basis=basis)
-    return with_missing_path(case, found) if row.kind == "file-not-usable" else found
+    if origin and origin.operator and any(origin.walk(ast.Name)):  # any of its terms may be the wrong one
+        found = replace(found, is_cause=False)
+    return with_the_file(case, found) if row.kind == "file-not-usable" else found
 
 
 def _the_call(case: Case, name: str) -> Ref | None:
@@ -127,7 +130,9 @@ def _the_call(case: Case, name: str) -> Ref | None:
 def _the_argument(case: Case, names: list[str]) -> Ref | None:
     """By its parameter, by its position, or by being None."""
     for call in library_calls(case):
-        given = bind(call) | {str(position): ref for position, ref in enumerate(call.placed)}
+        # A call that only iterates over a dataset has not raised the dataset's error.
+        placed = [] if "IteratorGetNext" in case.message else call.placed
+        given = bind(call) | {str(position): ref for position, ref in enumerate(placed)}
         if names == ["None"]:
             return first_of(ref for ref in call.arguments if case.kind(ref) == "none")
         for name in names:

@@ -209,7 +209,8 @@ def _siblings(case: Case, need: Requirement, side: Side, other: Side, use: Ref) 
         if not split or split_of(name) in ("", split):
             if (likelihood := _likelihood(need, use, name, would_fit, is_unused)) is not None:
                 yield _instead(use, name, likelihood, because, False)
-        elif in_split(use.text, other_split) == name:  # otherwise test data would stand in for training data
+        elif in_split(use.text, other_split) == name and need.consumer != "model":
+            # Otherwise one split would stand in for another. A model takes its shape from one, and is given them all.
             yield _instead(use, name, COMPELLING, because, would_fit and need.consumer in ("samples", "elementwise"))
 
 

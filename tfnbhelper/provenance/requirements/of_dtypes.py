@@ -38,6 +38,7 @@ _UNCONVERTIBLE = (
 _TAKEN_FOR_INPUTS = (
     r"expects? 1 input\(s\), but it received \d\d+|`validation_split` is only supported|Data cardinality is ambiguous"
 )
+_ONLY_INTEGERS = r"(?m)allowed values: (u?int\d+(, )?)+$"
 _OF_INDICES = ("Tindices", "TI", "Tlabels", "indices", "labels")
 _PREFERRED = ("float32", "float64", "float16", "bfloat16", "int64", "int32")
 
@@ -50,7 +51,7 @@ def read_dtype(case: Case) -> Requirement | None:
         return _of_layer(case)
     site = operation_site(case) or last_of(case.candidates(ast.BinOp, ast.Call)) or case.site
     operands = _operands(case, site)
-    if refused and (refused[1] or refused[2]) in _OF_INDICES:
+    if refused and ((refused[1] or refused[2]) in _OF_INDICES or case.match_message(_ONLY_INTEGERS)):
         wanted = "int32"
         wrong = [data for data in operands if data.dtype.startswith("float")][-1:]
     else:

@@ -36,12 +36,13 @@ _NO_SUCH_INDEX = (
     r"indices(?:\[[\d,]*\])? = (-?\d+) is not in \[0, \d+\)|slice index -?\d+ of dimension \d+ out of bounds"
     r"|Index out of range using input dim"
 )
+_QUOTED_CODE = re.compile(r'^ +File ".*\n {8}.*', re.M)  # AutoGraph puts a traceback into its message
 _ELEMENTWISE = "Incompatible shapes|must be equal|broadcastable|annot broadcast"
 
 
 def is_about_shapes(case: Case) -> bool:
     """An error of NumPy or scikit-learn is ours where the value that does not fit came from a model."""
-    if not case.match_message(_ABOUT_SHAPES):
+    if not re.search(_ABOUT_SHAPES, _QUOTED_CODE.sub("", case.message)):
         return False
     return case.in_framework or any(case.kind(applied_by(call)) == "model" for call in case.calls_behind())
 

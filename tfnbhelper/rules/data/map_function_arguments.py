@@ -67,6 +67,8 @@ def find(case: Case, said: Said) -> Finding | None:
     name, takes, parts = said.groups()
     given = filter(None, map(first_argument, case.calls("map", "filter")))
     function = first_of(ref for ref in given if (ref.word or "<lambda>") == name)
+    if any(call.word == name for call in case.calls()):
+        return None  # the user's own code calls it, and not map
     summary = say("{name} takes more arguments than the dataset's elements have parts.", name=name)
     if parts:
         summary = say(

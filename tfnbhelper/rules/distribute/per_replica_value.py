@@ -26,7 +26,7 @@ from tfnbhelper.provenance.case import Case
 from tfnbhelper.rules.finding import Basis, Finding, Said, choice, cure, fix, tensor, when_said
 from tfnbhelper.source import edits
 from tfnbhelper.source.lineage import calls_behind, lineage
-from tfnbhelper.source.origins import resolve, returned
+from tfnbhelper.source.origins import definition, resolve, returned
 from tfnbhelper.source.refs import Ref
 
 _COMBINING = (".reduce", ".gather", ".experimental_local_results")
@@ -48,8 +48,11 @@ def find(case: Case, said: Said) -> Finding | None:
         value=value or run or say("the value"),
     )
     shown = [tensor(say("replica {number}", number=n), part) for n, part in enumerate(case.facts(value).replicas)]
-    if not run:
-        return Finding(summary, site, shown, is_cause=False, basis=Basis.STATE)
+    if not run:  # a batch of a distributed dataset
+        strategy = first_of(call.receiver for call in calls_behind(value, ".*distribute_dataset*"))
+        is_known = value and strategy and strategy.name and definition(value, strategy.name)
+        fixes = [_gathered(value, strategy.text)] if value and strategy and is_known else []
+        return Finding(summary, value or site, shown, fixes, is_cause=bool(value), basis=Basis.STATE)
     is_combined = any(run in lineage(call) for call in case.all_calls(*_COMBINING))
     results = returned(resolve(first_argument(run) or run))
     # Where it is made, one edit serves every use, unless the result has several parts or is combined elsewhere.
@@ -58,11 +61,15 @@ def find(case: Case, said: Said) -> Finding | None:
     return Finding(summary, place or run, shown, fixes, basis=Basis.STATE)
 
 
+def _gathered(place: Ref, strategy: str) -> FixPlan | None:
+    changes = edits.fill(place, f"{strategy}.gather({{}}, axis=0)")
+    return fix(say("Join the replicas' rows"), changes, does=Action.ADD_STEP)
+
+
 def _combined(case: Case, run: Ref, place: Ref, value: Ref | None, results: list[Ref]) -> list[FixPlan | None]:
     strategy = run.owner.text
     if case.facts(value).rank:
-        changes = edits.fill(place, f"{strategy}.gather({{}}, axis=0)")
-        return [fix(say("Join the replicas' rows"), changes, does=Action.ADD_STEP)]
+        return [_gathered(place, strategy)]
     added, averaged = (edits.fill(place, f'{strategy}.reduce("{how}", {{}}, axis=None)') for how in ("SUM", "MEAN"))
     if results and all(_is_a_share(result) for result in results):
         return [cure(say("Add the replicas' shares up"), added)]

@@ -21,6 +21,7 @@ from __future__ import annotations
 import ast
 import textwrap
 
+from tfnbhelper._walks import first_of
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
@@ -29,9 +30,13 @@ from tfnbhelper.rules.finding import Finding, cure
 from tfnbhelper.rules.gradient_cuts import cut_at
 from tfnbhelper.rules.graph_mode import tape_of
 from tfnbhelper.source import edits
-from tfnbhelper.source.lineage import lineage
+from tfnbhelper.source.lineage import calls_behind, lineage
 from tfnbhelper.source.origins import parameters_for
 from tfnbhelper.source.refs import Ref
+
+
+def _follows_from(step: Ref, models: set[str]) -> bool:
+    return any(call.func.text in models for call in calls_behind(step.expression))
 
 
 def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
@@ -40,20 +45,22 @@ def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
     sources = argument(gradient, "sources")
     if not tape or not sources or not (body := tape.statement.children("body")):
         return None
-    models = {ref.name for ref in lineage(sources) if ref.name}
+    models = {ref.text for ref in lineage(sources) if isinstance(ref.node, (ast.Name, ast.Attribute))}
     used = {ref.statement for ref in behind}
     steps = [step for step in tape.statement.parent.children("body") if step in used]
-    early = [s for s in steps if s.end < tape.start and any(call.func.name in models for call in s.walk(ast.Call))]
+    early = [s for s in steps if s.end < tape.start and any(call.func.text in models for call in s.walk(ast.Call))]
     late = [s for s in steps if body[-1].end < s.start and s.end < gradient.start]
     if not (outside := late + early):
         return None
+    # Another step may only prepare a constant for that one.
+    cut = first_of(step for step in outside if _follows_from(step, models)) or outside[0]
     changes = []
     for step in outside:
         code = textwrap.dedent(step.indent + step.text)
         changes += edits.remove_statement(step)
         changes += edits.insert_after(body[-1], code) if step in late else edits.insert_before(body[0], code)
-    summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=outside[0])
-    return Finding(summary, outside[0], fixes=[cure(say("Move it inside the tape"), changes)])
+    summary = say("{statement} runs outside the tape, so no gradient flows through it.", statement=cut)
+    return Finding(summary, cut, fixes=[cure(say("Move it inside the tape"), changes)])
 
 
 def find(case: Case) -> Finding | None:

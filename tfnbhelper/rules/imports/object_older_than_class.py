@@ -26,6 +26,7 @@ from tfnbhelper.model.moves import Action, Move
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.old_objects import holders_of, unset_attributes
 from tfnbhelper.rules.finding import Basis, Finding, Said, when_said
+from tfnbhelper.source.origins import definition
 
 
 @when_said(r"'(\w+)' object has no attribute '(\w+)'")
@@ -46,4 +47,5 @@ def find(case: Case, said: Said) -> Finding | None:
     )
     title = say("Make {name} again, with its weights", name=holders)
     plan = FixPlan(title, again=tuple(holders), moves=(Move(Action.CURE, ()),)) if holders else None
-    return Finding(summary, added, fixes=[plan], basis=Basis.STATE)
+    made = definition(case.top, holders[0]) if holders and case.top else None
+    return Finding(summary, made.target if made else added, fixes=[plan], basis=Basis.STATE)

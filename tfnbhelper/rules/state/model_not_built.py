@@ -20,6 +20,7 @@ from __future__ import annotations
 import ast
 
 from tfnbhelper._walks import first_of
+from tfnbhelper.evidence.datasets import element_of
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
 from tfnbhelper.provenance.data import RUNS, calls_in_history, given
@@ -35,11 +36,18 @@ def _never_called(case: Case, model: Ref) -> Finding:
     origin = found.target if found else model
     for call in case.all_calls(*RUNS) + calls_in_history(case, "fit"):
         data = None if call.function else given(call, "x")
-        if data and case.kind(data) in ("array", "tensor"):
-            changes = edits.insert_before(model, f"{model.text}({edits.operand(data)}[:1])")
+        if data and (sample := _sample_of(case, data)):
+            changes = edits.insert_before(model, f"{model.text}({sample})")
             title = say("Build it by calling it on one sample of {data}", data=data)
             return Finding(summary, origin, fixes=[cure(title, changes)])
     return Finding(summary, origin)
+
+
+def _sample_of(case: Case, data: Ref) -> str | None:
+    value = case.facts(data)
+    if value.kind == "dataset":
+        return f"next(iter({data.text}))" + ("[0]" if element_of(value).kind == "tuple" else "")
+    return f"{edits.operand(data)}[:1]" if value.kind in ("array", "tensor") else None
 
 
 @when_said(
