@@ -81,6 +81,12 @@ def test_shapes_shows_the_keys_and_consumes_nothing(shared, tmp_path, compressio
     shared.ok("assert list(ds.as_numpy_iterator()) == list(twin.as_numpy_iterator())")
 
 
+def test_a_record_that_ends_in_zeros(shared):
+    shared.ok("zero = tf.train.Feature(int64_list=tf.train.Int64List(value=[0]))")
+    shared.ok("one = tf.train.Example(features=tf.train.Features(feature={'n': zero})).SerializeToString()")
+    assert "int64 (1,)" in shared.ok("%shapes tf.constant(one)").card["text/plain"]
+
+
 def test_what_is_no_record_shows_no_keys(shared, tmp_path):
     (tmp_path / "broken.tfrecord").write_bytes(b"not records at all, but long enough")
     for expression in ("tf.constant(['a cat', 'sat', ''])", f"tf.data.TFRecordDataset('{tmp_path}/broken.tfrecord')"):

@@ -11,7 +11,6 @@ from itertools import islice
 from tfnbhelper._walks import first_of, unique
 from tfnbhelper.evidence.datasets import stages
 from tfnbhelper.evidence.introspection import fields, loaded
-from tfnbhelper.evidence.statistics import as_array
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.model.diagnosis import TensorInfo
 from tfnbhelper.model.message import joined, say
@@ -90,8 +89,10 @@ def strings_in(value: Value) -> list[bytes]:
         return [value.live]
     if value.is_a("Example", "SequenceExample"):
         return [value.live.SerializeToString()]
-    array = as_array(value.live) if value.kind == "tensor" and value.dtype == "string" else None
-    return [] if array is None else [item for item in array.ravel()[:_MOST_RECORDS].tolist() if type(item) is bytes]
+    if not value.is_a("EagerTensor") or value.dtype != "string":
+        return []
+    held = value.live.numpy()  # an array made of one string would lose the zeros at its end
+    return [held] if type(held) is bytes else list(held.ravel()[:_MOST_RECORDS])
 
 
 def first_records(dataset: Value, compression: str | None = None) -> list[bytes]:

@@ -41,7 +41,7 @@ def find(case: Case, said: Said) -> Finding | None:
         ref for ref in case.in_statement(ast.Name, ast.Subscript, ast.Call) if not ref.is_store and not ref.is_called
     ]
     run = last_of([call for call in calls_behind(site.statement.expression, ".run") if call != site])
-    value = first_of(ref for ref in used if case.facts(ref).replicas)
+    value = first_of(ref for ref in used if case.facts(ref).replicas and not (run and run.contains(ref)))
     value = value or first_of(ref for ref in used if run and resolve(ref) == run)
     summary = say(
         "{value} holds one value for each replica, and is used here as a single one.",
