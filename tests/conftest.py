@@ -46,5 +46,6 @@ def shared(_long_lived):
     """Like `kernel` but only reset, for tests that leave TensorFlow's global state alone."""
     kernel = _long_lived()
     kernel.ok("%unload_ext tfnbhelper", "%reset -f", "import sys; vars(sys).pop('last_value', None); del sys")
+    kernel.run(f"%cd -q {kernel.folder}", silent=True)
     kernel.load().ok(PRELUDE)
     return kernel

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfnbhelper._walks import present
 from tfnbhelper.evidence.functions import initializers
 from tfnbhelper.evidence.holdings import everything_in
 from tfnbhelper.evidence.introspection import classes, fields, members
@@ -38,8 +39,9 @@ def _is_property(value: Value, name: str) -> bool:
 
 
 def holders_of(case: Case, value: Value) -> list[str]:
-    """The globals of the failing statement that are this object, or hold it."""
-    used = Dataflow(case.history).reads(case.failing, late=True) if case.failing else set()
+    """The globals of the failing code that are this object, or hold it."""
+    used = Dataflow(case.history).read_in(present([case.failing]), late=True)
+    used |= {ref.text for site in case.sites if site.unit.file for ref in site.statement.walk(ast.Name)}
     names = sorted(name for name in used & case.namespace.keys() if case.history.binder(name))
     return [
         name for name in names if any(held.live is value.live for held in everything_in(name, case.namespace[name]))

@@ -21,6 +21,7 @@ class ScriptWatch:
         vars(shell).update(self._wrappers)
 
     def _run(self, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True  # noqa: F841
         if self._note and args:
             with suppress(Exception):  # the script must run whatever becomes of our note
                 path = os.path.expanduser(getattr(args[0], "filename", args[0]))

@@ -52,7 +52,8 @@ def find(case: Case, said: Said) -> Finding | None:
         strategy = first_of(call.receiver for call in calls_behind(value, ".*distribute_dataset*"))
         is_known = value and strategy and strategy.name and definition(value, strategy.name)
         fixes = [_gathered(value, strategy.text)] if value and strategy and is_known else []
-        return Finding(summary, value or site, shown, fixes, is_cause=bool(value), basis=Basis.STATE)
+        is_cause = bool(value and not value.function)  # a function may only have been given the wrong dataset
+        return Finding(summary, value or site, shown, fixes, is_cause=is_cause, basis=Basis.STATE)
     is_combined = any(run in lineage(call) for call in case.all_calls(*_COMBINING))
     results = returned(resolve(first_argument(run) or run))
     # Where it is made, one edit serves every use, unless the result has several parts or is combined elsewhere.

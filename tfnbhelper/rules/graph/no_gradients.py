@@ -21,7 +21,7 @@ from __future__ import annotations
 import ast
 import textwrap
 
-from tfnbhelper._walks import first_of
+from tfnbhelper._walks import first_of, last_of
 from tfnbhelper.library.calls import argument
 from tfnbhelper.model.message import say
 from tfnbhelper.provenance.case import Case
@@ -66,6 +66,9 @@ def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
 def find(case: Case) -> Finding | None:
     if case.match_message("No gradient defined for operation ?'IteratorGetNext"):  # Keras 2 fails in predict itself
         return cut_at(case.calls("predict"), [])
+    if case.match_message("None values not supported"):  # the gradients met another call ahead of the optimizer
+        gradient = last_of(case.calls_behind("gradient"))
+        return _outside_tape(gradient, lineage(argument(gradient, "target"))) if gradient else None
     if not case.match_message("No gradients provided for any variable"):
         return None
     for gradient in reversed(case.calls_behind("gradient")):

@@ -40,7 +40,7 @@ def find(case: Case, said: Said) -> Finding | None:
     holders = holders_of(case, owner)
     summary = say(
         "{name} was made before {cls} gained {attribute}. A reload brings new methods, but does not run {method}.",
-        name=first_of(holders) or say("this object"),
+        name=first_of(holders) or say("the object"),
         cls=said[1],
         attribute=added,
         method=added.scope.defined_name,
