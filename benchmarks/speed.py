@@ -196,6 +196,26 @@ def long(_: float) -> None:
         report("    / the same for a tenth of them", whole / tenth, 12)
 
 
+def project_seconds(kernel: Kernel, classes: int) -> float:
+    """A card for a script whose module has just been edited at the top, which moves every function in it."""
+    block = (
+        "class Block{0}(keras.layers.Layer):\n    def call(self, rows):\n        return tf.reshape(rows, [{0}, 7])\n"
+    )
+    module = kernel.folder / "nets.py"
+    module.write_text("import keras, tensorflow as tf\n" + "".join(map(block.format, range(1, classes + 1))))
+    (kernel.folder / "train.py").write_text("import nets, numpy\nout = nets.Block1()(numpy.ones((2, 3)))\n")
+    kernel.run_all([TIMED, "%load_ext autoreload\n%autoreload 2", "%run train.py"])
+    module.write_text("# edited\n" + module.read_text())
+    kernel.run("%run train.py")
+    return hook_seconds(kernel)
+
+
+def project(_: float) -> None:
+    small, large = in_kernels(project_seconds, 30, 300)
+    report("seconds for a card on an edited module of 300 classes", large, 3)
+    report("    / the same for a tenth of them", large / small, 12)
+
+
 def verdict_seconds(kernel: Kernel, rows: int) -> tuple[float, float, int]:
     """The cold and the warm time to the first verdict, and the worker's largest size."""
     kernel.run("%load_ext tfnbhelper")
@@ -319,7 +339,7 @@ def limits(importing: float) -> None:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (idle, watch, current, cards, growth, long, trial, real, settled, shapes, limits)
+        for part in (idle, watch, current, cards, growth, long, project, trial, real, settled, shapes, limits)
     }
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     importing = fresh_seconds("", "import tensorflow")

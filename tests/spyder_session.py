@@ -62,6 +62,10 @@ assert "tfnbhelper · reshape-size" in enter(f"%runcell -i 2 {home / 'cells.py'}
 enter("%tfnb fix", "Fix 1: Reshape to (6, 4) (")
 until(lambda: "%tfnb apply" in console.input_buffer)
 enter(console.input_buffer, "flat (6, 4)")
+editor = window.get_plugin("editor").get_current_editor()  # it still holds the text from before the fix
+editor.set_text("\n\n" + editor.toPlainText())
+shown = " ".join(enter(f"%runcell -i 2 {home / 'cells.py'}", "%tfnb why").split())
+assert "cells.py line 6" in shown and "on disk differs from it" in shown, shown
 enter("%shapes x", "shapes · x")
 enter("%reload_ext autoreload\n%autoreload 2\nprint('reload' + 'ing')", "reloading")
 enter("import tools; print('imp' + 'orted')", "imported")

@@ -97,6 +97,7 @@ def _with_missing_path(case: Case, found: Finding) -> Finding:
     if literal and meant and literal.text[-1] in "'\"" and not isinstance(literal.parent.node, ast.JoinedStr):
         changes = edits.set_string(literal, part.sub(lambda _: meant, str(literal.literal)))
         plan = fix(say("Write {meant}", meant=meant), changes, does=Action.RENAME)
-    fixes = [plan, _folder_made_first(case) if missing != Path(path) else None]
+    # A name that is nearly the same would let a write land on other results.
+    fixes = [_folder_made_first(case) or plan]
     basis = Basis.MARKS if literal else found.basis
     return replace(found, summary=summary, origin=literal or found.origin, tensors=(), fixes=fixes, basis=basis)

@@ -39,7 +39,7 @@ class _Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
-    """Where the text has each instruction of a function, by its offset, and each of its lines."""
+    """Where the text has each line of a function, and each instruction that may have moved, by its offset."""
 
     spots: dict[int, Spot]
     lines: dict[int, int]
@@ -95,8 +95,12 @@ def _steps(code: CodeType) -> list[_Step]:
 
 def placement(live: CodeType, written: list[CodeType]) -> Placement | None:
     """None if the text lacks this function. It is empty if the text has it twice, and either may be meant."""
+    namesakes = [code for code in written if code.co_name == live.co_name]
+    if any(code == live and list(code.co_lines()) == list(live.co_lines()) for code in namesakes):
+        rows = [live.co_firstlineno, *(row for *_, row in live.co_lines() if row)]
+        return Placement({}, {row: row for row in rows})
     own = _steps(live)
-    named = {code: _steps(code) for code in written if code.co_name == live.co_name}
+    named = {code: _steps(code) for code in namesakes if set(code.co_names) == set(live.co_names)}
     alike = [code for code, steps in named.items() if [s.does for s in steps] == [s.does for s in own]]
     in_its_place = [code for code in alike if code.co_firstlineno == live.co_firstlineno]
     in_its_class = [code for code in alike if getattr(code, "co_qualname", "") == getattr(live, "co_qualname", None)]

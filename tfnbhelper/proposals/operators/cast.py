@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
-from tfnbhelper._walks import present
 from tfnbhelper.evidence.statistics import is_kept
 from tfnbhelper.evidence.values import Value
 from tfnbhelper.library.calls import argument, is_call
@@ -24,6 +23,8 @@ from tfnbhelper.source.origins import local_scope, resolve
 from tfnbhelper.source.refs import Ref
 
 _ARITHMETIC = ("sum", "mean", "square", "abs", "reduce_sum", "reduce_mean", "multiply")
+# They keep their operand's, or must give that of the bytes that they read.
+_CHOOSE_NO_DTYPE = ("reshape", "squeeze", "expand_dims", "transpose", "ensure_shape", "decode_*")
 _LONGEST_CHAIN = 8
 _SAME = Effect(dtype="same")
 
@@ -69,12 +70,9 @@ def _maker_of_dtype(case: Case, made: Ref, dtype: str) -> Ref | None:
     for _ in range(_LONGEST_CHAIN):
         if not made.is_call and not isinstance(made.node, ast.BinOp):
             return None
-        given = present([*parts(made), made.receiver])
-        carried = [ref for ref in given if case.facts(ref).dtype == dtype]
+        carried = [ref for ref in [*parts(made), made.receiver] if ref and case.facts(ref).dtype == dtype]
         if not carried:
-            # A value that is not known may have brought the dtype, and a decoder must give that of its bytes.
-            may_carry = any((ref.name or ref.is_call) and not case.value(ref) for ref in given)
-            return None if may_carry or is_call(made, "decode_*") else made
+            return None if is_call(made, *_CHOOSE_NO_DTYPE) else made
         made = resolve(carried[0])
     return None
 
