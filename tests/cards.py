@@ -40,7 +40,7 @@ def assert_snapshot(kind, card, has_measurements=False):
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(card + "\n", "utf-8")
     else:
-        assert card + "\n" == saved
+        assert card + "\n" == saved, f"the card is now:\n{card}"
 
 
 def card_in(kernel):

@@ -35,7 +35,8 @@ from tfnbhelper.source.origins import parameters_for
 from tfnbhelper.source.refs import Ref
 
 
-def _follows_from(step: Ref, models: set[str]) -> bool:
+def _follows_from(step: Ref, weights: Ref) -> bool:
+    models = {ref.text for ref in lineage(weights) if isinstance(ref.node, (ast.Name, ast.Attribute))}
     return any(call.func.text in models for call in calls_behind(step.expression))
 
 
@@ -45,15 +46,15 @@ def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
     sources = argument(gradient, "sources")
     if not tape or not sources or not (body := tape.statement.children("body")):
         return None
-    models = {ref.text for ref in lineage(sources) if isinstance(ref.node, (ast.Name, ast.Attribute))}
+    models = {ref.name for ref in lineage(sources) if ref.name}
     used = {ref.statement for ref in behind}
     steps = [step for step in tape.statement.parent.children("body") if step in used]
-    early = [s for s in steps if s.end < tape.start and any(call.func.text in models for call in s.walk(ast.Call))]
+    early = [s for s in steps if s.end < tape.start and any(call.func.name in models for call in s.walk(ast.Call))]
     late = [s for s in steps if body[-1].end < s.start and s.end < gradient.start]
     if not (outside := late + early):
         return None
     # Another step may only prepare a constant for that one.
-    cut = first_of(step for step in outside if _follows_from(step, models)) or outside[0]
+    cut = first_of(step for step in outside if _follows_from(step, sources)) or outside[0]
     changes = []
     for step in outside:
         code = textwrap.dedent(step.indent + step.text)
@@ -66,7 +67,7 @@ def _outside_tape(gradient: Ref, behind: list[Ref]) -> Finding | None:
 def find(case: Case) -> Finding | None:
     if case.match_message("No gradient defined for operation ?'IteratorGetNext"):  # Keras 2 fails in predict itself
         return cut_at(case.calls("predict"), [])
-    if case.match_message("None values not supported"):  # the gradients met another call ahead of the optimizer
+    if case.match_message(r"None values not supported|convert a value \(None\)"):  # ahead of the optimizer
         gradient = last_of(case.calls_behind("gradient"))
         return _outside_tape(gradient, lineage(argument(gradient, "target"))) if gradient else None
     if not case.match_message("No gradients provided for any variable"):
