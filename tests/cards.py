@@ -33,6 +33,8 @@ def assert_snapshot(kind, card, has_measurements=False):
         card = re.sub(pattern, mask, card)
     if has_measurements:
         card = re.sub(r"(?<!line )(?<![\w.])(?!\d\. )-?\d+([.,]\d+)*(e[+-]?\d+)?", "#", card)
+        # Whether a trial cuts a loop short depends on the machine's speed.
+        card = re.sub(r"#\s+passes\s+of\s+its\s+loops\s+ran", "the cell ran", card)
     path = FOLDER / f"{kind}.txt"
     saved = path.read_text("utf-8") if path.exists() else ""
     if card.split() == saved.split():
