@@ -9,6 +9,7 @@ import re
 import zlib
 from pathlib import Path
 
+import IPython
 import pytest
 from missed_cases import LOST, MISSED, ONLY_INVOLVED, UNTRIED
 from score_cases import Case
@@ -22,7 +23,7 @@ from setups import (
 )
 
 CASES = sorted(Path(__file__).parents[1].glob("benchmarks/cases/*/*.ipy"))
-WHOLE_FAMILIES = ("core", "work", "workflow")
+WHOLE_FAMILIES = ("core", "project", "work", "workflow")
 ONE_IN, ONE_TRAINING_IN = 4, 10
 TRIED = [
     path
@@ -146,6 +147,8 @@ def test_case(bare, path):
         return
     if path.stem in FAULTS_OF_NEWER_KERAS:
         skip_if_older_keras_accepts(bare, reply)
+    if path.stem == "reload-hides-source-from-autograph" and IPython.version_info < (9, 3):
+        pytest.skip("this IPython reloads whole modules")
     assert bare.value("get_ipython().changed") == []
     found = bare.diagnosis()
     if expect == "quiet":

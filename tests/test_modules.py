@@ -6,6 +6,7 @@ import IPython
 import nbformat
 import pytest
 from cards import assert_snapshot, card_in
+from setups import OLDER_KERAS
 
 AUTORELOAD = "%load_ext autoreload\n%autoreload 2"
 partial_reloads = pytest.mark.skipif(IPython.version_info < (9, 3), reason="this IPython reloads whole modules")
@@ -268,7 +269,8 @@ def test_a_mended_method_reaches_the_model_that_a_script_trained(bare):
     edit(module, "self.wide(x)", "self.wide(tf.reshape(x, [-1, 5]))")
     bare.fails("out = net(rows)")
     best = bare.diagnosis()["fixes"][0]
-    assert best["trial"] == "passed" and "%run" not in best["code"], best
+    # An older Keras builds a layer for the wrong width while the script fails in the worker, so nothing can be judged.
+    assert best["trial"] == ("untried" if OLDER_KERAS else "passed") and "%run" not in best["code"], best
     bare.ok(bare.fix(), "assert net is first and out.shape == (8, 4)")
 
 

@@ -41,8 +41,8 @@ def find(case: Case, said: Said) -> Finding | None:
         ref for ref in case.in_statement(ast.Name, ast.Subscript, ast.Call) if not ref.is_store and not ref.is_called
     ]
     run = last_of([call for call in calls_behind(site.statement.expression, ".run") if call != site])
-    value = first_of(ref for ref in used if case.facts(ref).replicas and not (run and run.contains(ref)))
-    value = value or first_of(ref for ref in used if run and resolve(ref) == run)
+    value = first_of(ref for ref in used if run and resolve(ref) == run)
+    value = value or first_of(ref for ref in used if case.facts(ref).replicas)
     summary = say(
         "{value} holds one value for each replica, and is used here as a single one.",
         value=value or run or say("the value"),

@@ -108,6 +108,8 @@ class _Trial:
         replay, first = self._replay, self._request.first
         if obstacle := replay.obstacle(stop.error):
             return Tried("untried", obstacle)
+        if replay.session.has_passed_an_error:  # which may have left the objects half built
+            return Tried("untried", say("the script that made its objects no longer runs as it did"))
         if replay.could_use_whole:
             raise Obstacle(say("it failed on part of the data"), needs_whole=True)
         if replay.is_about_the_cut(stop.error):

@@ -14,7 +14,6 @@ import sys
 import types
 import zlib
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 from tfnbhelper.cells.revision import Revision
@@ -62,7 +61,7 @@ class Session:
         self.namespace = vars(main)
         self.rewrites: Sequence[Rewrite] = ()  # what `%tfnb apply` writes
         self.reloads_in_place = False
-        self.passes_errors = False  # of a script's statements
+        self.passes_errors = self.has_passed_an_error = False  # of a script's statements
         vars(builtins).update({_LOOP: BOUNDS.loop, PROBES: probe, "display": lambda *args, **kwargs: None})
         vars(builtins).update({SEE: RECORDER.see, ENTER: RECORDER.enter, INVOCATION: None})
 
@@ -133,8 +132,12 @@ class Session:
         try:
             for done, inner in enumerate(statements, start=1):
                 self._left = len(statements) - done
-                with suppress(Exception) if self.passes_errors else nullcontext():
+                try:
                     self._run(inner, history, namespace)
+                except Exception:
+                    if not self.passes_errors:
+                        raise
+                    self.has_passed_an_error = True
         finally:
             self.namespace.update(namespace)
 
