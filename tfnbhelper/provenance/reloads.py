@@ -25,6 +25,8 @@ from tfnbhelper.source.modules import names_taken, own_modules
 from tfnbhelper.source.refs import Ref, ref_of
 from tfnbhelper.source.units import SourceText
 
+_OF_OLD_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError")  # what old code raises elsewhere
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -42,7 +44,7 @@ def caused_by_reload(case: Case, reload: Case) -> bool:
     unit = case.history.module(module)
     if unit and any(case.history.file(frame.filename) is unit for frame in case.evidence.frames):
         return True  # it was raised in the old code
-    if case.error not in ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError"):
+    if case.error not in _OF_OLD_NAMES:
         return False
     defined = re.findall(r"^\s*(?:def|class) (\w+)", unit.text, flags=re.M) if unit else []
     named = re.findall(r"'([\w.]+)'|(\w+)\(\)", case.message[:500])
@@ -120,6 +122,8 @@ def drifts(case: Case) -> list[Drift]:
     """Empty outside the kernel. A module whose reload has failed has a card of its own."""
     history = case.history
     if not isinstance(history, LiveHistory) or case.evidence.reload_of or history.broken:
+        return []
+    if not case.in_framework and case.error not in _OF_OLD_NAMES:
         return []
     found: list[Drift] = []
     for name, unit in own_modules(history).items():

@@ -6,6 +6,7 @@ import ast
 import importlib.util
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from types import ModuleType
@@ -54,12 +55,18 @@ def imported_modules(node: ast.AST) -> set[str]:
     return names
 
 
+@cache
+def _is_installed(path: str) -> bool:
+    """Remembered, since TensorFlow alone brings thousands of modules."""
+    return is_library(path)
+
+
 def own_modules(history: History) -> dict[str, SourceText]:
     """The user's modules that this process has imported."""
     paths = {
         name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if type(module) is type(sys)
     }
-    names = [name for name, path in paths.items() if isinstance(path, str) and not is_library(path)]
+    names = [name for name, path in paths.items() if isinstance(path, str) and not _is_installed(path)]
     return {name: unit for name in names if not name.startswith("__") and (unit := history.module(name))}
 
 
