@@ -48,8 +48,8 @@ def _shared(case: Case, use: Ref, is_compiled: bool) -> Finding:
         fixes += [make_anew(target.name) for target in made.parent.targets if target.name]
     if is_compiled and made.function in (None, use.function):
         fixes.append(cure(own, edits.replace(use, made.text)))
-    # An optimizer that reached the failure through an object or a call was right for the model that it was made for.
-    is_passed_on = not any(fixes) and made.unit is not use.unit
+    # One that was handed to an object in another file was right for the model that it was made for.
+    is_passed_on = use.is_on_self and made.unit.file != use.unit.file
     return Finding(summary, made, fixes=fixes, is_cause=not is_passed_on)
 
 
