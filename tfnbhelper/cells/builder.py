@@ -52,7 +52,7 @@ def build(history: History, failing: Statement, state: KernelState, fix_plan: Fi
     lines = [code for code, _ in body]
 
     files = [rewrite for rewrite in source.rewrites if rewrite.file]
-    changed = [shown_path(rewrite.file or "") for rewrite in files if rewrite.before != rewrite.after]
+    changed = [shown_path(rewrite.file or "") for rewrite in files if rewrite.changes_text]
     own = sentences(fix_plan.consequence, *(say("Changes {file}.", file=file) for file in changed))
     consequence = _with_costs(own, plan.costs)
     fix_id = hashlib.sha256(ascii((failing.order, lines)).encode()).hexdigest()[:8]

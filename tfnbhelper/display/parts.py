@@ -72,7 +72,7 @@ def place_text(place: Location) -> Message:
 def diff_lines(fix: Fix) -> list[tuple[str, str]]:
     """The lines that a fix takes out (-) and puts in (+), under the name (@) of any file."""
     found: list[tuple[str, str]] = []
-    for rewrite in (rewrite for rewrite in fix.rewrites if rewrite.before != rewrite.after):
+    for rewrite in (rewrite for rewrite in fix.rewrites if rewrite.changes_text):
         before = rewrite.before.split("\n")
         after = rewrite.after.split("\n")
         found += [("@", shown_path(rewrite.file))] if rewrite.file else []

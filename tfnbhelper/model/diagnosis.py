@@ -99,6 +99,10 @@ class Rewrite:
     before: str
     after: str
 
+    @property
+    def changes_text(self) -> bool:
+        return self.before != self.after
+
 
 @dataclass(frozen=True)
 class Fix:

@@ -208,7 +208,7 @@ def fix_written(rewrites: Sequence[Rewrite]) -> Iterator[list[str]]:
         report = []
         try:
             for rewrite in rewrites:
-                if not rewrite.file or rewrite.before == rewrite.after:
+                if not rewrite.file or not rewrite.changes_text:
                     continue
                 if not os.access(rewrite.file, os.W_OK) or not os.path.isfile(rewrite.file):
                     raise Refused(f"{rewrite.file} is read-only or gone.")

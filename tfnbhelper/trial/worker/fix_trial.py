@@ -52,7 +52,7 @@ def try_fix(replay: Replay, request: TryFix) -> Tried:
     except Obstacle as obstacle:
         if not obstacle.ran_well:
             raise
-        if any(rewrite.before != rewrite.after for rewrite in request.fix.rewrites):
+        if any(rewrite.changes_text for rewrite in request.fix.rewrites):
             if replay.cut or BOUNDS.cut_short or replay.snapshot.has_gpu:
                 raise
             note = say("the code runs as it is in a new process, so this kernel's state is the suspect")
